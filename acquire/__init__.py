@@ -1,0 +1,1 @@
+"""Devices, links, clocks and the coordinator that records trials with them."""

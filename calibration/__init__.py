@@ -1,0 +1,1 @@
+"""Cameras, tags and video to metres."""

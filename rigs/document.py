@@ -1,0 +1,226 @@
+"""Hand-written YAML read into strict models, with every complaint tied to a line."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
+
+import yaml
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from rigs.errors import XgaitError, suggest
+
+MAX_BYTES = 1_000_000
+MAX_VALUES = 100_000
+MAX_DEPTH = 20
+
+Key = Sequence[str | int]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def _check_format(version: int) -> int:
+    if version > 1:
+        raise ValueError(f"format {version} is newer than this xgait reads; upgrade xgait")
+    if version < 1:
+        raise ValueError(f"there is no format {version}; write 'format: 1'")
+    return version
+
+
+Format = Annotated[int, AfterValidator(_check_format)]
+"""The version of a stored file, so that one from a later release is refused and not misread."""
+
+
+class StrictModel(BaseModel):
+    """Immutable data that refuses unknown keys. The letter case of a key does not matter."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fold_case(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        known = cls.model_fields
+        return {str(k).lower() if str(k).lower() in known else k: v for k, v in data.items()}
+
+
+@dataclass(frozen=True)
+class Document:
+    """A YAML file's values and the line of each key.
+
+    Scalars stay text until a model types them, so `no`, `010` and `1:30` never turn into
+    something the writer did not mean.
+    """
+
+    file: Path
+    data: Any
+    lines: dict[tuple[str, ...], int]
+
+    def locate(self, key: Key) -> str:
+        """`file:line: dotted.key`, at the deepest part of the key that the file spells out."""
+        parts = tuple(str(part).lower() for part in key)
+        line = next(filter(None, (self.lines.get(parts[:n]) for n in range(len(parts), -1, -1))), 0)
+        dotted = ".".join(str(part) for part in key if part != "[key]")
+        return str(self.file) + (f":{line}" if line else "") + (f": {dotted}" if dotted else "")
+
+    def validate(self, model: type[Model], under: Key = ()) -> Model:
+        """Build the model from the whole file or one key of it, reporting every problem at once."""
+        data = self.data
+        for part in under:
+            data = data[part]
+        try:
+            return model.model_validate(data)
+        except ValidationError as refusal:
+            errors = refusal.errors()
+            # A later format explains every other complaint.
+            errors = [error for error in errors if error["loc"] == ("format",)] or errors
+            problems = (f"{self.locate([*under, *e['loc']])}: {explain(e, model)}" for e in errors)
+            raise XgaitError("\n".join(problems)) from None
+
+
+def read_document(file: Path) -> Document:
+    """Parse a YAML file, refusing repeated keys and anything past the size limits."""
+    try:
+        root = yaml.compose(_read_small(file), yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise XgaitError(
+            f"{file}:{line}: not valid YAML: {error.problem}. "
+            "Indent with spaces, write 'key: value', and start a title or note with '#'."
+        ) from None
+    except yaml.YAMLError:
+        raise XgaitError(f"{file}: not UTF-8 text. Save it again as UTF-8.") from None
+    except RecursionError:
+        raise XgaitError(f"{file}: nested deeper than {MAX_DEPTH} levels. Flatten it.") from None
+    if root is None:
+        raise XgaitError(f"{file}: the file is empty. See the docs for an example.")
+    builder = _Builder(file)
+    return Document(file, builder.build(root, ()), builder.lines)
+
+
+def read_json_document(file: Path) -> Document:
+    """Parse a JSON file. Complaints name keys but no lines."""
+    try:
+        return Document(file, json.loads(_read_small(file)), {})
+    except (ValueError, RecursionError) as error:
+        raise XgaitError(f"{file}: not valid JSON: {error}. Correct or restore the file.") from None
+
+
+def load_model(file: Path, model: type[Model]) -> Model:
+    """Read a YAML file into a model."""
+    return read_document(file).validate(model)
+
+
+def dump_model(model: BaseModel) -> str:
+    """YAML that loads back to an equal model, defaults spelt out so that they cannot shift."""
+    data = _plain(model.model_dump(exclude_none=True))
+    return yaml.safe_dump(data, sort_keys=False, default_flow_style=None, allow_unicode=True)
+
+
+def explain(error: ErrorDetails, model: type[BaseModel]) -> str:
+    """One of pydantic's complaints in the words of someone editing the file."""
+    value = error["input"]
+    match error["type"]:
+        case "extra_forbidden":
+            *parents, key = error["loc"]
+            return f"unknown key '{key}'. {suggest(str(key), _keys_at(model, parents))}"
+        case "missing":
+            return "this key is required; add it."
+        case "value_error":
+            return error["msg"].removeprefix("Value error, ")
+        case "model_type" | "dict_type":
+            return f"expected 'key: value' lines here, not {value!r:.60}."
+        case "tuple_type" | "list_type":
+            return f"expected a list such as [a, b], not {value!r:.60}."
+    return f"{error['msg']}, not {value!r:.60}."
+
+
+def _read_small(file: Path) -> bytes:
+    if not file.is_file():
+        raise XgaitError(f"{file}: no such file. Check the path.")
+    if (size := file.stat().st_size) > MAX_BYTES:
+        raise XgaitError(f"{file}: {size} bytes is over the limit of {MAX_BYTES}. Check the path.")
+    return file.read_bytes()
+
+
+def _keys_at(model: type[BaseModel], parents: Key) -> list[str]:
+    """The fields of the model that sits at a key."""
+    entries = 0
+    for part in parents:
+        if entries:  # an entry's name or index, which is not a field even if spelt like one
+            entries -= 1
+        elif field := model.model_fields.get(str(part)):
+            model, entries = _inner_model(field.annotation) or (model, 0)
+    return list(model.model_fields)
+
+
+def _inner_model(annotation: Any) -> tuple[type[BaseModel], int] | None:
+    """The model inside a type, and how many containers wrap it."""
+    is_container = getattr(annotation, "__origin__", None) in (dict, list, tuple)
+    for argument in get_args(annotation):
+        if found := _inner_model(argument):
+            return found[0], found[1] + is_container
+    is_model = isinstance(annotation, type) and issubclass(annotation, BaseModel)
+    return (annotation, 0) if is_model else None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value if isinstance(value, int | float | None) else str(value)
+
+
+class _Builder:
+    """Turns YAML nodes into plain values, counting them so that aliases cannot explode."""
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self.lines: dict[tuple[str, ...], int] = {(): 1}
+        self.count = 0
+
+    def build(self, node: yaml.Node, key: tuple[str, ...], depth: int = 0) -> Any:
+        self.count += 1
+        if self.count > MAX_VALUES or depth > MAX_DEPTH:
+            raise XgaitError(
+                f"{self.file}:{node.start_mark.line + 1}: more than {MAX_VALUES} values or "
+                f"{MAX_DEPTH} levels once aliases are expanded. Remove the nested aliases."
+            )
+        self.lines.setdefault(key, node.start_mark.line + 1)
+        if isinstance(node, yaml.SequenceNode):
+            return [
+                self.build(item, (*key, str(i)), depth + 1) for i, item in enumerate(node.value)
+            ]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, key, depth + 1)
+        return None if node.tag.endswith(":null") else node.value
+
+    def _mapping(self, node: yaml.Node, key: tuple[str, ...], depth: int) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        values: dict[str, Any] = {}
+        seen: dict[str, int] = {}
+        for name_node, value_node in node.value:
+            name, line = name_node.value, name_node.start_mark.line + 1
+            if not isinstance(name, str):
+                raise XgaitError(f"{self.file}:{line}: a key must be a plain word or number.")
+            if name == "<<" and isinstance(value_node, yaml.MappingNode):
+                merged |= self.build(value_node, key, depth)
+                continue
+            folded = (name.lstrip("0") or "0") if name.isdecimal() else name.lower()
+            if folded in seen:
+                raise XgaitError(
+                    f"{self.file}:{line}: repeated key '{name}', first given on line "
+                    f"{seen[folded]}. Remove or rename one."
+                )
+            seen[folded] = self.lines[*key, folded] = line
+            values[name] = self.build(value_node, (*key, folded), depth)
+        return merged | values

@@ -1,0 +1,61 @@
+"""Bistatic link geometry: how a moving body changes the transmitter-body-receiver path."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+SPEED_OF_LIGHT = 299_792_458.0
+
+BODY_HEIGHT_M = 1.1
+"""Where an adult's torso echo comes from. A node given without a height is put level with it,
+which makes that link's geometry two-dimensional."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """One transmitter and one receiver."""
+
+    modality: str
+    receiver: str
+    transmitter_position: tuple[float, ...]
+    receiver_position: tuple[float, ...]
+    wavelength: float
+
+    @property
+    def name(self) -> str:
+        return f"{self.modality}/{self.receiver}"
+
+    @property
+    def ends(self) -> np.ndarray:
+        """(transmitter or receiver, xyz) in metres."""
+        return np.array([in_space(self.transmitter_position), in_space(self.receiver_position)])
+
+
+def in_space(points: Sequence[float] | np.ndarray) -> np.ndarray:
+    """Positions as (..., xyz), with torso height for those given on the floor plan."""
+    array = np.asarray(points, float)
+    if array.shape[-1] == 3:
+        return array
+    return np.concatenate([array, np.full((*array.shape[:-1], 1), BODY_HEIGHT_M)], axis=-1)
+
+
+def path_lengths(points: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Length of each link's path by way of each point.
+
+    :param points: (..., xy) or (..., xyz).
+    :param ends: (link, transmitter or receiver, xyz).
+    :returns: (..., link) in metres.
+    """
+    return np.linalg.norm(in_space(points)[..., None, None, :] - ends, axis=-1).sum(-1)
+
+
+def path_gradients(points: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Metres of path gained per metre moved across the floor, (..., link, xy).
+
+    Its product with a velocity is the path length change rate (PLCR). The Doppler shift is
+    -PLCR / wavelength, so a shortening path has a positive shift.
+    """
+    rays = in_space(points)[..., None, None, :] - ends
+    lengths = np.sqrt(np.einsum("...i,...i", rays, rays))[..., None]
+    return (rays[..., :2] / np.maximum(lengths, 1e-9)).sum(-2)

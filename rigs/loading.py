@@ -1,0 +1,31 @@
+"""From what a user types as RIG to a rig."""
+
+from pathlib import Path
+
+from rigs.document import load_model
+from rigs.errors import XgaitError, suggest
+from rigs.rig import Rig
+from rigs.scenario import read_scenario
+
+BUNDLED = Path(__file__).parent / "bundled"
+
+
+def bundled_rigs() -> list[str]:
+    return sorted(file.stem for file in BUNDLED.glob("*.yaml"))
+
+
+def rig_file(source: str | Path) -> Path:
+    """The file behind a path or a bundled name. A file of that name wins."""
+    if Path(source).is_file():
+        return Path(source)
+    if (name := str(source).lower()) in bundled_rigs():
+        return BUNDLED / f"{name}.yaml"
+    raise XgaitError(
+        f"'{source}' is neither a rig file nor a bundled rig. {suggest(name, bundled_rigs())}"
+    )
+
+
+def load_rig(source: str | Path) -> Rig:
+    """Read a rig's YAML file, a `senario_cfg.json` or a bundled rig."""
+    file = rig_file(source)
+    return read_scenario(file) if file.suffix.lower() == ".json" else load_model(file, Rig)

@@ -1,0 +1,44 @@
+"""The rig: where every node stands and which paths are walked."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from rigs.acoustic import AcousticSetup
+from rigs.camera import CameraSetup
+from rigs.document import Format, StrictModel
+from rigs.errors import XgaitError, suggest
+from rigs.geometry import Link
+from rigs.room import Room, WalkPath
+from rigs.wifi import WifiSetup
+
+
+class Rig(StrictModel):
+    """One room's set-up."""
+
+    format: Format
+    name: str = Field(min_length=1, max_length=100)
+    description: str | None = None
+    wifi: WifiSetup | None = None
+    acoustic: AcousticSetup | None = None
+    camera: CameraSetup | None = None
+    room: Room | None = None
+    paths: dict[Annotated[int, Field(ge=1)], WalkPath] = {}
+
+    def links(self) -> list[Link]:
+        """Every link, Wi-Fi first, in the order of the file."""
+        setups = {"wifi": self.wifi, "acoustic": self.acoustic}
+        return [
+            Link(modality, name, setup.transmitter.position, node.position, setup.wavelength)
+            for modality, setup in setups.items()
+            if setup
+            for name, node in setup.receivers.items()
+        ]
+
+    def path(self, number: int) -> WalkPath:
+        if number not in self.paths:
+            known = suggest(str(number), map(str, self.paths)) if self.paths else "It has none."
+            raise XgaitError(
+                f"Rig '{self.name}' has no path {number}; add it under 'paths'. {known}"
+            )
+        return self.paths[number]

@@ -1,0 +1,76 @@
+"""The `room` and `paths` sections of a rig."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+
+from rigs.document import StrictModel
+from rigs.nodes import Point
+
+Material = Annotated[
+    Literal["concrete", "plaster", "glass", "wood", "metal", "fabric"],
+    BeforeValidator(lambda name: str(name).lower()),
+]
+
+CURVE_STEP_M = 0.05
+
+
+class Wall(StrictModel):
+    """A partition inside the room, from floor to ceiling."""
+
+    points: tuple[Point, ...] = Field(min_length=2)
+    material: Material = "plaster"
+
+
+class Furniture(StrictModel):
+    """A box standing on the floor."""
+
+    name: str
+    corners: tuple[Point, Point]
+    """Two opposite corners on the floor plan."""
+    height: float = Field(gt=0)
+    material: Material = "wood"
+
+
+class Room(StrictModel):
+    """What surrounds the links. Floor plans and the simulator use it; tracking does not."""
+
+    outline: tuple[Point, ...] = Field(min_length=3)
+    """The corners of the outer walls, in order."""
+    height: float = Field(default=2.8, gt=0)
+    material: Material = "plaster"
+    walls: tuple[Wall, ...] = ()
+    furniture: tuple[Furniture, ...] = ()
+
+
+class WalkPath(StrictModel):
+    """A route between two floor markers. Odd repetitions walk it forwards, even ones backwards."""
+
+    points: tuple[Point, ...] = Field(min_length=2)
+    curved: bool = False
+    """Walk a smooth curve through the points instead of straight legs."""
+
+    @model_validator(mode="after")
+    def _check_length(self) -> Self:
+        if len(set(self.points)) == 1:
+            raise ValueError(f"every point is {list(self.points[0])}; give two different points")
+        return self
+
+    def start(self, repetition: int) -> tuple[float, float]:
+        return self.points[0 if repetition % 2 else -1]
+
+    def end(self, repetition: int) -> tuple[float, float]:
+        return self.start(repetition + 1)
+
+    def route(self, repetition: int = 1) -> np.ndarray:
+        """The intended route as a polyline in walking order, (point, xy)."""
+        points = np.array(self.points)
+        legs = np.hypot(*np.diff(points, axis=0).T)
+        points, along = points[np.r_[True, legs > 0]], np.r_[0, np.cumsum(legs[legs > 0])]
+        if self.curved:
+            from scipy.interpolate import CubicSpline
+
+            steps = np.linspace(0, along[-1], int(along[-1] / CURVE_STEP_M) + 2)
+            points = CubicSpline(along, points)(steps)
+        return points if repetition % 2 else points[::-1]

@@ -1,0 +1,57 @@
+"""Widar-style names: user-path-repetition[-day][-receiver]."""
+
+import re
+from dataclasses import dataclass
+
+from rigs.nodes import NAME_PATTERN
+
+DAY_PATTERN = r"\w{1,40}"
+
+_NUMBER = r"[0-9]{1,9}"
+_TRIAL = re.compile(
+    rf"(?:user)?({_NUMBER})-(?:({_NUMBER})|({NAME_PATTERN}))-({_NUMBER})(?:-({DAY_PATTERN}))?"
+)
+
+
+@dataclass(frozen=True)
+class TrialId:
+    """What a trial's file names say about it."""
+
+    user: int
+    task: int | str
+    """A path's number or an activity's name."""
+    repetition: int
+    day: str | None = None
+
+    def __str__(self) -> str:
+        tag = f"-{self.day}" if self.day else ""
+        return f"user{self.user}-{self.task}-{self.repetition}{tag}"
+
+    def __lt__(self, other: "TrialId") -> bool:
+        return self._order() < other._order()
+
+    def _order(self) -> tuple[int, str, int, str, int]:
+        return self.user, self.day or "", self.path or 0, self.activity or "", self.repetition
+
+    @property
+    def path(self) -> int | None:
+        return self.task if isinstance(self.task, int) else None
+
+    @property
+    def activity(self) -> str | None:
+        return self.task if isinstance(self.task, str) else None
+
+
+def parse_trial(stem: str) -> TrialId | None:
+    """Read `user1-3-2` or `user1-walk_left-2-d1`. Letter case and the `user` prefix are optional."""
+    if not (match := _TRIAL.fullmatch(stem.lower())):
+        return None
+    user, path, activity, repetition, day = match.groups()
+    return TrialId(int(user), activity or int(path), int(repetition), day)
+
+
+def parse_stream(stem: str) -> tuple[TrialId, str] | None:
+    """Read `user1-3-2-r1` into the trial and the receiver's name."""
+    trial_part, _, receiver = stem.lower().rpartition("-")
+    trial = parse_trial(trial_part)
+    return (trial, receiver) if trial and re.fullmatch(NAME_PATTERN, receiver) else None

@@ -1,0 +1,80 @@
+"""What is stored about a trial beside its raw files."""
+
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from rigs import Format, StrictModel
+from rigs.document import read_json_document
+
+
+class FileEntry(StrictModel):
+    """One recorded file."""
+
+    path: str
+    """Relative to the session, with forward slashes."""
+    size: int
+    sha256: str
+
+
+class Timing(StrictModel):
+    """Places a file on the trial's timeline: t = start_s + scale * (seconds into the file).
+
+    Seconds into the file are counted by the device: from the first CSI record's timestamp, or
+    samples over the nominal rate. Time zero is the trial's start on the coordinator's clock.
+    """
+
+    start_s: float
+    scale: float = 1.0
+    uncertainty_s: float
+
+
+class StreamRecord(StrictModel):
+    """What one device contributed to a trial."""
+
+    timing: Timing | None = None
+    settings: dict[str, JsonValue] = {}
+    """As read back from the device."""
+
+
+class Finding(StrictModel):
+    """One thing that is wrong with a trial or a device."""
+
+    check: str
+    """A stable name such as `packet_rate`."""
+    device: str | None = None
+    message: str
+    remedy: str | None = None
+    fatal: bool = True
+
+
+class Verdict(StrictModel):
+    """A trial's quality, judged from its signals."""
+
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        return not any(finding.fatal for finding in self.findings)
+
+
+class TrialRecord(StrictModel):
+    """A trial exists once this is in place. It never changes afterwards."""
+
+    format: Format = 1
+    trial: str
+    labels: dict[str, str] = {}
+    started: datetime
+    duration_s: float
+    simulated: bool = False
+    rig_version: int = 1
+    calibration_version: int | None = None
+    streams: dict[str, StreamRecord] = {}
+    """By device name, such as `wifi/r1`."""
+    files: tuple[FileEntry, ...] = ()
+    verdict: Verdict | None = None
+
+
+def read_record(file: Path) -> TrialRecord:
+    return read_json_document(file).validate(TrialRecord)

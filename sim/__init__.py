@@ -1,0 +1,1 @@
+"""Walkers, rooms and stand-ins for hardware."""

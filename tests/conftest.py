@@ -1,0 +1,49 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    """Real recordings, which their licences keep out of the repository."""
+    if not (folder := os.environ.get("XGAIT_RECORDINGS")):
+        pytest.skip("set XGAIT_RECORDINGS to the folder of real recordings")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def xgait():
+    """Run the command as a user does, and require the exit status."""
+
+    def run(*arguments, status=0, **options):
+        command = [sys.executable, "-m", "xgait_cli", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True, **options)
+        assert "Traceback" not in result.stderr, result.stderr
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI provides everything that tests need, so a skip there is a hole in the suite."""
+    report = yield
+    if report.skipped and os.environ.get("XGAIT_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped although XGAIT_NO_SKIPS is set: {report.longrepr}"
+    return report

@@ -1,0 +1,3 @@
+from xgait_cli import main
+
+main()

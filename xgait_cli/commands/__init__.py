@@ -1,0 +1,1 @@
+"""One module per command or group. Each has an `app` and imports its packages lazily."""

@@ -1,0 +1,1 @@
+"""Signals to quality verdicts, tracks and features."""
