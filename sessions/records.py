@@ -30,12 +30,35 @@ class Timing(StrictModel):
     uncertainty_s: float
 
 
+class ClockFit(StrictModel):
+    """A host's clock against the trial's timeline: host time = offset_s + rate * t."""
+
+    offset_s: float
+    rate: float = 1.0
+    uncertainty_s: float
+    probes: tuple[tuple[float, float, float], ...] = ()
+    """The round trips that bound the fit: t when sent, the host's reading, t when answered."""
+
+    def place(self, timing: Timing) -> Timing:
+        """Carry a file's timing from the host's clock to the trial's timeline."""
+        return Timing(
+            start_s=(timing.start_s - self.offset_s) / self.rate,
+            scale=timing.scale / self.rate,
+            uncertainty_s=timing.uncertainty_s + self.uncertainty_s,
+        )
+
+
 class StreamRecord(StrictModel):
     """What one device contributed to a trial."""
 
     timing: Timing | None = None
+    clock: ClockFit | None = None
     settings: dict[str, JsonValue] = {}
     """As read back from the device."""
+    evidence: dict[str, JsonValue] = {}
+    """What the driver saw: overflows, raw clock pairs, counts."""
+    pending: bool = False
+    """Its files come late, through a record of their own."""
 
 
 class Finding(StrictModel):

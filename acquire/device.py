@@ -1,0 +1,129 @@
+"""The device protocol: one life cycle for everything that takes part in a trial.
+
+    open -> (arm -> cue -> stop -> [retrieve] -> fetch -> release)* -> close
+
+Every call is safe to repeat. Every time is on the clock of the device's host. `read_clock`,
+`status`, `preview` and `cue` come from other threads at any moment and must return at once. The
+other calls never overlap one another, except that `fetch` of a finished take may overlap any.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue
+
+from rigs import StrictModel, XgaitError
+from sessions.live import Signal
+from sessions.records import Finding, Timing
+
+TAKE_PATTERN = r"^[0-9a-z][0-9a-z-]{0,63}$"
+SUFFIX_PATTERN = r"^[.-][0-9A-Za-z_-]+(\.[0-9A-Za-z_-]+)*$"
+
+TakeId = Annotated[str, Field(pattern=TAKE_PATTERN)]
+"""Names one attempt at a trial. It is never used twice."""
+Suffix = Annotated[str, Field(pattern=SUFFIX_PATTERN, max_length=40)]
+"""How a file's name ends in the session: `.wav`, `.sigmf-meta`, `-part2.mp4`."""
+Cue = Literal["start", "stop", "alert"]
+
+
+class DeviceError(XgaitError):
+    """A device cannot do what was asked. The coordinator adds the device's name."""
+
+    def __init__(self, problem: str, remedy: str | None = None) -> None:
+        super().__init__(f"{problem} {remedy}" if remedy else problem)
+        self.problem, self.remedy = problem, remedy
+
+
+class Status(StrictModel):
+    """How a device is doing, judged from the data that it delivers."""
+
+    problem: str | None = None
+    """Why a take would fail now. Repeated problems make the coordinator reopen the device."""
+    remedy: str | None = None
+    warning: str | None = None
+    """Worth the operator's attention but no reason to stop, such as a low battery."""
+    readings: dict[str, float] = {}
+    """Live figures, such as `packet_rate`, `rssi_a`, `tone_db` or `battery`."""
+    free_bytes: int | None = None
+    """Space left where takes are spooled."""
+
+
+class SpooledFile(StrictModel):
+    """A finished file on the node's disk."""
+
+    suffix: Suffix
+    size: int
+    sha256: str
+
+
+class Capture(StrictModel):
+    """What a device holds of one take. A transmitter's has no files."""
+
+    files: tuple[SpooledFile, ...] = ()
+    pending: bool = False
+    """The files come late: `retrieve` brings them."""
+    timing: Timing | None = None
+    """On the host's clock: host time = start_s + scale * (seconds into the file)."""
+    settings: dict[str, JsonValue] = {}
+    """As read back from the hardware."""
+    evidence: dict[str, JsonValue] = {}
+    """For the judge and for later audits: overflows, raw clock pairs, counts."""
+    findings: tuple[Finding, ...] = ()
+    """What only the driver can know, such as a logger that exited. A fatal one fails the take."""
+
+
+class Device(ABC):
+    """A transmitter, a receiver or a camera. Failures are raised as `DeviceError`."""
+
+    @abstractmethod
+    def open(self) -> None:
+        """Connect, set up and start streaming. `close` then `open` re-initialises the device.
+
+        All devices open at once, so this must not wait for another one's signal.
+        """
+
+    @abstractmethod
+    def close(self) -> None:
+        """Stop transmitting and recording, keep what is spooled, and let go. It never raises."""
+
+    @abstractmethod
+    def read_clock(self) -> float:
+        """The host's clock, in one round trip with as little else as possible."""
+
+    @abstractmethod
+    def status(self) -> Status: ...
+
+    def preview(self) -> Signal | None:
+        """The signal since the last call, or its last two seconds if that is less."""
+        return None
+
+    @abstractmethod
+    def arm(self, take: str) -> None:
+        """Start spooling a take, ending any other. Return only once its data is arriving."""
+
+    def cue(self, cue: Cue, at: float) -> None:  # noqa: B027
+        """Every device is told when a cue is due. A speaker sounds it."""
+
+    @abstractmethod
+    def stop(self, take: str, until: float | None = None) -> Capture:
+        """End a take once its data reaches `until`, or after a short wait, and sync its files.
+
+        For a take that has ended, even by a crash or a reboot, give whatever is held of it, with a
+        fatal finding if it was cut short. For an unknown take, give an empty capture.
+        """
+
+    def retrieve(self, take: str) -> Capture:
+        """Spend about 0.2 s on a pending take's files. Called between takes until they are in."""
+        return self.stop(take)
+
+    @abstractmethod
+    def held(self) -> list[str]:
+        """The takes that have been armed and not released, by this process or an earlier one."""
+
+    @abstractmethod
+    def fetch(self, take: str, suffix: str, offset: int, size: int) -> bytes:
+        """Up to `size` bytes of a spooled file."""
+
+    @abstractmethod
+    def release(self, take: str) -> None:
+        """Delete a take. Called only when every copy's checksum has matched."""

@@ -1,0 +1,115 @@
+"""Device kinds: how a rig's sections become drivers, here and in outside packages."""
+
+import importlib
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field, JsonValue, ValidationError
+
+from acquire.clock import Clock
+from acquire.device import Device, DeviceError
+from rigs import Rig, StrictModel, XgaitError, suggest
+from rigs.document import explain
+from rigs.nodes import NAME_PATTERN
+
+ENTRY_POINTS = "xgait.devices"
+
+BUILT_IN = {"wifi": "wifi", "audio": "acoustic", "camera": "camera", "radio": "fr3"}
+"""Each kind, which is `KIND` in `acquire.<kind>.kind`, and the rig section that calls for it."""
+
+
+class DeviceSpec(StrictModel):
+    """One device of a rig, as plain data that can be sent to its node."""
+
+    name: Annotated[str, Field(pattern=rf"^{NAME_PATTERN}(/{NAME_PATTERN})?$")]
+    """`wifi/r1` is filed as `wifi/<trial>-r1<suffix>`, and `video` as `video/<trial><suffix>`."""
+    kind: str
+    host: str | None = None
+    required: bool = True
+    options: dict[str, JsonValue] = {}
+    bytes_per_second: float = 0
+    """What it records, for the disk check."""
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a driver is handed."""
+
+    edge: Any
+    """The vendor's edge, or its stand-in."""
+    clock: Clock
+    spool: Path
+    """A folder of this device's own on the machine where the driver runs."""
+
+
+class DeviceKind(ABC):
+    """A family of drivers. An instance is what an `xgait.devices` entry point names."""
+
+    options: ClassVar[type[StrictModel]]
+    """The schema of `DeviceSpec.options`. An agent takes these from the network, so they must
+    hold no commands or paths."""
+    on_agent: ClassVar[bool] = True
+    """False if the driver runs beside the coordinator and reaches its host by itself."""
+
+    def specs(self, rig: Rig) -> list[DeviceSpec]:
+        """A built-in kind's devices in a rig that has its section."""
+        return []
+
+    def edge(self, spec: DeviceSpec) -> Any:
+        """The real vendor edge."""
+        return None
+
+    def stand_in(self, spec: DeviceSpec) -> Any:
+        """What replaces the edge of an outside kind under `--sim`."""
+        raise DeviceError(
+            f"Kind '{spec.kind}' has no stand-in.",
+            "Give it `stand_in`, or take the device out of the rig to simulate.",
+        )
+
+    @abstractmethod
+    def build(self, spec: DeviceSpec, options: Any, surroundings: Surroundings) -> Device:
+        """Make the driver without touching the hardware."""
+
+    def read_options(self, spec: DeviceSpec) -> StrictModel:
+        try:
+            return self.options.model_validate(spec.options)
+        except ValidationError as refusal:
+            problems = (
+                f"devices.{spec.name}.options.{'.'.join(map(str, error['loc']))}: "
+                + explain(error, self.options)
+                for error in refusal.errors()
+            )
+            raise XgaitError("\n".join(problems)) from None
+
+
+def find_kind(name: str) -> DeviceKind:
+    if name in BUILT_IN:
+        return importlib.import_module(f"acquire.{name}.kind").KIND
+    outside = entry_points(group=ENTRY_POINTS)
+    if name not in outside.names:
+        known = suggest(name, sorted(outside.names)) if outside else "None is installed here."
+        raise XgaitError(f"No device kind '{name}'. Install the package that has it. {known}")
+    return outside[name].load()
+
+
+def rig_specs(rig: Rig) -> list[DeviceSpec]:
+    """Every device that records or transmits in a rig."""
+    specs = [
+        spec
+        for kind, section in BUILT_IN.items()
+        if getattr(rig, section, None)
+        for spec in find_kind(kind).specs(rig)
+    ]
+    for name, device in rig.devices.items():
+        spec = DeviceSpec(name=name, **device.model_dump())
+        find_kind(spec.kind).read_options(spec)
+        specs.append(spec)
+    names = [spec.name for spec in specs]
+    if not names:
+        raise XgaitError(f"Rig '{rig.name}' has no devices. Add a 'wifi' or 'acoustic' section.")
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise XgaitError(f"Rig '{rig.name}' has two devices named '{twice}'. Rename one.")
+    return specs

@@ -1,0 +1,113 @@
+"""What a simulated host knows: the rig, its clocks, who is walking and what is broken.
+
+It all lives in files under one folder, so that any process of any simulated host can read it.
+"""
+
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from acquire.clock import Clock
+from rigs import Rig, StrictModel
+from sessions.names import TrialId
+
+FOLDER = ".sim"
+"""Where simulated nodes keep their disks, inside the session."""
+
+MAX_DRIFT = 100e-6
+MAX_OFFSET_S = 10.0
+
+DeviceFault = Literal["logger_exits", "silent", "unplugged", "busy", "gone", "disk_full"]
+"""What a stand-in acts out. Killed processes, cut links and reboots are the launcher's work."""
+
+
+class Setup(StrictModel):
+    """What stays fixed while a simulated rig runs."""
+
+    rig: Rig
+    seed: int
+    true_clock: Clock
+    """The world's time. Its rate is how much faster than real time the simulation runs."""
+
+
+class Scene(StrictModel):
+    """The take that the participant is performing, or performed last."""
+
+    take: str
+    trial: TrialId
+    labels: dict[str, str] = {}
+    cue: float | None = None
+    """True time of the start cue. It is None from arming until about 0.3 s before the cue."""
+    duration_s: float | None = None
+    """The plan's fixed duration, if it has one."""
+
+
+@dataclass(frozen=True)
+class Bench:
+    """One simulated host's view. Another process gets the same from the same three values."""
+
+    folder: Path
+    host: str
+    boot: int = 0
+
+    @cached_property
+    def setup(self) -> Setup:
+        return Setup.model_validate_json((self.folder / "setup.json").read_bytes())
+
+    @property
+    def disk(self) -> Path:
+        """This host's disk, which outlives a reboot."""
+        return self.folder / "disks" / self.host
+
+    @cached_property
+    def host_clock(self) -> Clock:
+        return self.own_clock("host")
+
+    def own_clock(self, part: str) -> Clock:
+        """The clock of a card or camera in this host: seconds off and up to 100 ppm fast or slow."""
+        true, draw = self.setup.true_clock, random.Random(f"{self.setup.seed}/{self.host}/{part}")
+        ratio = 1 + draw.uniform(-MAX_DRIFT, MAX_DRIFT)
+        draw.seed(f"{draw.random()}/{self.boot}")  # a reboot keeps the crystal and loses the count
+        return Clock(true.offset * ratio + draw.uniform(1, 1 + MAX_OFFSET_S), true.rate * ratio)
+
+    def scene(self) -> Scene | None:
+        """Cheap enough to call for every block of samples."""
+        try:
+            return Scene.model_validate_json((self.folder / "scene.json").read_bytes())
+        except FileNotFoundError:
+            return None
+
+    def announce(self, scene: Scene) -> None:
+        with _replacing(self.folder / "scene.json") as file:
+            file.write_text(scene.model_dump_json())
+
+    def prepare(self, setup: Setup) -> None:
+        """Lay out the folder for a new run, keeping the disks."""
+        for stale in [self.folder / "scene.json", *self.folder.glob("faults/*")]:
+            stale.unlink(missing_ok=True)
+        (self.folder / "faults").mkdir(parents=True, exist_ok=True)
+        with _replacing(self.folder / "setup.json") as file:
+            file.write_text(setup.model_dump_json(), encoding="utf-8")
+
+    def has_fault(self, device: str, fault: DeviceFault) -> bool:
+        return self.fault_file(device, fault).exists()
+
+    def set_fault(self, device: str, fault: DeviceFault, present: bool = True) -> None:
+        if present:
+            self.fault_file(device, fault).touch()
+        else:
+            self.fault_file(device, fault).unlink(missing_ok=True)
+
+    def fault_file(self, device: str, fault: DeviceFault) -> Path:
+        return self.folder / "faults" / f"{device.replace('/', '-')}.{fault}"
+
+
+@contextmanager
+def _replacing(file: Path) -> Iterator[Path]:
+    """Whole or absent to readers, without the wait for a sync."""
+    yield (draft := file.with_suffix(".draft"))
+    draft.replace(file)

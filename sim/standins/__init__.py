@@ -1,0 +1,1 @@
+"""What replaces each vendor's edge under `--sim`: one module for each device kind."""
