@@ -43,7 +43,7 @@ class TrialId:
 
 
 def parse_trial(stem: str) -> TrialId | None:
-    """Read `user1-3-2` or `user1-walk_left-2-d1`. Letter case and the `user` prefix are optional."""
+    """Read `user1-3-2` or `user1-walk_left-2-d1`. Case is ignored; `user` may be left out."""
     if not (match := _TRIAL.fullmatch(stem.lower())):
         return None
     user, path, activity, repetition, day = match.groups()

@@ -1,0 +1,206 @@
+"""Open recorded sessions, and any folder of Widar-named files, without writing to them."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from rigs import Rig, XgaitError, load_rig
+from rigs.scenario import SCENARIO_FILE
+from sessions import layout
+from sessions.names import TrialId, parse_stream, parse_trial
+from sessions.records import TrialRecord, read_record
+
+MAX_STUDY_DEPTH = 3
+"""How far below a folder its sessions may lie: the XGait download has data/FusionGait/Home."""
+
+_WHOLE_TRIAL_FILES = {
+    ("video", ".mp4"): "video",
+    ("video", ".mov"): "video",
+    ("fr3", ".sigmf-meta"): "fr3",
+    (layout.RECORD_FOLDER, ".json"): "record",
+    (layout.TRUTH_FOLDER.lower(), ".npy"): "truth",
+    (layout.TRUTH_TIMES_FOLDER, ".npy"): "truth_times",
+}
+_MODALITY_OF_SUFFIX = {suffix: name for name, suffix in layout.RECEIVER_SUFFIXES.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One walk or activity: its files, and the rig as it was then."""
+
+    id: TrialId
+    files: dict[str, Path]
+    """By link name such as `wifi/r1`, and `video` or `fr3`."""
+    rigs: Callable[[int], Rig] = field(repr=False)
+    record_file: Path | None = None
+    truth_file: Path | None = None
+    truth_times_file: Path | None = None
+
+    @cached_property
+    def record(self) -> TrialRecord | None:
+        """None for data recorded by other tools."""
+        return read_record(self.record_file) if self.record_file else None
+
+    @property
+    def rig(self) -> Rig:
+        return self.rigs(self.record.rig_version if self.record else 1)
+
+
+class RigVersions:
+    """A session's rigs by version, each read once."""
+
+    def __init__(self, first_file: Path) -> None:
+        self._folder = first_file.parent
+        self._rigs = {1: load_rig(first_file)}
+
+    def __call__(self, version: int) -> Rig:
+        if version not in self._rigs:
+            self._rigs[version] = load_rig(self._folder / layout.rig_version_file(version))
+        return self._rigs[version]
+
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    """A folder of trials in one room."""
+
+    name: str
+    folder: Path
+    rig: Rig
+    """As it was when the session began."""
+    trials: dict[TrialId, Trial]
+    ignored: dict[Path, str]
+    """Recordings that belong to no trial, each with the reason."""
+
+    def __iter__(self) -> Iterator[Trial]:
+        return iter(self.trials.values())
+
+    def __len__(self) -> int:
+        return len(self.trials)
+
+    def __getitem__(self, name: str | TrialId) -> Trial:
+        key = parse_trial(name) if isinstance(name, str) else name
+        if key not in self.trials:
+            first = f"Its first is {next(iter(self.trials))}." if self.trials else "It is empty."
+            raise XgaitError(f"{self.folder} has no trial '{name}'. {first}")
+        return self.trials[key]
+
+
+def open_session(folder: str | Path) -> Session:
+    """List a folder's trials. It needs `rig.yaml` or, failing that, `senario_cfg.json`."""
+    folder = Path(folder)
+    if not (rig_file := _rig_file(folder)):
+        raise _no_session(folder)
+    rigs = RigVersions(rig_file)
+    found, ignored = _index(folder)
+    # In a session of ours, files without a record are a take that was never finished.
+    needs_record = (folder / layout.SESSION_FILE).exists()
+    trials = {}
+    for name in sorted(found):
+        files = dict(found[name])
+        record, truth, times = (files.pop(key, None) for key in ("record", "truth", "truth_times"))
+        if needs_record and not record:
+            ignored |= dict.fromkeys(files.values(), "its trial has no record")
+        elif record or files:
+            # The published multi-day set may name its truth without the day tag.
+            if not truth and name.day and not record:
+                untagged = found.get(replace(name, day=None), {})
+                truth = untagged.get("truth") if untagged.keys() <= {"truth"} else None
+            trials[name] = Trial(name, files, rigs, record, truth, times)
+    return Session(folder.resolve().name, folder, rigs(1), trials, ignored)
+
+
+def open_study(folders: Iterable[str | Path]) -> list[Session]:
+    """Open each folder, or the sessions below it. Names are made distinct by their parents'."""
+    found: dict[Path, Path] = {}
+    for folder in map(Path, folders):
+        if not (below := list(_session_folders(folder, MAX_STUDY_DEPTH))):
+            raise _no_session(folder)
+        found |= {session.resolve(): session for session in below}
+    depth = 1
+    while len(names := {"-".join(full.parts[1:][-depth:]): full for full in found}) < len(found):
+        depth += 1
+        if depth > max(len(full.parts) for full in found):
+            raise XgaitError(f"Cannot tell these sessions apart: {list(found)}. Rename one.")
+    return [replace(open_session(found[full]), name=name) for name, full in names.items()]
+
+
+def _no_session(folder: Path) -> XgaitError:
+    if not folder.is_dir():
+        return XgaitError(f"{folder}: no such folder. Give the folder that holds user1, user2, ...")
+    return XgaitError(
+        f"{folder}: not a session, as it has neither {layout.RIG_FILE} nor {SCENARIO_FILE}. "
+        f"Write its rig with: xgait rig new"
+    )
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    """A folder's entries by name, less what file managers leave behind."""
+    with os.scandir(folder) as entries:
+        visible = [e for e in entries if not e.name.startswith((".", "__MACOSX"))]
+    return sorted(visible, key=lambda entry: entry.name)
+
+
+def _rig_file(folder: Path) -> Path | None:
+    names = (
+        {entry.name.lower(): entry.name for entry in _entries(folder)} if folder.is_dir() else {}
+    )
+    return next((folder / names[n] for n in (layout.RIG_FILE, SCENARIO_FILE) if n in names), None)
+
+
+def _session_folders(folder: Path, depth: int) -> Iterator[Path]:
+    if not folder.is_dir():
+        return
+    has_rig = _rig_file(folder)
+    if has_rig and next(_candidates(folder), None):
+        yield folder
+        return
+    # A rig file without recordings may just be lying beside the sessions made from it.
+    children = [Path(entry) for entry in _entries(folder)] if depth else []
+    below = [session for child in children for session in _session_folders(child, depth - 1)]
+    yield from below or ([folder] if has_rig and depth == MAX_STUDY_DEPTH else [])
+
+
+def _candidates(folder: Path) -> Iterator[tuple[Path, str, int | None]]:
+    """Each file that may be a trial's, its folder's kind, and the user whose folder it is in."""
+    for entry in _entries(folder):
+        name = entry.name.lower()
+        if not entry.is_dir():
+            if Path(name).suffix in _MODALITY_OF_SUFFIX:
+                yield Path(entry), "", None
+        elif (number := name.removeprefix("user")).isdecimal():
+            if not _rig_file(Path(entry)):
+                yield from _files_below(Path(entry), int(number))
+        elif name in layout.RECEIVER_SUFFIXES or name == layout.TRUTH_FOLDER.lower():
+            yield from ((folder / entry.name / e.name, name, None) for e in _entries(Path(entry)))
+
+
+def _files_below(folder: Path, user: int) -> Iterator[tuple[Path, str, int]]:
+    for entry in _entries(folder):
+        inner = folder / entry.name
+        if entry.is_dir():
+            yield from ((inner / e.name, entry.name.lower(), user) for e in _entries(inner))
+        else:
+            yield inner, "", user
+
+
+def _index(folder: Path) -> tuple[dict[TrialId, dict[str, Path]], dict[Path, str]]:
+    found: dict[TrialId, dict[str, Path]] = {}
+    ignored: dict[Path, str] = {}
+    for file, kind, user in _candidates(folder):
+        suffix = file.suffix.lower()
+        if suffix in _MODALITY_OF_SUFFIX:
+            if not (stream := parse_stream(file.stem)):
+                ignored[file] = "its name is not user-path-repetition[-day]-receiver"
+                continue
+            name, role = stream[0], f"{_MODALITY_OF_SUFFIX[suffix]}/{stream[1]}"
+        elif (kind, suffix) in _WHOLE_TRIAL_FILES and (whole := parse_trial(file.stem)):
+            name, role = whole, _WHOLE_TRIAL_FILES[kind, suffix]
+        else:
+            continue
+        if user not in (None, name.user):
+            ignored[file] = f"it is named for user {name.user} but lies in user {user}'s folder"
+        elif (first := found.setdefault(name, {}).setdefault(role, file)) is not file:
+            ignored[file] = f"it has the same trial and receiver as {first}"
+    return found, ignored

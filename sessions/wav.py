@@ -1,0 +1,62 @@
+"""Microphone recordings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from rigs.errors import XgaitError
+
+MAX_WAV_BYTES = 4 << 30
+
+_PLAIN_HEADER_BYTES = 44
+_FULL_SCALE = np.float32(1 / 32768)
+
+
+@dataclass(frozen=True, eq=False)
+class Audio:
+    """A recording in single precision, full scale 1."""
+
+    channels: np.ndarray
+    """(sample, channel)."""
+    rate: int
+    headerless: bool = False
+
+    @property
+    def samples(self) -> np.ndarray:
+        """The channel that is loudest at high pitch: a microphone may feed either side."""
+        if self.channels.shape[1] == 1:
+            return self.channels[:, 0]
+        treble = np.square(np.diff(self.channels, axis=0)).sum(0)
+        return np.ascontiguousarray(self.channels[:, treble.argmax()])
+
+    @property
+    def duration_s(self) -> float:
+        return len(self.channels) / self.rate
+
+
+def read_wav(file: Path, *, headerless_rate: int = 48_000) -> Audio:
+    """Read a WAV of any sample format.
+
+    A file whose header is missing or was never finished is taken as 16-bit mono at
+    `headerless_rate`, which is how the XGait recorder wrote its samples.
+    """
+    size = file.stat().st_size
+    if size > MAX_WAV_BYTES:
+        raise XgaitError(f"{file}: {size} bytes is over the 4 GiB limit for a WAV. Split it.")
+    try:
+        with soundfile.SoundFile(file) as sound:
+            # libsndfile's own conversion of 16-bit samples is several times slower than numpy's.
+            if sound.subtype == "PCM_16":
+                channels = sound.read(dtype="int16", always_2d=True) * _FULL_SCALE
+            else:
+                channels = sound.read(dtype="float32", always_2d=True)
+            if len(channels) or size <= _PLAIN_HEADER_BYTES:
+                return Audio(channels, sound.samplerate)
+    except soundfile.LibsndfileError:
+        pass
+    # Skipping a header's length drops half a millisecond at worst and any broken header at best.
+    offset = min(size, _PLAIN_HEADER_BYTES)
+    samples = np.fromfile(file, "<i2", count=(size - offset) // 2, offset=offset)
+    return Audio(samples[:, None] * _FULL_SCALE, headerless_rate, headerless=size > 0)
