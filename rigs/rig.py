@@ -10,6 +10,7 @@ from rigs.document import Format, StrictModel
 from rigs.errors import XgaitError, suggest
 from rigs.geometry import Link
 from rigs.room import Room, WalkPath
+from rigs.tags import TagSetup
 from rigs.wifi import WifiSetup
 
 
@@ -22,6 +23,7 @@ class Rig(StrictModel):
     wifi: WifiSetup | None = None
     acoustic: AcousticSetup | None = None
     camera: CameraSetup | None = None
+    tags: TagSetup | None = None
     room: Room | None = None
     paths: dict[Annotated[int, Field(ge=1)], WalkPath] = {}
 
