@@ -1,6 +1,8 @@
 """Where each file of a session lives, relative to the session's folder."""
 
-from pathlib import PurePosixPath
+import itertools
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
 
 from sessions.names import TrialId
 
@@ -8,8 +10,17 @@ RIG_FILE = "rig.yaml"
 CALIBRATION_FILE = "calibration.yaml"
 SESSION_FILE = "session.yaml"
 REJECTED_FOLDER = "rejected"
+REJECTION_FILE = "rejection.json"
+NOTES_FOLDER = "notes"
+PARTICIPANTS_FILE = "participants.yaml"
+VISITS_FILE = "visits.yaml"
+
+LOCK_FILE = ".lock"
+INCOMING_FOLDER = ".incoming"
+OUTGOING_FOLDER = ".outgoing"
 
 RECORD_FOLDER = "trials"
+LATE_FOLDER = "attachments"
 TRUTH_FOLDER = "track_groundTruth"
 TRUTH_TIMES_FOLDER = "track_times"
 
@@ -23,6 +34,25 @@ def trial_file(trial: TrialId, folder: str, ending: str) -> PurePosixPath:
 
 def receiver_file(trial: TrialId, modality: str, receiver: str) -> PurePosixPath:
     return trial_file(trial, modality, f"-{receiver}{RECEIVER_SUFFIXES[modality]}")
+
+
+def device_file(trial: TrialId, device: str, suffix: str) -> PurePosixPath:
+    """Where a device such as `wifi/r1` or `video` files a trial."""
+    folder, _, receiver = device.partition("/")
+    return trial_file(trial, folder, f"-{receiver}{suffix}" if receiver else suffix)
+
+
+def late_record_file(trial: TrialId, source: str) -> PurePosixPath:
+    return trial_file(trial, LATE_FOLDER, f".{source.replace('/', '-')}.json")
+
+
+def late_record_pattern(trial: TrialId) -> str:
+    return str(late_record_file(trial, "*"))
+
+
+def rejected_folder(trial: TrialId | str, take: str) -> PurePosixPath:
+    """Inside it a take's files and records are laid out as in the session."""
+    return PurePosixPath(REJECTED_FOLDER, f"{trial}.{take}")
 
 
 def record_file(trial: TrialId) -> PurePosixPath:
@@ -49,3 +79,12 @@ def rig_version_file(version: int) -> PurePosixPath:
 
 def calibration_version_file(version: int) -> PurePosixPath:
     return PurePosixPath(CALIBRATION_FILE if version == 1 else f"calibration.v{version}.yaml")
+
+
+def plan_version_file(version: int) -> PurePosixPath:
+    return PurePosixPath("plan.yaml" if version == 1 else f"plan.v{version}.yaml")
+
+
+def latest_version(folder: Path, version_file: Callable[[int], PurePosixPath]) -> int:
+    """How many versions of the rig, plan or calibration a session holds."""
+    return next(n for n in itertools.count() if not (folder / version_file(n + 1)).exists())

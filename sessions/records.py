@@ -2,11 +2,14 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from rigs import Format, StrictModel
 from rigs.document import read_json_document
+
+RejectionKind = Literal["failed", "interrupted", "replaced", "marked_bad", "unrecorded"]
 
 
 class FileEntry(StrictModel):
@@ -87,6 +90,8 @@ class TrialRecord(StrictModel):
 
     format: Format = 1
     trial: str
+    take: str | None = None
+    """Which attempt at the trial this is."""
     labels: dict[str, str] = {}
     started: datetime
     duration_s: float
@@ -99,5 +104,51 @@ class TrialRecord(StrictModel):
     verdict: Verdict | None = None
 
 
+class LateRecord(StrictModel):
+    """Ties files that came after a trial's record, such as video or truth, to its take."""
+
+    format: Format = 1
+    trial: str
+    take: str | None = None
+    source: str
+    """A device's name, or `truth`."""
+    stream: StreamRecord = StreamRecord()
+    files: tuple[FileEntry, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+
+class Rejection(StrictModel):
+    """Why a take lies in `rejected/`."""
+
+    format: Format = 1
+    trial: str
+    kind: RejectionKind
+    reason: str
+    when: datetime
+
+
+class SessionInfo(StrictModel):
+    """`session.yaml`."""
+
+    format: Format = 1
+    id: str = Field(pattern=r"^[0-9a-z]{1,16}$")
+    """Begins the name of each take, so that nodes can serve several sessions."""
+    created: datetime
+    software: str
+    simulated: bool = False
+    seed: int | None = None
+    """The simulated world's."""
+    second_copy: str | None = None
+    """A folder that gets a verified copy of each take before the nodes delete theirs."""
+
+
 def read_record(file: Path) -> TrialRecord:
     return read_json_document(file).validate(TrialRecord)
+
+
+def read_late_record(file: Path) -> LateRecord:
+    return read_json_document(file).validate(LateRecord)
+
+
+def read_rejection(file: Path) -> Rejection:
+    return read_json_document(file).validate(Rejection)

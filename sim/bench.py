@@ -68,7 +68,7 @@ class Bench:
         return self.own_clock("host")
 
     def own_clock(self, part: str) -> Clock:
-        """The clock of a card or camera in this host: seconds off and up to 100 ppm fast or slow."""
+        """The clock of a card or camera in this host: seconds off, and drifting."""
         true, draw = self.setup.true_clock, random.Random(f"{self.setup.seed}/{self.host}/{part}")
         ratio = 1 + draw.uniform(-MAX_DRIFT, MAX_DRIFT)
         draw.seed(f"{draw.random()}/{self.boot}")  # a reboot keeps the crystal and loses the count

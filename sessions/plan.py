@@ -1,0 +1,219 @@
+"""The plan: what to record, and in which order."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from rigs import Format, Rig, StrictModel, XgaitError
+from rigs.document import read_document
+from rigs.nodes import Name
+from sessions.names import DAY_PATTERN, TrialId
+
+MAX_TRIALS = 100_000
+ACTIVITY_DURATION_S = 4.0
+NOBODY = "nobody"
+"""The `user` label of a capture of the empty room."""
+
+_FROM_THE_NAME = ("user", "path", "activity", "repetition", "day", "round", "session")
+
+
+def _check_day(day: str) -> str:
+    if not re.fullmatch(DAY_PATTERN, day):
+        raise ValueError(
+            f"'{day}' cannot go into a file name; use letters, digits and underscores, such as d1"
+        )
+    return day.lower()
+
+
+def _check_labels(labels: dict[str, str]) -> dict[str, str]:
+    if taken := [key for key in labels if key in _FROM_THE_NAME]:
+        raise ValueError(f"xgait sets the label '{taken[0]}' itself; choose another name")
+    return labels
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | int) and str(value).isalnum() else value
+
+
+def _check_unique(values: tuple) -> tuple:
+    if repeated := [value for value, count in Counter(values).items() if count > 1]:
+        raise ValueError(f"{repeated[0]} is listed twice; list it once and raise 'repetitions'")
+    return values
+
+
+Day = Annotated[str, AfterValidator(_check_day)]
+Labels = Annotated[dict[Name, Annotated[str, Field(max_length=200)]], AfterValidator(_check_labels)]
+UserNumber = Annotated[int, Field(ge=0, le=999_999_999)]
+_LIST = BeforeValidator(_as_list), AfterValidator(_check_unique)
+
+
+class Breaks(StrictModel):
+    """A rest for the participant."""
+
+    every: int = Field(ge=1)
+    """Trials between rests."""
+    duration: float = Field(gt=0, le=86_400)
+    """Seconds."""
+
+
+class Plan(StrictModel):
+    """Each user does each path or activity `repetitions` times in each round of each layout."""
+
+    format: Format = 1
+    users: Annotated[tuple[UserNumber, ...], Field(min_length=1), *_LIST]
+    paths: Annotated[tuple[int, ...], *_LIST] = ()
+    activities: Annotated[tuple[Name, ...], *_LIST] = ()
+    repetitions: int = Field(ge=1)
+    day: Day | None = None
+    """A tag for the file names, such as d1."""
+    labels: Labels = {}
+    """Conditions stored with every trial, such as clothing."""
+    duration: float | None = Field(default=None, gt=0, le=3600)
+    """Seconds of each capture. Default: until the walk ends, and 4 for an activity."""
+    rounds: int = Field(default=1, ge=1)
+    shuffle: bool | None = None
+    """Mix the order within each round. Default: yes if there are rounds, a seed or a least gap."""
+    seed: int | None = None
+    least_gap: float = Field(default=0, ge=0, le=86_400)
+    """Seconds that must pass between two captures of one path or activity."""
+    breaks: Breaks | None = None
+    layouts: Annotated[tuple[Name, ...], *_LIST] = ()
+    """Furniture layouts. Recording pauses while the furniture is moved."""
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        if not self.tasks:
+            raise ValueError("nothing to record; add 'paths: [1, 2]' or 'activities: [sit, empty]'")
+        if self.layouts and "layout" in self.labels:
+            raise ValueError("'layouts' sets the label 'layout'; remove it from 'labels'")
+        if self.size > MAX_TRIALS:
+            raise ValueError(
+                f"{self.size} trials is over the limit of {MAX_TRIALS}; split the plan"
+            )
+        return self
+
+    @property
+    def tasks(self) -> tuple[int | str, ...]:
+        return (*self.paths, *self.activities)
+
+    @property
+    def size(self) -> int:
+        blocks = self.rounds * (len(self.layouts) or 1)
+        return len(self.users) * len(self.tasks) * self.repetitions * blocks
+
+    @property
+    def shuffled(self) -> bool:
+        implied = self.rounds > 1 or self.seed is not None or self.least_gap > 0
+        return implied if self.shuffle is None else self.shuffle
+
+
+@dataclass(frozen=True)
+class PlannedTrial:
+    """One entry of the schedule."""
+
+    id: TrialId
+    labels: Mapping[str, str]
+    duration_s: float | None
+    """None: until the walk ends."""
+
+
+def load_plan(file: Path, rig: Rig) -> Plan:
+    """Read a plan and check that the rig has its paths."""
+    document = read_document(file)
+    plan = document.validate(Plan)
+    for index, path in enumerate(plan.paths):
+        try:
+            rig.path(path)
+        except XgaitError as error:
+            raise XgaitError(f"{document.locate(['paths', index])}: {error}") from None
+    return plan
+
+
+def schedule(
+    plan: Plan, rig: Rig, recorded: Mapping[TrialId, Mapping[str, str]] | None = None
+) -> list[PlannedTrial]:
+    """Every trial of the plan in recording order: by user, then layout, then round.
+
+    :param recorded: The labels of trials that exist. They keep their numbers, rounds and layouts,
+        so that a plan can grow without renumbering.
+    """
+    for path in plan.paths:
+        rig.path(path)
+    return [trial for user in plan.users for trial in _visit(plan, rig, user, recorded or {})]
+
+
+def _visit(
+    plan: Plan, rig: Rig, user: int, recorded: Mapping[TrialId, Mapping[str, str]]
+) -> Iterator[PlannedTrial]:
+    layouts: tuple[str | None, ...] = plan.layouts or (None,)
+    blocks = [(layout, str(n + 1)) for layout in layouts for n in range(plan.rounds)]
+    numbers = {task: _number(plan, user, task, blocks, recorded) for task in plan.tasks}
+    previous = None
+    for block in blocks:
+        layout, round_ = block
+        labels = plan.labels | ({"layout": layout} if layout else {})
+        labels |= {"round": round_} if plan.rounds > 1 else {}
+        runs = {task: _runs(numbers[task][block]) for task in plan.tasks}
+        draw = random.Random(f"{plan.seed or 0}/{user}/{layout}/{round_}")
+        order = [task for task in plan.tasks for _ in runs[task]]
+        for task in _mix(order, previous, draw) if plan.shuffled else order:
+            previous = task
+            for trial in runs[task].pop():
+                empty = trial.activity and rig.activity(trial.activity).kind == "empty"
+                duration = plan.duration or (ACTIVITY_DURATION_S if trial.activity else None)
+                yield PlannedTrial(trial, labels | {"user": NOBODY} if empty else labels, duration)
+
+
+def _number(
+    plan: Plan,
+    user: int,
+    task: int | str,
+    blocks: list[tuple[str | None, str]],
+    recorded: Mapping[TrialId, Mapping[str, str]],
+) -> dict[Any, list[TrialId]]:
+    """Deal one task's repetitions out to the blocks, the recorded ones first."""
+    dealt: dict[Any, list[TrialId]] = {block: [] for block in blocks}
+    free = []
+    for repetition in range(1, plan.repetitions * len(blocks) + 1):
+        trial = TrialId(user, task, repetition, plan.day)
+        labels = recorded.get(trial, {})
+        block = labels.get("layout") if plan.layouts else None, labels.get("round", "1")
+        if trial in recorded and block in dealt and len(dealt[block]) < plan.repetitions:
+            dealt[block].append(trial)
+        else:
+            free.append(trial)
+    spare = iter(free)
+    for trials in dealt.values():
+        trials += [next(spare) for _ in range(plan.repetitions - len(trials))]
+    return dealt
+
+
+def _runs(trials: list[TrialId]) -> list[list[TrialId]]:
+    """What shuffling keeps together, last first: a walk out and its walk back."""
+    runs: list[list[TrialId]] = []
+    for trial in sorted(trials):
+        is_return = trial.path is not None and trial.repetition % 2 == 0
+        if is_return and runs and runs[-1][-1].repetition == trial.repetition - 1:
+            runs[-1].append(trial)
+        else:
+            runs.append([trial])
+    return runs[::-1]
+
+
+def _mix(
+    order: list[int | str], previous: int | str | None, draw: random.Random
+) -> list[int | str]:
+    """Shuffle in passes over the tasks, so that each is spread out and none follows itself."""
+    left, mixed = Counter(order), []
+    while left:
+        tasks = draw.sample(list(left), len(left))
+        mixed += tasks[::-1] if tasks[0] == previous else tasks
+        previous = mixed[-1]
+        left -= Counter(tasks)
+    return mixed

@@ -1,0 +1,131 @@
+"""How files enter and leave a session's folders so that a crash at any step can be finished.
+
+Files gather in `.incoming/<take>`, laid out as in the session. Writing their record there decides
+that they go in; the files move first and the record last. Leaving is the reverse, by way of
+`.outgoing`: the reason is written, then the records move, then the files.
+"""
+
+import shutil
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path, PurePosixPath
+
+from rigs import XgaitError
+from sessions import layout
+from sessions.atomic import checksum, move, sync_file, write_atomically
+from sessions.names import TrialId, parse_trial
+from sessions.records import (
+    FileEntry,
+    LateRecord,
+    Rejection,
+    TrialRecord,
+    read_late_record,
+    read_record,
+)
+
+_LEAVING = "leaving.txt"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Where a take's files gather. Any process may write into it."""
+
+    folder: Path
+    take: str
+
+    def path(self, file: PurePosixPath) -> Path:
+        """Where to write the file that will be `file` in the session."""
+        (self.folder / file).parent.mkdir(parents=True, exist_ok=True)
+        return self.folder / file
+
+    def entries(self) -> tuple[FileEntry, ...]:
+        """Sync and checksum what has been written."""
+        files = sorted(self.folder.glob("user*/*/[!.]*"))
+        for file in files:
+            sync_file(file)
+        return tuple(
+            FileEntry(
+                path=file.relative_to(self.folder).as_posix(),
+                size=file.stat().st_size,
+                sha256=checksum(file),
+            )
+            for file in files
+        )
+
+
+def now() -> datetime:
+    return datetime.now().astimezone()
+
+
+def unique_name() -> str:
+    return f"{now():%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}"
+
+
+def trial_of(record: TrialRecord | LateRecord | Rejection) -> TrialId:
+    if not (trial := parse_trial(record.trial)):
+        raise XgaitError(f"A record names the trial {record.trial!r}. Restore it from a copy.")
+    return trial
+
+
+def record_path(record: TrialRecord | LateRecord) -> PurePosixPath:
+    if isinstance(record, LateRecord):
+        return layout.late_record_file(trial_of(record), record.source)
+    return layout.record_file(trial_of(record))
+
+
+def write_record(folder: Path, record: TrialRecord | LateRecord) -> None:
+    write_atomically(folder / record_path(record), record.model_dump_json(exclude_none=True) + "\n")
+
+
+def staged_record(folder: Path) -> TrialRecord | LateRecord | None:
+    """The record that decided a stage's fate before a crash."""
+    for file in folder.glob(f"user*/{layout.RECORD_FOLDER}/*.json"):
+        return read_record(file)
+    for file in folder.glob(f"user*/{layout.LATE_FOLDER}/*.json"):
+        return read_late_record(file)
+    return None
+
+
+def records_of(root: Path, trial: TrialId) -> list[TrialRecord | LateRecord]:
+    """A trial's record and its late ones, in a session or in a rejected take's folder."""
+    file = root / layout.record_file(trial)
+    own = [read_record(file)] if file.exists() else []
+    return [*own, *map(read_late_record, sorted(root.glob(layout.late_record_pattern(trial))))]
+
+
+def paths_of(records: Iterable[TrialRecord | LateRecord]) -> list[str]:
+    """Records first, then their files."""
+    records = list(records)
+    files = [entry.path for record in records for entry in record.files]
+    return [str(record_path(record)) for record in records] + files
+
+
+def move_in(stage: Path, root: Path, record: TrialRecord | LateRecord) -> None:
+    for path in reversed(paths_of([record])):
+        if (stage / path).exists():
+            move(stage / path, root / path)
+    shutil.rmtree(stage)
+
+
+def move_out(session: Path, paths: list[str], name: str, rejection: Rejection) -> PurePosixPath:
+    """Take files out of the accepted folders, and say which folder under `rejected/` has them."""
+    target = layout.rejected_folder(rejection.trial, name)
+    outgoing = session / layout.OUTGOING_FOLDER / target.name
+    write_atomically(outgoing / layout.REJECTION_FILE, rejection.model_dump_json(indent=1))
+    write_atomically(outgoing / _LEAVING, "\n".join(paths))
+    finish_moving_out(session, outgoing)
+    return target
+
+
+def finish_moving_out(session: Path, outgoing: Path) -> None:
+    if (leaving := outgoing / _LEAVING).exists():
+        for path in leaving.read_text(encoding="utf-8").splitlines():
+            if (session / path).exists():
+                move(session / path, outgoing / path)
+        leaving.unlink()
+    if any(outgoing.glob("user*")):
+        move(outgoing, session / layout.REJECTED_FOLDER / outgoing.name)
+    else:
+        shutil.rmtree(outgoing)

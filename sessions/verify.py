@@ -1,0 +1,109 @@
+"""Checks a session's files against its records."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rigs import Rig, XgaitError, load_model
+from sessions import layout, staging
+from sessions.atomic import checksum
+from sessions.records import FileEntry, LateRecord, TrialRecord, read_late_record, read_record
+
+
+@dataclass
+class Verification:
+    """What `verify` found. The session is sound if there are no problems."""
+
+    trials: int = 0
+    rejected: int = 0
+    files: int = 0
+    size: int = 0
+    problems: list[str] = field(default_factory=list)
+    pending: list[str] = field(default_factory=list)
+    """Late files that have not been attached yet."""
+
+
+def verify(folder: Path) -> Verification:
+    """Read every recorded file, accepted or rejected, and compare it with its checksum."""
+    if not (folder / layout.SESSION_FILE).is_file():
+        reason = f"has no {layout.SESSION_FILE}" if folder.is_dir() else "is not a folder"
+        raise XgaitError(
+            f"{folder} {reason}, so there are no checksums to verify. "
+            "Name a session that xgait recorded."
+        )
+    found = Verification()
+    accepted = _read_records(folder, found)
+    _check_accepted(folder, accepted, found)
+    entries = [(folder, entry) for record in accepted for entry in record.files]
+    for root in sorted(folder.glob(f"{layout.REJECTED_FOLDER}/*/")):
+        found.rejected += 1
+        entries += [
+            (root, entry) for record in _read_records(root, found) for entry in record.files
+        ]
+    with ThreadPoolExecutor(4) as pool:
+        found.problems += filter(None, pool.map(lambda item: _check_file(*item), entries))
+    found.files, found.size = len(entries), sum(entry.size for _, entry in entries)
+    return found
+
+
+def _read_records(root: Path, found: Verification) -> list[TrialRecord | LateRecord]:
+    records = []
+    for name, read in ((layout.RECORD_FOLDER, read_record), (layout.LATE_FOLDER, read_late_record)):
+        for file in sorted(root.glob(f"user*/{name}/[!.]*.json")):
+            try:
+                record = read(file)
+                if root / staging.record_path(record) != file:
+                    raise XgaitError(f"{file}: this is the record of {record.trial}. Name it back.")
+                records.append(record)
+            except (XgaitError, OSError) as error:
+                found.problems.append(str(error))
+    return records
+
+
+def _check_accepted(
+    folder: Path, records: list[TrialRecord | LateRecord], found: Verification
+) -> None:
+    trials = {record.trial: record for record in records if isinstance(record, TrialRecord)}
+    late = {(record.trial, record.source) for record in records if isinstance(record, LateRecord)}
+    found.trials = len(trials)
+    found.pending = [
+        f"{name} {device}"
+        for name, record in trials.items()
+        for device, stream in record.streams.items()
+        if stream.pending and (name, device) not in late
+    ]
+    found.problems += [
+        f"{folder / staging.record_path(record)}: its take has no record. Restore that record."
+        for record in records
+        if record.trial not in trials or trials[record.trial].take != record.take
+    ]
+    for version in sorted({record.rig_version for record in trials.values()}):
+        try:
+            load_model(folder / layout.rig_version_file(version), Rig)
+        except XgaitError as error:
+            found.problems.append(str(error))
+    for version in sorted({record.calibration_version or 0 for record in trials.values()} - {0}):
+        if not (file := folder / layout.calibration_version_file(version)).is_file():
+            found.problems.append(f"{file}: missing. Restore it from a copy.")
+    listed = set(staging.paths_of(records))
+    found.problems += [
+        f"{file}: no record lists it. If recording was cut off, resume it; if not, restore the "
+        "record or move the file away."
+        for file in sorted(folder.glob("user*/*/user*"))
+        if file.relative_to(folder).as_posix() not in listed
+        and file.parent.name not in (layout.RECORD_FOLDER, layout.LATE_FOLDER)
+    ]
+
+
+def _check_file(root: Path, entry: FileEntry) -> str | None:
+    file = root / entry.path
+    try:
+        if (size := file.stat().st_size) != entry.size:
+            problem = f"{size} bytes, recorded as {entry.size}"
+        elif checksum(file) != entry.sha256:
+            problem = "its checksum differs from the record's"
+        else:
+            return None
+    except OSError as error:
+        problem = "missing" if isinstance(error, FileNotFoundError) else str(error.strerror)
+    return f"{file}: {problem}. Restore it from a copy."

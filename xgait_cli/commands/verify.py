@@ -1,0 +1,26 @@
+"""`xgait verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def verify(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A session.")]) -> None:
+    """Check every recorded file against its checksum."""
+    from sessions.verify import verify as verify_session
+
+    found = verify_session(folder)
+    for pending in found.pending:
+        print(f"pending: {pending}")
+    for problem in found.problems:
+        typer.echo(problem, err=True)
+    outcome = f"FAILED, problems: {len(found.problems)}" if found.problems else "OK"
+    print(
+        f"{outcome}. Trials: {found.trials}, rejected takes: {found.rejected}, "
+        f"files checked: {found.files} ({found.size / 1e6:.1f} MB), pending: {len(found.pending)}."
+    )
+    raise typer.Exit(1 if found.problems else 0)
