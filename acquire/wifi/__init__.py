@@ -1,0 +1,1 @@
+"""Intel 5300 mini-PCs, driven over SSH."""

@@ -1,0 +1,473 @@
+# ruff: noqa: UP, PTH, SIM105, SIM115, B904
+# mypy: ignore-errors
+"""What runs on a mini-PC: Python 2.7 or 3.4+, standard library only. It is sent, not installed.
+
+It answers requests on standard input and output. A frame is two big-endian 32-bit lengths, then
+that much JSON and that much raw data. When the input ends or falls silent it stops its program,
+syncs what it has spooled and exits, so nothing outlives the link.
+"""
+
+import collections
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+import signal
+import struct
+import subprocess
+import sys
+import termios
+import threading
+import time
+
+LEASE_S = 10.0
+RECENT_S = 2.0
+MAX_DRIFT = 1e-3
+F_SETPIPE_SZ = 1031
+CSI_CODE = b"\xbb"
+CSI_HEADER_BYTES = 23
+
+
+def _monotonic():
+    """Python 2.7's only clock steps whenever the date is set, so ask the C library."""
+    import ctypes
+
+    gettime = ctypes.CDLL("librt.so.1").clock_gettime
+
+    def read():
+        value = (ctypes.c_long * 2)()
+        gettime(1, value)
+        return value[0] + value[1] * 1e-9
+
+    return read
+
+
+now = getattr(time, "monotonic", None) or _monotonic()
+
+
+def elapsed():
+    """Coarse seconds for deadlines, which stay real when a simulator speeds `now` up."""
+    return os.times()[4]
+
+
+def wait_for(condition, seconds):
+    deadline = elapsed() + seconds
+    while not condition():
+        if elapsed() > deadline:
+            return False
+        time.sleep(0.005)
+    return True
+
+
+def in_background(function, *arguments):
+    thread = threading.Thread(target=function, args=arguments)
+    thread.daemon = True
+    thread.start()
+    return thread
+
+
+def native(text):
+    return text if isinstance(text, str) else text.encode("utf-8")
+
+
+def write_all(descriptor, data):
+    while data:
+        data = data[os.write(descriptor, data) :]
+
+
+def sync(path):
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class Program(object):
+    """The logger or the injector, on a terminal of its own.
+
+    It runs as root, so we cannot signal it, but its terminal can: Ctrl-C makes the logger flush,
+    and if this script is killed the hang-up ends it.
+    """
+
+    def __init__(self, command, stdin):
+        self.keyboard, self.terminal = os.openpty()
+        self.complaints = b""
+        # The logger prints a line per packet, and stalls on a pipe that nobody reads.
+        with open(os.devnull, "r+b") as nowhere:
+            self.process = subprocess.Popen(
+                [native(word) for word in command],
+                stdin=stdin or nowhere,
+                stdout=nowhere,
+                stderr=subprocess.PIPE,
+                close_fds=True,
+                preexec_fn=self._take_terminal,
+            )
+        self.watcher = in_background(self._watch)
+
+    def _take_terminal(self):
+        os.setsid()
+        fcntl.ioctl(self.terminal, termios.TIOCSCTTY, 0)
+        for number in (signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+
+    def _watch(self):
+        for text in iter(lambda: os.read(self.process.stderr.fileno(), 4096), b""):
+            self.complaints = (self.complaints + text)[-1000:]
+        self.process.wait()
+
+    def ending(self):
+        """None while it runs."""
+        if self.watcher.is_alive():
+            return None
+        return [self.process.returncode, self.complaints.decode("utf-8", "replace")]
+
+    def stop(self):
+        os.write(self.keyboard, b"\x03")
+        wait_for(self.ending, 3)
+        os.close(self.keyboard)
+        wait_for(self.ending, 2)
+
+
+Block = collections.namedtuple("Block", "host_s card_us count header records")
+
+
+class Feed(object):
+    """Splits the logger's output into whole records and notes when they arrived.
+
+    The logger writes 4096 bytes at a time, at the moment that a record overflows its buffer. So
+    the record that a block ends in has only just been received, however old the others are.
+    """
+
+    def __init__(self):
+        self.rest = b""
+        self.stamp = self.card_us = self.offset = None
+        self.recent = collections.deque()
+        self.unseen = 0
+        self.pair = None
+        self.heard = elapsed()
+
+    def add(self, data, host_s):
+        """The block of records that these bytes complete, if it holds any."""
+        data, at, count, last = self.rest + data, 0, 0, None
+        while at + 3 <= len(data):
+            end = at + 2 + struct.unpack_from(">H", data, at)[0]
+            if end > len(data):
+                break
+            if data[at + 2 : at + 3] == CSI_CODE and end - at > CSI_HEADER_BYTES:
+                count, last = count + 1, at
+            at = end
+        self.rest = data[at:]
+        if last is None:
+            return Block(host_s, None, 0, None, data[:at])
+
+        whole_us = self._unwrap(data, last)
+        cut = len(self.rest) >= 7 and self.rest[2:3] == CSI_CODE
+        newest_us = self._unwrap(self.rest, 0) if cut else whole_us
+        offset = host_s - newest_us * 1e-6
+        if self.pair:  # the quickest delivery so far, forgotten as fast as clocks can drift
+            offset = min(offset, self.offset + MAX_DRIFT * (host_s - self.pair[1]))
+        self.offset, self.pair, self.heard = offset, (newest_us, host_s), elapsed()
+
+        block = Block(host_s, whole_us, count, data[last : last + CSI_HEADER_BYTES], data[:at])
+        self.recent.append(block)
+        self.unseen += 1
+        while len(self.recent) > 2 and host_s - self.recent[0].host_s > RECENT_S:
+            self.recent.popleft()
+        return block
+
+    def _unwrap(self, data, at):
+        """Count on past 32 bits; the low 32 stay those of the record."""
+        stamp = struct.unpack_from("<I", data, at + 3)[0]
+        if self.stamp is None:
+            self.stamp = self.card_us = stamp
+        self.card_us += (stamp - self.stamp + 2**31) % 2**32 - 2**31
+        self.stamp = stamp
+        return self.card_us
+
+    def reached(self):
+        """When the newest whole record was received, on the host's clock."""
+        return self.recent[-1].card_us * 1e-6 + self.offset
+
+
+def first_stamp(records):
+    at = 0
+    while records[at + 2 : at + 3] != CSI_CODE:
+        at += 2 + struct.unpack_from(">H", records, at)[0]
+    return struct.unpack_from("<I", records, at + 3)[0]
+
+
+class Take(object):
+    """A spool file. It is written unbuffered, so whatever ends this script loses none of it."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        os.makedirs(folder)
+        self.file = os.open(os.path.join(folder, "data.dat"), os.O_WRONLY | os.O_CREAT, 0o600)
+        self.size = 0
+        self.notes = {"first_us": None, "pairs": [], "write_error": None}
+
+    def add(self, block, pair):
+        if self.notes["write_error"]:
+            return
+        try:
+            write_all(self.file, block.records)
+        except OSError as error:
+            self.notes["write_error"] = error.strerror
+            os.ftruncate(self.file, self.size)
+            return
+        self.size += len(block.records)
+        if block.count:
+            if not self.notes["pairs"]:
+                span = (block.card_us - first_stamp(block.records) + 2**31) % 2**32 - 2**31
+                self.notes["first_us"] = block.card_us - span
+            self.notes["pairs"].append(pair)
+
+
+def seal(folder, notes):
+    """Sync a take, and store its checksum with what is known about it."""
+    data, manifest = os.path.join(folder, "data.dat"), os.path.join(folder, "take.json")
+    digest = hashlib.sha256()
+    with open(data, "a+b") as stream:
+        os.fsync(stream.fileno())
+        stream.seek(0)
+        for piece in iter(lambda: stream.read(1 << 20), b""):
+            digest.update(piece)
+    notes = dict(notes, size=os.path.getsize(data), sha256=digest.hexdigest())
+    try:
+        with open(manifest + ".new", "w") as stream:
+            stream.write(json.dumps(notes))
+        sync(manifest + ".new")
+        os.rename(manifest + ".new", manifest)
+        sync(folder)
+        sync(os.path.dirname(folder))
+    except EnvironmentError:
+        pass  # a full disk must not keep the data from being fetched
+    return notes
+
+
+class Node(object):
+    """The requests. Each returns a value for JSON, or a pair of one and raw data."""
+
+    QUICK = ("clock", "status", "preview")
+    SLOW = ("claim", "run", "start", "halt", "arm", "stop", "held", "fetch", "release")
+
+    def __init__(self):
+        self.lock = threading.Lock()
+        self.feed = Feed()
+        self.spool = self.claimed = self.program = self.reader = self.take = None
+        self.settings = {}
+
+    def clock(self):
+        return now()
+
+    def claim(self, spool, name):
+        """Become the card's only user. One whose link has dropped leaves within its lease."""
+        root = os.path.expanduser(native(spool))
+        self.spool = os.path.join(root, native(name))
+        if not os.path.isdir(self.spool):
+            os.makedirs(self.spool, 0o700)
+        self.claimed = open(os.path.join(root, "card.lock"), "a")
+
+        def lock():
+            try:
+                return fcntl.flock(self.claimed, fcntl.LOCK_EX | fcntl.LOCK_NB) is None
+            except EnvironmentError:
+                return False
+
+        return {
+            "claimed": wait_for(lock, LEASE_S + 3),
+            "python": sys.version.split()[0],
+            "kernel": os.uname()[2],
+            "connection": os.environ.get("SSH_CONNECTION", ""),
+        }
+
+    def run(self, command, stdin):
+        try:
+            process = subprocess.Popen(
+                [native(word) for word in command],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                close_fds=True,
+            )
+        except OSError as error:
+            return [127, "command not found: " + error.strerror]
+        output = process.communicate(stdin.encode("utf-8"))[0]
+        return [process.returncode, output[-4000:].decode("utf-8", "replace")]
+
+    def start(self, command, logs, settings):
+        """A logger is told to write to /dev/stdin, which is our pipe: sudo passes no other on."""
+        self.feed, self.settings = Feed(), settings
+        if not logs:
+            self.program = Program(command, None)
+            return
+        source, sink = os.pipe()
+        if sys.platform.startswith("linux"):  # slack for a slow disk: the logger dies if held up
+            fcntl.fcntl(source, F_SETPIPE_SZ, 1 << 20)
+        try:
+            self.program = Program(command, sink)
+        finally:
+            os.close(sink)
+        self.reader = in_background(self._read, source)
+
+    def _read(self, source):
+        for data in iter(lambda: os.read(source, 1 << 20), b""):
+            host_s = now()
+            with self.lock:
+                block = self.feed.add(data, host_s)
+                if self.take:
+                    self.take.add(block, self.feed.pair)
+
+    def _ending(self):
+        program = self.program
+        return program and program.ending()
+
+    def status(self):
+        disk = os.statvfs(self.spool)
+        with self.lock:
+            blocks = list(self.feed.recent)
+            write_error = self.take and self.take.notes["write_error"]
+        span_us = blocks[-1].card_us - blocks[0].card_us if blocks else 0
+        count = sum(block.count for block in blocks[1:])
+        return {
+            "ending": self._ending(),
+            "quiet_s": elapsed() - self.feed.heard,
+            "packet_rate": count * 1e6 / span_us if span_us > 0 else None,
+            "levels": [struct.unpack_from("<3BxB", block.header, 13) for block in blocks[-16:]],
+            "free_bytes": disk.f_bavail * disk.f_frsize,
+            "write_error": write_error,
+        }
+
+    def preview(self):
+        with self.lock:
+            blocks = list(self.feed.recent)[-self.feed.unseen :] if self.feed.unseen else []
+            self.feed.unseen = 0
+            reached = self.feed.reached() if blocks else None
+        return reached, b"".join(block.records for block in blocks)
+
+    def _folder(self, take):
+        return os.path.join(self.spool, os.path.basename(native(take)))
+
+    def arm(self, take, patience_s):
+        """Whether the take is receiving CSI."""
+        folder = self._folder(take)
+        if not self.take or self.take.folder != folder:
+            self._end_take(interrupted=True)
+            self.take = Take(folder)
+        notes = self.take.notes
+        wait_for(lambda: notes["pairs"] or notes["write_error"] or self._ending(), patience_s)
+        return bool(notes["pairs"]) and not self._ending()
+
+    def stop(self, take, until, patience_s):
+        folder = self._folder(take)
+        if self.take and self.take.folder == folder:
+            until = now() if until is None else until
+
+            def done():
+                with self.lock:
+                    if self._ending() or (self.feed.recent and self.feed.reached() >= until):
+                        return True
+                return now() > until and elapsed() - self.feed.heard > patience_s
+
+            wait_for(done, max(until - now(), 0) + patience_s + 5)
+            return self._end_take(interrupted=False)
+        if not os.path.isdir(folder):
+            return None
+        try:
+            with open(os.path.join(folder, "take.json")) as stream:
+                return json.load(stream)
+        except (EnvironmentError, ValueError):
+            return seal(folder, {"interrupted": True})
+
+    def _end_take(self, interrupted):
+        with self.lock:
+            take, self.take = self.take, None
+        if not take:
+            return None
+        os.close(take.file)
+        ending = None if interrupted else self._ending()
+        notes = dict(take.notes, interrupted=interrupted, ending=ending, settings=self.settings)
+        return seal(take.folder, notes)
+
+    def held(self):
+        return sorted(os.listdir(self.spool))
+
+    def fetch(self, take, offset, size):
+        with open(os.path.join(self._folder(take), "data.dat"), "rb") as stream:
+            stream.seek(offset)
+            return None, stream.read(size)
+
+    def release(self, take):
+        folder = self._folder(take)
+        if os.path.isdir(folder) and not (self.take and self.take.folder == folder):
+            shutil.rmtree(folder)
+
+    def halt(self):
+        """Stop the program, and keep the records that it flushes as it goes."""
+        with self.lock:
+            program, self.program = self.program, None
+        if program:
+            program.stop()
+        if self.reader:
+            self.reader.join(2)
+        self._end_take(interrupted=True)
+
+
+class Server(object):
+    """Quick requests are answered in line and slow ones in threads, so probes never wait."""
+
+    def __init__(self):
+        self.node = Node()
+        self.sending = threading.Lock()
+        self.heard = elapsed()
+        self.over = False
+
+    def serve(self):
+        try:
+            self.send({"id": 0, "value": "ready"}, b"")
+            stream = os.fdopen(0, "rb")
+            for head in iter(lambda: stream.read(8), b""):
+                request = json.loads(stream.read(struct.unpack(">II", head)[0]).decode("ascii"))
+                self.heard = elapsed()
+                if request["call"] in Node.QUICK:
+                    self.answer(request)
+                elif request["call"] in Node.SLOW:
+                    in_background(self.answer, request)
+        finally:
+            self.over = True
+
+    def answer(self, request):
+        try:
+            value, data = getattr(self.node, request["call"])(*request["with"]), b""
+            if isinstance(value, tuple):
+                value, data = value
+            reply = {"id": request["id"], "value": value}
+        except Exception as error:
+            reply, data = {"id": request["id"], "error": str(error)}, b""
+        self.send(reply, data)
+
+    def send(self, reply, data):
+        text = json.dumps(reply).encode("ascii")
+        with self.sending:
+            write_all(1, struct.pack(">II", len(text), len(data)) + text + data)
+
+
+def main():
+    os.environ["PATH"] += ":/usr/local/sbin:/usr/sbin:/sbin"
+    os.environ["LC_ALL"] = "C"  # messages are matched against their English text
+    server = Server()
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: setattr(server, "over", True))
+    reader = in_background(server.serve)
+    while not server.over and elapsed() - server.heard < LEASE_S:
+        reader.join(0.5)
+    try:
+        server.node.halt()
+    finally:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
