@@ -1,0 +1,40 @@
+"""Removing what stands still from a baseband signal."""
+
+import numpy as np
+from numba import njit
+
+
+def remove_static(samples: np.ndarray, rate: float, corner_hz: float) -> np.ndarray:
+    """A zero-phase high-pass that leaves no transient at the ends, however strong the static part.
+
+    It subtracts a running mean, taken three times over to make its window nearly Gaussian.
+
+    :param samples: complex64 (sample, channel).
+    :param corner_hz: roughly where the amplitude is halved.
+    """
+    half = max(round(0.19 * rate / corner_hz), 1)
+    values = np.ascontiguousarray(samples).view(np.float32)
+    static = values
+    for _ in range(3):
+        static = running_mean(static, half)
+    return (values - static).view(np.complex64)
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def running_mean(values: np.ndarray, half: int) -> np.ndarray:
+    """The mean of rows i - half to i + half of a 2-D array, over those that exist."""
+    rows, columns = values.shape
+    out = np.empty_like(values)
+    total = np.zeros(columns)
+    for lead in range(rows + half):
+        if lead < rows:
+            for c in range(columns):
+                total[c] += values[lead, c]
+        if lead > 2 * half:
+            for c in range(columns):
+                total[c] -= values[lead - 2 * half - 1, c]
+        if lead >= half:
+            share = 1 / (min(lead, rows - 1) - max(lead - 2 * half, 0) + 1)
+            for c in range(columns):
+                out[lead - half, c] = total[c] * share
+    return out

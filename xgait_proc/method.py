@@ -1,0 +1,77 @@
+"""A method is a choice of stages and their parameters. There is one pipeline."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+from rigs import XgaitError, suggest
+
+
+@dataclass(frozen=True)
+class SpectrogramParameters:
+    window_s: float
+    """The Gaussian window's standard deviation."""
+    hop_s: float
+    rate_step: float
+    """The width of a bin in metres per second of PLCR, met as nearly as a fast FFT allows."""
+    max_rate: float
+    reassigned: bool = False
+
+
+@dataclass(frozen=True)
+class WifiParameters:
+    spectrogram: SpectrogramParameters
+    combine: Literal["projection", "ratio"] = "projection"
+    """How the card's random gain and phase are cancelled."""
+    components: int = 4
+    use_timestamps: bool = True
+
+
+@dataclass(frozen=True)
+class AcousticParameters:
+    spectrogram: SpectrogramParameters
+    measure_carrier: bool = True
+    notch_hz: float = 0.0
+    """Bins this near the carrier are emptied."""
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    wifi: WifiParameters
+    acoustic: AcousticParameters
+    tracker: Literal["smoother", "ridge"]
+
+    def with_reassignment(self) -> Self:
+        wifi, acoustic = (
+            replace(part.spectrogram, reassigned=True) for part in (self.wifi, self.acoustic)
+        )
+        return replace(
+            self,
+            wifi=replace(self.wifi, spectrogram=wifi),
+            acoustic=replace(self.acoustic, spectrogram=acoustic),
+        )
+
+
+# The published 251-sample window, 15 ms blocks and 1 Hz Wi-Fi bins up to 80 Hz; sound keeps its
+# 400 Hz, in bins of the same PLCR so that its ridge can turn as fast as Wi-Fi's.
+PAPER = Method(
+    "paper",
+    WifiParameters(SpectrogramParameters(0.0384, 0.015, 0.0564, 4.51), "ratio", components=1),
+    AcousticParameters(SpectrogramParameters(0.0384, 0.015, 0.0564, 7.22), notch_hz=15),
+    tracker="ridge",
+)
+DEFAULT = Method(
+    "default",
+    WifiParameters(SpectrogramParameters(0.07, 0.025, 0.12, 5.0)),
+    AcousticParameters(SpectrogramParameters(0.025, 0.025, 0.12, 5.0)),
+    tracker="ridge",
+)
+METHODS = {method.name: method for method in (DEFAULT, PAPER)}
+
+
+def find_method(name: str | Method) -> Method:
+    if isinstance(name, Method):
+        return name
+    if name.lower() not in METHODS:
+        raise XgaitError(f"There is no method '{name}'. {suggest(name, METHODS)}")
+    return METHODS[name.lower()]

@@ -1,0 +1,70 @@
+"""Choosing a log's usable packets and giving each a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from sessions.csi import CsiLog
+from xgait_proc.spectrum import UnusableLinkError, check_duration
+
+MIN_PACKET_RATE = 80.0
+"""Below this a walking torso's Doppler shift aliases."""
+
+_STRAY_S = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Packets:
+    log: CsiLog
+    times: np.ndarray
+    """Seconds since the file's first record, never decreasing."""
+    rate: float
+    """Packets per second while they flow, whatever was lost."""
+
+
+def own_stream(log: CsiLog) -> np.ndarray:
+    """Which records come from the rig's transmitter, since other traffic makes CSI too.
+
+    An injector keeps one rate word. An access point varies it, and is known by its stream count.
+    """
+    for field in (log.rate, log.ntx):
+        commonest = field == np.bincount(field).argmax()
+        if commonest.mean() >= 0.6:
+            break
+    return commonest
+
+
+def usable_packets(log: CsiLog, *, nominal_rate: float, use_timestamps: bool = True) -> Packets:
+    """The rig's own packets that hold the usual antennas, on a repaired time axis."""
+    if len(log) < 2:
+        raise UnusableLinkError(f"it holds {len(log)} CSI records; was the transmitter on?")
+    keep = own_stream(log)
+    if (log.nrx < 3).any():
+        present = log.present
+        usual = present[keep].mean(0) > 0.7
+        if usual.sum() < 2:
+            raise UnusableLinkError("it holds one antenna, and cancelling phase noise takes two")
+        keep &= present[:, usual].all(1)
+    times, steps = log.times, np.diff(log.times)
+    if not use_timestamps or np.count_nonzero(steps) < len(steps) / 2:
+        times = np.arange(len(log)) / nominal_rate
+    elif steps.min() < 0:
+        settled = ndimage.median_filter(times, 5, mode="mirror")
+        keep &= np.abs(times - settled) < _STRAY_S
+        # A counter that stays behind was reset, and time went on.
+        resets = np.diff(times[keep], prepend=0) < -_STRAY_S
+        lost = np.where(resets, 1 / nominal_rate - np.diff(times[keep], prepend=0), 0)
+        times = times.copy()
+        times[keep] = np.maximum.accumulate(times[keep] + np.cumsum(lost))
+    if not keep.all():
+        log, times = log.select(keep), times[keep]
+    check_duration(times[-1] - times[0] if len(times) > 1 else 0)
+    steps = np.diff(times)[:: len(times) // 500 + 1]
+    flowing = steps[steps < 4 * np.percentile(steps, 90) + 1e-9]
+    rate = 1 / max(float(np.median(steps)), 0.8 * float(flowing.mean()), 1e-5)
+    if rate < MIN_PACKET_RATE:
+        raise UnusableLinkError(
+            f"it has {rate:.0f} packets/s, and following a walk takes {MIN_PACKET_RATE:.0f}"
+        )
+    return Packets(log, times, rate)

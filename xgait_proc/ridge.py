@@ -1,0 +1,149 @@
+"""The published tracker: one ridge per link, aligned, then weighted least squares."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numba import njit
+from scipy import ndimage
+
+from rigs import path_gradients
+from xgait_proc.spectrum import LinkSpectrum
+from xgait_proc.track import Track
+
+STEP_S = 0.06
+MOTION_SHARE = 0.15
+MOTION_MARGIN_STEPS = 5
+MAX_LAG_S = 1.2
+MAX_SPEED = 3.0
+TRUSTED_LINKS = 4
+
+_DAMPING = 0.01
+"""Keeps the solution finite where the links cannot resolve both components of velocity."""
+
+
+def ridge_rates(spectrum: LinkSpectrum) -> np.ndarray:
+    """The signed PLCR along the strongest path through a spectrum, one value for each frame.
+
+    Scaling every frame to the same sum would turn the noise of a standing walker into a
+    ridge, so frames with no more power than noise read as zero.
+    """
+    total = spectrum.power.sum(1)
+    bins = strongest_path(spectrum.power / np.maximum(total, 1e-30)[:, None])
+    on_ridge = spectrum.power[np.arange(len(bins)), bins]
+    walking_band = spectrum.power[:, np.abs(spectrum.rates) < 0.7 * spectrum.rates[-1]]
+    noise = np.percentile(walking_band.mean(1), 10)
+    heard = ndimage.uniform_filter1d(on_ridge, round(0.3 / spectrum.hop_s)) > 4 * noise
+    return ndimage.gaussian_filter1d(spectrum.rates[bins] * heard, 1)
+
+
+@njit(cache=True, nogil=True)
+def strongest_path(score: np.ndarray) -> np.ndarray:
+    """The bins, moving by at most one each frame, with the greatest sum of (frame, bin) scores."""
+    frames, bins = score.shape
+    total = score.astype(np.float64)
+    for t in range(1, frames):
+        for b in range(bins):
+            below, above = total[t - 1, max(b - 1, 0)], total[t - 1, min(b + 1, bins - 1)]
+            total[t, b] += max(below, total[t - 1, b], above)
+    path = np.empty(frames, np.int64)
+    low, high = 0, bins
+    for t in range(frames - 1, -1, -1):
+        path[t] = low + total[t, low:high].argmax()
+        low, high = max(path[t] - 1, 0), path[t] + 2
+    return path
+
+
+def ridge_shifts(spectra: Sequence[LinkSpectrum]) -> np.ndarray:
+    """Seconds to add to each link's times, by normalised cross-correlation of PLCR magnitudes.
+
+    Each link is matched with the envelope of the Wi-Fi links, or of all links if there are none.
+    Links see one walk from different sides, so magnitudes are capped at a slow walk's first:
+    what they share is when the walker moves, not how fast.
+    """
+    hop = spectra[0].hop_s
+    times = _span(spectra, hop)
+    moving = np.minimum(np.abs(np.nan_to_num(_on_timeline(spectra, times))), 0.3)
+    is_wifi = np.array([spectrum.link.modality == "wifi" for spectrum in spectra])
+    reference = np.sqrt(np.square(moving[:, is_wifi] if is_wifi.any() else moving).mean(1))
+    reach = min(round(MAX_LAG_S / hop), len(times) // 4)
+    lags = np.array([_best_lag(reference, link, reach) for link in moving.T])
+    return (lags - np.median(lags[is_wifi] if is_wifi.any() else lags)) * hop
+
+
+def _best_lag(reference: np.ndarray, signal: np.ndarray, reach: int) -> int:
+    """The delay of `signal` with the greatest Pearson correlation over the overlap."""
+    best, best_lag = 0.5, 0
+    for lag in range(-reach, reach + 1):
+        a = reference[max(lag, 0) : len(signal) + min(lag, 0)]
+        b = signal[max(-lag, 0) : len(signal) - max(lag, 0)]
+        a, b = a - a.mean(), b - b.mean()
+        if (correlation := a @ b / (np.sqrt((a @ a) * (b @ b)) + 1e-12)) > best:
+            best, best_lag = correlation, lag
+    return best_lag
+
+
+def motion_window(rates: np.ndarray) -> slice:
+    """The steps of (step, link) PLCRs in which the walker moves, with a margin."""
+    envelope = ndimage.uniform_filter1d(np.sqrt(np.square(np.nan_to_num(rates)).mean(1)), 5)
+    moving = np.flatnonzero(envelope > MOTION_SHARE * envelope.max())
+    if not len(moving):
+        return slice(None)
+    return slice(max(moving[0] - MOTION_MARGIN_STEPS, 0), moving[-1] + MOTION_MARGIN_STEPS)
+
+
+def track_ridges(spectra: Sequence[LinkSpectrum], start: Sequence[float]) -> Track:
+    """Integrate least-squares velocities from a known start.
+
+    With more than three links a second pass trusts the four that fitted best and discounts
+    the rest; it is kept if it fits no worse.
+    """
+    times = _span(spectra, STEP_S)
+    measured = _on_timeline(spectra, times)
+    rates = np.zeros_like(measured)
+    window = motion_window(measured)
+    rates[window] = measured[window]
+    ends = np.array([spectrum.link.ends for spectrum in spectra])
+    weights = np.ones(len(spectra))
+    positions, velocities, misfit = _integrate(rates, ends, start, weights)
+    if len(spectra) > TRUSTED_LINKS:
+        weights = np.exp(-20 * (misfit - misfit.min())) * (misfit <= 1.2 * misfit.mean())
+        weights[np.argsort(misfit)[:TRUSTED_LINKS]] = 1
+        weights *= len(weights) / weights.sum()
+        *second, second_misfit = _integrate(rates, ends, start, weights)
+        if weights @ second_misfit <= misfit.sum():
+            positions, velocities = second
+    return Track(times, positions, velocities, rates)
+
+
+def _integrate(
+    rates: np.ndarray, ends: np.ndarray, start: Sequence[float], weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Positions, velocities and each link's mean squared residual."""
+    positions, velocities = np.empty((2, len(rates), 2))
+    position, misfit = np.array(start, float), np.zeros(len(ends))
+    for step, (observed, known) in enumerate(
+        zip(np.nan_to_num(rates), ~np.isnan(rates), strict=True)
+    ):
+        geometry = path_gradients(position, ends) * known[:, None]
+        weighted = geometry.T * weights
+        velocity = np.linalg.solve(weighted @ geometry + _DAMPING * np.eye(2), weighted @ observed)
+        misfit += (geometry @ velocity - observed) ** 2
+        velocity *= MAX_SPEED / max(np.hypot(*velocity), MAX_SPEED)
+        positions[step], velocities[step] = position, velocity
+        position = position + velocity * STEP_S
+    return positions, velocities, misfit / len(rates)
+
+
+def _span(spectra: Sequence[LinkSpectrum], step: float) -> np.ndarray:
+    first = min(spectrum.times[0] for spectrum in spectra)
+    return np.arange(first, max(spectrum.times[-1] for spectrum in spectra), step)
+
+
+def _on_timeline(spectra: Sequence[LinkSpectrum], times: np.ndarray) -> np.ndarray:
+    """Each link's ridge averaged over each step, (step, link); NaN outside its recording."""
+    columns = []
+    for spectrum in spectra:
+        width = max(round((times[1] - times[0]) / spectrum.hop_s), 1) | 1
+        rates = ndimage.uniform_filter1d(ridge_rates(spectrum), width)
+        columns.append(np.interp(times, spectrum.times, rates, np.nan, np.nan))
+    return np.column_stack(columns)
