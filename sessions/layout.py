@@ -21,6 +21,8 @@ OUTGOING_FOLDER = ".outgoing"
 
 RECORD_FOLDER = "trials"
 LATE_FOLDER = "attachments"
+RECORDS = f"user*/{RECORD_FOLDER}/[!.]*.json"
+LATE_RECORDS = f"user*/{LATE_FOLDER}/[!.]*.json"
 TRUTH_FOLDER = "track_groundTruth"
 TRUTH_TIMES_FOLDER = "track_times"
 

@@ -82,6 +82,9 @@ class Plan(StrictModel):
     seed: int | None = None
     least_gap: float = Field(default=0, ge=0, le=86_400)
     """Seconds that must pass between two captures of one path or activity."""
+    transition: float | None = Field(default=None, ge=0, le=3600)
+    """Seconds that hands-free recording allows for getting to another marker or activity.
+    Default: by the distance, and 10 before an activity."""
     breaks: Breaks | None = None
     layouts: Annotated[tuple[Name, ...], *_LIST] = ()
     """Furniture layouts. Recording pauses while the furniture is moved."""

@@ -74,6 +74,11 @@ class Finding(StrictModel):
     remedy: str | None = None
     fatal: bool = True
 
+    def __str__(self) -> str:
+        return " ".join(
+            filter(None, [self.device and f"{self.device}:", self.message, self.remedy])
+        )
+
 
 class Verdict(StrictModel):
     """A trial's quality, judged from its signals."""
@@ -83,6 +88,11 @@ class Verdict(StrictModel):
     @property
     def passed(self) -> bool:
         return not any(finding.fatal for finding in self.findings)
+
+    @property
+    def reason(self) -> str:
+        """Why it failed, one finding a line."""
+        return "\n".join(str(finding) for finding in self.findings if finding.fatal)
 
 
 class TrialRecord(StrictModel):

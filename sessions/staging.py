@@ -81,11 +81,17 @@ def write_record(folder: Path, record: TrialRecord | LateRecord) -> None:
 
 def staged_record(folder: Path) -> TrialRecord | LateRecord | None:
     """The record that decided a stage's fate before a crash."""
-    for file in folder.glob(f"user*/{layout.RECORD_FOLDER}/*.json"):
+    for file in folder.glob(layout.RECORDS):
         return read_record(file)
-    for file in folder.glob(f"user*/{layout.LATE_FOLDER}/*.json"):
+    for file in folder.glob(layout.LATE_RECORDS):
         return read_late_record(file)
     return None
+
+
+def root_of(session: Path, trial: TrialId, take: str | None) -> Path:
+    """Where a take's files belong: its folder under `rejected/` if it has one."""
+    rejected = session / layout.rejected_folder(trial, take or "")
+    return rejected if rejected.exists() else session
 
 
 def records_of(root: Path, trial: TrialId) -> list[TrialRecord | LateRecord]:

@@ -41,15 +41,15 @@ def verify(folder: Path) -> Verification:
             (root, entry) for record in _read_records(root, found) for entry in record.files
         ]
     with ThreadPoolExecutor(4) as pool:
-        found.problems += filter(None, pool.map(lambda item: _check_file(*item), entries))
+        found.problems += filter(None, pool.map(lambda item: check_file(*item), entries))
     found.files, found.size = len(entries), sum(entry.size for _, entry in entries)
     return found
 
 
 def _read_records(root: Path, found: Verification) -> list[TrialRecord | LateRecord]:
     records = []
-    for name, read in ((layout.RECORD_FOLDER, read_record), (layout.LATE_FOLDER, read_late_record)):
-        for file in sorted(root.glob(f"user*/{name}/[!.]*.json")):
+    for pattern, read in ((layout.RECORDS, read_record), (layout.LATE_RECORDS, read_late_record)):
+        for file in sorted(root.glob(pattern)):
             try:
                 record = read(file)
                 if root / staging.record_path(record) != file:
@@ -95,7 +95,8 @@ def _check_accepted(
     ]
 
 
-def _check_file(root: Path, entry: FileEntry) -> str | None:
+def check_file(root: Path, entry: FileEntry) -> str | None:
+    """What is wrong with a recorded file, if anything."""
     file = root / entry.path
     try:
         if (size := file.stat().st_size) != entry.size:

@@ -3,7 +3,7 @@
 import shutil
 import threading
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
@@ -14,11 +14,13 @@ from pydantic import BaseModel
 from rigs import Rig, XgaitError, dump_model, load_model
 from sessions import layout, staging
 from sessions.atomic import make_folder, move, write_atomically
+from sessions.history import TakeSummary, read_take
 from sessions.names import TrialId
 from sessions.plan import Plan
 from sessions.records import LateRecord, Rejection, RejectionKind, SessionInfo, TrialRecord
 from sessions.second_copy import check_second_copy, update_second_copy
 from sessions.staging import Stage
+from sessions.verify import check_file
 
 
 def read_info(folder: Path) -> SessionInfo:
@@ -146,7 +148,7 @@ class SessionWriter:
     def accept(self, stage: Stage, record: TrialRecord) -> TrialRecord:
         """Make the staged files a trial. An earlier take of it goes to `rejected/`.
 
-        The take, its files and the versions in force are filled in where the record leaves them out.
+        The take, its files and the versions in force are filled in if the record omits them.
         """
         record = self._complete(stage, record)
         with self._mutex:
@@ -191,11 +193,18 @@ class SessionWriter:
             self._move_in(stage.folder, record)
         return record
 
-    def records_of(self, trial: TrialId, take: str) -> list[TrialRecord | LateRecord]:
-        """A take's record and its late ones, whether it was accepted or rejected."""
+    def summary(self, trial: TrialId, take: str) -> TakeSummary | None:
         with self._mutex:
-            records = staging.records_of(self._root_of(str(trial), take), trial)
-        return [record for record in records if record.take == take]
+            return read_take(self.folder, trial, take)
+
+    def intact(self, trial: TrialId, take: str, paths: Iterable[PurePosixPath]) -> set[str]:
+        """Of a take's files at these paths, the checksums of those recorded and still sound."""
+        wanted = set(map(str, paths))
+        with self._mutex:
+            root = staging.root_of(self.folder, trial, take)
+            records = [r for r in staging.records_of(root, trial) if r.take == take]
+        entries = [entry for record in records for entry in record.files if entry.path in wanted]
+        return {entry.sha256 for entry in entries if not check_file(root, entry)}
 
     def back_up(self) -> None:
         """Bring the second copy, if there is one, up to date."""
@@ -240,12 +249,9 @@ class SessionWriter:
         files = record.files or stage.entries()
         return record.model_copy(update=update | {"take": stage.take, "files": files})
 
-    def _root_of(self, trial: str, take: str | None) -> Path:
-        rejected = self.folder / layout.rejected_folder(trial, take or "")
-        return rejected if rejected.exists() else self.folder
-
     def _move_in(self, stage: Path, record: TrialRecord | LateRecord) -> None:
-        trial, root = staging.trial_of(record), self._root_of(record.trial, record.take)
+        trial = staging.trial_of(record)
+        root = staging.root_of(self.folder, trial, record.take)
         if root == self.folder:
             earlier = staging.records_of(root, trial)
             if isinstance(record, LateRecord):
