@@ -5,6 +5,7 @@ import logging
 import re
 import shlex
 import socket
+import subprocess
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -158,10 +159,13 @@ def _dial(
         hop = _log_in(via[-1], config, opened, jumps - 1, via[:-1])
         return hop.open_channel("direct-tcpip", address, ("", 0), timeout=CONNECT_TIMEOUT_S)
     if target.proxy_command:
-        proxy = paramiko.ProxyCommand(target.proxy_command)
-        opened.enter_context(proxy.process)
-        opened.callback(proxy.process.terminate)
-        return proxy
+        ours, theirs = socket.socketpair()
+        with theirs:  # the user's own line of shell, run as ssh runs it
+            command, end = f"exec {target.proxy_command}", theirs.fileno()
+            proxy = subprocess.Popen(command, shell=True, stdin=end, stdout=end)
+        opened.enter_context(proxy)
+        opened.callback(proxy.terminate)
+        return opened.enter_context(ours)
     link = opened.enter_context(socket.create_connection(address, CONNECT_TIMEOUT_S))
     link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # clock probes must not queue
     return link

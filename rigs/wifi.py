@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from rigs.document import StrictModel
 from rigs.geometry import SPEED_OF_LIGHT
@@ -143,6 +143,29 @@ class WifiSetup(StrictModel):
             raise ValueError(f"{word:#x} does not suit {bandwidth}; write {word ^ RATE_40_MHZ:#x}")
         return word
 
+    @model_validator(mode="before")
+    @classmethod
+    def _inherit_tools(cls, data: Any) -> Any:
+        """Fill in each node's `tools` now, since a saved rig no longer tells given from default."""
+        if not isinstance(data, dict) or not isinstance(
+            shared := _lowered(data).get("tools"), dict
+        ):
+            return data
+
+        def inherit(node: Any) -> Any:
+            if not isinstance(node, dict) or not isinstance(
+                own := _lowered(node).get("tools"), dict
+            ):
+                return node
+            return _lowered(node) | {"tools": _lowered(shared) | _lowered(own)}
+
+        data = _lowered(data)
+        if "transmitter" in data:
+            data["transmitter"] = inherit(data["transmitter"])
+        if isinstance(receivers := data.get("receivers"), dict):
+            data["receivers"] = {name: inherit(node) for name, node in receivers.items()}
+        return data
+
     @property
     def carrier_hz(self) -> float:
         """The centre of the band in use, which at 40 MHz is not the channel's own."""
@@ -162,8 +185,11 @@ class WifiSetup(StrictModel):
         return _streams(self.sent_rate_word)
 
     def tools_of(self, node: WifiNode) -> CsiTools:
-        own = node.tools.model_dump(exclude_unset=True) if node.tools else {}
-        return self.tools.model_copy(update=own)
+        return node.tools or self.tools
+
+
+def _lowered(keys: dict[str, Any]) -> dict[str, Any]:
+    return {key.lower(): value for key, value in keys.items()}
 
 
 def _streams(rate_word: int) -> int:

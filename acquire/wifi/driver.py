@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import JsonValue
 
 from acquire.arrivals import fit_arrivals
@@ -22,7 +23,7 @@ from acquire.wifi.card import (
 from acquire.wifi.remote import ANSWER_S, Remote
 from rigs import XgaitError
 from rigs.wifi import CsiTools
-from sessions.csi import parse_csi
+from sessions.csi import HEADER_BYTES, PREFIX_BYTES, parse_csi
 from sessions.live import Signal
 from sessions.records import Finding
 
@@ -190,9 +191,11 @@ class WifiReceiver(_MiniPc):
         if not len(log):
             return None
         times = log.times - log.times[-1] + reached
-        own = log.rate == np.bincount(log.rate).argmax()
-        times, samples = times[own], np.nan_to_num(log.select(own).csi()[..., 0])
-        return Signal(float(times[0]), self._options.packet_rate, samples, times - times[0])
+        sizes = log.headers["payload_bytes"]
+        size = np.bincount(sizes).argmax()
+        times, starts = times[sizes == size], log.starts[sizes == size]
+        rows = sliding_window_view(log.data, PREFIX_BYTES + HEADER_BYTES + size)[starts]
+        return Signal(float(times[0]), self._options.packet_rate, rows, times - times[0])
 
     def arm(self, take: str) -> None:
         patience = self._patience_s

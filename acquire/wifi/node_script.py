@@ -1,4 +1,5 @@
-# ruff: noqa: UP, PTH, SIM105, SIM115, B904
+# ruff: noqa: UP004, UP024, SIM115, PTH103, PTH104, PTH111, PTH112, PTH118, PTH119, PTH120
+# ruff: noqa: PTH123, PTH202, PTH208
 # mypy: ignore-errors
 """What runs on a mini-PC: Python 2.7 or 3.4+, standard library only. It is sent, not installed.
 
