@@ -1,0 +1,76 @@
+"""A camera's lens and its place in the room, and their versions within a session."""
+
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import Field, field_validator
+
+from rigs import Format, StrictModel, dump_model, load_model
+from rigs.camera import Pixels
+from rigs.tags import Family, TagId
+from sessions import layout
+
+Triple = tuple[float, float, float]
+Matrix = tuple[Triple, Triple, Triple]
+
+
+class Intrinsics(StrictModel):
+    """A lens at one zoom, focus and resolution, in OpenCV's model."""
+
+    format: Format = 1
+    resolution: tuple[Pixels, Pixels]
+    """[width, height]."""
+    camera_matrix: Matrix
+    """[[fx, 0, cx], [0, fy, cy], [0, 0, 1]] in pixels."""
+    distortion: tuple[float, float, float, float, float]
+    """k1, k2, p1, p2, k3."""
+    reprojection_px: float | None = None
+    """Root mean square over the board's points."""
+
+    @field_validator("camera_matrix")
+    @classmethod
+    def _check_matrix(cls, matrix: Matrix) -> Matrix:
+        (fx, skew, _), (zero, fy, _), last = matrix
+        if min(fx, fy) <= 0 or skew or zero or last != (0, 0, 1):
+            raise ValueError("write it as [[fx, 0, cx], [0, fy, cy], [0, 0, 1]], with fx, fy > 0")
+        return matrix
+
+
+class Calibration(StrictModel):
+    """Where the fixed camera stands, and what is needed to find that again after a bump."""
+
+    format: Format = 1
+    made: datetime
+    source: str
+    """What it was solved from."""
+    intrinsics: Intrinsics
+    position: Triple
+    """Metres in the room's frame."""
+    rotation: Triple
+    """Rotation vector, radians, from the camera's axes (right, down, ahead) to the room's."""
+    reprojection_px: float
+    floor_error_m: float
+    """The error that this pose's uncertainty is expected to add to a point on the paths."""
+    family: Family
+    tags: dict[TagId, tuple[Triple, Triple, Triple, Triple]]
+    """Each tag's corners in the room: bottom left, bottom right, top right, top left."""
+    picture: str = Field(repr=False, pattern=r"^[A-Za-z0-9+/]+=*$")
+    """The empty room as this camera sees it: a JPEG in base 64."""
+
+
+def calibration_beside(rig_file: Path) -> Path:
+    """Where a rig's calibration is kept: `office.yaml` has `office.calibration.yaml`."""
+    return rig_file.with_suffix(f".{layout.CALIBRATION_FILE}")
+
+
+def calibration_text(rig_file: Path) -> str | None:
+    """What a session recorded with this rig should store, if the room has been calibrated."""
+    file = calibration_beside(rig_file)
+    return dump_model(load_model(file, Calibration)) if file.exists() else None
+
+
+def stored_calibrations(session: Path) -> dict[int, Calibration]:
+    """A session's calibrations by version."""
+    name = layout.calibration_version_file
+    versions = range(1, layout.latest_version(session, name) + 1)
+    return {version: load_model(session / name(version), Calibration) for version in versions}
