@@ -5,11 +5,14 @@ from typing import Annotated
 from pydantic import Field
 
 from rigs.acoustic import AcousticSetup
+from rigs.activities import Activity, activity_named
 from rigs.camera import CameraSetup
+from rigs.devices import OutsideDevice
 from rigs.document import Format, StrictModel
 from rigs.errors import XgaitError, suggest
 from rigs.geometry import Link
-from rigs.room import Room, WalkPath
+from rigs.nodes import Name
+from rigs.room import Furniture, Room, WalkPath
 from rigs.tags import TagSetup
 from rigs.wifi import WifiSetup
 
@@ -24,8 +27,13 @@ class Rig(StrictModel):
     acoustic: AcousticSetup | None = None
     camera: CameraSetup | None = None
     tags: TagSetup | None = None
+    devices: dict[Name, OutsideDevice] = {}
     room: Room | None = None
     paths: dict[Annotated[int, Field(ge=1)], WalkPath] = {}
+    activities: dict[Name, Activity] = {}
+    """A plan may name others too; their kind is then read from the name."""
+    layouts: dict[str, tuple[Furniture, ...]] = {}
+    """Furniture that takes the place of the room's in trials with that `layout` label."""
 
     def links(self) -> list[Link]:
         """Every link, Wi-Fi first, in the order of the file."""
@@ -44,3 +52,6 @@ class Rig(StrictModel):
                 f"Rig '{self.name}' has no path {number}; add it under 'paths'. {known}"
             )
         return self.paths[number]
+
+    def activity(self, name: str) -> Activity:
+        return self.activities.get(name) or activity_named(name)

@@ -1,0 +1,127 @@
+"""The body as scattering points, and the field between each of them and a node."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from sim.body import JOINTS, SEGMENTS
+from sim.propagation import Sources
+from sim.scene import Scene
+from sim.seeds import generator
+
+KNOT_RATE = 64
+"""Geometry is worked out this often each second, and phases are interpolated in between."""
+
+SHADOW_HEIGHTS_M = np.array([0.15, 0.75, 1.35])
+
+_POWER_SHARES = {
+    "trunk": (0.55, 0.2, 0.1, 0.08, 0.07),
+    "forearm": (0.6, 0.4),
+    "thigh": (0.6, 0.4),
+    "shank": (0.5, 0.5),
+}
+"""How a part's echo is divided among points. The other parts have one."""
+
+TRUNK_GAIN = 1.8
+"""A chest or back is flatter than an ellipsoid, and returns more."""
+
+
+@dataclass(frozen=True)
+class Points:
+    """The scattering points over one second of knots."""
+
+    positions: np.ndarray
+    """(knot, point, xyz)."""
+    axes: np.ndarray
+    """(knot, point, xyz): the direction of the part that each lies on."""
+    half_lengths: np.ndarray
+    trunk: np.ndarray
+    """(knot, xyz)."""
+
+
+class Scatterers:
+    """Points on one person's parts. Where they lie follows the person, the day and the clothes."""
+
+    def __init__(self, scene: Scene, seed: int) -> None:
+        self.scene = scene
+        trial, clothing = scene.trial, scene.labels.get("clothing")
+        rng = generator(seed, "folds", trial.user, trial.day, clothing)
+        shares = [_POWER_SHARES.get(part.name.split("_", 1)[-1], (1.0,)) for part in SEGMENTS]
+        self.parts = np.repeat(np.arange(len(SEGMENTS)), [len(share) for share in shares])
+        self.starts, self.ends = np.array([(part.start, part.end) for part in SEGMENTS])[
+            self.parts
+        ].T
+        along = np.concatenate(
+            [(np.arange(len(s)) + rng.uniform(0.25, 0.75, len(s))) / len(s) for s in shares]
+        )
+        on_trunk = self.parts == 0
+        along[on_trunk] = np.roll(along[on_trunk], -2)
+        eye = np.eye(len(JOINTS))
+        self.weights = eye[self.starts] * (1 - along[:, None]) + eye[self.ends] * along[:, None]
+        across = eye[JOINTS.index("left_shoulder")] - eye[JOINTS.index("right_shoulder")]
+        self.weights[1 : on_trunk.sum()] += (
+            rng.uniform(-0.35, 0.35, (on_trunk.sum() - 1, 1)) * across
+        )
+
+        bulk = 1 + generator(seed, "clothing", clothing).uniform(0.05, 0.3) * bool(clothing)
+        self.radii = scene.radii[self.parts] * bulk
+        self.gains = np.sqrt(np.concatenate(shares)) * np.where(on_trunk, TRUNK_GAIN, 1)
+        self.gains *= np.exp(rng.normal(0, 0.15, len(self.parts))) * scene.person.girth
+        self.phases = rng.uniform(0, 2 * np.pi, len(self.parts))
+        self.phases += generator(seed, "folds", scene.take).normal(0, 1, len(self.parts))
+        self.second = lru_cache(16)(self._second)
+
+    def _second(self, second: int) -> Points:
+        joints = self.scene.joints(second + np.arange(-1, KNOT_RATE + 3) / KNOT_RATE)
+        spans = joints[:, self.ends] - joints[:, self.starts]
+        lengths = np.linalg.norm(spans, axis=-1)
+        half_lengths = np.maximum(lengths / 2, self.radii)
+        trunk = 0.6 * joints[:, 0] + 0.4 * joints[:, 1]
+        return Points(self.weights @ joints, spans / lengths[..., None], half_lengths, trunk)
+
+
+@dataclass(frozen=True)
+class Legs:
+    """One node's half of every echo, over one second of knots, as float32."""
+
+    amplitudes: np.ndarray
+    phases: np.ndarray
+    """Both (knot, source, point). An echo is the product of a transmitter's and a receiver's."""
+    delays: np.ndarray
+    """(knot, source) in seconds, by way of the trunk."""
+    steering: np.ndarray
+    """(knot, source, antenna) in radians."""
+
+
+def legs(sources: Sources, body: Scatterers, second: int) -> Legs:
+    points, table, medium = body.second(second), sources.table, sources.medium
+    rays = points.positions[:, :, None] - table["position"]
+    distances = np.sqrt(np.einsum("...i,...i", rays, rays) + 1e-12)
+    to_trunk = points.trunk[:, None] - table["position"]
+    trunk_distances = np.sqrt(np.einsum("...i,...i", to_trunk, to_trunk) + 1e-12)
+    directions = to_trunk / trunk_distances[..., None]
+
+    # An ellipsoid's echo by geometric optics. Each half of the trip takes the root of its own.
+    along = (rays @ points.axes[..., None])[..., 0] / distances
+    a2, c = body.radii[:, None] ** 2, points.half_lengths[..., None]
+    echo = 0.5 * a2 * c / (a2 + (c**2 - a2) * along**2) * body.gains[:, None]
+    # What swings on the far side of the body is partly hidden by it.
+    depth = (points.positions - points.trunk[:, None])[..., :2] @ directions[..., :2].swapaxes(1, 2)
+    hidden = 1 - 0.2 * (1 + np.tanh((depth - 0.12) / 0.08))
+
+    probes = np.repeat(points.trunk[:, None], len(SHADOW_HEIGHTS_M), 1)
+    probes[..., 2] = SHADOW_HEIGHTS_M
+    lit = sources.clearance(probes) * sources.strength(probes[:, :, None] - table["position"])
+    heights = points.positions[..., 2:].clip(*SHADOW_HEIGHTS_M[[0, -1]])
+    nearness = np.maximum(1 - abs(heights - SHADOW_HEIGHTS_M) / np.diff(SHADOW_HEIGHTS_M)[0], 0)
+    amplitudes = np.sqrt(echo * medium.body_reflection) * hidden * (nearness @ lit)
+
+    wavenumber = 2 * np.pi / medium.wavelength
+    phases = table["phase"] + body.phases[:, None] / 2 - wavenumber * distances
+    return Legs(
+        np.ascontiguousarray(amplitudes.swapaxes(1, 2), np.float32),
+        np.ascontiguousarray(phases.swapaxes(1, 2), np.float32),
+        ((trunk_distances + table["lead_m"]) / medium.speed).astype(np.float32),
+        sources.steering(directions).astype(np.float32),
+    )

@@ -1,0 +1,163 @@
+"""An Intel 5300 in monitor mode: what it makes of the channel, and what it leaves in the log.
+
+The sizes of its flaws were read off real logs (see docs/simulator.md).
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from rigs import XgaitError
+from sessions.csi import encode_csi
+from sim.channel import phasors
+from sim.clock import DeviceClock
+from sim.seeds import Wander, complex_noise, generator
+from sim.world import World
+
+POWER_AT_1_M_DBM = -42.0
+NOISE_DBM = -79.0
+"""Per subcarrier estimate, including all that the receiver adds itself."""
+DISTORTION = 0.035
+"""Noise that grows with the signal, as a share of its amplitude."""
+SENSITIVITY_DBM = -88.0
+TYPICAL_VALUE = 24.0
+"""The card scales each record so that its 8-bit values have about this magnitude."""
+GAIN_JITTER = 0.06
+DETECTION_STEP_S = 25e-9
+MAINS_RIPPLE = 0.004
+"""Lamps and power supplies modulate the channel at twice the mains frequency."""
+LOSS = 0.004
+GARBLED = 0.0006
+STALLS_PER_S = 0.5
+RATE_BITS = 0x3FFF
+
+
+@dataclass(frozen=True)
+class Packets:
+    """What a card heard in some stretch of time."""
+
+    times: np.ndarray
+    """True times."""
+    log: bytes
+    """As `log_to_file` writes them."""
+
+    def records(self) -> list[bytes]:
+        """Each record's code byte and body, as the driver hands them over."""
+        size = len(self.log) // max(len(self.times), 1)
+        return [self.log[k * size + 2 : (k + 1) * size] for k in range(len(self.times))]
+
+
+@lru_cache(8)
+def _injected(seed: int, rate: float, second: int) -> np.ndarray:
+    """When the injector gets one second's packets out. After a stall it catches up in a burst."""
+    rng = generator(seed, "injector", second)
+    due = np.arange(np.ceil(second * rate), np.ceil((second + 1) * rate)) / rate
+    times = due + rng.uniform(0, 50e-6, len(due))
+    for began in second + rng.uniform(0, 0.9, rng.poisson(STALLS_PER_S)):
+        waiting = due >= began
+        resumed = began + min(rng.exponential(0.004), 0.02)
+        times[waiting] = np.maximum(times[waiting], resumed + 190e-6 * np.arange(waiting.sum()))
+    return np.sort(times)
+
+
+class Intel5300:
+    """One receiver. Ask it for consecutive stretches of true time."""
+
+    def __init__(
+        self,
+        world: World,
+        receiver: str,
+        clock: DeviceClock | None = None,
+        streams: int | None = None,
+        packet_rate: float | None = None,
+    ) -> None:
+        if not (setup := world.rig.wifi):
+            raise XgaitError(f"Rig '{world.rig.name}' has no 'wifi' section. Add one.")
+        self._world, self._link = world, f"wifi/{receiver}"
+        self.streams = streams or setup.streams
+        self._offsets_hz = world.physics(self._link, self.streams).offsets_hz
+        self.clock = clock or world.clock(self._link)
+        self.packet_rate = packet_rate or setup.packet_rate
+        self.loss = 0.0
+        """A share of packets lost on the air, beyond the usual."""
+        self.antenna_gains_db = np.where(
+            np.arange(3) < setup.receivers[receiver].antennas, 0, -45.0
+        )
+        self._rate_word = setup.sent_rate_word & RATE_BITS & ~0x18 | (self.streams - 1) << 3
+        self._injector = world.clock("wifi/tx")
+        self._count = 0
+
+        rng = generator(world.seed, "card", self._link)
+        self._chains = 10 ** (rng.normal(0, 1.5, 3) / 20) * np.exp(2j * np.pi * rng.random(3))
+        edge = self._offsets_hz / self._offsets_hz.max()
+        self._filter = (1 - 0.3 * edge**4) * np.exp(0.5j * edge**3)
+        self._mains = MAINS_RIPPLE * complex_noise(rng, 3)[:, None, None]
+        self._gain_drift = Wander(rng, 0.02, 0.3, 1)
+
+    def receive(self, start: float, stop: float) -> Packets:
+        """Everything heard in [start, stop) of true time."""
+        rng = generator(self._world.seed, "packets", self._link, self.clock, start)
+        sent = self._sent(start, stop)
+        times = sent[rng.random(len(sent)) >= LOSS + self.loss]
+        channel = self._at_the_antennas(times)
+        power = (abs(channel) ** 2).mean((2, 3))
+        heard = power.max(1, initial=0) > 10 ** (SENSITIVITY_DBM / 10)
+        times, channel, power = times[heard], channel[heard], power[heard]
+        if not len(times):
+            return Packets(times, b"")
+
+        total = power.mean(1)
+        noise = 10 ** (NOISE_DBM / 10) + DISTORTION**2 * power
+        # A packet that collides with other traffic can survive with a spoilt estimate.
+        noise[rng.random(len(times)) < GARBLED] *= 60
+        channel += complex_noise(rng, *channel.shape) * np.float32(noise**0.5)[..., None, None]
+
+        # The oscillators and the moment of detection differ for each packet, alike on all antennas.
+        late = DETECTION_STEP_S * (rng.integers(0, 3, len(times)) + self._slip(times))
+        phases = rng.uniform(0, 2 * np.pi, (len(times), 1))
+        phases = phases - 2 * np.pi * late[:, None] * self._offsets_hz
+        gain = TYPICAL_VALUE / np.sqrt(total + noise.mean(1))
+        gain *= np.exp(rng.normal(0, GAIN_JITTER, len(times)))
+        channel *= phasors(phases, np.float32(gain)[:, None])[:, None, None]
+
+        dbm = 10 * np.log10(power * self.streams + 10 ** (NOISE_DBM / 10 - 1.5))
+        dbm += rng.normal(0, 0.25, dbm.shape) + 0.2 * self._gain_drift(times)
+        agc = np.clip(np.rint(-dbm.max(1) - 6), 8, 63)
+        rssi = np.clip(np.rint(dbm + 44 + agc[:, None]), 1, 70)
+        sockets = np.argsort(-rssi, axis=1, kind="stable")
+        counts = self._count + np.arange(1, len(times) + 1)
+        self._count += len(times)
+        log = encode_csi(
+            channel[np.arange(len(times))[:, None], sockets].transpose(0, 3, 1, 2),
+            np.floor(self.clock.read(times) * 1e6),
+            bfee_count=counts,
+            rssi=rssi,
+            agc=agc,
+            sockets=sockets,
+            rate=self._rate_word,
+        )
+        return Packets(times, log)
+
+    def _sent(self, start: float, stop: float) -> np.ndarray:
+        first, last = (int(np.floor(self._injector.read(time))) for time in (start, stop))
+        seconds = [
+            _injected(self._world.seed, self.packet_rate, s) for s in range(first - 1, last + 1)
+        ]
+        times = np.sort(self._injector.true_time(np.concatenate(seconds)))
+        return times[(times >= start) & (times < stop)]
+
+    def _at_the_antennas(self, times: np.ndarray) -> np.ndarray:
+        """(packet, antenna, stream, subcarrier) in the root of milliwatts."""
+        decibels = POWER_AT_1_M_DBM + self.antenna_gains_db
+        chains = self._chains * 10 ** (decibels / 20) / np.sqrt(self.streams)
+        channel = self._world.response(self._link, times, self.streams)
+        channel *= np.complex64(chains[:, None, None] * self._filter)
+        channel *= (
+            1 + self._mains * np.float32(np.sin(2 * np.pi * 100 * times))[:, None, None, None]
+        )
+        return channel
+
+    def _slip(self, times: np.ndarray) -> np.ndarray:
+        """Where the sender's samples fall between the receiver's, which is a sawtooth."""
+        return (times * (self.clock.ppm - self._injector.ppm) * 1e-6 / DETECTION_STEP_S) % 1

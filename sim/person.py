@@ -1,0 +1,83 @@
+"""A participant's build and way of walking, and how both vary between days and trials."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sim.seeds import generator
+
+
+@dataclass(frozen=True)
+class Person:
+    """One participant as they are in one trial. Angles are radians."""
+
+    height_m: float
+    girth: float
+    """Thickness of trunk and limbs against an average adult's."""
+    leg_share: float
+    """Hip to ankle, as a share of height."""
+    pace: float
+    """Preferred speed in leg lengths per second."""
+    cadence: float
+    """Steps per second against the average for this pace."""
+    swing_share: float
+    """The part of a cycle in which an ankle moves, from heel lift to heel strike."""
+    step_asymmetry: float
+    """How far the right step is from half a cycle after the left."""
+    step_width_m: float
+    foot_lift_m: float
+    bounce_m: float
+    sway_m: float
+    surge_m: float
+    """Half the pelvis's travel up and down, sideways, and fore and aft of steady progress."""
+    lean: float
+    arm_swing: float
+    arm_asymmetry: float
+    elbow_bend: float
+    start_up_s: float
+    """From standing to the preferred speed."""
+    breath_hz: float
+
+    @property
+    def leg_m(self) -> float:
+        return self.leg_share * self.height_m
+
+    @property
+    def speed(self) -> float:
+        return self.pace * self.leg_m
+
+    def cycle_s(self, speed: np.ndarray) -> np.ndarray:
+        """Two steps' duration (Boulic and Thalmann, The Visual Computer 6, 1990)."""
+        return 1.346 / np.sqrt(speed / self.leg_m) / self.cadence
+
+
+# The mean, then standard deviations between people, between one's days, and between one's trials.
+TRAITS = {
+    "height_m": (1.71, 0.085, 0.004, 0.0),
+    "girth": (1.0, 0.11, 0.025, 0.0),
+    "leg_share": (0.491, 0.011, 0.0, 0.0),
+    "pace": (1.35, 0.14, 0.06, 0.05),
+    "cadence": (1.0, 0.05, 0.015, 0.012),
+    "swing_share": (0.57, 0.02, 0.006, 0.006),
+    "step_asymmetry": (0.0, 0.012, 0.004, 0.004),
+    "step_width_m": (0.12, 0.025, 0.008, 0.008),
+    "foot_lift_m": (0.14, 0.02, 0.008, 0.006),
+    "bounce_m": (0.018, 0.004, 0.001, 0.001),
+    "sway_m": (0.022, 0.005, 0.002, 0.002),
+    "surge_m": (0.013, 0.003, 0.001, 0.001),
+    "lean": (0.05, 0.035, 0.012, 0.01),
+    "arm_swing": (0.26, 0.07, 0.025, 0.025),
+    "arm_asymmetry": (0.0, 0.15, 0.05, 0.05),
+    "elbow_bend": (0.42, 0.11, 0.04, 0.03),
+    "start_up_s": (0.95, 0.12, 0.05, 0.08),
+    "breath_hz": (0.26, 0.035, 0.015, 0.012),
+}
+
+
+def draw_person(seed: int, user: int, day: str | None, take: str) -> Person:
+    """A user is the same person in every room and plan that is simulated with one seed."""
+    keys = [("person", user), ("day", user, day), ("take", user, take)]
+    draws = [generator(seed, *key).standard_normal(len(TRAITS)).clip(-2.3, 2.3) for key in keys]
+    weights = np.column_stack([np.ones(len(TRAITS)), *draws])
+    values = (np.array(list(TRAITS.values())) * weights).sum(1)
+    return Person(**dict(zip(TRAITS, values.tolist(), strict=True)))

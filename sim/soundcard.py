@@ -1,0 +1,91 @@
+"""A microphone and its sound card, listening to the speaker through the room."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rigs import XgaitError
+from sim.channel import cubic_weights, phasors
+from sim.clock import DeviceClock, Times
+from sim.seeds import Wander, generator
+from sim.world import World
+
+TONE_AT_1_M = 0.12
+"""Of full scale, on the speaker's axis."""
+CUES_AT_1_M = 0.4
+CUE_ECHOES = 6
+NOISE_DBFS = -66.0
+"""White noise at 48 kHz: the microphone's own and the room's."""
+HUM = 4e-4
+FLUTTER = 0.012
+"""Moving air modulates the tone by this share, at up to a few hertz."""
+FASTEST_PATH = 9.0
+"""Metres per second: a swinging foot, there and back."""
+
+
+class SoundCard:
+    """One recording channel. Samples are counted from `started`, on the card's own crystal."""
+
+    def __init__(
+        self,
+        world: World,
+        receiver: str,
+        started: float,
+        clock: DeviceClock | None = None,
+        sample_rate: float | None = None,
+    ) -> None:
+        if not (setup := world.rig.acoustic):
+            raise XgaitError(f"Rig '{world.rig.name}' has no 'acoustic' section. Add one.")
+        self._world, self._link, self.started = world, f"acoustic/{receiver}", started
+        self.clock = clock or world.clock(self._link)
+        self.sample_rate = sample_rate or setup.sample_rate
+        self.gain = 1.0
+        self._tone_hz = setup.tone * world.clock("acoustic/tx").rate
+        physics = world.physics(self._link)
+        # The tone's envelope is rendered at four times its widest Doppler shift.
+        self._hop = max(int(self.sample_rate * setup.wavelength / (4 * FASTEST_PATH)), 1)
+        self._weights = cubic_weights(np.arange(self._hop) / self._hop).T
+
+        rng = generator(world.seed, "card", self._link)
+        self._sensitivity = 10 ** (rng.normal(0, 2) / 20)
+        self._flutter = Wander(rng, 0.1, 3, 2, tones=12)
+        metres = np.linalg.norm(physics.receiver.position - physics.transmitter.position)
+        paths = metres + np.r_[0, rng.uniform(0.6, 12, CUE_ECHOES)]
+        self._cue_delays = paths / setup.speed_of_sound
+        self._cue_gains = np.r_[1, rng.uniform(0.3, 0.7, CUE_ECHOES)] / np.maximum(paths, 0.5)
+
+    def true_time(self, sample: Times) -> Times:
+        return self.started + sample / (self.sample_rate * self.clock.rate)
+
+    def record(
+        self,
+        first: int,
+        count: int,
+        level: float | np.ndarray = 1.0,
+        sound: Callable[[np.ndarray], np.ndarray] | None = None,
+    ) -> np.ndarray:
+        """Samples `first` to `first + count` as float32, clipped to full scale.
+
+        :param level: the tone's amplitude against the usual, for all samples or for each.
+        :param sound: what else the speaker emits at given true times, such as a cue.
+        """
+        times = self.true_time(np.arange(first, first + count, dtype=float))
+        carrier = phasors(2 * np.pi * (self._tone_hz * times % 1))
+        samples = (self._envelope(first, count) * carrier).real * np.float32(TONE_AT_1_M * level)
+        if sound:
+            for delay, gain in zip(self._cue_delays, self._cue_gains, strict=True):
+                samples += CUES_AT_1_M * gain * sound(times - delay)
+        rng = generator(self._world.seed, "noise", self._link, self.started, first)
+        noise = 10 ** (NOISE_DBFS / 20) * (self.sample_rate / 48_000) ** 0.5
+        samples += rng.standard_normal(count, np.float32) * np.float32(noise)
+        samples += HUM * np.sin(np.float32(2 * np.pi * (50 * times % 1)))
+        return np.clip(samples * np.float32(self.gain * self._sensitivity), -1, 1)
+
+    def _envelope(self, first: int, count: int) -> np.ndarray:
+        hop = self._hop
+        knots = np.arange(first // hop - 1, (first + count) // hop + 3)
+        times = self.true_time(knots * float(hop))
+        flutter = FLUTTER * self._flutter(times).view(complex)[:, 0]
+        envelope = np.complex64(self._world.response(self._link, times)[:, 0, 0, 0] * (1 + flutter))
+        dense = np.lib.stride_tricks.sliding_window_view(envelope, 4) @ self._weights
+        return dense.ravel()[first % hop :][:count]
