@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -56,6 +57,15 @@ def path_gradients(points: np.ndarray, ends: np.ndarray) -> np.ndarray:
     Its product with a velocity is the path length change rate (PLCR). The Doppler shift is
     -PLCR / wavelength, so a shortening path has a positive shift.
     """
-    rays = in_space(points)[..., None, None, :] - ends
-    lengths = np.sqrt(np.einsum("...i,...i", rays, rays))[..., None]
-    return (rays[..., :2] / np.maximum(lengths, 1e-9)).sum(-2)
+    x, y, z = np.moveaxis(in_space(points), -1, 0)[..., None]
+    return np.stack(link_gradient(x, y, z, np.moveaxis(ends, 0, -1)), axis=-1)
+
+
+def link_gradient(x: Any, y: Any, z: Any, ends: np.ndarray) -> tuple[Any, Any]:
+    """`path_gradients` as bare arithmetic, which numpy broadcasts and the tracker compiles."""
+    along_x = along_y = 0.0 * x
+    for end in range(2):
+        dx, dy, dz = x - ends[end, 0], y - ends[end, 1], z - ends[end, 2]
+        length = np.sqrt(dx * dx + dy * dy + dz * dz + 1e-18)
+        along_x, along_y = along_x + dx / length, along_y + dy / length
+    return along_x, along_y

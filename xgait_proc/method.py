@@ -56,7 +56,7 @@ class Method:
 # 400 Hz, in bins of the same PLCR so that its ridge can turn as fast as Wi-Fi's.
 PAPER = Method(
     "paper",
-    WifiParameters(SpectrogramParameters(0.0384, 0.015, 0.0564, 4.51), "ratio", components=1),
+    WifiParameters(SpectrogramParameters(0.0384, 0.015, 0.0564, 4.51), "ratio", components=2),
     AcousticParameters(SpectrogramParameters(0.0384, 0.015, 0.0564, 7.22), notch_hz=15),
     tracker="ridge",
 )

@@ -29,7 +29,8 @@ def ridge_rates(spectrum: LinkSpectrum) -> np.ndarray:
     """
     total = spectrum.power.sum(1)
     bins = strongest_path(spectrum.power / np.maximum(total, 1e-30)[:, None])
-    on_ridge = spectrum.power[np.arange(len(bins)), bins]
+    # Reassignment gathers noise into spikes too, so the ridge's power is read over a few bins.
+    on_ridge = ndimage.uniform_filter1d(spectrum.power, 7)[np.arange(len(bins)), bins]
     walking_band = spectrum.power[:, np.abs(spectrum.rates) < 0.7 * spectrum.rates[-1]]
     noise = np.percentile(walking_band.mean(1), 10)
     heard = ndimage.uniform_filter1d(on_ridge, round(0.3 / spectrum.hop_s)) > 4 * noise
