@@ -53,13 +53,13 @@ def look_up(host: str, config: str | None = None) -> SshTarget:
         number = int(port or options.get("port", 22))
         if not 0 < number < 65_536:
             raise ValueError(f"there is no port {number}")
-        known_hosts = [
-            *shlex.split(options.get("userknownhostsfile", f"{USER_FOLDER}/known_hosts")),
-            *shlex.split(options.get("globalknownhostsfile", "/etc/ssh/ssh_known_hosts")),
-        ]
     except (ValueError, paramiko.SSHException) as error:
         raise XgaitError(f"Cannot work out how to reach '{host}' from {file}: {error}.") from error
     address = options["hostname"].lower()
+    known_hosts = [
+        *_words(options.get("userknownhostsfile", f"{USER_FOLDER}/known_hosts")),
+        *_words(options.get("globalknownhostsfile", "/etc/ssh/ssh_known_hosts")),
+    ]
     jumps = options.get("proxyjump", "none")
     return SshTarget(
         host=host,
@@ -90,14 +90,21 @@ def _with_includes(file: Path, block: str, depth: int) -> str:
         directive = _DIRECTIVE.match(line)
         keyword = directive[1].lower() if directive else ""
         if directive and keyword == "include":
-            for pattern in shlex.split(directive[2], comments=True):
+            for pattern in _words(directive[2]):
                 full = Path(USER_FOLDER).expanduser() / Path(pattern).expanduser()
                 for included in sorted(glob.glob(str(full))):  # noqa: PTH207 (absolute pattern)
                     lines += [_with_includes(Path(included), block, depth - 1), block]
+        elif keyword.endswith("knownhostsfile"):
+            lines.append(f"{line} #")  # or paramiko strips the quotes that keep a name in one piece
         else:
             block = line if keyword in ("host", "match") else block
             lines.append(line)
     return "\n".join(lines)
+
+
+def _words(value: str) -> list[str]:
+    words = re.findall(r'"([^"]*)"|#.*|(\S+)', value)
+    return [quoted or plain for quoted, plain in words if quoted or plain]
 
 
 def known_keys(target: SshTarget) -> list[paramiko.PKey]:
