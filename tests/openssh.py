@@ -42,10 +42,10 @@ class Sshd:
             "HostName 127.0.0.1",
             f"Port {self.port}",
             f"User {getpass.getuser()}",
-            f"UserKnownHostsFile {folder / 'known_hosts'}",
+            f'UserKnownHostsFile "{folder}/known_hosts"',
         ]
         if not any(line.startswith("IdentityFile") for line in lines):
-            options += [f"IdentityFile {self.folder / 'user'}", "IdentityAgent none"]
+            options += [f'IdentityFile "{self.folder}/user"', "IdentityAgent none"]
         (folder / "config").write_text("Host lab\n" + "\n".join(options) + "\n")
         return str(folder / "config")
 
@@ -56,7 +56,7 @@ def openssh(folder, *lines, env=None):
         pytest.skip("needs OpenSSH's server: apt-get install openssh-server")
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     make_key(folder / "host_ecdsa")
     make_key(folder / "host_ed25519", "ed25519")
     (folder / "authorized_keys").write_text(make_key(folder / "user"))
@@ -66,9 +66,9 @@ def openssh(folder, *lines, env=None):
     settings = [
         *lines,
         f"ListenAddress 127.0.0.1:{port}",
-        f"HostKey {folder / 'host_ed25519'}",
-        f"HostKey {folder / 'host_ecdsa'}",
-        f"AuthorizedKeysFile {folder / 'authorized_keys'}",
+        f'HostKey "{folder}/host_ed25519"',
+        f'HostKey "{folder}/host_ecdsa"',
+        f'AuthorizedKeysFile "{folder}/authorized_keys"',
         f"SetEnv {variables}",
         "PidFile none",
         "StrictModes no",

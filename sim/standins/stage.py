@@ -1,0 +1,35 @@
+"""A simulated host's copy of the world, kept in step with the bench's announcements."""
+
+import threading
+
+from sim.bench import Bench, Scene
+from sim.world import Cue, World
+
+UNTIL_THE_CUE_S = 3600.0
+
+
+class Stage:
+    """Call `follow` before rendering each block from `world`."""
+
+    def __init__(self, bench: Bench) -> None:
+        self.world = World(bench.setup.rig, seed=bench.setup.seed)
+        self._bench = bench
+        self._scene: Scene | None = None
+        self._lock = threading.Lock()
+
+    def follow(self, rendered_until: float | None = None) -> None:
+        """A new scene fades in from now, or from the true time up to which blocks are done."""
+        with self._lock:
+            scene = self._bench.scene()
+            if scene is None or scene == self._scene:
+                return
+            now = self._bench.setup.true_clock.now()
+            self._scene = scene
+            cue = Cue(
+                trial=str(scene.trial),
+                at=now + UNTIL_THE_CUE_S if scene.cue is None else scene.cue,
+                since=now if rendered_until is None else rendered_until,
+                labels=scene.labels,
+                duration_s=scene.duration_s,
+            )
+            self.world.cue(cue)

@@ -1,0 +1,103 @@
+"""The long-running programs of a simulated mini-PC, as `programs.py NAME ARGUMENTS`.
+
+Each is a process of its own that treats buffers and signals as the real one does. They import
+next to nothing, so that dozens start in a moment.
+"""
+
+import errno
+import fcntl
+import os
+import signal
+import socket
+import stat
+import struct
+import sys
+import time
+
+STDIO_BUFFER = 4096
+BATCH = struct.Struct("=i")
+"""Leads what the simulated driver sends: a count of packets, or -1 for an overrun."""
+PACKET = struct.Struct("=dH")
+"""Leads each packet: when it is due on `time.perf_counter`, and its size."""
+
+
+def _state(name: str) -> str:
+    with open(f"{os.environ['XGAIT_CARD']}/{name}") as file:  # noqa: PTH123 (pathlib loads slowly)
+        return file.read().strip()
+
+
+def log_to_file(name: str) -> None:
+    """Write in 4096-byte steps, print a line per packet, and flush on SIGINT alone.
+
+    Packets come ahead of time and it sleeps until the one that fills the buffer is due, which
+    looks the same from outside as waking for each.
+    """
+    out = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o644)
+    netlink = socket.socket()
+    netlink.connect(("127.0.0.1", int(_state("netlink"))))
+    feed = netlink.makefile("rb")
+    held = bytearray()
+    # Taken only between packets, so that no record is torn.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+
+    def leave(message: str, status: int) -> None:
+        print(message, file=sys.stderr)
+        os.write(out, held)
+        sys.exit(status)
+
+    while head := feed.read(BATCH.size):
+        if signal.SIGINT in signal.sigpending():
+            leave("Caught signal 2", 0)
+        if (count := BATCH.unpack(head)[0]) < 0:
+            leave("recv: No buffer space available", 255)
+        for _ in range(count):
+            due, size = PACKET.unpack(feed.read(PACKET.size))
+            held += size.to_bytes(2) + feed.read(size)
+            if len(held) > STDIO_BUFFER:
+                time.sleep(max(due - time.perf_counter(), 0))
+                os.write(out, held[:STDIO_BUFFER])
+                del held[:STDIO_BUFFER]
+        sys.stdout.write("received 213 bytes: id: 26 val: 1 seq: 0 clen: 213\n" * count)
+
+
+def random_packets(count: str, length: str, mode: str, delay_us: str) -> None:
+    """Hold the air, by a lock that any death releases, and say there what is being sent."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if not _state("mon0.up"):
+        sys.exit("Error opening LORCON interface")
+    air = os.open(os.environ["XGAIT_AIR"], os.O_WRONLY | os.O_CREAT, 0o644)
+    os.ftruncate(air, 0)
+    os.write(air, f"{_state('channel')},{_state('rate_word') or 0},{mode}".encode())
+    fcntl.flock(air, fcntl.LOCK_EX)
+    end = time.monotonic() + int(count) * int(delay_us) * 1e-6
+    while time.monotonic() < end:
+        if _has_fault("logger_exits"):
+            os.unlink(f"{os.environ['XGAIT_FAULTS']}.logger_exits")  # noqa: PTH108
+            sys.exit("Unable to transmit packet: No buffer space available")
+        time.sleep(0.1)
+
+
+def python(code: str) -> None:
+    """The host's interpreter: this machine's, with the host's clock and the host's disk."""
+    offset, rate = map(float, os.environ["XGAIT_CLOCK"].split())
+    write, statvfs = os.write, os.statvfs
+
+    def write_unless_full(descriptor: int, data: bytes) -> int:
+        if _has_fault("disk_full") and stat.S_ISREG(os.fstat(descriptor).st_mode):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return write(descriptor, data)
+
+    def measure_disk(path: str) -> os.statvfs_result:
+        return os.statvfs_result([0] * 10) if _has_fault("disk_full") else statvfs(path)
+
+    vars(time).update(monotonic=lambda: offset + rate * time.perf_counter())
+    vars(os).update(write=write_unless_full, statvfs=measure_disk)
+    exec(code, {"__name__": "__main__"})
+
+
+def _has_fault(fault: str) -> bool:
+    return os.access(f"{os.environ['XGAIT_FAULTS']}.{fault}", os.F_OK)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])
