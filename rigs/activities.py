@@ -27,7 +27,7 @@ class Activity(StrictModel):
 
 
 def activity_named(name: str) -> Activity:
-    """Go by the words of a name: `sit_left` is sitting, while `wave` and `sit_down` are gestures."""
+    """Go by the words of a name: `sit_left` is sitting, and `wave` and `sit_down` are gestures."""
     words = set(name.lower().split("_"))
     kinds = [kind for kind, known in _KIND_WORDS.items() if known & words]
     is_change_of_posture = kinds in (["sit"], ["stand"]) and words & {"up", "down"}

@@ -1,0 +1,113 @@
+"""One trial's files, as the devices would have left them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from rigs import XgaitError
+from sessions import layout
+from sessions.plan import PlannedTrial
+from sessions.records import StreamRecord, Timing
+from sessions.staging import Stage
+from sim.intel5300 import Intel5300, Packets
+from sim.seeds import generator
+from sim.soundcard import SoundCard
+from sim.world import Cue, World
+
+BLOCK_S = 1.0
+FRAME_RATE = 30_000 / 1001
+CLOCK_ERROR_S = 0.00015
+"""The spread that a record's timing is given, which is about what measuring the clocks leaves."""
+
+
+@dataclass(frozen=True)
+class Window:
+    """When a device records, in true time."""
+
+    start: float
+    stop: float
+
+
+class Take:
+    """A planned trial played out in a world. Each device starts and stops at its own moment."""
+
+    def __init__(self, world: World, planned: PlannedTrial) -> None:
+        self.world, self.trial = world, planned.id
+        self._key = (world.seed, "take", world.rig.name, planned.id)
+        self.at = generator(*self._key).uniform(100, 4000)
+        cue = Cue(
+            trial=str(planned.id),
+            at=self.at,
+            since=0,
+            labels=dict(planned.labels),
+            duration_s=planned.duration_s,
+        )
+        world.cue(cue)
+        self.scene = world.scene(cue)
+
+    def window(self, device: str) -> Window:
+        """A modality's devices are triggered together, and each then takes its time."""
+        early, late = generator(*self._key, device.partition("/")[0]).uniform((0.3, 0), (1.1, 0.3))
+        early, late = (early, late) + generator(*self._key, device).uniform(0, (0.3, 0.15))
+        return Window(self.at - early, self.at + self.scene.duration_s + late)
+
+    def true_timing(self, device: str) -> Timing:
+        """Where a device's file really lies on the trial's timeline."""
+        start = self.window(device).start
+        if device.startswith("wifi/"):
+            start = next((p.times[0] for p in self._packets(device) if len(p.times)), start)
+        scale = 1 / self.world.clock(device).rate
+        return Timing(start_s=start - self.at, scale=scale, uncertainty_s=0)
+
+    def write(self, stage: Stage, *, clocks: bool) -> dict[str, StreamRecord]:
+        """Write every link's file and the truth, and say what the record holds of each device."""
+        streams = {}
+        for link in self.world.rig.links():
+            file = stage.path(layout.receiver_file(self.trial, link.modality, link.receiver))
+            write = self._write_log if link.modality == "wifi" else self._write_wav
+            start = write(link.name, file) - self.at
+            error = generator(*self._key, link.name, "clock").normal(0, CLOCK_ERROR_S)
+            scale = 1 / self.world.clock(link.name).rate
+            timing = Timing(start_s=start + error, scale=scale, uncertainty_s=3 * CLOCK_ERROR_S)
+            streams[link.name] = StreamRecord(timing=timing if clocks else None)
+        if self.scene.occupied:
+            film = self.window("video")
+            times = np.arange(film.start, film.stop, 1 / FRAME_RATE) - self.at
+            track = self.scene.floor_track(times).astype(np.float32)
+            np.save(stage.path(layout.truth_file(self.trial)), track)
+            if clocks:
+                np.save(stage.path(layout.truth_times_file(self.trial)), times)
+        return streams
+
+    def _packets(self, device: str) -> Iterator[Packets]:
+        card, window = Intel5300(self.world, device.partition("/")[2]), self.window(device)
+        for start, stop in pairwise([*np.arange(window.start, window.stop, BLOCK_S), window.stop]):
+            yield card.receive(start, stop)
+
+    def _write_log(self, device: str, file: Path) -> float:
+        first = None
+        with file.open("wb") as log:
+            for packets in self._packets(device):
+                log.write(packets.log)
+                first = packets.times[0] if first is None and len(packets.times) else first
+        if first is None:
+            raise XgaitError(
+                f"{device} is too far from the transmitter to hear a packet. "
+                "Check that the rig's positions are in metres."
+            )
+        return first
+
+    def _write_wav(self, device: str, file: Path) -> float:
+        window = self.window(device)
+        card = SoundCard(self.world, device.partition("/")[2], window.start)
+        rate = int(card.sample_rate)
+        total, block = round((window.stop - window.start) * rate), round(BLOCK_S * rate)
+        with soundfile.SoundFile(file, "w", rate, 1, "PCM_16") as wav:
+            for first in range(0, total, block):
+                samples = card.record(first, min(block, total - first))
+                wav.write(np.rint(samples * 32767).astype(np.int16))
+        return window.start

@@ -1,0 +1,50 @@
+"""`xgait simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def simulate(
+    rig: Annotated[str, typer.Argument(help="A rig file, or the name of a bundled rig.")],
+    plan: Annotated[Path, typer.Option(help="What to record.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The session. Running again resumes.")],
+    seed: Annotated[
+        int | None, typer.Option(help="Chooses the people and the room's details. [default: 0]")
+    ] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Processes. [default: all cores]")] = None,
+    clocks: Annotated[
+        bool, typer.Option(help="Record when each file starts. The published data set does not.")
+    ] = True,
+) -> None:
+    """Write a simulated session with its ground truth, faster than real time."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from rigs import load_rig
+    from sessions.plan import load_plan
+    from sim.offline import simulate_session
+
+    setup = load_rig(rig)
+    trials = load_plan(plan, setup)
+    console = Console(stderr=True)
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("Simulating")
+        outcome = simulate_session(
+            setup,
+            trials,
+            out,
+            seed=seed,
+            jobs=jobs,
+            clocks=clocks,
+            progress=lambda done, total: bar.update(task, completed=done, total=total),
+        )
+    there = f", already there: {outcome.already_there}" if outcome.already_there else ""
+    print(f"Simulated trials in {out}: {outcome.rendered} ({outcome.simulated_s:.0f} s){there}.")
