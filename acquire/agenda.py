@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date
@@ -35,7 +36,7 @@ class Agenda:
         self.skipped: set[TrialId] = set()
         self.position: tuple[float, float] | None = None
         """The marker at which the walker stands, if that is known."""
-        self._failed: set[TrialId] = set()
+        self.attempts: Counter[TrialId] = Counter()
         self._open: set[TrialId] = set()
         self._planned: dict[TrialId, PlannedTrial] = {}
         self._by_user: dict[int, list[PlannedTrial]] = {}
@@ -85,13 +86,12 @@ class Agenda:
 
     def note(self, take: TakeSummary) -> None:
         """Take in a new take, or a change in the fate of an old one."""
+        self.attempts[take.trial] += take.take not in self.takes
         self.takes[take.take] = take
         if take.outcome == "accepted":
             self.accepted[take.trial] = take
-        else:
-            self._failed.add(take.trial)
-            if (held := self.accepted.get(take.trial)) and held.take == take.take:
-                del self.accepted[take.trial]
+        elif (held := self.accepted.get(take.trial)) and held.take == take.take:
+            del self.accepted[take.trial]
         self._update(take.trial)
 
     def next(self) -> PlannedTrial | None:
@@ -114,10 +114,10 @@ class Agenda:
             return False
         return self.position == self.rig.path(trial.id.path).end(trial.id.repetition)
 
-    def transition_s(self, trial: PlannedTrial, previous: TrialId) -> float:
+    def transition_s(self, trial: PlannedTrial, previous: TrialId | None) -> float:
         """How long the participant needs to get in place."""
         if not (marker := self.marker(trial)):
-            return 0.0 if previous.task == trial.id.task else ACTIVITY_TRANSITION_S
+            return 0.0 if previous and previous.task == trial.id.task else ACTIVITY_TRANSITION_S
         if self.position is None:
             return ACTIVITY_TRANSITION_S
         distance = math.dist(self.position, marker)
@@ -205,7 +205,7 @@ class Agenda:
             return "skipped"
         if trial in self.accepted:
             return "queued"
-        return "failed" if trial in self._failed else "pending"
+        return "failed" if self.attempts[trial] else "pending"
 
     def _from_here(self, trial: PlannedTrial) -> PlannedTrial:
         """After a failed walk the way back is a trial too, if one in that direction is open."""

@@ -34,6 +34,15 @@ class DeviceError(XgaitError):
         self.problem, self.remedy = problem, remedy
 
 
+def explain_failure(error: Exception) -> tuple[str, str | None]:
+    """The problem and the remedy. A fault in one driver must not end the collection."""
+    if isinstance(error, DeviceError):
+        return error.problem, error.remedy
+    if isinstance(error, XgaitError | OSError):
+        return str(error), None
+    return f"The driver failed with {error!r}.", "Re-initialise it, and report this if it recurs."
+
+
 class Status(StrictModel):
     """How a device is doing, judged from the data that it delivers."""
 

@@ -83,6 +83,8 @@ class TakeAnnounced(Event):
 
     take: str
     trial: PlannedTrial
+    attempt: int
+    """How many takes of this trial came before."""
     cue: float | None = None
 
 

@@ -95,6 +95,13 @@ def find_kind(name: str) -> DeviceKind:
     return outside[name].load()
 
 
+def build_device(spec: DeviceSpec, edge: Any, clock: Clock, spools: Path) -> Device:
+    """The driver of a device, with a spool of its own under `spools`."""
+    kind = find_kind(spec.kind)
+    surroundings = Surroundings(edge, clock, spools / spec.name.replace("/", "-"))
+    return kind.build(spec, kind.read_options(spec), surroundings)
+
+
 def rig_specs(rig: Rig) -> list[DeviceSpec]:
     """Every device that records or transmits in a rig."""
     specs = [

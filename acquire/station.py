@@ -11,10 +11,9 @@ from typing import TypeVar
 
 from acquire.clock import Clock
 from acquire.clockfit import ClockTracker
-from acquire.device import Capture, Device, DeviceError, Status
+from acquire.device import Capture, Cue, Device, DeviceError, Status, explain_failure
 from acquire.events import DeviceState, Event, SignalArrived
 from acquire.kinds import DeviceSpec
-from rigs import XgaitError
 from sessions import layout
 from sessions.atomic import replacing
 from sessions.names import TrialId
@@ -46,15 +45,6 @@ def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> li
         return list(pool.map(function, items))
 
 
-def explain_failure(error: Exception) -> tuple[str, str | None]:
-    """The problem and the remedy. A fault in one driver must not end the collection."""
-    if isinstance(error, DeviceError):
-        return error.problem, error.remedy
-    if isinstance(error, XgaitError | OSError):
-        return str(error), None
-    return f"The driver failed with {error!r}.", "Re-initialise it, and report this if it recurs."
-
-
 class Station:
     """Keeps a device open on a thread of its own."""
 
@@ -75,6 +65,7 @@ class Station:
         self._wake, self._closing = threading.Event(), False
         self._reopen_at: float | None = 0.0
         self._back_off = 0.5
+        self._cues = ThreadPoolExecutor(1)
         self._thread = threading.Thread(target=self._watch, name=f"watch {spec.name}", daemon=True)
 
     @property
@@ -87,6 +78,7 @@ class Station:
     def close(self) -> None:
         self._closing = True
         self._wake.set()
+        self._cues.shutdown(cancel_futures=True)
         self._thread.join()
 
     def reinitialise(self) -> None:
@@ -103,6 +95,11 @@ class Station:
     def host_time(self, moment: float) -> float:
         offset, _ = self.tracker.offset() or (0.0, 0.0)
         return moment + offset
+
+    def cue(self, cue: Cue, moment: float) -> None:
+        """Pass a cue on without waiting. If that fails, the device's status soon shows why."""
+        if self.is_open:
+            self._cues.submit(self.device.cue, cue, self.host_time(moment))
 
     def fault(self, error: Exception) -> Finding:
         """Take note that a call failed, and describe it for the verdict."""

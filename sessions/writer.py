@@ -22,6 +22,9 @@ from sessions.second_copy import check_second_copy, update_second_copy
 from sessions.staging import Stage
 from sessions.verify import check_file
 
+PRACTICE = "practice-"
+"""The tag of a stage that never enters the session."""
+
 
 def read_info(folder: Path) -> SessionInfo:
     if not (folder / layout.SESSION_FILE).is_file():
@@ -156,9 +159,11 @@ class SessionWriter:
             self._move_in(stage.folder, record)
         return record
 
-    def reject(self, stage: Stage, record: TrialRecord, kind: RejectionKind, reason: str) -> Path:
-        """Keep a take that does not count, and say where."""
-        record = self._complete(stage, record)
+    def reject(
+        self, stage: Stage, record: TrialRecord | LateRecord, kind: RejectionKind, reason: str
+    ) -> Path:
+        """Keep a take or late files that do not count, and say where."""
+        record = self._complete(stage, record) if isinstance(record, TrialRecord) else record
         rejection = Rejection(trial=record.trial, kind=kind, reason=reason, when=staging.now())
         with self._mutex:
             # The reason goes first: a stage that has a record alone is one to accept.
@@ -189,8 +194,12 @@ class SessionWriter:
                 if not records:
                     raise XgaitError(f"{record.trial} has not been recorded in {self.folder}.")
                 record = record.model_copy(update={"take": records[0].take})
-            staging.write_record(stage.folder, record)
-            self._move_in(stage.folder, record)
+            root = staging.root_of(self.folder, staging.trial_of(record), record.take)
+            if root != self.folder and any((root / p).exists() for p in staging.paths_of([record])):
+                self.reject(stage, record, "failed", f"More of {record.source} for {root.name}.")
+            else:
+                staging.write_record(stage.folder, record)
+                self._move_in(stage.folder, record)
         return record
 
     def summary(self, trial: TrialId, take: str) -> TakeSummary | None:
@@ -226,7 +235,7 @@ class SessionWriter:
                 staging.finish_moving_out(self.folder, outgoing)
                 self._uncopied.add(PurePosixPath(layout.REJECTED_FOLDER))
             for stage in self.stages():
-                record = staging.staged_record(stage.folder)
+                record = None if PRACTICE in stage.take else staging.staged_record(stage.folder)
                 if (rejection := stage.folder / layout.REJECTION_FILE).exists():
                     if record:
                         self._move_aside(stage, record.trial)

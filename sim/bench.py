@@ -3,15 +3,19 @@
 It all lives in files under one folder, so that any process of any simulated host can read it.
 """
 
+import importlib
 import random
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from types import ModuleType
 from typing import Literal
 
 from acquire.clock import Clock
+from acquire.kinds import DeviceSpec, find_kind, rig_specs
 from rigs import Rig, StrictModel
 from sessions.names import TrialId
 
@@ -39,7 +43,9 @@ class Scene(StrictModel):
 
     take: str
     trial: TrialId
+    attempt: int = 0
     labels: dict[str, str] = {}
+    mistake: str | None = None
     cue: float | None = None
     """True time of the start cue. It is None from arming until about 0.3 s before the cue."""
     duration_s: float | None = None
@@ -83,15 +89,33 @@ class Bench:
 
     def announce(self, scene: Scene) -> None:
         with _replacing(self.folder / "scene.json") as file:
-            file.write_text(scene.model_dump_json())
+            file.write_text(scene.model_dump_json(), encoding="utf-8")
 
     def prepare(self, setup: Setup) -> None:
         """Lay out the folder for a new run, keeping the disks."""
-        for stale in [self.folder / "scene.json", *self.folder.glob("faults/*")]:
-            stale.unlink(missing_ok=True)
-        (self.folder / "faults").mkdir(parents=True, exist_ok=True)
+        for name in ("faults", "ports"):
+            shutil.rmtree(self.folder / name, ignore_errors=True)
+            (self.folder / name).mkdir(parents=True)
+        (self.folder / "scene.json").unlink(missing_ok=True)
         with _replacing(self.folder / "setup.json") as file:
             file.write_text(setup.model_dump_json(), encoding="utf-8")
+
+    def port(self, *, outside: bool = False) -> int:
+        """Where the host listens, or its cable's outer end does. 0 while nothing does."""
+        file = self._port_file(outside)
+        return int(file.read_text()) if file.exists() else 0
+
+    def publish_port(self, port: int, *, outside: bool = False) -> None:
+        with _replacing(self._port_file(outside)) as file:
+            file.write_text(str(port))
+
+    def _port_file(self, outside: bool) -> Path:
+        return self.folder / "ports" / f"{self.host}.{'outside' if outside else 'inside'}"
+
+    @cached_property
+    def cut_file(self) -> Path:
+        """Exists while this host's cable is pulled."""
+        return self.folder / "faults" / f"{self.host}.link_cut"
 
     def has_fault(self, device: str, fault: DeviceFault) -> bool:
         return self.fault_file(device, fault).exists()
@@ -106,8 +130,21 @@ class Bench:
         return self.folder / "faults" / f"{device.replace('/', '-')}.{fault}"
 
 
+def stand_ins(kind: str) -> ModuleType:
+    return importlib.import_module(f"sim.standins.{kind}")
+
+
+def simulated_hosts(rig: Rig) -> dict[str, list[DeviceSpec]]:
+    """The devices on each host, which is named after its first."""
+    hosts: dict[str, list[DeviceSpec]] = {}
+    for spec in rig_specs(rig):
+        shares = spec.host and find_kind(spec.kind).on_agent
+        hosts.setdefault(f"@{spec.host}" if shares else spec.name, []).append(spec)
+    return {specs[0].name.replace("/", "-"): specs for specs in hosts.values()}
+
+
 @contextmanager
 def _replacing(file: Path) -> Iterator[Path]:
     """Whole or absent to readers, without the wait for a sync."""
-    yield (draft := file.with_suffix(".draft"))
+    yield (draft := file.with_name(f"{file.name}.draft"))
     draft.replace(file)

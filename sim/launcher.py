@@ -1,0 +1,177 @@
+"""A whole rig on this machine: real drivers, SSH and ZeroMQ, with stand-ins for the hardware."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+from acquire.clock import Clock
+from acquire.device import Device
+from acquire.events import Event, TakeAnnounced
+from acquire.keys import coordinator_keys, ensure_keys
+from acquire.kinds import DeviceSpec, build_device, find_kind
+from acquire.proxy import AgentLink, RemoteDevice
+from acquire.rack import Rack
+from rigs import Rig, XgaitError, suggest
+from sim.bench import FOLDER, Bench, DeviceFault, Scene, Setup, simulated_hosts, stand_ins
+
+HostFault = Literal["agent_killed", "node_rebooted", "link_cut"]
+Fault = HostFault | DeviceFault
+
+COORDINATOR = ".coordinator"
+START_S = 120.0
+
+
+class SimulatedRig:
+    """Starts the hosts on `__enter__`. They exit on `__exit__`, or when this process dies.
+
+    :param folder: The session. The hosts keep their disks inside it.
+    :param speed: How much faster than real time the clocks run.
+    """
+
+    def __init__(self, rig: Rig, folder: Path, *, seed: int = 0, speed: float = 1.0) -> None:
+        self.folder = folder.resolve() / FOLDER
+        self.mistakes: list[str | None] = []
+        """What the participant gets wrong in the coming takes: see `sim.world.Cue`."""
+        self._hosts = simulated_hosts(rig)
+        true_clock = Clock(-speed * time.perf_counter(), speed)
+        self._setup = Setup(rig=rig, seed=seed, true_clock=true_clock)
+        self._ordering, self._is_up = threading.Lock(), False
+
+    def __enter__(self) -> Self:
+        if not hasattr(os, "fork"):
+            raise XgaitError("--sim needs Linux, macOS or WSL. 'xgait simulate' runs anywhere.")
+        Bench(self.folder, COORDINATOR).prepare(self._setup)
+        ensure_keys(self.folder)
+        with ExitStack() as stack:
+            theirs, ours = os.pipe()
+            stack.callback(os.close, ours)
+            with (self.folder / "hosts.log").open("w") as log:
+                process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "sim.hosts", str(self.folder), str(theirs)],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    pass_fds=[theirs],
+                    env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+                    start_new_session=True,  # Ctrl-C is for the coordinator to handle
+                    text=True,
+                )
+            os.close(theirs)
+            self._process: Any = stack.enter_context(process)
+            self._resources = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    def wait_until_up(self) -> None:
+        if self._is_up:
+            return
+        benches = [Bench(self.folder, host) for host in self._hosts]
+        has_forked, deadline = self._process.stdout.readline(), time.monotonic() + START_S
+        while not all(bench.port() and bench.port(outside=True) for bench in benches):
+            if not has_forked or time.monotonic() > deadline:
+                log = self.folder / "hosts.log"
+                last = log.read_text(errors="replace").strip().rpartition("\n")[2]
+                raise XgaitError(f"The simulated rig did not start: {last} (see {log})")
+            time.sleep(0.01)
+        self._is_up = True
+
+    @contextmanager
+    def rack(self, owner: str = "sim") -> Iterator[Rack]:
+        self.wait_until_up()
+        with simulated_rack(self.folder, owner, self) as rack:
+            yield rack
+
+    def inject(self, fault: Fault, device: str) -> None:
+        """Break a device, or the host or cable that it is on."""
+        bench = self._bench(fault, device)
+        if fault == "link_cut":
+            bench.cut_file.touch()
+        elif fault in ("agent_killed", "node_rebooted"):
+            self._order("kill" if fault == "agent_killed" else "power_off", bench.host)
+        else:
+            bench.set_fault(device, fault)
+
+    def heal(self, fault: Fault, device: str) -> None:
+        """Do what someone in the room would: plug it back in, or let it come up again."""
+        bench = self._bench(fault, device)
+        if fault == "link_cut":
+            bench.cut_file.unlink(missing_ok=True)
+        elif fault in ("agent_killed", "node_rebooted"):
+            self._order("start", bench.host)
+        else:
+            bench.set_fault(device, fault, False)
+
+    def _bench(self, fault: str, device: str) -> Bench:
+        faults = [*get_args(HostFault), *get_args(DeviceFault)]
+        hosts = {spec.name: host for host, specs in self._hosts.items() for spec in specs}
+        if fault not in faults:
+            raise XgaitError(f"No fault '{fault}'. {suggest(fault, faults)}")
+        if device not in hosts:
+            raise XgaitError(f"No device '{device}'. {suggest(device, hosts)}")
+        return Bench(self.folder, hosts[device])
+
+    def _order(self, order: str, host: str) -> None:
+        self.wait_until_up()
+        with self._ordering:
+            print(order, host, file=self._process.stdin, flush=True)
+            self._process.stdout.readline()
+
+
+@contextmanager
+def simulated_rack(
+    folder: Path, owner: str, simulator: SimulatedRig | None = None
+) -> Iterator[Rack]:
+    """The devices of a simulated rig that is running, in this process or another."""
+    here = Bench(folder, COORDINATOR)
+    devices: list[tuple[DeviceSpec, Device]] = []
+    with ExitStack() as stack:
+        for host, specs in simulated_hosts(here.setup.rig).items():
+            bench = Bench(folder, host)
+            port = bench.port(outside=True)
+            if find_kind(specs[0].kind).on_agent:
+                link = AgentLink(partial(_loopback, port), coordinator_keys(folder), owner)
+                stack.callback(link.close)
+                devices += [(spec, RemoteDevice(spec, link)) for spec in specs]
+            else:
+                edge = stand_ins(specs[0].kind).edge(specs[0], bench, port)
+                devices.append((specs[0], build_device(specs[0], edge, here.host_clock, here.disk)))
+        participant = _Participant(here, simulator.mistakes if simulator else [])
+        yield Rack(here.host_clock, devices, [participant.listen], simulator or folder)
+
+
+def _loopback(port: int) -> tuple[str, int]:
+    return "127.0.0.1", port
+
+
+class _Participant:
+    """Tells the stand-ins what is being walked, and when."""
+
+    def __init__(self, bench: Bench, mistakes: list[str | None]) -> None:
+        self._bench, self._mistakes = bench, mistakes
+        self._mistake: str | None = None
+
+    def listen(self, event: Event) -> None:
+        if not isinstance(event, TakeAnnounced):
+            return
+        bench, cue = self._bench, event.cue
+        if cue is None:
+            self._mistake = self._mistakes.pop(0) if self._mistakes else None
+        scene = Scene(
+            take=event.take,
+            trial=event.trial.id,
+            attempt=event.attempt,
+            labels=event.trial.labels,
+            cue=cue and bench.host_clock.convert(cue, bench.setup.true_clock),
+            duration_s=event.trial.duration_s,
+            mistake=self._mistake,
+        )
+        bench.announce(scene)

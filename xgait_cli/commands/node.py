@@ -1,0 +1,72 @@
+"""`xgait node`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    name="node",
+    help="Run or deploy the agent on an audio, camera or radio host.",
+    no_args_is_help=True,
+)
+
+Host = Annotated[str, typer.Argument(metavar="HOST", help="As for ssh: [user@]name[:port].")]
+Port = Annotated[int, typer.Option(min=1, max=65535, help="Where the agent listens.")]
+Bind = Annotated[str, typer.Option(help="The address of the interface that it listens on.")]
+PORT, EVERY_INTERFACE = 7811, "0.0.0.0"
+
+
+@app.command()
+def run(
+    key: Annotated[Path | None, typer.Option(help="The file from 'xgait node key'.")] = None,
+    spool: Annotated[Path | None, typer.Option(help="Where takes wait to be fetched.")] = None,
+    port: Port = PORT,
+    bind: Bind = EVERY_INTERFACE,
+) -> None:
+    """Serve this machine's devices until Ctrl-C. In the rig, its host is tcp://NAME."""
+    from acquire.keys import NODE_KEY, data_folder, key_folder
+    from acquire.node import run_node
+
+    run_node(key or key_folder() / NODE_KEY, spool or data_folder() / "node-spool", bind, port)
+
+
+@app.command()
+def key(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
+    """Write the key that an agent started by hand needs. Run this where you coordinate."""
+    from acquire.keys import export_node_key
+
+    export_node_key(file)
+    print(f"Bring {file} to the node, keep it private, and run: xgait node run --key {file.name}")
+
+
+@app.command()
+def deploy(
+    host: Host,
+    extra: Annotated[
+        list[str] | None, typer.Option(help="audio (the default), camera or radio. Repeatable.")
+    ] = None,
+    python: Annotated[str, typer.Option(help="Python 3.11 or later on the host.")] = "python3",
+    port: Port = PORT,
+    bind: Bind = EVERY_INTERFACE,
+    ssh_config: Annotated[str | None, typer.Option(help="In place of ~/.ssh/config.")] = None,
+) -> None:
+    """Install or update the agent over SSH. Recording then starts it whenever it is needed."""
+    from acquire.deploy import AgentHost
+
+    address, port = AgentHost(host, ssh_config).deploy(
+        extra or ["audio"], python=python, bind=bind, port=port
+    )
+    print(f"The agent is running at {address}:{port}. In the rig, write host: {host}")
+
+
+@app.command()
+def stop(
+    host: Host,
+    ssh_config: Annotated[str | None, typer.Option(help="In place of ~/.ssh/config.")] = None,
+) -> None:
+    """Have an agent exit, unless it is recording."""
+    from acquire.deploy import AgentHost
+
+    AgentHost(host, ssh_config).stop()
+    print(f"No agent is running on {host} now.")

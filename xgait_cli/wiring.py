@@ -1,0 +1,98 @@
+"""Joins a session, its devices and the judge into a running coordinator."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from acquire.coordinator import Coordinator
+from acquire.events import Event, State
+from acquire.kinds import rig_specs
+from acquire.rack import Rack, real_rack
+from acquire.unattended import Unattended
+from rigs import Rig, load_rig
+from rigs.loading import rig_file
+from sessions.calibration import calibration_beside
+from sessions.plan import Plan, load_plan, schedule
+from sessions.writer import SessionWriter, read_info, stored_setup
+from sim.launcher import SimulatedRig
+
+
+@contextmanager
+def open_rack(rig: Rig, folder: Path, sim: bool, owner: str = "doctor") -> Iterator[Rack]:
+    """A rig's devices, built and not opened. Simulated hosts keep their disks under `folder`."""
+    with ExitStack() as stack:
+        if sim:
+            yield stack.enter_context(stack.enter_context(SimulatedRig(rig, folder)).rack(owner))
+        else:
+            yield stack.enter_context(real_rack(rig, owner))
+
+
+@contextmanager
+def open_coordinator(
+    rig: str | Path | Rig | None,
+    plan: Path | Plan | None,
+    out: Path,
+    *,
+    sim: bool | None = None,
+    seed: int | None = None,
+    speed: float = 1.0,
+    second_copy: Path | None = None,
+    listeners: Sequence[Callable[[Event], None]] = (),
+    live: bool = False,
+) -> Iterator[Coordinator]:
+    """Begin or resume the session in `out`. What is None is as the session stored it."""
+    calibration = None
+    if isinstance(rig, str | Path):
+        calibration, rig = calibration_beside(rig_file(rig)), load_rig(rig)
+    rig = rig or stored_setup(out)[0]
+    plan = load_plan(plan, rig) if isinstance(plan, Path) else plan or stored_setup(out)[1]
+    sim = read_info(out).simulated if sim is None else sim
+    # What can be refused is refused before anything is written.
+    schedule(plan, rig)
+    rig_specs(rig)
+    with ExitStack() as stack:
+        session = stack.enter_context(
+            SessionWriter.start(out, rig, plan, simulated=sim, seed=seed, second_copy=second_copy)
+        )
+        if calibration and calibration.exists():
+            session.add_calibration(calibration.read_text(encoding="utf-8"))
+        if sim:
+            simulator = SimulatedRig(rig, out, seed=session.info.seed or 0, speed=speed)
+            devices = stack.enter_context(simulator).rack(session.info.id)
+        else:
+            devices = real_rack(rig, session.info.id)
+
+        from xgait_proc import quality  # slow, so it loads while simulated hosts start
+
+        quality.warm_up(rig)
+        rack = stack.enter_context(devices)
+        with Coordinator(
+            session, rig, plan, rack, quality.judge, quality.walk_detector, listeners, live=live
+        ) as coordinator:
+            yield coordinator
+
+
+def collect(
+    rig: str | Path | Rig,
+    plan: Path | Plan,
+    out: Path,
+    *,
+    sim: bool = False,
+    seed: int | None = None,
+    speed: float = 1.0,
+    second_copy: Path | None = None,
+    operator: Unattended | None = None,
+) -> State:
+    """Record a plan hands-free to its end, or raise with the reason why that cannot be done."""
+    operator = operator or Unattended()
+    with open_coordinator(
+        rig,
+        plan,
+        out,
+        sim=sim,
+        seed=seed,
+        speed=speed,
+        second_copy=second_copy,
+        listeners=[operator.listen],
+    ) as coordinator:
+        return operator.run(coordinator)
