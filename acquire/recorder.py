@@ -177,11 +177,13 @@ class Recorder:
             update={"streams": streams, "files": sum(files.values(), ()), "verdict": None}
         )
         interrupted = any(f.check == "interrupted" and f.device is None for f in findings)
+        opinion = Verdict()
         if record.duration_s and not interrupted:
+            opinion = self._opinion(take, record, files)
             # A device that has failed already needs no second opinion.
             failed = {finding.device for finding in findings if finding.fatal} - {None}
-            findings += [f for f in self._opinion(take, record, files) if f.device not in failed]
-        verdict = self._verdict(findings)
+            findings += [finding for finding in opinion.findings if finding.device not in failed]
+        verdict = self._verdict(findings).model_copy(update={"track": opinion.track})
         if verdict.passed:
             # An optional device's damaged file stays on its node until it is swept to rejected/.
             for name in {finding.device for finding in findings if finding.fatal} & files.keys():
@@ -242,12 +244,13 @@ class Recorder:
 
     def _opinion(
         self, take: Take, record: TrialRecord, files: dict[str, tuple[FileEntry, ...]]
-    ) -> tuple[Finding, ...]:
+    ) -> Verdict:
         (draft := take.stage.folder / f".{_DRAFT}").write_text(record.model_dump_json(), "utf-8")
         try:
-            return self._judge(self._trial(record, files, take.stage.folder, draft)).findings
+            return self._judge(self._trial(record, files, take.stage.folder, draft))
         except Exception as error:  # whatever happens, the take is kept
-            return (Finding(check="judge", message=f"The take could not be judged: {error!r}."),)
+            message = f"The take could not be judged: {error!r}."
+            return Verdict(findings=[Finding(check="judge", message=message)])
         finally:
             draft.unlink()
 

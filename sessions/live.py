@@ -10,8 +10,8 @@ import numpy as np
 class Signal:
     """A stretch of one device's raw signal, time first.
 
-    Wi-Fi gives complex (packet, subcarrier, antenna) with `offsets`; a microphone gives (sample,);
-    the radio gives complex (frame, band, ...).
+    Wi-Fi gives its records as logged, uint8 (packet, byte), with `offsets`; a microphone gives
+    (sample,); the radio gives complex (frame, band, ...).
     """
 
     start: float

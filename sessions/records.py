@@ -84,6 +84,8 @@ class Verdict(StrictModel):
     """A trial's quality, judged from its signals."""
 
     findings: tuple[Finding, ...] = ()
+    track: tuple[tuple[float, float], ...] = ()
+    """A coarse estimate of the walk, for the operator to look at."""
 
     @property
     def passed(self) -> bool:

@@ -85,7 +85,7 @@ class SessionWriter:
         second_copy: Path | None = None,
     ) -> Self:
         """Begin a session or resume it, storing the rig and plan again if they have changed."""
-        _check_folder(folder, simulated)
+        _check_folder(folder, simulated, seed)
         make_folder(folder)
         new = SessionInfo(
             id=uuid.uuid4().hex[:8],
@@ -306,15 +306,20 @@ class SessionWriter:
         self.save(name(latest + 1), dump_model(model))
 
 
-def _check_folder(folder: Path, simulated: bool) -> None:
+def _check_folder(folder: Path, simulated: bool, seed: int | None) -> None:
     if folder.exists() and not folder.is_dir():
         raise XgaitError(f"{folder} is a file. Name a folder to record into.")
     if (folder / layout.SESSION_FILE).exists():
-        if read_info(folder).simulated != simulated:
+        if (info := read_info(folder)).simulated != simulated:
             held, way = ("real", "without") if simulated else ("simulated", "with")
             raise XgaitError(
                 f"{folder} holds {held} trials, and real and simulated ones are never mixed. "
                 f"Resume it {way} --sim, or choose another folder."
+            )
+        if seed not in (None, info.seed or 0):
+            raise XgaitError(
+                f"{folder} was simulated with seed {info.seed or 0}, and seed {seed} would bring "
+                "other people. Resume it with its own seed, or choose another folder."
             )
     elif found := [
         file.name

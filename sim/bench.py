@@ -25,7 +25,18 @@ FOLDER = ".sim"
 MAX_DRIFT = 100e-6
 MAX_OFFSET_S = 10.0
 
-DeviceFault = Literal["logger_exits", "silent", "unplugged", "busy", "gone", "disk_full"]
+DeviceFault = Literal[
+    "logger_exits",
+    "silent",
+    "unplugged",
+    "busy",
+    "gone",
+    "disk_full",
+    "overflow",
+    "asleep",
+    "low_battery",
+    "wrong_size",
+]
 """What a stand-in acts out. Killed processes, cut links and reboots are the launcher's work."""
 
 

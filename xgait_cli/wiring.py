@@ -11,7 +11,7 @@ from acquire.rack import Rack, real_rack
 from acquire.unattended import Unattended
 from rigs import Rig, load_rig
 from rigs.loading import rig_file
-from sessions.calibration import calibration_beside
+from sessions.calibration import calibration_text
 from sessions.plan import Plan, load_plan, schedule
 from sessions.writer import SessionWriter, read_info, stored_setup
 from sim.launcher import SimulatedRig
@@ -43,7 +43,7 @@ def open_coordinator(
     """Begin or resume the session in `out`. What is None is as the session stored it."""
     calibration = None
     if isinstance(rig, str | Path):
-        calibration, rig = calibration_beside(rig_file(rig)), load_rig(rig)
+        calibration, rig = calibration_text(rig_file(rig)), load_rig(rig)
     rig = rig or stored_setup(out)[0]
     plan = load_plan(plan, rig) if isinstance(plan, Path) else plan or stored_setup(out)[1]
     sim = read_info(out).simulated if sim is None else sim
@@ -54,8 +54,8 @@ def open_coordinator(
         session = stack.enter_context(
             SessionWriter.start(out, rig, plan, simulated=sim, seed=seed, second_copy=second_copy)
         )
-        if calibration and calibration.exists():
-            session.add_calibration(calibration.read_text(encoding="utf-8"))
+        if calibration:
+            session.add_calibration(calibration)
         if sim:
             simulator = SimulatedRig(rig, out, seed=session.info.seed or 0, speed=speed)
             devices = stack.enter_context(simulator).rack(session.info.id)
