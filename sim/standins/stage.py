@@ -13,6 +13,7 @@ class Stage:
 
     def __init__(self, bench: Bench) -> None:
         self.world = World(bench.setup.rig, seed=bench.setup.seed)
+        self.cue: Cue | None = None
         self._bench = bench
         self._scene: Scene | None = None
         self._lock = threading.Lock()
@@ -25,11 +26,13 @@ class Stage:
                 return
             now = self._bench.setup.true_clock.now()
             self._scene = scene
-            cue = Cue(
+            self.cue = Cue(
                 trial=str(scene.trial),
                 at=now + UNTIL_THE_CUE_S if scene.cue is None else scene.cue,
                 since=now if rendered_until is None else rendered_until,
                 labels=scene.labels,
                 duration_s=scene.duration_s,
+                mistake=scene.mistake,
+                take=scene.attempt,
             )
-            self.world.cue(cue)
+            self.world.cue(self.cue)
