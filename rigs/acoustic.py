@@ -1,20 +1,54 @@
 """The `acoustic` section of a rig: a speaker and microphones."""
 
-from pydantic import Field, ValidationInfo, field_validator
+import math
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from rigs.document import StrictModel
+from rigs.geometry import in_space
 from rigs.nodes import MAX_RECEIVERS, Name, Node, Point
 
 
-class Speaker(Node):
-    """The loudspeaker that plays the tone."""
+class SoundNode(Node):
+    """One channel of a sound card."""
+
+    device: str | None = None
+    """Words from the card's name, such as `UGREEN` or `USB WASAPI`. Default: the system's."""
+    channel: int = Field(default=1, ge=1, le=MAX_RECEIVERS)
+    """Which of the card's channels, counted from 1."""
+    exclusive: bool = False
+    """On Windows (WASAPI) and macOS, bypass the system's mixer, effects and resampling."""
+
+
+class Speaker(SoundNode):
+    """The loudspeaker that plays the tone and the cues."""
 
     facing: Point | None = None
     """A point on the floor plan that it is aimed at. Default: the middle of the paths."""
+    level: float = Field(default=0.6, gt=0, le=1)
+    """The tone's amplitude, as a share of full scale."""
+    cues: Annotated[Literal["tones", "spoken"], BeforeValidator(lambda v: str(v).lower())] = "tones"
+    """Whether the walker hears chirps alone, or "go" and "stop" as well."""
+    cue_level: float = Field(default=0.35, gt=0, le=1)
+    """The cues' amplitude, as a share of full scale."""
+
+    @model_validator(mode="after")
+    def _check_headroom(self) -> Self:
+        if self.level + self.cue_level > 1:
+            raise ValueError(
+                f"level {self.level:g} and cue_level {self.cue_level:g} add up to more than 1, "
+                "so cues would clip the tone; lower one of them"
+            )
+        return self
 
 
-class Microphone(Node):
+class Microphone(SoundNode):
     """One recording channel."""
+
+    latency: float = Field(default=0.0, ge=0, le=1)
+    """Seconds from the air to the computer, if you have measured them. Taken off every time."""
 
 
 class AcousticSetup(StrictModel):
@@ -43,3 +77,8 @@ class AcousticSetup(StrictModel):
     @property
     def wavelength(self) -> float:
         return self.speed_of_sound / self.tone
+
+    def travel_s(self, position: Sequence[float]) -> float:
+        """How long sound takes from the speaker straight to a position."""
+        metres = math.dist(in_space(self.transmitter.position), in_space(position))
+        return metres / self.speed_of_sound

@@ -1,0 +1,198 @@
+"""One machine's sound cards: finding them by name, and opening and closing their streams."""
+
+import contextlib
+import ctypes
+import sys
+import threading
+from abc import ABC, abstractmethod
+from functools import cache
+from time import perf_counter
+from typing import Any, Literal
+
+from pydantic import JsonValue
+
+from acquire.device import DeviceError
+from rigs.acoustic import SoundNode
+
+Direction = Literal["input", "output"]
+
+BUFFER_S = 0.1
+"""How long a callback may be kept waiting before sound is lost."""
+WATCHDOG_S = 2.0
+"""Real seconds without a callback after which a card counts as gone."""
+
+WASAPI, CORE_AUDIO = "Windows WASAPI", "Core Audio"
+
+
+class CardStream(ABC):
+    """A stream that drivers rely on, which outlives the PortAudio streams that carry it."""
+
+    direction: Direction
+
+    def __init__(self, node: SoundNode, rate: int, channels: int) -> None:
+        self.node, self.rate, self.channels = node, rate, channels
+        self.settings: dict[str, JsonValue] = {}
+        self.handle: Any = None
+        self.buffer_s = BUFFER_S
+        self.called_at = 0.0
+        """When the callback last ran, or the stream started, in real seconds."""
+
+    @property
+    def delivering(self) -> bool:
+        return self.handle is not None and perf_counter() - self.called_at < WATCHDOG_S
+
+    @property
+    @abstractmethod
+    def recording(self) -> bool:
+        """Whether a take would suffer from a restart."""
+
+    @abstractmethod
+    def restarted(self) -> None:
+        """Called before each PortAudio stream starts."""
+
+    @abstractmethod
+    def callback(self, samples: Any, frames: int, time: Any, status: Any) -> None: ...
+
+
+class SoundCards:
+    """PortAudio is global to a process, and so is this. Get it from `cards_of`."""
+
+    def __init__(self, sounddevice: Any) -> None:
+        self._sounddevice = sounddevice
+        self.streams: list[CardStream] = []
+        self.lock = threading.RLock()
+
+    def find(self, node: SoundNode, direction: Direction) -> dict[str, Any]:
+        """The card that a node names. Indices change on replugging, so only names are used."""
+        apis = self._sounddevice.query_hostapis()
+        cards = [
+            card | {"api": (api := apis[card["hostapi"]]["name"]), "label": f"{card['name']}, {api}"}
+            for card in self._sounddevice.query_devices()
+            if card[f"max_{direction}_channels"] > 0
+        ]
+        if node.device is None:
+            defaults = [api[f"default_{direction}_device"] for api in apis]
+            found = [card for card in cards if card["index"] in defaults]
+        else:
+            name = node.device.casefold()
+            found = [c for c in cards if name in (c["name"].casefold(), c["label"].casefold())] or [
+                c for c in cards if all(word in c["label"].casefold() for word in name.split())
+            ]
+        # Windows lists each card under four APIs, of which the older ones hide lost samples.
+        found = [card for card in found if card["api"] == WASAPI] or found
+        if len(found) == 1 or (found and node.device is None):
+            return found[0]
+        wanted = f"{direction} device" + (f" matches '{node.device}'" if node.device else "")
+        labels = "; ".join(f"'{card['label']}'" for card in found or cards) or "there are none"
+        raise DeviceError(
+            f"{'More than one' if found else 'No'} {wanted}.",
+            f"Plug it in, or set 'device' in the rig to one of these: {labels}.",
+        )
+
+    def open(self, stream: CardStream) -> None:
+        with self.lock:
+            try:
+                self._start(stream)
+            except DeviceError:
+                if any(other.recording for other in self.streams):
+                    raise
+                self._rescan()
+                self._start(stream)
+            self.streams.append(stream)
+
+    def revive(self, stream: CardStream) -> None:
+        """Open a dead stream again. Those who share it keep it either way."""
+        with self.lock:
+            self.close(stream)
+            try:
+                self.open(stream)
+            except DeviceError:
+                self.streams.append(stream)
+                raise
+
+    def close(self, stream: CardStream) -> None:
+        with self.lock:
+            if stream in self.streams:
+                self.streams.remove(stream)
+            self._stop(stream)
+
+    def _rescan(self) -> None:
+        """PortAudio sees newly plugged cards only when it starts afresh, which ends all streams."""
+        for stream in self.streams:
+            self._stop(stream)
+        self._sounddevice._terminate()  # the only way that sounddevice offers
+        self._sounddevice._initialize()
+        for stream in self.streams:
+            with contextlib.suppress(DeviceError):  # its own watchdog reports it
+                self._start(stream)
+
+    def _start(self, stream: CardStream) -> None:
+        sounddevice, node = self._sounddevice, stream.node
+        card = self.find(node, stream.direction)
+        available = card[f"max_{stream.direction}_channels"]
+        if stream.channels > available:
+            raise DeviceError(
+                f"'{card['label']}' has no {stream.direction} channel {stream.channels}.",
+                f"Set 'channel' in the rig to {available} or less.",
+            )
+        if sys.platform == "win32":
+            ctypes.windll.ole32.CoInitialize(None)  # WASAPI needs it in each thread that opens
+        kind = sounddevice.InputStream if stream.direction == "input" else sounddevice.OutputStream
+        stream.restarted()
+        stream.called_at = perf_counter()
+        try:
+            stream.handle = kind(
+                device=card["index"],
+                samplerate=stream.rate,
+                # Asked for one channel, a stereo card mixes both inputs or plays on both outputs.
+                channels=min(max(stream.channels, 2), available),
+                dtype="float32",
+                latency=BUFFER_S,
+                extra_settings=self._exclusive(card["api"]) if node.exclusive else None,
+                callback=stream.callback,
+            )
+            stream.handle.start()
+        except sounddevice.PortAudioError as error:
+            self._stop(stream)
+            raise DeviceError(
+                f"'{card['label']}' would not open at {stream.rate} Hz: {error.args[0]}.",
+                f"Its own rate is {card['default_samplerate']:g} Hz. Set it to {stream.rate} Hz in "
+                "the system's sound settings, and close other programs that use it.",
+            ) from None
+        stream.buffer_s = stream.handle.latency
+        stream.settings = {
+            "device": card["name"],
+            "host_api": card["api"],
+            "sample_rate": stream.handle.samplerate,
+            "default_sample_rate": card["default_samplerate"],
+            "buffer_s": stream.buffer_s,
+            "exclusive": node.exclusive and card["api"] in (WASAPI, CORE_AUDIO),
+        }
+
+    def _exclusive(self, api: str) -> Any:
+        if api == WASAPI:
+            return self._sounddevice.WasapiSettings(exclusive=True)
+        if api == CORE_AUDIO:
+            return self._sounddevice.CoreAudioSettings(
+                change_device_parameters=True, fail_if_conversion_required=True
+            )
+        return None
+
+    def _stop(self, stream: CardStream) -> None:
+        handle, stream.handle = stream.handle, None
+        if handle is not None:
+            # Closing the stream of an unplugged card can hang for ever.
+            closing = threading.Thread(target=_abandon, args=(handle,), daemon=True)
+            closing.start()
+            closing.join(WATCHDOG_S)
+
+
+@cache
+def cards_of(sounddevice: Any) -> SoundCards:
+    """The cards behind the `sounddevice` module or its stand-in."""
+    return SoundCards(sounddevice)
+
+
+def _abandon(handle: Any) -> None:
+    handle.abort()
+    handle.close()
