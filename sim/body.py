@@ -120,5 +120,5 @@ def _knees(hips: np.ndarray, ankles: np.ndarray, forward: np.ndarray, leg: float
     out = forward - line * (forward * line).sum(-1, keepdims=True) / reach
     # A softened limit keeps the knee's speed finite as the leg straightens.
     slack = (leg**2 - reach) / 4
-    bend = np.sqrt((slack + np.hypot(slack, 0.004)) / 2)
+    bend = np.sqrt((slack + np.hypot(slack, 0.009)) / 2)
     return hips + line / 2 + bend * out / np.linalg.norm(out, axis=-1, keepdims=True)

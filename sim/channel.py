@@ -2,38 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
 
 from sim.echoes import KNOT_RATE, Legs, Scatterers
+from sim.phasors import fields, interpolate, phasors
+from sim.ports import LinkPhysics
 from sim.propagation import Sources
 from sim.seeds import complex_noise
-from sim.surroundings import Medium
 
 TAIL_PATHS = 32
 BLOCKS_PER_SECOND = 4
 """Times are rendered in blocks that fit the processor's cache."""
+FASTEST_PATH = 9.5
+"""Metres per second: a swinging foot, there and back."""
 BODY_SHADOW = 0.7
 """The share of a fixed path's amplitude that a trunk standing on it takes away."""
-
-
-def phasors(phases: np.ndarray, amplitudes: np.ndarray | None = None) -> np.ndarray:
-    """amplitude * exp(j phase) as complex64, several times faster than the complex exponential."""
-    phases = phases.astype(np.float32, copy=False)
-    result = np.empty(phases.shape, np.complex64)
-    if amplitudes is None:
-        result.real, result.imag = np.cos(phases), np.sin(phases)
-    else:
-        result.real, result.imag = np.cos(phases) * amplitudes, np.sin(phases) * amplitudes
-    return result
-
-
-def cubic_weights(fractions: np.ndarray) -> np.ndarray:
-    """Lagrange weights of the samples at -1, 0, 1 and 2 for points in [0, 1), (point, 4)."""
-    x = fractions.astype(np.float32)
-    inner, outer = x * (x - 1) / 6, (x + 1) * (x - 2) / 2
-    return np.stack([inner * (2 - x), outer * (x - 1), -outer * x, inner * (x + 1)], -1)
 
 
 @dataclass(frozen=True)
@@ -89,15 +75,17 @@ class Channel:
         self,
         paths: FixedPaths,
         drift: list[tuple[float, np.random.Generator]],
-        offsets_hz: np.ndarray,
-        medium: Medium,
+        physics: LinkPhysics,
         body: Scatterers | None,
         legs: tuple[Callable[[int], Legs], Callable[[int], Legs]],
     ) -> None:
         """:param drift: the size and the random numbers of each layer of the late paths' weights.
         The layers after the first also move the specular paths a little."""
-        self._lines, self._medium = paths.lines, medium
-        self._ramps = (-2 * np.pi * offsets_hz).astype(np.float32)
+        self._lines, self._medium = paths.lines, physics.medium
+        grid_hz = 3 * FASTEST_PATH / physics.medium.wavelength if physics.densely_read else 0
+        self._grid = max(round(grid_hz / BLOCKS_PER_SECOND), KNOT_RATE) if grid_hz else 0
+        self._sampled = lru_cache(3)(self._sample)
+        self._ramps = (-2 * np.pi * physics.offsets_hz).astype(np.float32)
         self._body, self._legs, self._shape = body, legs, paths.tail.shape[1:]
         weights = sum(size * complex_noise(rng, TAIL_PATHS) for size, rng in drift)
         shifts = sum(size * complex_noise(rng, len(paths.lines)) for size, rng in drift[1:])
@@ -107,21 +95,33 @@ class Channel:
 
     def response(self, times: np.ndarray) -> np.ndarray:
         """complex64 (time, rx antenna, tx antenna, frequency) at seconds since the cue."""
-        result = np.empty((len(times), *self._shape), np.complex64)
-        result[:] = self._empty.reshape(self._shape)
-        if self._body is None or not len(times):
-            return result
-        times = times - self._lag(self._body, times)
-        blocks = np.floor(times * BLOCKS_PER_SECOND).astype(int)
-        edges = np.r_[0, np.flatnonzero(np.diff(blocks)) + 1, len(times)]
-        for first, last in pairwise(edges):
-            second = int(blocks[first] // BLOCKS_PER_SECOND)
-            result[first:last] += self._person(self._body, second, times[first:last] - second)
-        return result
+        result = np.empty((len(times), self._empty.size), np.complex64)
+        result[:] = self._empty
+        if self._body and len(times):
+            times = times - self._lag(self._body, times)
+            blocks = np.floor(times * BLOCKS_PER_SECOND).astype(int)
+            for first, last in pairwise([0, *np.flatnonzero(np.diff(blocks)) + 1, len(times)]):
+                result[first:last] += self._moving(
+                    self._body, int(blocks[first]), times[first:last]
+                )
+        return result.reshape(-1, *self._shape)
+
+    def _moving(self, body: Scatterers, block: int, times: np.ndarray) -> np.ndarray:
+        if not self._grid:
+            second = block // BLOCKS_PER_SECOND
+            return self._person(body, second, times - second).reshape(len(times), -1)
+        places = (times * BLOCKS_PER_SECOND - block) * self._grid
+        return interpolate(self._sampled(body, block), places).view(np.complex64)
+
+    def _sample(self, body: Scatterers, block: int) -> np.ndarray:
+        """One block on the grid and a little more, as (time, real and imaginary parts)."""
+        second, part = divmod(block, BLOCKS_PER_SECOND)
+        times = (part + np.arange(-1, self._grid + 3) / self._grid) / BLOCKS_PER_SECOND
+        return self._person(body, second, times).reshape(len(times), -1).view(np.float32)
 
     def _lag(self, body: Scatterers, times: np.ndarray) -> np.ndarray | float:
         """An echo shows the body as it was when the wave left it: 3 ms a metre ago, for sound."""
-        if self._medium.speed > 1e6:
+        if not self._medium.is_sound:
             return 0.0
         seconds = range(int(np.floor(times[0])), int(np.floor(times[-1])) + 1)
         trunk = np.concatenate([body.second(s).trunk[1 : KNOT_RATE + 1, :2] for s in seconds])
@@ -131,29 +131,23 @@ class Channel:
         return np.interp(knots, np.arange(len(metres)), metres) / self._medium.speed
 
     def _person(self, body: Scatterers, second: int, times: np.ndarray) -> np.ndarray:
-        knots = (times * KNOT_RATE).astype(int)
-        first, last = knots.min(), knots.max() + 4
-        weights = np.zeros((len(times), last - first), np.float32)
-        columns = (knots - first)[:, None] + np.arange(4)
-        np.put_along_axis(weights, columns, cubic_weights(times * KNOT_RATE - knots), 1)
+        places, (out, back) = times * KNOT_RATE, (legs(second) for legs in self._legs)
+        blocked = interpolate(self._shadow(body.second(second).trunk[:, :2]), places)
+        shadows = (-blocked @ self._specular.view(np.float32)).view(np.complex64)
+        shadows = shadows.reshape(-1, *self._shape)
+        scalar = self._shape == (1, 1, 1)
+        there, again = (
+            fields(leg.phases, leg.amplitudes, places, summed=scalar) for leg in (out, back)
+        )
+        if scalar:
+            return shadows + np.einsum("tsp,tsp->t", there, again).reshape(shadows.shape)
 
-        def now(values: np.ndarray) -> np.ndarray:
-            flat = values[first:last].reshape(last - first, -1)
-            return (weights @ flat).reshape(-1, *values.shape[1:])
-
-        blocked = weights @ self._shadow(body.second(second).trunk[first:last, :2])
-        shadows = -(blocked.astype(np.complex64) @ self._specular).reshape(-1, *self._shape)
-        out, back = (legs(second) for legs in self._legs)
-        if self._shape == (1, 1, 1):
-            there, again = (_summed(now(leg.phases), now(leg.amplitudes)) for leg in (out, back))
-            return shadows + (there * again).sum(1).reshape(-1, 1, 1, 1)
-
-        there, again = (phasors(now(leg.phases), now(leg.amplitudes)) for leg in (out, back))
         pairs = again @ there.swapaxes(1, 2)
         ramps_out, ramps_back = (
-            phasors(now(leg.delays)[..., None] * self._ramps) for leg in (out, back)
+            phasors(interpolate(leg.delays, places)[..., None] * self._ramps) for leg in (out, back)
         )
-        sending, receiving = phasors(now(out.steering)), phasors(now(back.steering)).swapaxes(1, 2)
+        sending, receiving = (phasors(interpolate(leg.steering, places)) for leg in (out, back))
+        receiving = receiving.swapaxes(1, 2)
         for antenna in range(self._shape[1]):
             arrivals = (pairs * sending[:, None, :, antenna]) @ ramps_out
             shadows[:, :, antenna] += receiving @ (arrivals * ramps_back)
@@ -168,9 +162,3 @@ class Channel:
         gaps = ((offsets - share[..., None] * spans) ** 2).sum(-1)
         widths = 0.2**2 + 0.25 * self._medium.wavelength * lengths * share * (1 - share)
         return (BODY_SHADOW * np.exp(-gaps / widths)).astype(np.float32)
-
-
-def _summed(phases: np.ndarray, amplitudes: np.ndarray) -> np.ndarray:
-    """The field at each point from all sources together."""
-    real = np.einsum("tsp,tsp->tp", np.cos(phases), amplitudes)
-    return real + 1j * np.einsum("tsp,tsp->tp", np.sin(phases), amplitudes)

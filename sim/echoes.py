@@ -14,6 +14,16 @@ KNOT_RATE = 64
 """Geometry is worked out this often each second, and phases are interpolated in between."""
 
 SHADOW_HEIGHTS_M = np.array([0.15, 0.75, 1.35])
+LIGHT_STRIDE = 4
+"""Shadows and spreading change slowly, and are worked out at one knot in this many."""
+
+_KNOTS = np.arange(-1, KNOT_RATE + 3)
+_LIGHT_WEIGHTS = np.column_stack(
+    [
+        np.interp(_KNOTS, _KNOTS[1::LIGHT_STRIDE], row)
+        for row in np.eye(KNOT_RATE // LIGHT_STRIDE + 1)
+    ]
+)
 
 _POWER_SHARES = {
     "trunk": (0.55, 0.2, 0.1, 0.08, 0.07),
@@ -73,7 +83,7 @@ class Scatterers:
         self.second = lru_cache(16)(self._second)
 
     def _second(self, second: int) -> Points:
-        joints = self.scene.joints(second + np.arange(-1, KNOT_RATE + 3) / KNOT_RATE)
+        joints = self.scene.joints(second + _KNOTS / KNOT_RATE)
         spans = joints[:, self.ends] - joints[:, self.starts]
         lengths = np.linalg.norm(spans, axis=-1)
         half_lengths = np.maximum(lengths / 2, self.radii)
@@ -96,32 +106,37 @@ class Legs:
 
 def legs(sources: Sources, body: Scatterers, second: int) -> Legs:
     points, table, medium = body.second(second), sources.table, sources.medium
-    rays = points.positions[:, :, None] - table["position"]
-    distances = np.sqrt(np.einsum("...i,...i", rays, rays) + 1e-12)
-    to_trunk = points.trunk[:, None] - table["position"]
+    origins, positions = table["position"], points.positions.swapaxes(1, 2)
+    squares = (
+        (origins**2).sum(1)[:, None] + (positions**2).sum(1)[:, None] - 2 * origins @ positions
+    )
+    distances = np.sqrt(abs(squares) + 1e-12).astype(np.float32)
+    to_trunk = points.trunk[:, None] - origins
     trunk_distances = np.sqrt(np.einsum("...i,...i", to_trunk, to_trunk) + 1e-12)
     directions = to_trunk / trunk_distances[..., None]
 
     # An ellipsoid's echo by geometric optics. Each half of the trip takes the root of its own.
-    along = (rays @ points.axes[..., None])[..., 0] / distances
-    a2, c = body.radii[:, None] ** 2, points.half_lengths[..., None]
-    echo = 0.5 * a2 * c / (a2 + (c**2 - a2) * along**2) * body.gains[:, None]
+    along = (points.positions * points.axes).sum(-1)[:, None] - origins @ points.axes.swapaxes(1, 2)
+    along = np.float32(along) / distances
+    a2, c = np.float32(body.radii**2), np.float32(points.half_lengths[:, None])
+    echo = np.float32(0.5 * medium.body_reflection * body.gains) * a2 * c
+    echo = echo / (a2 + (c**2 - a2) * along**2)
     # What swings on the far side of the body is partly hidden by it.
-    depth = (points.positions - points.trunk[:, None])[..., :2] @ directions[..., :2].swapaxes(1, 2)
-    hidden = 1 - 0.2 * (1 + np.tanh((depth - 0.12) / 0.08))
+    depth = np.float32(directions[..., :2] @ (positions[:, :2] - points.trunk[:, :2, None]))
+    hidden = 0.8 - 0.2 * np.tanh((depth - 0.12) / 0.08)
 
     probes = np.repeat(points.trunk[:, None], len(SHADOW_HEIGHTS_M), 1)
     probes[..., 2] = SHADOW_HEIGHTS_M
-    lit = sources.clearance(probes) * sources.strength(probes[:, :, None] - table["position"])
-    heights = points.positions[..., 2:].clip(*SHADOW_HEIGHTS_M[[0, -1]])
-    nearness = np.maximum(1 - abs(heights - SHADOW_HEIGHTS_M) / np.diff(SHADOW_HEIGHTS_M)[0], 0)
-    amplitudes = np.sqrt(echo * medium.body_reflection) * hidden * (nearness @ lit)
+    probes = probes[1::LIGHT_STRIDE]
+    lit = sources.clearance(probes) * sources.strength(probes[:, :, None] - origins)
+    lit = np.float32(np.tensordot(_LIGHT_WEIGHTS, lit, 1)).swapaxes(1, 2)
+    heights = positions[:, 2:].clip(*SHADOW_HEIGHTS_M[[0, -1]])
+    nearness = 1 - abs(heights - SHADOW_HEIGHTS_M[:, None]) / np.diff(SHADOW_HEIGHTS_M)[0]
 
-    wavenumber = 2 * np.pi / medium.wavelength
-    phases = table["phase"] + body.phases[:, None] / 2 - wavenumber * distances
+    wavenumber = np.float32(2 * np.pi / medium.wavelength)
     return Legs(
-        np.ascontiguousarray(amplitudes.swapaxes(1, 2), np.float32),
-        np.ascontiguousarray(phases.swapaxes(1, 2), np.float32),
+        np.sqrt(echo) * hidden * (lit @ np.float32(nearness.clip(0))),
+        np.float32(table["phase"][:, None] + body.phases / 2) - wavenumber * distances,
         ((trunk_distances + table["lead_m"]) / medium.speed).astype(np.float32),
         sources.steering(directions).astype(np.float32),
     )

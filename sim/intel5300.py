@@ -10,8 +10,8 @@ import numpy as np
 
 from rigs import XgaitError
 from sessions.csi import encode_csi
-from sim.channel import phasors
 from sim.clock import DeviceClock
+from sim.phasors import phasors
 from sim.seeds import Wander, complex_noise, generator
 from sim.world import World
 
@@ -119,7 +119,7 @@ class Intel5300:
         phases = phases - 2 * np.pi * late[:, None] * self._offsets_hz
         gain = TYPICAL_VALUE / np.sqrt(total + noise.mean(1))
         gain *= np.exp(rng.normal(0, GAIN_JITTER, len(times)))
-        channel *= phasors(phases, np.float32(gain)[:, None])[:, None, None]
+        channel *= (phasors(phases) * np.float32(gain)[:, None])[:, None, None]
 
         dbm = 10 * np.log10(power * self.streams + 10 ** (NOISE_DBM / 10 - 1.5))
         dbm += rng.normal(0, 0.25, dbm.shape) + 0.2 * self._gain_drift(times)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rigs import Rig, XgaitError
@@ -111,6 +112,8 @@ def _serve_parent() -> None:
 
 @lru_cache(1)
 def _world(rig_json: str, seed: int) -> World:
+    # Freeing one large block teaches glibc to keep its heap, which spares a fifth of the time.
+    np.empty(30 << 20, np.uint8)
     return World(Rig.model_validate_json(rig_json), seed)
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from rigs import Rig, XgaitError, in_space, suggest
-from rigs.geometry import SPEED_OF_LIGHT
 from sessions.csi import SUBCARRIER_SPACING_HZ, SUBCARRIERS_HT20, SUBCARRIERS_HT40
 from sim.body import facing
 from sim.propagation import Port
@@ -23,6 +22,8 @@ class LinkPhysics:
     receiver: Port
     offsets_hz: np.ndarray
     """From the carrier."""
+    densely_read: bool = True
+    """Whether it is cheaper to render on a grid and interpolate than at each time asked for."""
 
 
 def link_physics(rig: Rig, name: str, streams: int) -> LinkPhysics:
@@ -45,7 +46,7 @@ def link_physics(rig: Rig, name: str, streams: int) -> LinkPhysics:
         )
     wide = rig.wifi and rig.wifi.bandwidth != "HT20"
     return LinkPhysics(
-        radio_waves(link.wavelength, SPEED_OF_LIGHT),
+        radio_waves(link.wavelength),
         Port(*aimed(sender), WIFI_ANTENNAS_M[:streams], dipole=True),
         Port(*aimed(listener), WIFI_ANTENNAS_M, dipole=True),
         (SUBCARRIERS_HT40 if wide else SUBCARRIERS_HT20) * SUBCARRIER_SPACING_HZ,

@@ -136,7 +136,7 @@ class Sources:
         table["gain"] = np.r_[1, reflection["concrete"], reflection["plaster"], wall_gains]
         table["slab"][3:] = np.arange(walls)
         # A radio wave turns over at a denser surface, and sound at a hard one does not.
-        table["phase"][1:] = np.pi * (self.medium.speed > 1e6)
+        table["phase"][1:] = 0 if self.medium.is_sound else np.pi
         return table
 
     def _furniture(self, rng: np.random.Generator) -> np.ndarray:

@@ -52,8 +52,8 @@ class Take:
     def window(self, device: str) -> Window:
         """A modality's devices are triggered together, and each then takes its time."""
         early, late = generator(*self._key, device.partition("/")[0]).uniform((0.3, 0), (1.1, 0.3))
-        early, late = (early, late) + generator(*self._key, device).uniform(0, (0.3, 0.15))
-        return Window(self.at - early, self.at + self.scene.duration_s + late)
+        sooner, later = generator(*self._key, device).uniform(0, (0.3, 0.15))
+        return Window(self.at - early - sooner, self.at + self.scene.duration_s + late + later)
 
     def true_timing(self, device: str) -> Timing:
         """Where a device's file really lies on the trial's timeline."""

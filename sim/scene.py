@@ -57,7 +57,7 @@ class Scene:
         else:
             self._motion = self._path(cue.mistake)
             end = self._motion.end_s if isinstance(self._motion, Walk) else ACTIVITY_S
-            self.duration_s = cue.duration_s or end + self._rng.uniform(0.3, 0.9)
+            self.duration_s = cue.duration_s or end + self._rng.uniform(0.2, 0.7)
         walk = self._motion if isinstance(self._motion, Walk) else None
         self.walk_start_s, self.walk_end_s = (walk.start_s, walk.end_s) if walk else (0.0, 0.0)
 

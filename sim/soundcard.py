@@ -5,22 +5,21 @@ from collections.abc import Callable
 import numpy as np
 
 from rigs import XgaitError
-from sim.channel import cubic_weights, phasors
+from sim.channel import FASTEST_PATH
 from sim.clock import DeviceClock, Times
+from sim.phasors import cubic, phasors
 from sim.seeds import Wander, generator
 from sim.world import World
 
-TONE_AT_1_M = 0.12
+TONE_AT_1_M = 0.35
 """Of full scale, on the speaker's axis."""
 CUES_AT_1_M = 0.4
 CUE_ECHOES = 6
-NOISE_DBFS = -66.0
+NOISE_DBFS = -58.0
 """White noise at 48 kHz: the microphone's own and the room's."""
 HUM = 4e-4
 FLUTTER = 0.012
 """Moving air modulates the tone by this share, at up to a few hertz."""
-FASTEST_PATH = 9.0
-"""Metres per second: a swinging foot, there and back."""
 
 
 class SoundCard:
@@ -44,7 +43,7 @@ class SoundCard:
         physics = world.physics(self._link)
         # The tone's envelope is rendered at four times its widest Doppler shift.
         self._hop = max(int(self.sample_rate * setup.wavelength / (4 * FASTEST_PATH)), 1)
-        self._weights = cubic_weights(np.arange(self._hop) / self._hop).T
+        self._weights = cubic(np.arange(self._hop) / self._hop, 4)[1].T
 
         rng = generator(world.seed, "card", self._link)
         self._sensitivity = 10 ** (rng.normal(0, 2) / 20)
@@ -70,7 +69,7 @@ class SoundCard:
         :param sound: what else the speaker emits at given true times, such as a cue.
         """
         times = self.true_time(np.arange(first, first + count, dtype=float))
-        carrier = phasors(2 * np.pi * (self._tone_hz * times % 1))
+        carrier = phasors(_phase(self._tone_hz, times))
         samples = (self._envelope(first, count) * carrier).real * np.float32(TONE_AT_1_M * level)
         if sound:
             for delay, gain in zip(self._cue_delays, self._cue_gains, strict=True):
@@ -78,14 +77,21 @@ class SoundCard:
         rng = generator(self._world.seed, "noise", self._link, self.started, first)
         noise = 10 ** (NOISE_DBFS / 20) * (self.sample_rate / 48_000) ** 0.5
         samples += rng.standard_normal(count, np.float32) * np.float32(noise)
-        samples += HUM * np.sin(np.float32(2 * np.pi * (50 * times % 1)))
+        samples += HUM * np.sin(_phase(50, times))
         return np.clip(samples * np.float32(self.gain * self._sensitivity), -1, 1)
 
     def _envelope(self, first: int, count: int) -> np.ndarray:
         hop = self._hop
         knots = np.arange(first // hop - 1, (first + count) // hop + 3)
         times = self.true_time(knots * float(hop))
-        flutter = FLUTTER * self._flutter(times).view(complex)[:, 0]
+        slow = np.arange(np.floor(times[0] * 100), times[-1] * 100 + 1) / 100
+        flutter = np.interp(times, slow, FLUTTER * self._flutter(slow).view(complex)[:, 0])
         envelope = np.complex64(self._world.response(self._link, times)[:, 0, 0, 0] * (1 + flutter))
         dense = np.lib.stride_tricks.sliding_window_view(envelope, 4) @ self._weights
         return dense.ravel()[first % hop :][:count]
+
+
+def _phase(hertz: float, times: np.ndarray) -> np.ndarray:
+    """Whole turns are dropped in double precision, which leaves single enough for the rest."""
+    turns = hertz * times
+    return (turns - np.floor(turns)).astype(np.float32) * np.float32(2 * np.pi)

@@ -8,6 +8,8 @@ from sim.route import TICK_S, Route
 from sim.seeds import Wander
 
 TAU = 2 * np.pi
+LAST_STEP_M = 0.2
+"""A foot that would land this near the end lands on it."""
 
 
 class Walk:
@@ -17,8 +19,15 @@ class Walk:
         self, person: Person, marked: np.ndarray, start_s: float, rng: np.random.Generator
     ) -> None:
         self.person, self.route = person, Route(marked, person, rng)
-        self.start_s, self.end_s = start_s, start_s + self.route.duration_s
-        times, speeds = self.route.times, self.route.speeds
+        self.start_s = start_s
+        # The clock of steps runs on after the pelvis has stopped, for the last foot to close up.
+        closing = (0, round(2 / TICK_S))
+        speeds, distances = (
+            np.pad(self.route.speeds, closing),
+            np.pad(self.route.distances, closing, "edge"),
+        )
+        times = np.arange(len(speeds)) * TICK_S
+        self._times, self._distances = times, distances
         # First and last steps are short rather than slow.
         rhythm = 1 / person.cycle_s(np.maximum(speeds, 0.6 * person.speed))
         phase = np.cumsum(rhythm * (1 + 0.02 * Wander(rng, 0.2, 1, 1)(times)[:, 0])) * TICK_S
@@ -31,24 +40,22 @@ class Walk:
         cycles = np.arange(-1, int(self._phase[-1]) + 2)
         landings = cycles[:, None] + self._first_landing
         # A foot lands where the pelvis will pass over it, midway through its time on the floor.
-        distance = np.interp(
-            landings + (1 - person.swing_share) / 2, self._phase, self.route.distances
-        )
+        distance = np.interp(landings + (1 - person.swing_share) / 2, self._phase, distances)
+        distance[distance > distances[-1] - LAST_STEP_M] = distances[-1]
         distance[0] = 0
+        arrived = landings[(distance == distances[-1]).argmax(0), [0, 1]].max()
+        self.end_s = start_s + max(self.route.duration_s, np.interp(arrived, self._phase, times))
         self._foot_headings = self.route.heading(distance)
         self._footprints = self.route.position(distance) + leftwards(self._foot_headings) * (
             LEFT_RIGHT[:, None] * person.step_width_m / 2
         )
-        # The trailing foot closes up after the pelvis has all but stopped.
-        self._last_rhythm = rhythm[-1]
 
     def posture(self, times: np.ndarray) -> Posture:
         person, route = self.person, self.route
         elapsed = times - self.start_s
-        phase = np.interp(elapsed, route.times, self._phase)
-        phase += np.clip(elapsed - route.duration_s, 0, 0.5) * self._last_rhythm
-        vigour = np.interp(elapsed, route.times, self._vigour)
-        distance = np.interp(elapsed, route.times, route.distances)
+        phase = np.interp(elapsed, self._times, self._phase)
+        vigour = np.interp(elapsed, self._times, self._vigour)
+        distance = np.interp(elapsed, self._times, self._distances)
         heading = route.heading(distance)
 
         cycle = phase[:, None] - self._first_landing
@@ -72,7 +79,7 @@ class Walk:
             foot_heading=foot_heading,
             foot_pitch=foot_pitch,
             shoulder=person.arm_swing * (arms - 0.3 * vigour[:, None]),
-            elbow=person.elbow_bend + 0.7 * person.arm_swing * arms,
+            elbow=person.elbow_bend + 0.5 * person.arm_swing * arms,
         )
 
     def _feet(self, cycle: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from rigs import Rig, in_space
+from rigs.geometry import SPEED_OF_LIGHT
 from rigs.room import Furniture, Room
 
 MARGIN_M = 1.5
@@ -23,14 +24,19 @@ class Medium:
     body_reflection: float
     absorption_db_per_m: float = 0.0
 
+    @property
+    def is_sound(self) -> bool:
+        return self.speed != SPEED_OF_LIGHT
 
-def radio_waves(wavelength: float, speed: float) -> Medium:
+
+def radio_waves(wavelength: float) -> Medium:
     """Materials lose more, in decibels, as the frequency rises from 5.3 GHz."""
     reflection = {"concrete": 0.5, "plaster": 0.4, "glass": 0.55, "wood": 0.3, "fabric": 0.15}
     through = {"concrete": 0.15, "plaster": 0.6, "glass": 0.7, "wood": 0.45, "fabric": 0.55}
     exponent = (0.0564 / wavelength) ** 0.7
     through = {material: share**exponent for material, share in through.items()}
-    return Medium(wavelength, speed, reflection | {"metal": 0.95}, through | {"metal": 0.02}, 0.7)
+    reflection["metal"], through["metal"] = 0.95, 0.02
+    return Medium(wavelength, SPEED_OF_LIGHT, reflection, through, body_reflection=0.7)
 
 
 def sound_waves(wavelength: float, speed: float) -> Medium:

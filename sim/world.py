@@ -124,8 +124,7 @@ class World:
         return Channel(
             self._paths(link, streams, layout),
             drift,
-            physics.offsets_hz,
-            physics.medium,
+            physics,
             self._bodies(scene) if scene and scene.occupied else None,
             (partial(self._legs, sender, scene), partial(self._legs, receiver, scene)),
         )
