@@ -9,8 +9,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import JsonValue
 
-from acquire.arrivals import fit_arrivals
 from acquire.device import Capture, Device, DeviceError, SpooledFile, Status
+from acquire.sampleclock import SampleClock
 from acquire.spool import INTERRUPTED
 from acquire.ssh import SshLink
 from acquire.wifi.card import (
@@ -29,6 +29,7 @@ from sessions.records import Finding
 
 COMMAND_S = 30.0
 SILENCE_S = 2.5
+MAX_TAKE_S = 3600.0
 RECORDS_PER_BLOCK = 44
 """The most that the logger holds back: 4096 bytes of one-antenna records."""
 LOW_RATE_SHARE = 0.8
@@ -213,16 +214,15 @@ class WifiReceiver(_MiniPc):
         if reason := notes.get("write_error"):
             error = _unwritable(reason)
             findings.append(Finding(check="disk", message=error.problem, remedy=error.remedy))
-        timing, evidence = None, {}
-        if notes.get("pairs"):
-            card_us, host_s = np.array(notes["pairs"]).T
-            fit = fit_arrivals((card_us - notes["first_us"]) * 1e-6, host_s)
-            timing, evidence = fit.timing, {"arrivals": len(host_s), "quickest": fit.bounds}
+        clock = SampleClock(MAX_TAKE_S)
+        for card_us, host_s in notes.get("pairs", []):
+            clock.add((card_us - notes["first_us"]) * 1e-6, host_s)
+        pairs = clock.pairs(since=0)
         return Capture(
             files=(SpooledFile(suffix=".dat", size=notes["size"], sha256=notes["sha256"]),),
-            timing=timing,
+            timing=clock.fit(origin=0),
             settings=notes.get("settings", {}),
-            evidence=evidence,
+            evidence={"clock_pairs": np.round(pairs[:: len(pairs) // 64 + 1], 6).tolist()},
             findings=findings,
         )
 
