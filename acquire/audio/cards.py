@@ -66,7 +66,8 @@ class SoundCards:
         """The card that a node names. Indices change on replugging, so only names are used."""
         apis = self._sounddevice.query_hostapis()
         cards = [
-            card | {"api": (api := apis[card["hostapi"]]["name"]), "label": f"{card['name']}, {api}"}
+            card
+            | {"api": (api := apis[card["hostapi"]]["name"]), "label": f"{card['name']}, {api}"}
             for card in self._sounddevice.query_devices()
             if card[f"max_{direction}_channels"] > 0
         ]

@@ -247,7 +247,9 @@ def _findings(take: _Take, whole: bool, rate: int) -> tuple[Finding, ...]:
         )
     if take.unwritten:
         message = "The recording could not be written to the node's disk."
-        findings.append(Finding(check="disk", message=message, remedy="Free space on that machine."))
+        findings.append(
+            Finding(check="disk", message=message, remedy="Free space on that machine.")
+        )
     if not whole:
         message = "The microphone stopped delivering before the trial ended."
         findings.append(Finding(check="unplugged", message=message, remedy=REPLUG))

@@ -1,0 +1,1 @@
+"""The DSLR, through gphoto2."""

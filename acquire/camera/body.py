@@ -1,0 +1,210 @@
+"""One camera body over libgphoto2: settings, events and the files on its card."""
+
+import posixpath
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from acquire.device import DeviceError
+from rigs import StrictModel, suggest
+
+MOVIE_SUFFIXES = (".mp4", ".mov", ".avi")
+BUSY_FOR_S = 2.5
+POLL_MS = 10
+DRAIN_S = 0.1
+
+# libgphoto2's result codes. A Canon that is busy with a setting also gives the unspecific one.
+UNSPECIFIC, NO_SUCH_SETTING, NOT_SUPPORTED, CLAIMED, BUSY = -1, -2, -6, -53, -110
+NOT_FOUND = (-107, -108)
+NO_SPACE = -115
+
+SWITCH_ON = "Switch it off and on, check the USB cable, and disable its Wi-Fi and auto power off."
+
+Result = TypeVar("Result")
+
+
+class CameraError(DeviceError):
+    """What libgphoto2 refused, with its result code."""
+
+    def __init__(self, code: int, reason: str) -> None:
+        self.code = code
+        if code == CLAIMED:
+            problem = "Another program has the camera, usually the desktop's auto-mounter."
+            remedy = "Run: gio mount -s gphoto2 (on macOS, quit Photos and Image Capture)."
+        elif code == BUSY:
+            problem = "The camera stays busy."
+            remedy = "Close its menus, and set the lens to manual focus."
+        elif code == NO_SPACE:
+            problem, remedy = "The camera's card is full.", "Change the card."
+        else:
+            problem, remedy = f"The camera does not answer: {reason}.", SWITCH_ON
+        super().__init__(problem, remedy)
+
+
+class CardFile(StrictModel):
+    """A file on the card. Cameras reuse names, so size and time are part of its identity."""
+
+    path: str
+    size: int
+    modified: int
+
+
+class Body:
+    """A connection. It is not safe for two threads at once."""
+
+    def __init__(self, gphoto2: Any, model: str | None) -> None:
+        self._gp = gphoto2
+        self._announced: set[str] = set()
+        with self._translated():
+            attached = gphoto2.Camera.autodetect()
+            self.name, port = _choose(list(attached.items()), model)
+            self._camera = gphoto2.Camera()
+            if len(attached) > 1:
+                ports, models = gphoto2.PortInfoList(), gphoto2.CameraAbilitiesList()
+                ports.load()
+                models.load()
+                self._camera.set_port_info(ports[ports.lookup_path(port)])
+                self._camera.set_abilities(models[models.lookup_model(self.name)])
+            self._camera.init()
+
+    def close(self) -> None:
+        with suppress(self._gp.GPhoto2Error):
+            self._camera.exit()
+
+    def get(self, name: str) -> str | None:
+        """A setting's value, or None if this body does not have it."""
+        widget = self._widget(name)
+        return None if widget is None else str(widget.get_value())
+
+    def send(self, name: str, value: str) -> None:
+        """Set a value without reading it back, for settings that are really commands."""
+        if (widget := self._widget(name)) is None:
+            known = self._patiently(lambda: list(self._camera.list_config().keys()))
+            raise DeviceError(f"The {self.name} has no setting '{name}'.", suggest(name, known))
+        types = {
+            self._gp.GP_WIDGET_TOGGLE: int,
+            self._gp.GP_WIDGET_DATE: int,
+            self._gp.GP_WIDGET_RANGE: float,
+        }
+        try:
+            typed = types.get(widget.get_type(), str)(value)
+        except ValueError:
+            raise DeviceError(f"The camera's '{name}' takes a number, not '{value}'.") from None
+
+        def put() -> None:
+            widget.set_value(typed)
+            self._camera.set_single_config(name, widget)
+
+        self._patiently(put)
+
+    def set(self, name: str, value: str) -> None:
+        """Set a value and wait to read it back, since cameras ignore what they dislike."""
+        deadline = time.monotonic() + BUSY_FOR_S
+        if not _same(self.get(name), value):
+            self.send(name, value)
+        while not _same(actual := self.get(name), value):
+            if time.monotonic() > deadline:
+                widget = self._widget(name)
+                listed = widget.get_type() in (self._gp.GP_WIDGET_RADIO, self._gp.GP_WIDGET_MENU)
+                raise DeviceError(
+                    f"The camera kept '{name}' at '{actual}' when asked for '{value}'.",
+                    suggest(value, widget.get_choices()) if listed else None,
+                )
+            self.poll()
+
+    def poll(self) -> None:
+        """Take the waiting events. EOS bodies need this to stay awake and to update settings."""
+        deadline = time.monotonic() + DRAIN_S
+        with self._translated():
+            while time.monotonic() < deadline:
+                kind, data = self._camera.wait_for_event(POLL_MS)
+                if kind == self._gp.GP_EVENT_TIMEOUT:
+                    return
+                if kind == self._gp.GP_EVENT_FILE_ADDED:
+                    self._announced.add(posixpath.join(data.folder, data.name))
+
+    def free_bytes(self) -> int:
+        """Zero without a card."""
+        return 1024 * sum(card.freekbytes for card in self._patiently(self._camera.get_storageinfo))
+
+    def movies(self) -> list[str]:
+        """Every movie on the card, in the order of their names."""
+        paths = self._announced.union(self._patiently(lambda: list(self._walk("/"))))
+        return sorted(path for path in paths if path.lower().endswith(MOVIE_SUFFIXES))
+
+    def describe(self, path: str) -> CardFile | None:
+        try:
+            info = self._patiently(lambda: self._camera.file_get_info(*posixpath.split(path)))
+        except CameraError as error:
+            if error.code in NOT_FOUND:
+                return None
+            raise
+        return CardFile(path=path, size=info.file.size, modified=info.file.mtime)
+
+    def read(self, path: str, offset: int, size: int) -> bytes:
+        """Part of a file, without waiting if the camera is busy. Not every body can do this."""
+        buffer = memoryview(bytearray(size))
+        where = (*posixpath.split(path), self._gp.GP_FILE_TYPE_NORMAL)
+        with self._translated():
+            return bytes(buffer[: self._camera.file_read(*where, offset, buffer)])
+
+    def save(self, path: str, target: str) -> None:
+        where = (*posixpath.split(path), self._gp.GP_FILE_TYPE_NORMAL)
+        self._patiently(lambda: self._camera.file_get(*where).save(target))
+
+    def delete(self, path: str) -> None:
+        self._patiently(lambda: self._camera.file_delete(*posixpath.split(path)))
+        self._announced.discard(path)
+
+    def _walk(self, folder: str) -> Iterator[str]:
+        files = self._camera.folder_list_files(folder).keys()
+        yield from (posixpath.join(folder, name) for name in files)
+        folders = self._camera.folder_list_folders(folder).keys()
+        for name in folders:
+            yield from self._walk(posixpath.join(folder, name))
+
+    def _widget(self, name: str) -> Any:
+        try:
+            return self._patiently(lambda: self._camera.get_single_config(name))
+        except CameraError as error:
+            if error.code == NO_SUCH_SETTING:
+                return None
+            raise
+
+    def _patiently(self, call: Callable[[], Result]) -> Result:
+        """Try again for a bounded time while the camera is busy, serving its events meanwhile."""
+        deadline = time.monotonic() + BUSY_FOR_S
+        while True:
+            try:
+                with self._translated():
+                    return call()
+            except CameraError as error:
+                if error.code not in (BUSY, UNSPECIFIC) or time.monotonic() > deadline:
+                    raise
+            self.poll()
+            time.sleep(DRAIN_S)
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except self._gp.GPhoto2Error as error:
+            raise CameraError(error.code, error.string) from None
+
+
+def _same(actual: str | None, wanted: str) -> bool:
+    """Sliders read back as floats."""
+    return actual in (wanted, f"{wanted}.0")
+
+
+def _choose(attached: list[tuple[str, str]], model: str | None) -> tuple[str, str]:
+    found = [(name, port) for name, port in attached if (model or "").lower() in name.lower()]
+    if len(found) == 1:
+        return found[0]
+    if not attached:
+        raise DeviceError("No camera is attached, or it is asleep.", SWITCH_ON)
+    raise DeviceError(
+        "More than one camera is attached." if found else f"No camera's name has '{model}' in it.",
+        f"Set camera.model in the rig to one of: {', '.join(name for name, _ in attached)}.",
+    )

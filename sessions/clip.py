@@ -1,0 +1,109 @@
+"""A camera's clip: what it holds, and where it lies on the trial's timeline."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rigs import XgaitError, import_extra
+from sessions.marker import find_marker
+from sessions.reading import Trial
+from sessions.records import Timing
+from sessions.wav import read_wav
+
+MARKER_SEARCH_S = 20.0
+"""The start cue follows the slowest device's arming, which takes a few seconds at most."""
+MARKER_UNCERTAINTY_S = 0.002
+"""Half a metre's error in where the camera stands, and its crystal's drift over a walk."""
+
+
+@dataclass(frozen=True)
+class ClipInfo:
+    width: int
+    height: int
+    frame_rate: float
+    duration_s: float
+    brightness: float
+    """Of the first frame's brightest hundredth, from 0 to 1."""
+
+
+def probe_clip(file: Path) -> ClipInfo:
+    with _opened(file) as container:
+        video = container.streams.video[0]
+        grey = next(container.decode(video)).to_ndarray(format="gray")[::4, ::4]
+        return ClipInfo(
+            width=video.width,
+            height=video.height,
+            frame_rate=float(video.average_rate),
+            duration_s=container.duration / 1e6,
+            brightness=float(np.quantile(grey, 0.99)) / 255,
+        )
+
+
+def marker_in_clip(file: Path) -> float | None:
+    """Seconds from a clip's first frame to the start marker in its sound track, if it is heard."""
+    with _opened(file) as container:
+        if not container.streams.audio:
+            return None
+        video, sound = container.streams.video[0], container.streams.audio[0]
+        to_mono = import_extra("av", "camera").AudioResampler("fltp", "mono")
+        blocks, start_s = [], None
+        for frame in container.decode(sound):
+            start_s = frame.time if start_s is None else start_s
+            blocks += [block.to_ndarray()[0] for block in to_mono.resample(frame)]
+            if frame.time > MARKER_SEARCH_S:
+                break
+        heard = find_marker(np.concatenate(blocks), sound.rate) if blocks else None
+        if heard is None or start_s is None:
+            return None
+        return heard + start_s - float((video.start_time or 0) * video.time_base)
+
+
+def clip_timing(trial: Trial) -> Timing | None:
+    """Place a trial's clip on its timeline by the start cue. None if the clip does not have it."""
+    rig = trial.rig
+    if not (rig.acoustic and rig.camera) or (heard := marker_in_clip(trial.files["video"])) is None:
+        return None
+    if not (cue := cue_timing(trial)):
+        return None
+    start_s = cue.start_s + rig.acoustic.travel_s(rig.camera.position) - heard
+    return Timing(start_s=start_s, uncertainty_s=cue.uncertainty_s + MARKER_UNCERTAINTY_S)
+
+
+def cue_timing(trial: Trial) -> Timing | None:
+    """When the start marker left the speaker.
+
+    The microphones' word is preferred to the speaker's, because sound systems hide far more
+    latency on the way out than on the way in.
+    """
+    setup = trial.rig.acoustic
+    if not (setup and trial.record):
+        return None
+    times, streams = [], trial.record.streams
+    for name, microphone in setup.receivers.items():
+        stream, file = streams.get(f"acoustic/{name}"), trial.files.get(f"acoustic/{name}")
+        if file and stream and (timing := stream.timing):
+            audio = read_wav(file)
+            heard = find_marker(audio.samples[: round(MARKER_SEARCH_S * audio.rate)], audio.rate)
+            if heard is not None:
+                left = timing.start_s + timing.scale * heard - setup.travel_s(microphone.position)
+                times.append(Timing(start_s=left, uncertainty_s=timing.uncertainty_s))
+    if times:
+        return sorted(times, key=lambda time: time.start_s)[(len(times) - 1) // 2]
+    return streams["acoustic/tx"].timing if "acoustic/tx" in streams else None
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[Any]:
+    av = import_extra("av", "camera")
+    try:
+        # Read as a stream of one format, so that neither name nor content can point elsewhere.
+        with file.open("rb") as stream, av.open(stream, format="mp4") as container:
+            yield container
+    except (av.FFmpegError, IndexError, StopIteration, TypeError):
+        raise XgaitError(
+            f"{file}: not a whole MP4 or MOV movie. Copy it from the camera's card again."
+        ) from None

@@ -1,0 +1,157 @@
+"""The simulated camera's memory card. It lives on the host's disk, and outlasts any process.
+
+A movie takes longer to render than a camera takes to close one. So it appears at once, with the
+size that the camera's bit rate gives, and is rendered when it is first read.
+"""
+
+import os
+import struct
+import threading
+from pathlib import Path
+
+import numpy as np
+
+from rigs import Rig, StrictModel, XgaitError, import_extra
+from sim.bench import Bench
+from sim.seeds import generator
+from sim.standins.air import Air
+from sim.standins.stage import Stage
+from sim.world import Cue
+
+START_DELAY_S = (0.05, 0.3)
+"""From the command to the first frame."""
+CLOSING_S = 0.3
+LONGEST_S = 80.0
+"""As far back as the cues are remembered."""
+BYTES_PER_PIXEL = 0.06
+"""Full HD at 30 frames a second makes 225 MB a minute."""
+SOUND_AND_HEADERS = 100_000
+SOUND_RATE = 48_000
+NOISE = 3e-3
+ECHOES = 6
+
+
+class Shot(StrictModel):
+    """All that rendering a movie takes, but for its sound."""
+
+    rig: Rig
+    cue: Cue | None
+    start: float
+    duration: float
+
+
+class Card:
+    """Movies are named as Canon's "auto reset" names them, so a deleted name can come back."""
+
+    def __init__(self, name: str, bench: Bench) -> None:
+        import_extra("cv2", "vision")
+        if not (camera := bench.setup.rig.camera):
+            raise XgaitError(f"Rig '{bench.setup.rig.name}' has no 'camera' section. Add one.")
+        self.folder, self.shots = bench.disk / "card", bench.disk / "shots"
+        self.split_s = 1100.0
+        """Seconds of Full HD that fill 4 GB, after which a movie goes on in a new file."""
+        for folder in (self.folder, self.shots):
+            folder.mkdir(parents=True, exist_ok=True)
+        self._name, self._bench, self._camera = name, bench, camera
+        self._stage, self._now = Stage(bench), bench.setup.true_clock.now
+        self._started = bench.disk / "rolling"
+        self._newest: list[str] = []
+        self._closed_at = -np.inf
+        self._renderer: threading.Thread | None = None
+
+    @property
+    def rolling(self) -> bool:
+        return self._started.exists()
+
+    @property
+    def closing(self) -> bool:
+        return self._now() < self._closed_at
+
+    def names(self) -> list[str]:
+        hidden = self._newest if self.closing else []
+        return sorted(file.name for file in self.folder.iterdir() if file.name not in hidden)
+
+    def start_movie(self) -> None:
+        if not self.rolling:
+            now = self._now()
+            delay = generator(self._bench.setup.seed, "shutter", now).uniform(*START_DELAY_S)
+            self._started.write_text(repr(now + delay))
+
+    def stop_movie(self) -> None:
+        if not self.rolling:
+            return
+        stop = self._now()
+        start = float(np.clip(float(self._started.read_text()), stop - LONGEST_S, stop - 0.1))
+        self._stage.follow()
+        parts = np.arange(start, stop - 0.05, self.split_s)
+        self._newest = [self._add(float(at), min(stop - at, self.split_s)) for at in parts]
+        self._closed_at = self._now() + CLOSING_S
+        self._started.unlink()
+
+    def develop(self, name: str) -> bool:
+        """Whether a movie can be read yet. Rendering begins if it cannot."""
+        if not (self.shots / f"{name}.json").exists():
+            return True
+        if not (self._renderer and self._renderer.is_alive()):
+            self._renderer = threading.Thread(target=self._render, args=(name,), daemon=True)
+            self._renderer.start()
+        return False
+
+    def _add(self, start: float, duration: float) -> str:
+        camera = self._camera
+        if self._bench.has_fault(self._name, "wrong_size"):
+            camera = camera.model_copy(update={"resolution": (160, 120)})
+        rig = self._bench.setup.rig.model_copy(update={"camera": camera})
+        name = f"MVI_{max((int(f.stem[4:]) for f in self.folder.iterdir()), default=0) + 1:04}.MP4"
+        shot = Shot(rig=rig, cue=self._stage.cue, start=start, duration=duration)
+        np.save(self.shots / f"{name}.npy", sound_track(self._bench, start, duration))
+        (self.shots / f"{name}.json").write_text(shot.model_dump_json(), encoding="utf-8")
+        pixels = camera.resolution[0] * camera.resolution[1] * camera.frame_rate
+        with (self.folder / name).open("xb") as stream:
+            stream.truncate(int((duration + 1) * (pixels * BYTES_PER_PIXEL + SOUND_AND_HEADERS)))
+        return name
+
+    def _render(self, name: str) -> None:
+        from sim.film import write_clip  # needs the vision extra
+
+        plan, sound, draft = (self.shots / f"{name}.{end}" for end in ("json", "npy", "mp4"))
+        shot = Shot.model_validate_json(plan.read_bytes())
+        write_clip(
+            draft,
+            shot.rig,
+            self._stage.world.scene(shot.cue) if shot.cue else None,
+            shot.start - (shot.cue.at if shot.cue else 0),
+            shot.duration,
+            sound=np.load(sound),
+            sound_rate=SOUND_RATE,
+            seed=self._bench.setup.seed,
+        )
+        _fill(self.folder / name, draft.read_bytes())
+        for file in (plan, sound, draft):
+            file.unlink()
+
+
+def sound_track(bench: Bench, start: float, duration: float) -> np.ndarray:
+    """What the camera's microphone hears from a true time on: cues, their echoes and noise."""
+    rig, rng = bench.setup.rig, generator(bench.setup.seed, "camera sound", start)
+    period = bench.setup.true_clock.rate / bench.own_clock("card").rate / SOUND_RATE
+    times = start + np.arange(round(duration * SOUND_RATE)) * period
+    track = rng.normal(0, NOISE, len(times))
+    if rig.acoustic and rig.camera:
+        played = Air(bench, rig.acoustic.sample_rate).sound(
+            times - rig.acoustic.travel_s(rig.camera.position)
+        )
+        metres = rig.acoustic.travel_s(rig.camera.position) * rig.acoustic.speed_of_sound
+        for detour in np.r_[0, rng.uniform(0.6, 12, ECHOES)]:
+            late = round(detour / rig.acoustic.speed_of_sound * SOUND_RATE)
+            gain = (rng.uniform(0.3, 0.9) if detour else 1) / max(metres + detour, 1)
+            track[late:] += gain * played[: max(len(track) - late, 0)]
+    return track.astype(np.float32)
+
+
+def _fill(file: Path, movie: bytes) -> None:
+    """Write a movie into its place, keeping size and time: the rest becomes an MP4 `free` box."""
+    before = file.stat()
+    with file.open("r+b") as stream:
+        stream.write(movie + struct.pack(">I4s", max(before.st_size - len(movie), 8), b"free"))
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
