@@ -101,10 +101,10 @@ class Agent:
                 self._socket.bind(f"tcp://{self._address}:{self.port or '*'}")
             except zmq.ZMQError as error:
                 raise XgaitError(
-                    f"Cannot listen on {self._address}:{self.port}: {zmq.strerror(error.errno)}. "
+                    f"Cannot listen on {self._address}:{self.port}: {error.strerror}. "
                     "Choose another --port or --bind."
                 ) from None
-            self.port = int(self._socket.last_endpoint.rpartition(b":")[2])
+            self.port = int(self._socket.get_string(zmq.LAST_ENDPOINT).rpartition(":")[2])
             self._finished = stack.enter_context(context.socket(zmq.PULL))
             self._finished.bind("inproc://finished")
             self._outbox = stack.enter_context(context.socket(zmq.PUSH))
@@ -186,11 +186,12 @@ class Agent:
     def _work(self, slot: _Slot, request: Request) -> None:
         frames: list[bytes] = []
         try:
-            value = self._call(slot, request)
+            value: Any = self._call(slot, request)
             if isinstance(value, Signal):
                 value, frames = pack_signal(value)
             elif isinstance(value, bytes):
-                value, frames = None, [value]
+                frames.append(value)
+                value = None
             elif isinstance(value, BaseModel):
                 value = value.model_dump(mode="json")
             reply = Reply(id=request.id, value=value)

@@ -200,7 +200,7 @@ class Coordinator:
             message=message,
             blocked=blocked,
             trial=trial,
-            marker=trial and agenda.marker(trial),
+            marker=agenda.marker(trial) if trial else None,
             walk_back=bool(trial and agenda.must_walk_back(trial)),
             until=until,
             done=agenda.done,
@@ -401,7 +401,7 @@ class Coordinator:
             self._session.recover()
             judged = self._recorder.settle(take) if take.stage.folder.exists() else None
             replaced = self._agenda.accepted.get(trial)
-            for name in filter(None, [replaced and replaced.take, take.stage.take]):
+            for name in [replaced.take, take.stage.take] if replaced else [take.stage.take]:
                 if summary := self._session.summary(trial, name):
                     self._agenda.note(summary)
         except OSError as error:

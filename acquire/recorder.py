@@ -186,7 +186,7 @@ class Recorder:
         verdict = self._verdict(findings).model_copy(update={"track": opinion.track})
         if verdict.passed:
             # An optional device's damaged file stays on its node until it is swept to rejected/.
-            for name in {finding.device for finding in findings if finding.fatal} & files.keys():
+            for name in files.keys() & {f.device or "" for f in findings if f.fatal}:
                 for entry in files.pop(name):
                     (take.stage.folder / entry.path).unlink()
                 streams[name] = streams[name].model_copy(update={"timing": None})

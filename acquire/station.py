@@ -200,8 +200,8 @@ class Station:
             }
             status = status.model_copy(update=full) if status.free_bytes < needed else status
         _, error = self.tracker.offset() or (None, None)
-        health = "failing" if status.problem else "ready"
-        self._publish(replace(self.state, health=health, status=status, clock_error_s=error))
+        state = replace(self.state, health="ready", status=status, clock_error_s=error)
+        self._publish(replace(state, health="failing") if status.problem else state)
 
     def _lose(self, error: Exception) -> None:
         problem, remedy = explain_failure(error)

@@ -77,4 +77,6 @@ def pack_signal(signal: Signal) -> tuple[JsonValue, list[bytes]]:
 
 
 def unpack_signal(header: list[float], frames: list[bytes]) -> Signal:
-    return Signal(*header, *(np.load(io.BytesIO(frame), allow_pickle=False) for frame in frames))
+    start, rate = header
+    arrays = (np.load(io.BytesIO(frame), allow_pickle=False) for frame in frames)
+    return Signal(start, rate, *arrays)

@@ -23,8 +23,9 @@ class Signal:
     """Seconds from `start` to each sample, where they are uneven."""
 
     def times(self) -> np.ndarray:
-        even = self.offsets is None
-        return self.start + (np.arange(len(self.samples)) / self.rate if even else self.offsets)
+        if self.offsets is None:
+            return self.start + np.arange(len(self.samples)) / self.rate
+        return self.start + self.offsets
 
 
 class WalkDetector(Protocol):
