@@ -13,6 +13,10 @@ MAX_TAG_ID = 586
 _SPELLINGS = {"36h11": "tag36h11", "custom48h12": "tagCustom48h12"}
 
 
+def _as_list(names: Any) -> Any:
+    return [names] if isinstance(names, str) else names
+
+
 def _spell_family(name: Any) -> Any:
     return _SPELLINGS.get(str(name).lower().removeprefix("tag"), name)
 
@@ -34,7 +38,7 @@ class Tag(StrictModel):
     near: Position | None = None
     """Roughly where its centre is. The survey finds the exact place."""
     marks: Annotated[
-        tuple[Marked, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
+        tuple[Marked, ...], BeforeValidator(_as_list, json_schema_input_type=str | list[str])
     ] = ()
     """What the survey moves to this tag, such as `wifi/r1`, `acoustic/tx` or `paths/1/start`."""
     offset: tuple[float, float, float] = (0, 0, 0)

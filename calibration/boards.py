@@ -1,0 +1,95 @@
+"""Calibration boards: chessboards and grids of circles."""
+
+import re
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+from calibration.pictures import grey, shrink
+from rigs import XgaitError
+
+SEARCH_WIDTH = 1280
+CIRCLE_RADIUS = 0.3
+"""As a share of the pitch."""
+
+_SPEC = re.compile(r"(chess|circles|asymmetric):(\d{1,2})[x×](\d{1,2}):(\d*\.?\d+)")  # noqa: RUF001
+
+
+@dataclass(frozen=True)
+class Board:
+    kind: str
+    columns: int
+    rows: int
+    """With `columns`, the count of inner corners or of circles."""
+    pitch: float
+    """Metres between neighbours, or between the rows of an asymmetric grid."""
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.columns}x{self.rows}:{self.pitch:g}"
+
+    @property
+    def points(self) -> np.ndarray:
+        """(point, xy) in metres, row by row."""
+        row, column = np.divmod(np.arange(self.rows * self.columns), self.columns)
+        across = 2 * column + row % 2 if self.kind == "asymmetric" else column
+        return np.column_stack([across, row]) * self.pitch
+
+    def sheet(self, cell: float) -> np.ndarray:
+        """The board with its margin, as (row, column) cells of this size: True where white."""
+        margin = self.pitch * (2 if self.kind == "chess" else 1)
+        x, y = np.meshgrid(
+            *(np.arange(cell / 2 - margin, end + margin, cell) for end in self.points.max(0))
+        )
+        if self.kind == "chess":
+            column, row = np.floor(np.array([x, y]) / self.pitch) + 1
+            on_board = (column >= 0) & (column <= self.columns) & (row >= 0) & (row <= self.rows)
+            return ~on_board | ((column + row) % 2 == 1)
+        gaps = KDTree(self.points).query(np.dstack([x, y]))[0]
+        return gaps > CIRCLE_RADIUS * self.pitch
+
+    def find(self, image: np.ndarray) -> np.ndarray | None:
+        """The points' pixels, or None unless the whole board shows."""
+        full = grey(image)
+        if self.kind != "chess":
+            return self._find_circles(full)
+        small = shrink(full, SEARCH_WIDTH)
+        flags = cv2.CALIB_CB_ADAPTIVE_THRESH | cv2.CALIB_CB_NORMALIZE_IMAGE
+        found, corners = cv2.findChessboardCorners(
+            small, (self.columns, self.rows), flags=flags | cv2.CALIB_CB_FAST_CHECK
+        )
+        if not found:
+            return None
+        corners = (corners.reshape(-1, 1, 2) + 0.5) * (full.shape[1] / small.shape[1]) - 0.5
+        grid = corners.reshape(self.rows, self.columns, 2)
+        spacing = min(np.linalg.norm(np.diff(grid, axis=a), axis=-1).min() for a in (0, 1))
+        # The window must stay clear of the next corner, however small the board looks.
+        half = max(round(0.35 * float(spacing)), 2)
+        stop = (cv2.TERM_CRITERIA_EPS | cv2.TERM_CRITERIA_COUNT, 40, 1e-3)
+        return cv2.cornerSubPix(full, corners, (half, half), (-1, -1), stop).reshape(-1, 2)
+
+    def _find_circles(self, image: np.ndarray) -> np.ndarray | None:
+        blobs = cv2.SimpleBlobDetector.Params()
+        blobs.maxArea = image.size / (self.rows * self.columns)  # the default suits VGA only
+        symmetric = self.kind == "circles"
+        found, centres = cv2.findCirclesGrid(
+            image,
+            (self.columns, self.rows),
+            flags=cv2.CALIB_CB_SYMMETRIC_GRID if symmetric else cv2.CALIB_CB_ASYMMETRIC_GRID,
+            blobDetector=cv2.SimpleBlobDetector.create(blobs),
+        )
+        return centres.reshape(-1, 2) if found else None
+
+
+def parse_board(text: str) -> Board:
+    match = _SPEC.fullmatch(text.strip().lower())
+    if not match or min(int(match[2]), int(match[3])) < 3:
+        raise XgaitError(
+            f"'{text}' is not a board. Write KIND:COLUMNSxROWS:PITCH with at least 3x3 points and "
+            "the pitch in metres: chess:9x6:0.025 (inner corners), circles:8x11:0.0215 or "
+            "asymmetric:4x11:0.02."
+        )
+    if not 0.001 <= (pitch := float(match[4])) <= 0.5:
+        raise XgaitError(f"Board '{text}': give the pitch in metres, such as 0.025 for 25 mm.")
+    return Board(match[1], int(match[2]), int(match[3]), pitch)

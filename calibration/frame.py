@@ -1,0 +1,170 @@
+"""Ties surveyed tags to the room's frame, and checks them against what the rig says."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from calibration.adjustment import POSITION, Fact
+from calibration.poses import Arrangement, Pose
+from rigs import Rig, XgaitError
+from rigs.spots import tag_spots
+from rigs.tags import Tag, TagSetup
+
+MEASURED_M = 0.005
+SKETCHED_M = 1.0
+FLOOR_M = 0.002
+LEAN = {"upright": np.radians(3), "floor": np.radians(1.5)}
+HEADING = np.radians(20)
+
+MAX_SIZE_ERROR = {"measured": 0.025, "sketched": 0.2}
+MIN_SPACING_M = {"measured": 0.8, "sketched": 2.0}
+MAX_POSITION_ERROR_M = 0.03
+MAX_LEAN_DEGREES = 25
+
+_UP = np.array([0.0, 0, 1])
+_RISING_AXIS = {"upright": 1, "floor": 2}
+_FACING_AXIS = {"upright": 2, "floor": 1}
+
+
+class RoomFrame:
+    """What a rig says about the tags that were seen."""
+
+    def __init__(self, rig: Rig, setup: TagSetup, seen: set[int]) -> None:
+        self.setup = setup
+        self.tags: dict[int, Tag] = {n: tag for n, tag in setup.placed.items() if n in seen}
+        self.spots = {n: np.array(spot) for n, spot in tag_spots(rig).items() if n in seen}
+        self.measured = {
+            n: np.array((*tag.position, 0)[:3]) for n, tag in self.tags.items() if tag.position
+        }
+        self.headings = {
+            n: towards / np.linalg.norm(towards)
+            for n, tag in self.tags.items()
+            if tag.facing and tag.mount != "any" and n in self.spots
+            if (towards := np.r_[tag.facing - self.spots[n][:2], 0]).any()
+        }
+
+    @property
+    def anchored(self) -> bool:
+        """Whether measured tags alone fix the floor plan's origin and direction."""
+        return bool(_pairs(self.measured, MIN_SPACING_M["measured"]))
+
+    def check_size(self, found: Arrangement) -> None:
+        """Distances found from the tags' size alone must agree with the rig's."""
+        kind = "measured" if self.anchored else "sketched"
+        places = self.measured if self.anchored else self.spots
+        if not (pairs := _pairs(places, MIN_SPACING_M[kind])):
+            return
+        spans = {}
+        for a, b in pairs:
+            given = places[a] - places[b] if self.anchored else places[a][:2] - places[b][:2]
+            apart = found.tags[a].position - found.tags[b].position
+            spans[a, b] = np.linalg.norm(given), np.linalg.norm(apart[: len(given)])
+        ordered = sorted(spans, key=lambda pair: np.divide(*spans[pair]))
+        a, b = ordered[len(ordered) // 2]
+        given_m, found_m = spans[a, b]
+        if abs(given_m / found_m - 1) > MAX_SIZE_ERROR[kind]:
+            raise XgaitError(
+                f"tags.size: {self.setup.size:g} m is at odds with the tags' spacing. At that size "
+                f"tags {a} and {b} are {found_m:.2f} m apart, but the rig puts them {given_m:.2f} "
+                f"m apart, which suits a size of {self.setup.size * given_m / found_m:.3f} m. "
+                "Measure the printed square, check the positions, and check that the zoom is as "
+                "it was for the intrinsics."
+            )
+
+    def align(self, found: Arrangement) -> Arrangement:
+        """Turn and shift the arrangement to about where the rig has it."""
+        if not self.measured and all(tag.mount != "floor" for tag in self.tags.values()):
+            raise XgaitError(
+                f"None of the tags seen ({_listed(self.tags)}) says where the floor is. Lay three "
+                "on the floor with 'mount: floor', or measure some and give their 'position'."
+            )
+        if len(self.spots) < 2 and not self.headings:
+            raise XgaitError(
+                f"The tags seen ({_listed(self.tags)}) do not say which way the room's axes run. "
+                "Give two of them a 'position' or 'near', or one a 'position' and 'facing'."
+            )
+        given = np.array([self._guess(n) for n in self.spots])
+        solved = np.array([found.tags[n].position for n in self.spots])
+        pairs = list(zip(given - given.mean(0), solved - solved.mean(0), strict=True))
+        for n, tag in self.tags.items():
+            axes = found.tags[n].rotation.T
+            if tag.mount != "any":
+                pairs.append((3 * _UP, 3 * axes[_RISING_AXIS[tag.mount]]))
+            if n in self.headings:
+                pairs.append((self.headings[n], axes[_FACING_AXIS[tag.mount]]))
+        wanted, have = np.swapaxes(pairs, 0, 1)
+        if min(np.linalg.matrix_rank(each, 0.05) for each in (wanted, have)) < 2:
+            raise XgaitError(
+                f"The tags seen ({_listed(self.tags)}) lie on one line, which leaves the room free "
+                "to turn about it. Add a tag off that line."
+            )
+        rotation = Rotation.align_vectors(wanted, have)[0].as_matrix()
+        shifts = dict(zip(self.spots, given - solved @ rotation.T, strict=True))
+        shift = np.median([shifts[n] for n in self.measured or self.spots], axis=0)
+        return found.moved(Pose(rotation, shift))
+
+    def facts(self) -> list[Fact]:
+        facts = []
+        for n, tag in self.tags.items():
+            if n in self.measured:
+                facts += [
+                    Fact(n, POSITION, i, v, MEASURED_M) for i, v in enumerate(self.measured[n])
+                ]
+            elif n in self.spots and not self.anchored:
+                facts += [Fact(n, POSITION, i, self.spots[n][i], SKETCHED_M) for i in (0, 1)]
+            if tag.mount == "floor":
+                facts.append(Fact(n, POSITION, 2, self._guess_height(n), FLOOR_M))
+            if tag.mount != "any":
+                facts += [Fact(n, _RISING_AXIS[tag.mount], i, 0, LEAN[tag.mount]) for i in (0, 1)]
+            if n in self.headings and not self.anchored:
+                axis = _FACING_AXIS[tag.mount]
+                facts += [Fact(n, axis, i, self.headings[n][i], HEADING) for i in (0, 1)]
+        return facts
+
+    def check_placement(self, found: Arrangement) -> None:
+        problems = []
+        for n, tag in self.tags.items():
+            rotation, position = found.tags[n]
+            key, at = f"tags.placed.{n}", position.round(2).tolist()
+            lean = np.degrees(np.arccos(rotation[2, _RISING_AXIS.get(tag.mount, 0)].clip(-1, 1)))
+            if tag.mount != "any" and lean > MAX_LEAN_DEGREES:
+                problems.append(
+                    f"{key}.mount: the tag is {lean:.0f} degrees from '{tag.mount}'. Turn it, or "
+                    "write 'mount: any'."
+                )
+            elif np.linalg.norm(position - self.measured.get(n, position)) > MAX_POSITION_ERROR_M:
+                problems.append(
+                    f"{key}.position: the pictures put this tag at {at}, not "
+                    f"{self.measured[n].tolist()}. Measure it again, or write 'near' instead."
+                )
+            elif tag.mount == "floor" and (
+                abs(position[2] - self._guess_height(n)) > MAX_POSITION_ERROR_M
+            ):
+                problems.append(
+                    f"{key}.mount: the tag is {position[2]:.2f} m above the other tags' floor. "
+                    "Lay it on the floor, or write 'mount: any'."
+                )
+        if problems:
+            raise XgaitError("\n".join(problems))
+
+    def _guess(self, n: int) -> np.ndarray:
+        return np.r_[self.spots[n][:2], self._guess_height(n)]
+
+    def _guess_height(self, n: int) -> float:
+        if n in self.measured:
+            return self.measured[n][2]
+        return 0.0 if self.tags[n].mount == "floor" else (*self.spots[n], 1.0)[2]
+
+
+def _pairs(places: dict[int, np.ndarray], least: float) -> list[tuple[int, int]]:
+    """The pairs that are at least so far apart on the floor plan."""
+    return [
+        (a, b)
+        for a, b in combinations(places, 2)
+        if np.linalg.norm(places[a][:2] - places[b][:2]) >= least
+    ]
+
+
+def _listed(tags: dict[int, Tag]) -> str:
+    return ", ".join(map(str, tags))

@@ -1,0 +1,239 @@
+"""The fixed camera's pose and every tag's, solved jointly from all the pictures."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import chain
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from calibration.adjustment import CORNER_PX, Adjusted, adjust
+from calibration.apriltags import CORNERS, detect_tags, unique_tags
+from calibration.camera import Camera, on_floor
+from calibration.frame import RoomFrame
+from calibration.pictures import Picture, pack_picture
+from calibration.poses import Pose, Sighting, camera_poses, choose_tag_poses, first_guess, misfit
+from rigs import Rig, XgaitError
+from rigs.spots import walking_area
+from rigs.tags import TagSetup
+from sessions.calibration import Calibration, Intrinsics
+
+FIXED_VIEW = 0
+MAX_MISFIT = 1.5e-3
+"""Radians: 2 px at 1080p behind a 70-degree lens. A sighting worse than this is left out."""
+MAX_LEFT_OUT = 0.15
+MAX_FLOOR_ERROR_M = 0.12
+MAX_SIGHTINGS = 800
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    calibration: Calibration
+    tags: dict[int, Pose]
+    viewpoints: dict[int, int]
+    """By tag, how many pictures it was solved from."""
+    pictures: int
+    notes: list[str]
+
+
+def survey_room(
+    rig: Rig, lenses: Sequence[Intrinsics], view: Picture, photos: Iterable[Picture] = ()
+) -> Survey:
+    """Solve the room from the fixed camera's view and any further photos of the tags.
+
+    :param lenses: one for each resolution among the pictures.
+    """
+    if not (setup := rig.tags):
+        raise XgaitError(
+            f"Rig '{rig.name}' has no 'tags' section. 'xgait rig new --from RIG --camera' plans one."
+        )
+    notes: list[str] = []
+    names, sightings = _sight(chain([view], photos), lenses, setup, notes)
+    found = first_guess(sightings, FIXED_VIEW)
+    notes += [
+        f"Left out {name}: no tag connects it with the camera's view."
+        for index, name in enumerate(names)
+        if index not in found.views
+    ]
+    sightings = [s for s in sightings if s.view in found.views]
+    found = adjust(found, sightings, []).found
+    choose_tag_poses(found, sightings)
+    free = adjust(found, sightings, [])
+    sightings = _drop_misfits(free, sightings, names, notes)
+
+    frame = RoomFrame(rig, setup, {s.tag for s in sightings})
+    free.found.tags = {n: free.found.tags[n] for n in frame.tags}
+    found = frame.align(free.found)
+    frame.check_size(found)
+    solved = adjust(found, sightings, frame.facts())
+    in_view = [s for s in sightings if s.view == FIXED_VIEW]
+    if len(sightings) == len(in_view):
+        _check_mirror_pose(solved, in_view, view.name)
+    frame.check_placement(solved.found)
+    if not frame.anchored:
+        notes.append(
+            "No two tags have a measured position, so the scale rests on the printed size, and the "
+            "frame is the one that fits the rig's rough positions best."
+        )
+
+    lens = lens_for(view, lenses)
+    camera = Camera.from_intrinsics(lens).at(*solved.found.views[FIXED_VIEW])
+    covariance = solved.covariance(FIXED_VIEW, anchored=frame.anchored)
+    error = floor_error(camera, covariance, rig, view.name)
+    calibration = Calibration(
+        made=datetime.now(UTC).replace(microsecond=0),
+        source=f"a survey from {len(solved.found.views)} pictures",
+        intrinsics=lens,
+        **pose_fields(camera, float(np.sqrt(np.mean(solved.misfits**2))), error),
+        family=setup.family,
+        tags=_corners(solved, setup, in_view),
+        picture=pack_picture(view.image),
+    )
+    viewpoints = {n: sum(s.tag == n for s in sightings) for n in solved.found.tags}
+    return Survey(calibration, solved.found.tags, viewpoints, len(solved.found.views), notes)
+
+
+def lens_for(picture: Picture, lenses: Sequence[Intrinsics]) -> Intrinsics:
+    """Never rescaled: a camera crops its sensor differently for each format."""
+    for lens in lenses:
+        if lens.resolution == picture.size:
+            return lens
+    given = " and ".join("{}x{}".format(*lens.resolution) for lens in lenses)
+    raise XgaitError(
+        f"{picture.name} is {picture.size[0]}x{picture.size[1]}, but the intrinsics are for "
+        f"another resolution, {given}. Run 'xgait calibrate intrinsics' on pictures of this size."
+    )
+
+
+def pose_fields(camera: Camera, reprojection_px: float, floor_error_m: float) -> dict:
+    """A pose and its quality as a `Calibration` keeps them."""
+    return {
+        "position": tuple(camera.position.round(5).tolist()),
+        "rotation": tuple(Rotation.from_matrix(camera.rotation).as_rotvec().round(7).tolist()),
+        "reprojection_px": round(reprojection_px, 3),
+        "floor_error_m": round(floor_error_m, 4),
+    }
+
+
+def floor_error(camera: Camera, covariance: np.ndarray, rig: Rig, name: str) -> float:
+    """The error, in metres, that a pose's uncertainty gives the visible parts of the paths.
+
+    Refuses a pose that leaves too much.
+
+    :param covariance: (6, 6), of a turn about the room's axes and a shift.
+    """
+    points = on_floor(walking_area(rig))
+    if camera.position[2] <= 0 or not (visible := camera.sees(points)).any():
+        raise XgaitError(
+            f"{name}: solved as a camera at {camera.position.round(2).tolist()} that sees none of "
+            "the paths. Aim it at them, and check the tags' numbers and places in the rig."
+        )
+    rays = points[visible] - camera.position
+    # How each of the six motions moves the ray's end, which then slides along it to the floor.
+    moves = np.concatenate(
+        [np.cross(np.eye(3)[:, None], rays), np.broadcast_to(np.eye(3)[:, None], (3, *rays.shape))]
+    )
+    slides = (moves - rays * moves[..., 2:] / rays[:, 2:])[..., :2]
+    error = float(np.sqrt(np.einsum("ipx,ij,jpx->p", slides, covariance, slides).mean()))
+    if not error <= MAX_FLOOR_ERROR_M:
+        raise XgaitError(
+            f"{name}: the camera's pose is ambiguous. These tags leave points on the paths "
+            f"uncertain by {error:.2f} m, and {MAX_FLOOR_ERROR_M} m is the limit. Put up more or "
+            "larger tags, far apart and on different walls, and add photos from other places."
+        )
+    return error
+
+
+def _sight(
+    pictures: Iterable[Picture], lenses: Sequence[Intrinsics], setup: TagSetup, notes: list[str]
+) -> tuple[list[str], list[Sighting]]:
+    names: list[str] = []
+    sightings: list[Sighting] = []
+    strangers: set[int] = set()
+    for index, picture in enumerate(pictures):
+        camera = Camera.from_intrinsics(lens_for(picture, lenses))
+        detections = detect_tags(picture.image, setup.family)
+        found = unique_tags(detections)
+        names.append(picture.name)
+        notes += [
+            f"Left out tag {number} in {picture.name}: it shows more than once."
+            for number in sorted({each.number for each in detections} - found.keys())
+        ]
+        strangers |= found.keys() - setup.placed.keys()
+        sightings += [
+            Sighting(index, n, camera.straighten(corners), camera.focal.mean(), setup.side(n))
+            for n, corners in found.items()
+            if n in setup.placed
+        ]
+        if not sightings:
+            others = f" It shows {sorted(strangers)}, which are not listed." if strangers else ""
+            raise XgaitError(
+                f"{picture.name}: none of the rig's {setup.family} tags is in the camera's view."
+                f"{others} Check tags.family and tags.placed; a tag must be 20 px across or more."
+            )
+        if len(sightings) > MAX_SIGHTINGS:
+            raise XgaitError(
+                f"The pictures show over {MAX_SIGHTINGS} tags in all, which is the limit. "
+                "Choose 10 to 30 pictures that differ."
+            )
+    if strangers:
+        notes.append(f"Ignored tags {sorted(strangers)}: they are not under tags.placed.")
+    return names, sightings
+
+
+def _drop_misfits(
+    fit: Adjusted, sightings: list[Sighting], names: list[str], notes: list[str]
+) -> list[Sighting]:
+    angles = fit.misfits / [s.focal for s in sightings]
+    kept = [s for s, angle in zip(sightings, angles, strict=True) if angle <= MAX_MISFIT]
+    fixed = [sum(s.view == FIXED_VIEW for s in each) for each in (kept, sightings)]
+    too_few = len(kept) < (1 - MAX_LEFT_OUT) * len(sightings) or fixed[0] < fixed[1] / 2
+    if too_few or np.median(angles) > MAX_MISFIT / 3:
+        raise XgaitError(
+            f"The pictures do not fit one room: the reprojection error is "
+            f"{np.sqrt(np.mean(fit.misfits**2)):.1f} px. Check that zoom and focus are as they were "
+            "for the intrinsics, that the tags are flat, and that none moved between pictures."
+        )
+    notes += [
+        f"Left out tag {s.tag} in {names[s.view]}: it is {error:.0f} px from where the other "
+        "pictures put it."
+        for s, error in zip(sightings, fit.misfits, strict=True)
+        if s not in kept
+    ]
+    return kept
+
+
+def _check_mirror_pose(solved: Adjusted, seen: list[Sighting], name: str) -> None:
+    """Tags in one plane look nearly the same from a second place, mirrored about their normal."""
+    points = np.concatenate([solved.found.tags[s.tag].apply(s.shape) for s in seen])
+    middle = points.mean(0)
+    _, spreads, axes = np.linalg.svd(points - middle, full_matrices=False)
+    if spreads[2] > 0.05 * spreads[1]:
+        return
+    flat = (points - middle) @ axes.T * (1, 1, 0)
+    corners = np.concatenate([s.corners for s in seen])
+    if len(poses := camera_poses(flat, corners, cv2.SOLVEPNP_IPPE)) < 2:
+        return
+    best, other = sorted(misfit(pose, flat, corners) * seen[0].focal for pose in poses)
+    apart = np.linalg.norm(poses[0].position - poses[1].position)
+    if apart > 0.1 and other < 3 * max(best, CORNER_PX):
+        raise XgaitError(
+            f"{name}: the camera's pose is ambiguous. Two places {apart:.1f} m apart fit the tags "
+            f"about equally ({best:.2f} and {other:.2f} px). Put up more tags, far apart and on "
+            "different walls."
+        )
+
+
+def _corners(solved: Adjusted, setup: TagSetup, in_view: list[Sighting]) -> dict[int, list]:
+    corners = {
+        n: pose.apply(CORNERS * setup.side(n) * solved.scale)
+        for n, pose in sorted(solved.found.tags.items())
+    }
+    # Exactly on the rays that saw them, so that an unmoved camera solves to the same pose again.
+    camera = solved.found.views[FIXED_VIEW]
+    for s in in_view:
+        depths = camera.inverse().apply(corners[s.tag])[:, 2:]
+        corners[s.tag] = camera.apply(np.c_[s.corners, np.ones(4)] * depths)
+    return {n: points.round(5).tolist() for n, points in corners.items()}

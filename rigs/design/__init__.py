@@ -1,0 +1,1 @@
+"""Designing a rig: writing, checking, drawing and improving its file."""

@@ -1,0 +1,71 @@
+"""A first rig for a bare rectangular room."""
+
+from pathlib import Path
+
+from rigs.design.editing import moved_rig
+from rigs.design.placement import suggest_positions
+from rigs.document import Document
+from rigs.errors import XgaitError
+from rigs.rig import Rig
+from rigs.scenario import ACOUSTIC_SETTINGS, NODE_HEIGHT_M, WIFI_SETTINGS
+
+SIDE_M = (3.0, 40.0)
+PATH_MARGIN_M = 1.2
+LARGEST_AREA_M = (4.5, 3.0)
+"""Echoes from farther off are too weak, so paths stay within this however large the room."""
+NODE_REACH_M = 0.9
+"""How far outside the paths the nodes stand."""
+CAMERA_END_M = 2.2
+"""The floor that a camera 1 m high cannot see before it."""
+
+
+def starter_rig(
+    name: str, size: tuple[float, float], *, wifi: int, microphones: int, camera: bool
+) -> Rig:
+    """Four straight paths and a loop, with the nodes placed around them.
+
+    :param size: the room along x and y, in metres. Its corner is the origin.
+    :param wifi: how many Wi-Fi receivers, or 0 for none. Likewise `microphones`.
+    :param camera: whether to leave one end of the room free for a camera.
+    """
+    if not all(SIDE_M[0] <= side <= SIDE_M[1] for side in size):
+        raise XgaitError(
+            f"A room of {size[0]:g} x {size[1]:g} is outside {SIDE_M[0]:g} to {SIDE_M[1]:g} m a "
+            "side. Give its size in metres, such as 8x5.5."
+        )
+    if not wifi and not microphones:
+        raise XgaitError("A rig needs Wi-Fi receivers or microphones. Give at least one.")
+    spans = []
+    for side, largest in zip(sorted(size, reverse=True), LARGEST_AREA_M, strict=True):
+        room = side - 2 * PATH_MARGIN_M
+        spare = min(CAMERA_END_M - PATH_MARGIN_M + 0.5, max(room - 2, 0)) * (camera and not spans)
+        middle, half = (side - spare) / 2, min(room - spare, largest) / 2
+        spans.append([round(middle + step * half, 2) for step in (-1, 0, 1)])
+    (x0, x1, x2), (y0, y1, y2) = spans if size[0] >= size[1] else spans[::-1]
+    routes = [
+        [(x0, y0), (x2, y2)],
+        [(x0, y2), (x2, y0)],
+        [(x0, y1), (x2, y1)],
+        [(x1, y0), (x1, y2)],
+        [(x0, y1), (x1, y0), (x2, y1), (x1, y2), (x0, y1)],
+    ]
+
+    def nodes(receivers: int) -> dict[str, object]:
+        node = {"position": (0, 0, NODE_HEIGHT_M)}
+        return {"transmitter": node, "receivers": {f"r{k + 1}": node for k in range(receivers)}}
+
+    data = {
+        "format": 1,
+        "name": name,
+        "room": {"outline": [(0, 0), (size[0], 0), size, (0, size[1])], "height": 2.8},
+        "paths": {number: {"points": points} for number, points in enumerate(routes, 1)},
+    }
+    data |= {"wifi": WIFI_SETTINGS | nodes(wifi)} if wifi else {}
+    data |= {"acoustic": ACOUSTIC_SETTINGS | nodes(microphones)} if microphones else {}
+    rig = revised(data)
+    return moved_rig(rig, suggest_positions(rig, within=NODE_REACH_M))
+
+
+def revised(data: dict) -> Rig:
+    """A rig from values that came from options rather than from a file."""
+    return Document(Path("The new rig"), data, {}).validate(Rig)

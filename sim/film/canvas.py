@@ -1,0 +1,97 @@
+"""Draws flat, textured rectangles by casting each pixel's ray."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from calibration.camera import Camera
+from sim.film.optics import pixel_rays
+
+_SAMPLES = (np.column_stack([np.arange(16), np.arange(16) * 5 % 16]) + 0.5) / 16 - 0.5
+"""Within a pixel, no two in one row or column, so that edges land to a sixteenth of it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    corner: np.ndarray
+    """Where the texture's top left corner is."""
+    across: np.ndarray
+    down: np.ndarray
+    texture: np.ndarray
+    """(row, column, BGR) float32 reflectance."""
+    printed: bool = False
+    """Whether it is paper, with hard-edged cells that must be drawn exactly and a blank back."""
+
+
+def plain(colour: tuple[float, ...] | np.ndarray) -> np.ndarray:
+    return np.array([[colour]], np.float32)
+
+
+class Canvas:
+    def __init__(self, camera: Camera) -> None:
+        self.camera = camera
+        width, height = camera.size
+        self.scene = np.full((height, width, 3), 0.55, np.float32)
+        self.depth = np.full((height, width), np.inf, np.float32)
+        """Metres ahead of the camera."""
+
+    @cached_property
+    def solid_depth(self) -> np.ndarray:
+        """Once all is drawn: the depth of what can hide a person, and infinity on the floor."""
+        rise = self.camera.rotation[2].astype(np.float32)
+        with np.errstate(invalid="ignore"):
+            heights = self.camera.position[2] + self.depth * (
+                pixel_rays(self.camera) @ rise[:2] + rise[2]
+            )
+        return np.where(np.abs(heights) < 0.005, np.inf, self.depth.clip(max=1e6))
+
+    def draw(self, panel: Panel) -> None:
+        camera = self.camera
+        offset = panel.corner - camera.position
+        frame = camera.rotation.T @ np.column_stack([panel.across, panel.down, offset])
+        side = np.linalg.det(frame)
+        if abs(side) < 1e-9 or not (window := self._window(panel)):
+            return
+        texture = panel.texture if side > 0 or not panel.printed else plain((0.6, 0.6, 0.6))
+        rows, columns = texture.shape[:2]
+        to_texture = (np.diag([columns, rows, 1]) @ np.linalg.inv(frame)).astype(np.float32)
+        rays, scene, depth = pixel_rays(camera)[window], self.scene[window], self.depth[window]
+        samples = _SAMPLES if panel.printed else np.zeros((1, 2))
+        slopes = np.gradient(rays, axis=(1, 0)) if panel.printed else (0, 0)
+        colour, cover = np.zeros_like(scene), np.zeros_like(depth)
+        for dx, dy in samples.tolist():
+            shifted = rays + dx * slopes[0] + dy * slopes[1]
+            u, v, w = cv2.split(cv2.transform(shifted, to_texture))
+            ahead = 1 / np.maximum(w, 1e-6)
+            u, v = u * ahead, v * ahead
+            hit = (w > 1e-6) & (ahead < depth) & (u >= 0) & (u <= columns) & (v >= 0) & (v <= rows)
+            method = cv2.INTER_NEAREST if panel.printed else cv2.INTER_LINEAR
+            found = cv2.remap(texture, u - 0.5, v - 0.5, method, borderMode=cv2.BORDER_REPLICATE)
+            cv2.accumulate(found, colour, hit.view(np.uint8))
+            cover += hit
+        cover /= len(samples)
+        scene[:] = scene * (1 - cover)[..., None] + colour / len(samples)
+        np.copyto(depth, ahead, where=cover > 0.5)
+
+    def _window(self, panel: Panel) -> tuple[slice, slice] | None:
+        """The part of the picture that the panel can touch."""
+        u, v = np.meshgrid(*[np.linspace(0, 1, 9)] * 2)
+        points = panel.corner + u.reshape(-1, 1) * panel.across + v.reshape(-1, 1) * panel.down
+        pixels = self.camera.project(points)
+        if np.isnan(pixels).all():
+            return None
+        if np.isnan(pixels).any():
+            large = min(np.linalg.norm(panel.across), np.linalg.norm(panel.down)) > 0.5
+            return np.s_[:, :] if large or self.camera.sees(points).any() else None
+        return window_around(pixels, self.camera.size, 6)
+
+
+def window_around(
+    pixels: np.ndarray, size: tuple[int, int], margin: int
+) -> tuple[slice, slice] | None:
+    """Rows and columns of a picture that hold these (point, xy), if any do."""
+    left, top = np.clip(pixels.min(0) - margin, 0, size).astype(int)
+    right, bottom = np.clip(pixels.max(0) + margin + 1, 0, size).astype(int)
+    return np.s_[top:bottom, left:right] if right > left + 1 and bottom > top + 1 else None

@@ -1,0 +1,187 @@
+"""A person as shaded capsules and shoes, with their shadows."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from calibration.camera import Camera
+from sim.body import SEGMENTS, UP
+from sim.film.canvas import Canvas, window_around
+from sim.film.optics import developed
+from sim.seeds import generator
+
+SUPERSAMPLING = 2
+SHADOW_SHRINK = 4
+LAMP_SHADOW, CONTACT_SHADOW = 0.25, 0.3
+"""The share of the floor's light that each of two lamps gives, and that is lost beside a shoe."""
+HEEL = 0.36
+"""How far a shoe reaches behind the ankle, as a share of ankle to toe."""
+
+_SHIRTS = [
+    (0.3, 0.08, 0.03),
+    (0.04, 0.04, 0.4),
+    (0.6, 0.6, 0.6),
+    (0.03, 0.03, 0.03),
+    (0.08, 0.25, 0.1),
+]
+_TROUSERS = [(0.14, 0.06, 0.03), (0.02, 0.02, 0.02), (0.06, 0.06, 0.06), (0.14, 0.27, 0.36)]
+_SHOES = [(0.015, 0.015, 0.015), (0.65, 0.65, 0.65), (0.02, 0.05, 0.11), (0.16, 0.05, 0.03)]
+_SKINS = [(0.22, 0.32, 0.52), (0.1, 0.17, 0.32), (0.03, 0.055, 0.11)]
+_RING = np.exp(2j * np.pi * np.arange(16) / 16)
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    radii: np.ndarray
+    """Metres, one for each of `SEGMENTS`."""
+    colours: np.ndarray
+
+    @classmethod
+    def dressed(cls, radii: np.ndarray, *keys: object) -> "Figure":
+        rng = generator("clothes", *keys)
+        shirt, trousers, shoes, skin = (rng.choice(c) for c in (_SHIRTS, _TROUSERS, _SHOES, _SKINS))
+        by_part = {"head": skin, "forearm": skin, "foot": shoes}
+        by_part |= dict.fromkeys(("hips", "thigh", "shank"), trousers)
+        colours = [by_part.get(part.name.split("_")[-1], shirt) for part in SEGMENTS]
+        return cls(radii, np.array(colours))
+
+    def balls(self, joints: np.ndarray) -> np.ndarray:
+        """(segment, ball, [x, y, z, radius]). Each part is the hull of three balls."""
+        balls = np.zeros((len(SEGMENTS), 3, 4))
+        for each, part, radius in zip(balls, SEGMENTS, self.radii, strict=True):
+            start, end = joints[part.start], joints[part.end]
+            each[:] = (*start, radius), (*end, radius), (*end, radius)
+            if part.name.endswith("foot"):
+                each[:] = _shoe(start, end, radius)
+            elif part.name.endswith("shank"):
+                each[1:, 3] *= 0.75
+            elif part.name in ("trunk", "head"):  # they end where their joints are
+                each[1:, :3] -= (end - start) * 0.6 * radius / np.linalg.norm(end - start)
+                each[0, 3] *= 1 if part.name == "trunk" else 0.55
+        return balls
+
+
+def _shoe(ankle: np.ndarray, toe: np.ndarray, radius: float) -> np.ndarray:
+    length = np.linalg.norm(toe - ankle)
+    along = (toe - ankle) / length
+    upwards = UP - along * along[2]
+    heel = ankle - (HEEL * length - radius) * along - (0.36 * length - radius) * upwards
+    balls = np.array(
+        [(*ankle, radius), (*heel, radius), (*(toe - radius * along / 2), 0.8 * radius)]
+    )
+    balls[:, 2] = np.maximum(balls[:, 2], balls[:, 3])
+    return balls
+
+
+def draw_people(
+    picture: np.ndarray,
+    room: Canvas,
+    lamps: np.ndarray,
+    people: list[tuple[Figure, np.ndarray]],
+) -> None:
+    """Paint people into the developed picture of a room.
+
+    :param people: each figure with its joints at some moments (moment, joint, xyz) of the exposure.
+    """
+    camera = room.camera
+    bodies = [(figure, np.array([figure.balls(j) for j in joints])) for figure, joints in people]
+    bodies.sort(key=lambda body: -_ahead(camera, body[1]))
+    shadows = [layer for _, balls in bodies for layer in _shadows(camera, lamps, balls[0])]
+    outlines = [_outlines(camera, balls) for _, balls in bodies]
+    points = np.concatenate([each.reshape(-1, 2) for each in (*outlines, *(s for _, s in shadows))])
+    points = points[np.isfinite(points).all(1)]
+    if not len(points) or not (window := window_around(points, camera.size, camera.size[0] // 60)):
+        return
+    origin = np.array([window[1].start, window[0].start])
+    scene = room.scene[window] * _light_left(room, window, shadows, origin)[..., None]
+    for (figure, balls), outline in zip(bodies, outlines, strict=True):
+        _paint(scene, room.solid_depth[window], camera, figure, balls, outline - origin)
+    picture[window] = developed(scene)
+
+
+def _ahead(camera: Camera, balls: np.ndarray) -> float:
+    return float(((balls[..., :3] - camera.position) @ camera.rotation[:, 2]).mean())
+
+
+def _outlines(camera: Camera, balls: np.ndarray) -> np.ndarray:
+    """Pixels round the balls (..., ball, 4) of each part: (..., point, xy)."""
+    rays = balls[..., :3] - camera.position
+    distances = np.linalg.norm(rays, axis=-1, keepdims=True)
+    across = np.cross(rays, UP)
+    across /= np.linalg.norm(across, axis=-1, keepdims=True)
+    rising = np.cross(across, rays / distances)
+    # OpenCV fills every pixel that a polygon touches, which adds half of one all round.
+    radii = balls[..., 3:] - distances / camera.focal[0] / SUPERSAMPLING / 2
+    rim = across[..., None, :] * _RING.real[:, None] + rising[..., None, :] * _RING.imag[:, None]
+    pixels = camera.project(balls[..., None, :3] + radii[..., None] * rim)
+    return pixels.reshape(*balls.shape[:-2], -1, 2)
+
+
+def _shadows(
+    camera: Camera, lamps: np.ndarray, balls: np.ndarray
+) -> list[tuple[float, np.ndarray]]:
+    """Each shadow's darkness and its outlines (part, point, xy) in pixels."""
+
+    def discs(centres: np.ndarray, radii: np.ndarray) -> np.ndarray:
+        rim = centres[..., None, :] + radii[..., None] * np.c_[_RING.real, _RING.imag][::2]
+        return camera.project(np.pad(rim, [(0, 0)] * 3 + [(0, 1)])).reshape(len(rim), -1, 2)
+
+    layers = []
+    for lamp in lamps:
+        spread = lamp[2] / np.maximum(lamp[2] - balls[..., 2:3], 0.5)
+        centres = lamp[:2] + (balls[..., :2] - lamp[:2]) * spread
+        layers.append((LAMP_SHADOW, discs(centres, balls[..., 3:] * spread)))
+    low = balls[balls[..., 2].max(1) < 0.16]
+    return layers + [(CONTACT_SHADOW, discs(low[..., :2], low[..., 3:] + 0.03))] * bool(len(low))
+
+
+def _light_left(
+    room: Canvas, window: tuple[slice, slice], shadows: list, origin: np.ndarray
+) -> np.ndarray:
+    depth = room.depth[window]
+    small = np.ones(np.array(depth.shape) // SHADOW_SHRINK + 1, np.float32)
+    scale = np.divide(small.shape, depth.shape)[::-1]
+    for darkness, parts in shadows:
+        mask = np.zeros(small.shape, np.uint8)
+        for outline in parts:
+            _fill(mask, (outline - origin + 0.5) * scale - 0.5, (1,))
+        small *= 1 - darkness * mask
+    light = cv2.resize(
+        cv2.GaussianBlur(small, (0, 0), room.camera.size[0] / 1920), depth.shape[::-1]
+    )
+    return np.where(np.isinf(room.solid_depth[window]), light, np.float32(1))
+
+
+def _paint(
+    scene: np.ndarray,
+    depth: np.ndarray,
+    camera: Camera,
+    figure: Figure,
+    balls: np.ndarray,
+    outlines: np.ndarray,
+) -> None:
+    points = outlines[np.isfinite(outlines).all(-1)]
+    if not len(points) or not (window := window_around(points, depth.shape[::-1], 2)):
+        return
+    outlines = (outlines - (window[1].start, window[0].start) + 0.5) * SUPERSAMPLING - 0.5
+    height, width = depth[window].shape
+    layer = np.zeros((height, width, 4), np.float32)
+    for moment, parts in zip(balls, outlines, strict=True):
+        fine = np.zeros((height * SUPERSAMPLING, width * SUPERSAMPLING, 4), np.uint8)
+        for i in np.argsort([-_ahead(camera, part) for part in moment]):
+            rims = parts[i].reshape(3, -1, 2)
+            middles = rims.mean(1, keepdims=True)
+            for size, shade in ((1, 0.75), (0.75, 1), (0.35, 1.2)):  # lit from the front
+                colour = (*(255 * shade * figure.colours[i]).tolist(), 255)
+                _fill(fine, (middles + size * (rims - middles)).reshape(-1, 2), colour)
+        cv2.accumulate(cv2.resize(fine, (width, height), interpolation=cv2.INTER_AREA), layer)
+    behind = depth[window] < _ahead(camera, balls)
+    layer *= (~behind * np.float32(1 / 255 / len(balls)))[..., None]
+    scene[window] = scene[window] * (1 - layer[..., 3:]).clip(0) + layer[..., :3]
+
+
+def _fill(image: np.ndarray, points: np.ndarray, colour: tuple[float, ...]) -> None:
+    if np.isfinite(points).all():
+        hull = cv2.convexHull((points.clip(-3e4, 3e4) * 16).round().astype(np.int32))
+        cv2.fillConvexPoly(image, hull, colour, shift=4)

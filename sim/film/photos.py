@@ -1,0 +1,82 @@
+"""The pictures that someone calibrating the simulated room would take."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from calibration.boards import Board
+from calibration.camera import Camera
+from calibration.pictures import Picture, save_picture
+from calibration.poses import Pose
+from rigs import Rig, XgaitError
+from rigs.design.obstacles import free, obstacles_of
+from rigs.spots import walking_area, walking_middle
+from sim.film.canvas import Canvas
+from sim.film.optics import Grain, developed, rig_camera, vignetted
+from sim.film.scenery import printed_panel, render_room
+from sim.seeds import generator
+
+BOARD = Board("chess", 9, 6, 0.025)
+HAND_HEIGHT_M = 1.5
+
+
+def write_photos(rig: Rig, folder: Path, seed: int = 0) -> None:
+    """`board/*.jpg`, `survey/*.jpg` and `view.jpg`, in a new folder."""
+    if folder.exists():
+        raise XgaitError(f"{folder} exists already. Name a new folder, so that no photo is lost.")
+    for picture in (fixed_view(rig, seed), *board_photos(rig, seed), *survey_photos(rig, seed)):
+        save_picture(folder / picture.name, picture.image)
+
+
+def fixed_view(rig: Rig, seed: int = 0) -> Picture:
+    return Picture("view.jpg", photograph(rig, rig_camera(rig), generator(seed, "view")))
+
+
+def photograph(rig: Rig, camera: Camera, rng: np.random.Generator) -> np.ndarray:
+    scene = render_room(rig, camera, surveying=True).scene
+    return Grain(camera.size, rng).added_to(developed(scene))
+
+
+def survey_photos(
+    rig: Rig, seed: int = 0, count: int = 12, height: float = HAND_HEIGHT_M
+) -> Iterator[Picture]:
+    """From all round the paths, each looking across them at the far side."""
+    rng, lens = generator(seed, "survey"), rig_camera(rig)
+    middle, half = walking_middle(rig), np.ptp(walking_area(rig), axis=0) / 2 + 0.4
+    for index in range(count):
+        angle = 2 * np.pi * (index + rng.uniform(-0.2, 0.2)) / count
+        outward = half * (np.cos(angle), np.sin(angle))
+        stands = middle + np.linspace(1, 0.1, 10)[:, None] * outward
+        stand = stands[free(obstacles_of(rig.room), stands, 0.2).argmax()]
+        heading = np.arctan2(*-outward[::-1]) + (-1) ** index * rng.uniform(0.15, 0.4)
+        target = np.r_[stand + 4 * np.array([np.cos(heading), np.sin(heading)]), 0.5]
+        camera = lens.aimed(np.r_[stand, height], target)
+        yield Picture(f"survey/{index + 1:02}.jpg", photograph(rig, camera, rng))
+
+
+def board_photos(
+    rig: Rig, seed: int = 0, count: int = 13, board: Board = BOARD
+) -> Iterator[Picture]:
+    """The board in the middle of the picture and round its edges, tilted every way."""
+    rng, camera = generator(seed, "board"), rig_camera(rig).at(np.eye(3), np.zeros(3))
+    grain, cell = Grain(camera.size, rng), board.pitch / (1 if board.kind == "chess" else 100)
+    white, corners = board.sheet(cell), np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
+    corners = corners * (*(np.array(white.shape[::-1]) * cell / 2 - 0.7 * board.pitch), 0)
+    for index in range(count):
+        towards = np.exp(2j * np.pi * index / max(count - 1, 1)) * bool(index)
+        tilt = 0.5 * np.exp(2.4j * index) * rng.uniform(0.7, 1.2)
+        turn = Rotation.from_rotvec((tilt.real, tilt.imag, rng.uniform(-0.2, 0.2)))
+        rotation = turn.as_matrix() @ np.diag([1, -1, -1])
+        distance = 2 * corners[2, 1] * camera.focal[1] / camera.size[1] / rng.uniform(0.45, 0.55)
+        pose = Pose(rotation, np.array([0, 0, distance]))
+        # Slide it sideways, then up or down, until it is about to leave the picture.
+        for step in np.diag([towards.real, towards.imag, 0]) * distance / 60:
+            for _ in range(round(60 * np.abs(step).sum() * 60 / distance)):
+                if camera.sees(pose.apply(corners) + step).all():
+                    pose = Pose(rotation, pose.position + step)
+        canvas = Canvas(camera)
+        canvas.draw(printed_panel(pose, white, cell))
+        image = grain.added_to(developed(vignetted(canvas.scene, camera)))
+        yield Picture(f"board/{index + 1:02}.jpg", image)

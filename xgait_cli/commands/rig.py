@@ -1,0 +1,161 @@
+"""`xgait rig`: write, check, draw and improve a rig file."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    name="rig", help="Add a room: write, check and draw its rig.", no_args_is_help=True
+)
+
+RigArgument = Annotated[str, typer.Argument(metavar="RIG", help="A rig file or a bundled name.")]
+
+
+def _pair(text: str, separator: str, example: str) -> tuple[float, float]:
+    try:
+        first, second = map(float, text.lower().split(separator))
+        if abs(first) + abs(second) < 1e5:
+            return first, second
+    except ValueError:
+        pass
+    raise typer.BadParameter(f"'{text}' is not two lengths in metres, such as {example}.")
+
+
+@app.command()
+def new(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The rig file to write.")],
+    source: Annotated[
+        str | None,
+        typer.Option("--from", help="Copy a bundled rig, a rig file or a senario_cfg.json."),
+    ] = None,
+    size: Annotated[str | None, typer.Option(help="The room in metres, such as 8x5.5.")] = None,
+    wifi: Annotated[
+        int | None, typer.Option(min=0, max=12, help="Wi-Fi receivers.  [default: 3]")
+    ] = None,
+    microphones: Annotated[
+        int | None, typer.Option(min=0, max=12, help="Microphones.  [default: 3]")
+    ] = None,
+    camera: Annotated[
+        bool, typer.Option("--camera", help="Add a camera and its tags, for ground truth.")
+    ] = False,
+    name: Annotated[str | None, typer.Option(help="The room's name. Default: the file's.")] = None,
+) -> None:
+    """Write a commented, working rig. Without --size or --from, it asks."""
+    from rigs import XgaitError, load_rig
+    from rigs.design.filming import with_filming
+    from rigs.design.starter import revised, starter_rig
+    from rigs.design.writing import SCHEMA_FILE, rig_schema, rig_text
+    from sessions.atomic import write_atomically
+
+    file = _new_file(file)
+    if source and (size, wifi, microphones) != (None, None, None):
+        raise XgaitError(
+            "--from copies the room and its nodes. Drop --size, --wifi and --microphones."
+        )
+    if source:
+        rig = revised(load_rig(source).model_dump(exclude_unset=True) | {"name": name or file.stem})
+    else:
+        if size is None:
+            size = typer.prompt("Room length x width in metres", "8x5.5")
+            wifi = typer.prompt("Wi-Fi receivers", 3) if wifi is None else wifi
+            microphones = typer.prompt("Microphones", 3) if microphones is None else microphones
+            camera = camera or typer.confirm("Film the walks for ground truth?")
+        rig = starter_rig(
+            name or file.stem,
+            _pair(size, "x", "8x5.5"),
+            wifi=3 if wifi is None else wifi,
+            microphones=3 if microphones is None else microphones,
+            camera=camera,
+        )
+    write_atomically(file, rig_text(with_filming(rig) if camera else rig))
+    write_atomically(file.with_name(SCHEMA_FILE), rig_schema())
+    print(f"Wrote {file}, and {SCHEMA_FILE} for your editor. Edit it, then: xgait rig check {file}")
+
+
+@app.command()
+def check(rig: RigArgument) -> None:
+    """List every problem with its line. Warnings alone leave the exit status 0."""
+    from rigs.design.check import check_rig
+    from rigs.loading import rig_file
+
+    problems = check_rig(rig_file(rig))
+    for level, messages in (("error", problems.errors), ("warning", problems.warnings)):
+        for message in messages:
+            print(f"{level}: {message}", file=sys.stderr if level == "error" else None)
+    print(f"{rig}: errors {len(problems.errors)}, warnings {len(problems.warnings)}.")
+    raise typer.Exit(1 if problems.errors else 0)
+
+
+@app.command()
+def show(
+    rig: RigArgument,
+    out: Annotated[
+        Path | None, typer.Option(help="A .png, .svg or .pdf file. Default: RIG's name with .png.")
+    ] = None,
+) -> None:
+    """Draw the floor plan, with the expected velocity error for each modality and fused."""
+    from rigs import load_rig
+    from rigs.design.drawing import draw_rig
+    from sessions.atomic import write_atomically
+
+    out = out or Path(f"{Path(rig).stem}.png")
+    write_atomically(out, draw_rig(load_rig(rig), out))
+    print(f"Wrote {out}.")
+
+
+@app.command()
+def suggest(
+    rig: RigArgument,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="Write the rig with the new positions; it may be RIG itself."),
+    ] = None,
+    spot: Annotated[
+        list[str] | None, typer.Option(metavar="X,Y", help="An allowed place. Repeat for each.")
+    ] = None,
+    within: Annotated[
+        float | None,
+        typer.Option(min=0.3, max=20, help="Allow stands this many metres outside the paths."),
+    ] = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="NODE", help="A node that stays, such as wifi/tx.")
+    ] = None,
+) -> None:
+    """Place the nodes, along the walls by default, for the least velocity error on the paths."""
+    from rigs import load_rig
+    from rigs.design.editing import is_editable, moved_rig, moved_text
+    from rigs.design.placement import describe_moves, suggest_positions
+    from rigs.design.writing import rig_text
+    from rigs.loading import rig_file
+    from sessions.atomic import write_atomically
+
+    file, before = rig_file(rig), load_rig(rig)
+    if out and not (out.exists() and out.samefile(file) and is_editable(file)):
+        out = _new_file(out)
+    spots = [_pair(text, ",", "0.3,2.5") for text in spot or ()]
+    moves = suggest_positions(before, spots=spots, within=within, keep=keep or ())
+    after = moved_rig(before, moves)
+    print(describe_moves(before, after))
+    if out:
+        write_atomically(out, moved_text(file, moves) if is_editable(file) else rig_text(after))
+    print(f"Wrote {out}." if out else "Nothing was written. Add --out FILE to keep these.")
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of rig files, for editors."""
+    from rigs.design.writing import rig_schema
+
+    print(rig_schema(), end="")
+
+
+def _new_file(file: Path) -> Path:
+    from rigs import XgaitError
+
+    if file.suffix.lower() not in (".yaml", ".yml"):
+        raise XgaitError(f"{file}: a rig is a YAML file. End the name with .yaml.")
+    if file.exists():
+        raise XgaitError(f"{file} exists already. Choose another name, or delete it first.")
+    return file
