@@ -176,8 +176,9 @@ def parse_csi(data: bytes) -> CsiLog:
     return _scan(np.frombuffer(bytearray(data) + bytes(_PADDING), np.uint8))
 
 
-def read_csi(file: Path) -> CsiLog:
+def read_csi(file: str | Path) -> CsiLog:
     """Read a log. An empty file has no records; a file of another kind is refused."""
+    file = Path(file)
     size = file.stat().st_size
     if size > MAX_LOG_BYTES:
         raise XgaitError(f"{file}: {size} bytes is over the 4 GiB limit for a log. Split it.")

@@ -29,21 +29,15 @@ def read_truth(trial: Trial) -> Truth | None:
     """
     if not (file := trial.truth_file):
         return None
-    table = _load(file)
-    if table.ndim == 2 and table.shape[0] == 2 and table.shape[1] > 3:
-        table = table.T
-    if table.ndim != 2 or table.shape[1] < 2:
-        raise XgaitError(f"{file}: shape {table.shape} is not (frames, 2). Save x and y columns.")
+    table = read_positions(file)
     times = _load(trial.truth_times_file) if trial.truth_times_file else None
     if times is not None and times.shape != table.shape[:1]:
         raise XgaitError(
             f"{trial.truth_times_file}: {times.size} times for {len(table)} positions. "
             "Make the truth again."
         )
-    seen = np.isfinite(table[:, :2]).all(1)
-    if seen.sum() < 2:
-        raise XgaitError(f"{file}: fewer than two usable positions. Make the truth again.")
-    truth = Truth(table[seen, :2], None if times is None else times[seen])
+    seen = np.isfinite(table).all(1)
+    truth = Truth(table[seen], None if times is None else times[seen])
     if path := trial.rig.paths.get(trial.id.path or 0):
         markers = [path.start(trial.id.repetition), path.end(trial.id.repetition)]
         to_start, to_end = np.linalg.norm(truth.positions[0] - markers, axis=1)
@@ -55,6 +49,18 @@ def read_truth(trial: Trial) -> Truth | None:
                 "probably another walk's. It is left out of the scores."
             )
     return truth
+
+
+def read_positions(file: Path) -> np.ndarray:
+    """(frame, xy), from a file that may be transposed or have further columns."""
+    table = _load(file)
+    if table.ndim == 2 and table.shape[0] == 2 and table.shape[1] > 3:
+        table = table.T
+    if table.ndim != 2 or table.shape[1] < 2:
+        raise XgaitError(f"{file}: shape {table.shape} is not (frames, 2). Save x and y columns.")
+    if np.isfinite(table[:, :2]).all(1).sum() < 2:
+        raise XgaitError(f"{file}: fewer than two usable positions. Make the truth again.")
+    return table[:, :2]
 
 
 def _load(file: Path) -> np.ndarray:

@@ -36,12 +36,13 @@ class Audio:
         return len(self.channels) / self.rate
 
 
-def read_wav(file: Path, *, headerless_rate: int = 48_000) -> Audio:
+def read_wav(file: str | Path, *, headerless_rate: int = 48_000) -> Audio:
     """Read a WAV of any sample format.
 
     A file whose header is missing or was never finished is taken as 16-bit mono at
     `headerless_rate`, which is how the XGait recorder wrote its samples.
     """
+    file = Path(file)
     size = file.stat().st_size
     if size > MAX_WAV_BYTES:
         raise XgaitError(f"{file}: {size} bytes is over the 4 GiB limit for a WAV. Split it.")

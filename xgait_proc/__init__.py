@@ -1,1 +1,9 @@
-"""Signals to quality verdicts, tracks and features."""
+"""Signals to quality verdicts, tracks, features and scores.
+
+`__init__.pyi` lists the documented API. Names load on first use, so that importing one part of
+the package does not load the rest.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -8,12 +8,11 @@ from scipy import ndimage
 
 from rigs import path_gradients
 from xgait_proc.spectrum import LinkSpectrum
-from xgait_proc.track import Track
+from xgait_proc.track import MAX_LAG_S, Alignment, Track, common_times
 
 STEP_S = 0.06
 MOTION_SHARE = 0.15
 MOTION_MARGIN_STEPS = 5
-MAX_LAG_S = 1.2
 MAX_SPEED = 3.0
 TRUSTED_LINKS = 4
 
@@ -54,21 +53,66 @@ def strongest_path(score: np.ndarray) -> np.ndarray:
     return path
 
 
-def ridge_shifts(spectra: Sequence[LinkSpectrum]) -> np.ndarray:
-    """Seconds to add to each link's times, by normalised cross-correlation of PLCR magnitudes.
+class RidgeTracker:
+    """Follows one ridge in each spectrum."""
 
-    Each link is matched with the envelope of the Wi-Fi links, or of all links if there are none.
-    Links see one walk from different sides, so magnitudes are capped at a slow walk's first:
-    what they share is when the walker moves, not how fast.
-    """
-    hop = spectra[0].hop_s
-    times = _span(spectra, hop)
-    moving = np.minimum(np.abs(np.nan_to_num(_on_timeline(spectra, times))), 0.3)
-    is_wifi = np.array([spectrum.link.modality == "wifi" for spectrum in spectra])
-    reference = np.sqrt(np.square(moving[:, is_wifi] if is_wifi.any() else moving).mean(1))
-    reach = min(round(MAX_LAG_S / hop), len(times) // 4)
-    lags = np.array([_best_lag(reference, link, reach) for link in moving.T])
-    return (lags - np.median(lags[is_wifi] if is_wifi.any() else lags)) * hop
+    def __init__(self, spectra: Sequence[LinkSpectrum], start: Sequence[float]) -> None:
+        self._spectra, self._start = spectra, start
+        self._ridges = [ridge_rates(spectrum) for spectrum in spectra]
+        self._shifts = np.zeros(len(spectra))
+
+    def align(self, clocked: np.ndarray) -> Alignment:
+        """Match each link with the Wi-Fi links' envelope by normalised cross-correlation.
+
+        Links see one walk from different sides, so magnitudes are capped at a slow walk's first:
+        what they share is when the walker moves, not how fast.
+        """
+        hop = self._spectra[0].hop_s
+        times, rates = self._on_timeline(range(len(self._spectra)), hop)
+        moving = np.minimum(np.abs(np.nan_to_num(rates)), 0.3)
+        leading = np.array([spectrum.link.modality == "wifi" for spectrum in self._spectra])
+        leading = clocked if clocked.any() else leading if leading.any() else ~leading
+        envelope = np.sqrt(np.square(moving[:, leading]).mean(1))
+        reach = min(round(MAX_LAG_S / hop), len(times) // 4)
+        lags = np.array([_best_lag(envelope, link, reach) for link in moving.T]) * hop
+        lags -= np.median(lags[leading])
+        self._shifts = np.where(clocked, 0, lags)
+        return Alignment(self._shifts, np.zeros_like(clocked))
+
+    def track(self, links: Sequence[int], end: Sequence[float] | None = None) -> Track:
+        """Integrate least-squares velocities from the start.
+
+        With more than four links a second pass trusts the four that fitted best and discounts
+        the rest; it is kept if it fits no worse.
+        """
+        times, measured = self._on_timeline(links, STEP_S)
+        rates = np.zeros_like(measured)
+        window = motion_window(measured)
+        rates[window] = measured[window]
+        ends = np.array([self._spectra[index].link.ends for index in links])
+        positions, velocities, misfit = _integrate(rates, ends, self._start, np.ones(len(ends)))
+        if len(ends) > TRUSTED_LINKS:
+            weights = np.exp(-20 * (misfit - misfit.min())) * (misfit <= 1.2 * misfit.mean())
+            weights[np.argsort(misfit)[:TRUSTED_LINKS]] = 1
+            weights *= len(weights) / weights.sum()
+            *second, second_misfit = _integrate(rates, ends, self._start, weights)
+            if weights @ second_misfit <= misfit.sum():
+                positions, velocities = second
+        if end is not None:
+            walked = np.cumsum(np.hypot(*velocities.T)) + 1e-9
+            positions = positions + np.outer(walked / walked[-1], end - positions[-1])
+        return Track(times, positions, velocities, rates)
+
+    def _on_timeline(self, links: Sequence[int], step: float) -> tuple[np.ndarray, np.ndarray]:
+        """Times, and ridges averaged over each step, (step, link); NaN outside a recording."""
+        frames = [self._spectra[index].times + self._shifts[index] for index in links]
+        times = common_times(frames, step)
+        columns = []
+        for index, frame_times in zip(links, frames, strict=True):
+            width = round(step / self._spectra[index].hop_s) | 1
+            averaged = ndimage.uniform_filter1d(self._ridges[index], width)
+            columns.append(np.interp(times, frame_times, averaged, np.nan, np.nan))
+        return times, np.column_stack(columns)
 
 
 def _best_lag(reference: np.ndarray, signal: np.ndarray, reach: int) -> int:
@@ -92,30 +136,6 @@ def motion_window(rates: np.ndarray) -> slice:
     return slice(max(moving[0] - MOTION_MARGIN_STEPS, 0), moving[-1] + MOTION_MARGIN_STEPS)
 
 
-def track_ridges(spectra: Sequence[LinkSpectrum], start: Sequence[float]) -> Track:
-    """Integrate least-squares velocities from a known start.
-
-    With more than three links a second pass trusts the four that fitted best and discounts
-    the rest; it is kept if it fits no worse.
-    """
-    times = _span(spectra, STEP_S)
-    measured = _on_timeline(spectra, times)
-    rates = np.zeros_like(measured)
-    window = motion_window(measured)
-    rates[window] = measured[window]
-    ends = np.array([spectrum.link.ends for spectrum in spectra])
-    weights = np.ones(len(spectra))
-    positions, velocities, misfit = _integrate(rates, ends, start, weights)
-    if len(spectra) > TRUSTED_LINKS:
-        weights = np.exp(-20 * (misfit - misfit.min())) * (misfit <= 1.2 * misfit.mean())
-        weights[np.argsort(misfit)[:TRUSTED_LINKS]] = 1
-        weights *= len(weights) / weights.sum()
-        *second, second_misfit = _integrate(rates, ends, start, weights)
-        if weights @ second_misfit <= misfit.sum():
-            positions, velocities = second
-    return Track(times, positions, velocities, rates)
-
-
 def _integrate(
     rates: np.ndarray, ends: np.ndarray, start: Sequence[float], weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -133,18 +153,3 @@ def _integrate(
         positions[step], velocities[step] = position, velocity
         position = position + velocity * STEP_S
     return positions, velocities, misfit / len(rates)
-
-
-def _span(spectra: Sequence[LinkSpectrum], step: float) -> np.ndarray:
-    first = min(spectrum.times[0] for spectrum in spectra)
-    return np.arange(first, max(spectrum.times[-1] for spectrum in spectra), step)
-
-
-def _on_timeline(spectra: Sequence[LinkSpectrum], times: np.ndarray) -> np.ndarray:
-    """Each link's ridge averaged over each step, (step, link); NaN outside its recording."""
-    columns = []
-    for spectrum in spectra:
-        width = max(round((times[1] - times[0]) / spectrum.hop_s), 1) | 1
-        rates = ndimage.uniform_filter1d(ridge_rates(spectrum), width)
-        columns.append(np.interp(times, spectrum.times, rates, np.nan, np.nan))
-    return np.column_stack(columns)

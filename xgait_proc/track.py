@@ -1,8 +1,16 @@
-"""What a tracker returns."""
+"""What every tracker takes and returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
+from scipy import ndimage
+
+MAX_LAG_S = 1.25
+"""How far apart in time the motion may find two links."""
+WALKING_SPEED = 0.25
+"""Metres per second; anything slower is standing or shuffling."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,8 +26,53 @@ class Track:
     link_rates: np.ndarray
     """(time, link): the PLCR that the tracker read from each spectrum; NaN where it read none."""
     uncertainty: np.ndarray | None = None
-    """(time,): the expected root-mean-square position error in metres, if the tracker has one."""
+    """(time,): the expected distance from the walker in metres, if the tracker has one."""
 
     @property
     def length(self) -> float:
         return float(np.hypot(*np.diff(self.positions, axis=0).T).sum())
+
+    @property
+    def speeds(self) -> np.ndarray:
+        return np.hypot(*self.velocities.T)
+
+    @property
+    def mean_uncertainty(self) -> float | None:
+        """The expected mean distance from the walker, over the distance walked."""
+        if self.uncertainty is None:
+            return None
+        return float(np.average(self.uncertainty, weights=self.speeds + 1e-6))
+
+    def headings(self) -> np.ndarray:
+        """Radians from +x: the direction walked over about a stride, held while standing."""
+        width = round(1 / (self.times[1] - self.times[0])) | 1
+        smooth = ndimage.uniform_filter1d(self.velocities, width, axis=0)
+        moving = np.hypot(*smooth.T) > WALKING_SPEED
+        if not moving.any():
+            return np.zeros(len(self.times))
+        angles = np.unwrap(np.arctan2(smooth[moving, 1], smooth[moving, 0]))
+        return np.interp(self.times, self.times[moving], angles)
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    shifts: np.ndarray
+    """(link,): seconds to add to each spectrum's times."""
+    disputed: np.ndarray
+    """(link,): where the motion clearly contradicts a clock record, and has overruled it."""
+
+
+class Tracker(Protocol):
+    """Built from spectra, which carry the node positions, and a start point. It knows no route."""
+
+    def align(self, clocked: np.ndarray) -> Alignment:
+        """Put the links on one timeline for later tracks. `clocked` marks those timed by clocks."""
+
+    def track(self, links: Sequence[int], end: Sequence[float] | None = None) -> Track:
+        """The walk as some of the links see it, pinned at its end if that is given."""
+
+
+def common_times(frames: Sequence[np.ndarray], step: float) -> np.ndarray:
+    """Whole multiples of `step` that span every link's frame times."""
+    first, last = min(times[0] for times in frames), max(times[-1] for times in frames)
+    return np.arange(np.ceil(first / step - 1e-6), np.floor(last / step + 1e-6) + 1) * step

@@ -1,0 +1,98 @@
+"""`xgait process` and `xgait reproduce`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from xgait_cli import options
+from xgait_cli.progress import print_table, progress_bar
+
+if TYPE_CHECKING:
+    from xgait_proc.results import Results
+    from xgait_proc.summary import Settings
+
+app = typer.Typer()
+
+PROBLEMS_PRINTED = 10
+
+
+@app.command()
+def process(
+    folders: options.Folders,
+    out: options.Out,
+    links: options.Links = "all",
+    method: options.MethodName = "default",
+    reassigned: Annotated[
+        bool, typer.Option("--reassigned", help="Use reassigned spectrograms, not plain ones.")
+    ] = False,
+    pin_end: Annotated[
+        bool, typer.Option("--pin-end", help="Also write tracks that end on the marker, as labels.")
+    ] = False,
+    link_sweep: Annotated[
+        bool, typer.Option("--link-sweep", help="Also score every number of links.")
+    ] = False,
+    figures: Annotated[
+        bool, typer.Option("--figures", help="Also write each figure as PDF, with its CSV.")
+    ] = False,
+    user: options.Users = None,
+    path: options.Paths = None,
+    day: options.Days = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Turn recordings into tracks and a report. Running it again resumes."""
+    from sessions.selection import Selection
+    from xgait_proc.method import find_method
+    from xgait_proc.summary import Settings
+
+    chosen = find_method(method).with_reassignment() if reassigned else find_method(method)
+    settings = Settings(out, chosen, links, pin_end, link_sweep)
+    selection = Selection(user or (), path or (), day or ())
+    run(folders, settings, figures=figures, selection=selection, jobs=jobs, scheduler=scheduler)
+
+
+@app.command()
+def reproduce(
+    folders: options.Folders,
+    out: options.Out,
+    method: options.MethodName = "default",
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Run the XGait paper's tracking evaluation on its download."""
+    from xgait_proc.method import find_method
+    from xgait_proc.published import METRIC, SUBSET, beside_published
+    from xgait_proc.summary import Settings
+
+    settings = Settings(out, find_method(method))
+    table = beside_published(
+        run(folders, settings, selection=SUBSET, jobs=jobs, scheduler=scheduler)
+    )
+    print_table(table.header, table.rows)
+    print(METRIC)
+
+
+def run(
+    folders: list[Path], settings: "Settings", *, figures: bool = False, **how: Any
+) -> "Results":
+    """Process, write the report and say how it went."""
+    from rigs import XgaitError
+    from xgait_proc.batch import process_study
+    from xgait_proc.report.tables import problems
+    from xgait_proc.report.tracking import headlines, write_report
+
+    with progress_bar("Processing") as progress:
+        results = process_study(folders, settings, progress=progress, **how)
+    report = write_report(results, figures=settings.out / "figures" if figures else None)
+    found = problems(results)
+    for where, what in found[:PROBLEMS_PRINTED]:
+        typer.echo(f"{where}: {what}", err=True)
+    if len(found) > PROBLEMS_PRINTED:
+        typer.echo(f"{len(found) - PROBLEMS_PRINTED} more problems are in the report.", err=True)
+    counts = ", ".join(f"{name}: {value}" for name, value in headlines(results).items())
+    print(("Simulated " if results.simulated else "") + counts)
+    print(f"Report: {report}")
+    if not any(summary.links for _, summary in results.rows):
+        raise XgaitError("No trial had a usable recording. The reasons are above.")
+    return results

@@ -1,0 +1,35 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Folders = Annotated[
+    list[Path], typer.Argument(metavar="DIR...", help="Sessions, or a folder that holds them.")
+]
+Out = Annotated[Path, typer.Option("--out", metavar="OUT", help="Where the results go.")]
+Users = Annotated[
+    list[int] | None, typer.Option("--user", metavar="N", help="Only this user. Repeatable.")
+]
+Paths = Annotated[
+    list[str] | None,
+    typer.Option("--path", metavar="P", help="Only this path or activity. Repeatable."),
+]
+Days = Annotated[
+    list[str] | None, typer.Option("--day", metavar="TAG", help="Only this day tag. Repeatable.")
+]
+Links = Annotated[
+    str,
+    typer.Option("--links", metavar="LINKS", help="all, wifi, acoustic, or as in wifi/r1,wifi/r3."),
+]
+MethodName = Annotated[
+    str, typer.Option("--method", metavar="NAME", help="default, or paper for the published one.")
+]
+Jobs = Annotated[
+    int | None, typer.Option("--jobs", min=1, metavar="N", help="Processes. Default: all cores.")
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
+]

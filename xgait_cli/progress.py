@@ -1,0 +1,42 @@
+"""Progress and tables on the terminal."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+LOG_INTERVAL_S = 10
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """A function of (done, total) that draws a bar or, into a log, writes a line now and then."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        due = 0.0
+
+        def log(done: int, total: int) -> None:
+            nonlocal due
+            if time.monotonic() >= due or done == total:
+                due = time.monotonic() + LOG_INTERVAL_S
+                console.out(f"{label}: {done}/{total}")
+
+        yield log
+        return
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(*columns, console=console, transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task(label)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*header, box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*map(str, row))
+    Console(markup=False, emoji=False).print(table)

@@ -1,0 +1,11 @@
+from .pipeline import Analysis as Analysis
+from .pipeline import track_spectra as track_spectra
+from .recordings import XgaitError as XgaitError
+from .recordings import open_session as open_session
+from .recordings import open_study as open_study
+from .recordings import read_csi as read_csi
+from .recordings import read_wav as read_wav
+from .spectrum import LinkSpectrum as LinkSpectrum
+from .stft import reassigned_spectrogram as reassigned_spectrogram
+from .stft import spectrogram as spectrogram
+from .track import Track as Track
