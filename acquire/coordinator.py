@@ -4,7 +4,6 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from typing import Any, Self
@@ -14,6 +13,7 @@ from acquire.agenda import Agenda, Standing
 from acquire.commands import Command
 from acquire.desk import Desk
 from acquire.events import DeviceState, Event, Logged, Phase, SignalArrived, State, TakeJudged
+from acquire.lookout import Lookout
 from acquire.pacing import DetectorFactory, Pacing, expected_duration, take_limit
 from acquire.rack import Rack
 from acquire.recorder import Judge, Recorder, Take, interruption
@@ -22,7 +22,6 @@ from acquire.sweeper import Sweeper
 from rigs import Rig, XgaitError, suggest
 from sessions import staging
 from sessions.history import TakeSummary, read_history
-from sessions.live import WalkDetector
 from sessions.notes import Participant, Visit, read_visits
 from sessions.plan import Plan, PlannedTrial
 from sessions.writer import SessionWriter
@@ -68,7 +67,7 @@ class Coordinator:
         self._sweeper = Sweeper(session, self._stations, self._agenda.takes, self._emit, self._post)
         self._unsettled = self._recorder.unfinished()
         self._take: Take | None = None
-        self._detector: WalkDetector | None = None
+        self._lookout: Lookout | None = None
         self._paused = self._practice = self._hands_free = self._quitting = False
         self._failure: str | None = None
         self._disk_error: str | None = None
@@ -109,7 +108,7 @@ class Coordinator:
     def proposed_visit(self, user: int) -> Visit:
         return self._agenda.proposed_visit(user, date.today())
 
-    def _post(self, item: Command | SignalArrived | TakeSummary | None) -> None:
+    def _post(self, item: Command | TakeSummary | None) -> None:
         self._inbox.put((item, self.clock.now()))
 
     def _emit(self, event: Event) -> None:
@@ -119,8 +118,8 @@ class Coordinator:
     def _hear(self, event: Event) -> None:
         """Events from the stations' threads."""
         self._emit(event)
-        if isinstance(event, SignalArrived) and self._detector:
-            self._post(event)
+        if isinstance(event, SignalArrived) and (lookout := self._lookout):
+            lookout.hear(event)
         elif isinstance(event, DeviceState) and event.health != self._health[event.name]:
             before, self._health[event.name] = self._health[event.name], event.health
             if problem := event.status.problem:
@@ -242,9 +241,7 @@ class Coordinator:
             item, sent = self._inbox.get(timeout=max(timeout, 0))
         except queue.Empty:
             return
-        if isinstance(item, SignalArrived):
-            self._feed(item)
-        elif isinstance(item, TakeSummary):
+        if isinstance(item, TakeSummary):
             self._note_late(item)
         elif item:
             try:
@@ -343,13 +340,13 @@ class Coordinator:
     def _follow(self, take: Take, trial: PlannedTrial) -> bool | None:
         """Record until the take ends, and say whether the walker has changed ends."""
         cue, self._take = take.cue or 0.0, take
-        if self._make_detector and trial.id.path:
-            with suppress(XgaitError):  # a rig that cannot see walks
-                self._detector = self._make_detector(self.rig, trial.id)
-        self._preview(self._detector is not None)
-        message = readiness.instruction(self._agenda, trial).rpartition("first. ")[2]
+        if self._make_detector and trial.id.path and (self._live or not trial.duration_s):
+            watcher = self._make_detector(self.rig, trial.id)
+            self._lookout = Lookout(watcher, cue, self.clock, self._detector_changed)
+        self._preview(self._lookout is not None)
+        message = readiness.describe(self._agenda, trial)
         while self._take:
-            detector = self._detector
+            detector = self._lookout.detector if self._lookout else None
             end = cue + take_limit(self.rig, trial, self._hands_free, detector)
             self._show(
                 replace(
@@ -368,8 +365,10 @@ class Coordinator:
                 self._end(take, min(now, end))
             else:
                 self._serve((end - now) / self.clock.rate)
-        detector, self._detector = self._detector, None
         self._preview(False)
+        if lookout := self._lookout:
+            self._lookout = None
+            lookout.close()
         if any(finding.check == "interrupted" for finding in take.findings):
             return None
         return detector is None or detector.began is not None
@@ -381,14 +380,10 @@ class Coordinator:
             take.revise(interruption(cause))
         self._recorder.stop(take, moment)
 
-    def _feed(self, arrived: SignalArrived) -> None:
-        if self._detector and self._take:
-            start = arrived.signal.start - (self._take.cue or 0)
-            try:
-                self._detector.feed(arrived.device, replace(arrived.signal, start=start))
-            except Exception as error:  # the take goes on, by the clock
-                self._detector = None
-                self._emit(Logged("warning", f"The live walk detector failed: {error!r}"))
+    def _detector_changed(self, error: Exception | None) -> None:
+        if error:
+            self._emit(Logged("warning", f"The live walk detector failed: {error!r}"))
+        self._post(None)
 
     def _preview(self, needed: bool) -> None:
         for station in self._stations:

@@ -42,12 +42,16 @@ def awaits_first_clip(agenda: Agenda, stations: Sequence[Station], user: int) ->
 
 
 def instruction(agenda: Agenda, trial: PlannedTrial) -> str:
+    back = "Walk back to the start first. " if agenda.must_walk_back(trial) else ""
+    return back + describe(agenda, trial)
+
+
+def describe(agenda: Agenda, trial: PlannedTrial) -> str:
     """Who does what, from where."""
     name, layout = trial.id, trial.labels.get("layout")
     where = f" (layout {layout})" if layout else ""
     if not (marker := agenda.marker(trial)):
         return f"User {name.user}: {name.activity}, repetition {name.repetition}{where}."
     start = f"({marker[0]:g}, {marker[1]:g})"
-    back = f"Walk back to {start} first. " if agenda.must_walk_back(trial) else ""
     direction = "forwards" if name.repetition % 2 else "backwards"
-    return f"{back}User {name.user} walks path {name.path} {direction} from {start}{where}."
+    return f"User {name.user} walks path {name.path} {direction} from {start}{where}."

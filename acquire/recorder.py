@@ -130,10 +130,10 @@ class Recorder:
                 station.tracker.hold(self._clock.now())
                 try:
                     station.device.arm(take.stage.take)
-                    station.probe(BURST)
                 except Exception as error:
                     return station.fault(error)
             take.clock_steps[station.name] = station.tracker.steps
+            station.probe_soon()
             return None
 
         take.revise(*filter(None, in_parallel(arm_one, self._taking_part(take))))
@@ -220,10 +220,10 @@ class Recorder:
             return StreamRecord(), (), [failure("device", "It is no longer in the rig.")]
         had_failed = any(finding.device == name for finding in take.findings)
         try:
+            station.probe(BURST)  # while the last of the data comes in
             with station.lock:
                 until = None if take.end is None else station.host_time(take.end)
                 capture = station.device.stop(take.stage.take, until)
-            station.probe(BURST)
         except Exception as error:
             return StreamRecord(), (), [] if had_failed else [station.fault(error)]
         stream = stream_record(capture, self._fit(take, station))

@@ -64,7 +64,7 @@ class Station:
         self._clock, self._emit = clock, emit
         self._wake, self._closing = threading.Event(), False
         self._reopen_at: float | None = 0.0
-        self._back_off = 0.5
+        self._back_off, self._burst_due = 0.5, False
         self._cues = ThreadPoolExecutor(1)
         self._thread = threading.Thread(target=self._watch, name=f"watch {spec.name}", daemon=True)
 
@@ -91,6 +91,11 @@ class Station:
             sent = self._clock.now()
             reading = self.device.read_clock()
             self.tracker.add(sent, reading, self._clock.now())
+
+    def probe_soon(self) -> None:
+        """A burst of probes that nobody waits for."""
+        self._burst_due = True
+        self._wake.set()
 
     def host_time(self, moment: float) -> float:
         offset, _ = self.tracker.offset() or (0.0, 0.0)
@@ -155,9 +160,10 @@ class Station:
                 if self._reopen_at is not None and now >= self._reopen_at:
                     self._reopen()
                     status_at = 0.0
-                if self.is_open and now >= probe_at:
+                if self.is_open and (now >= probe_at or self._burst_due):
+                    count, self._burst_due = BURST if self._burst_due else 1, False
                     probe_at = now + PROBE_PERIOD_S
-                    self.probe()
+                    self.probe(count)
                 if self.is_open and (now >= status_at or not self.ready):
                     status_at = now + STATUS_PERIOD_S
                     self._check()

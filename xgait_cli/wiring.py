@@ -65,9 +65,10 @@ def open_coordinator(
         from xgait_proc import quality  # slow, so it loads while simulated hosts start
 
         quality.warm_up(rig)
+        detector = quality.walk_detector if rig.wifi or rig.acoustic else None
         rack = stack.enter_context(devices)
         with Coordinator(
-            session, rig, plan, rack, quality.judge, quality.walk_detector, listeners, live=live
+            session, rig, plan, rack, quality.judge, detector, listeners, live=live
         ) as coordinator:
             yield coordinator
 

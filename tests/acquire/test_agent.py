@@ -150,7 +150,7 @@ def test_only_the_users_own_key_is_let_in(node, tmp_path):
     assert (node.folder / NODE_KEY).stat().st_mode & 0o077 == 0
     with node.serving():
         for keys in (stranger, stranger.model_copy(update={"peer": ours.peer})):
-            with pytest.raises(DeviceError, match="other keys|No agent"):
+            with pytest.raises(DeviceError, match=r"other keys|No agent"):
                 node.device(keys=keys, silence_s=0.1).open()
         assert not hasattr(node.kind, "built")
 

@@ -31,7 +31,7 @@ def ask_for_audio(host):
     """The agent's own complaint shows that it knows us and has loaded the driver."""
     link = AgentLink(host.reach, coordinator_keys(), "test", 60)
     try:
-        with pytest.raises(DeviceError, match="this key is required|install"):
+        with pytest.raises(DeviceError, match=r"this key is required|install"):
             RemoteDevice(DeviceSpec(name="mic", kind="audio"), link).open()
         link.call("close", device="mic")
     finally:
@@ -50,7 +50,7 @@ def test_an_agent_is_deployed_restarted_and_stopped_over_ssh(tmp_path, port, xga
         host = AgentHost("lab", config)
         with pytest.raises(DeviceError, match="Run 'xgait node deploy lab'"):
             host.reach()
-        with pytest.raises(XgaitError, match="missing or older than 3.11"):
+        with pytest.raises(XgaitError, match=r"missing or older than 3.11"):
             host.deploy(["audio"], python="python0")
         try:
             options = ["--python", python, "--bind", "127.0.0.1", "--port", port]
