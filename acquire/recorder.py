@@ -10,7 +10,7 @@ from typing import Any, Literal
 from acquire.clock import Clock
 from acquire.device import Capture, Cue, DeviceError
 from acquire.events import Event, TakeAnnounced, TakeJudged
-from acquire.station import BURST, Station, in_parallel
+from acquire.station import Station, in_parallel
 from sessions import layout, staging
 from sessions.atomic import write_atomically
 from sessions.plan import PlannedTrial
@@ -220,22 +220,23 @@ class Recorder:
             return StreamRecord(), (), [failure("device", "It is no longer in the rig.")]
         had_failed = any(finding.device == name for finding in take.findings)
         try:
-            station.probe(BURST)  # while the last of the data comes in
+            station.probe_soon()
             with station.lock:
                 until = None if take.end is None else station.host_time(take.end)
                 capture = station.device.stop(take.stage.take, until)
         except Exception as error:
             return StreamRecord(), (), [] if had_failed else [station.fault(error)]
-        stream = stream_record(capture, self._fit(take, station))
         findings = [finding.model_copy(update={"device": name}) for finding in capture.findings]
         try:
             files = station.download(
                 take.stage.take, capture, staging.trial_of(take.draft), take.stage
             )
         except DeviceError as error:
-            return stream, (), [*findings, station.fault(error)]
+            files, had_failed = (), True
+            findings.append(station.fault(error))
+        stream = stream_record(capture, self._fit(take, station))
         if not take.draft.duration_s or had_failed:
-            return stream, files, []
+            return stream, files, [finding for finding in findings if finding.check == "device"]
         if station.spec.bytes_per_second and not (capture.pending or any(f.size for f in files)):
             findings.append(failure("no_data", "It recorded nothing.", "Re-initialise it."))
         elif files and not stream.clock:

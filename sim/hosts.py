@@ -68,7 +68,6 @@ def _run_network(folder: Path, hosts: list[str]) -> None:
 
 def _fork(work: Callable[[], None], lifeline: int) -> int:
     if pid := os.fork():
-        os.setpgid(pid, pid)
         return pid
 
     def die_with_launcher() -> None:
@@ -76,7 +75,7 @@ def _fork(work: Callable[[], None], lifeline: int) -> int:
         os.killpg(0, signal.SIGKILL)
 
     try:
-        os.setpgid(0, 0)
+        os.setsid()  # Linux shares the processor among sessions, so a busy host starves no other
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         threading.Thread(target=die_with_launcher, daemon=True).start()
@@ -88,8 +87,9 @@ def _fork(work: Callable[[], None], lifeline: int) -> int:
 
 
 def _kill(pid: int, *, whole_host: bool) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        (os.killpg if whole_host else os.kill)(pid, signal.SIGKILL)
+    for kill in (os.kill, os.killpg) if whole_host else (os.kill,):
+        with suppress(ProcessLookupError, PermissionError):
+            kill(pid, signal.SIGKILL)
     if sys.platform == "linux":  # a successor needs its locks
         os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
 
