@@ -130,6 +130,8 @@ def _log_in(
             key=lambda name: re.sub(r"rsa-sha2-\d+$", "ssh-rsa", name) not in types,
         )
         transport.start_client(timeout=CONNECT_TIMEOUT_S)
+        if not transport.initial_kex_done:
+            raise TimeoutError("no answer in time")
         _check_host_key(target, transport.get_remote_server_key(), known)
         _authenticate(target, transport)
     except paramiko.ssh_exception.IncompatiblePeer as error:

@@ -10,7 +10,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from acquire.device import DeviceError
-from rigs import StrictModel
+from rigs import StrictModel, XgaitError
 from rigs.wifi import Bandwidth, CsiTools
 
 CSI_FIRMWARE = "8.24.2.12"
@@ -139,6 +139,8 @@ def sudoers_rule(options: WifiOptions, user: str) -> str:
     lines = {}
     for program, *arguments in commands:
         path = f"{_PATHS[program]}/{program}" if program in _PATHS else program
+        if not path.startswith("/"):
+            raise XgaitError(f"sudo needs the full path of '{program}'; give it in 'wifi.tools'.")
         words = [re.sub(r"([,:=\\ *?\[\]#!])", r"\\\1", word) for word in (path, *arguments)]
         lines[" ".join(words if arguments else [*words, '""'])] = None
     return f"{user} ALL=(root) NOPASSWD: \\\n    " + ", \\\n    ".join(lines) + "\n"

@@ -41,6 +41,10 @@ NO_CSI = (
     "If every receiver says so, check the transmitter and that the channel is allowed here. "
     "If only this one does, re-initialise it, then check its antennas.",
 )
+AT_2_4_GHZ = (
+    "At 2.4 GHz the card's phase jumps between antennas, which spoils Doppler spectra. "
+    "Use a 5 GHz channel if you can."
+)
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,9 @@ class _MiniPc(Device):
             asked = options.model_dump(include={"channel", "bandwidth", "rate_word", "packet_rate"})
             self._settings = asked | host | card
             command = [*options.tools.sudo, *options.program]
-            self._remote.call("start", command, options.role == "receiver", self._settings)
+            # A short wait for the first CSI spares a healthy rig a moment of looking broken.
+            logs = options.role == "receiver"
+            self._remote.call("start", command, self._settings, logs, SILENCE_S)
         except XgaitError as error:
             self.close()
             if isinstance(error, DeviceError):
@@ -131,7 +137,7 @@ class WifiTransmitter(_MiniPc):
         if ending := self._ending():
             error = self._exit(ending)
             return Status(problem=error.problem, remedy=error.remedy)
-        return Status()
+        return Status(warning=AT_2_4_GHZ if self._options.channel <= 14 else None)
 
     def arm(self, take: str) -> None:
         if ending := self._ending():
@@ -240,7 +246,8 @@ class WifiReceiver(_MiniPc):
             return self._exit(state["ending"])
         if state["write_error"]:
             return _unwritable(state["write_error"])
-        return DeviceError(*NO_CSI) if state["quiet_s"] > self._patience_s else None
+        is_silent = state["quiet_s"] is None or state["quiet_s"] > self._patience_s
+        return DeviceError(*NO_CSI) if is_silent else None
 
 
 def _unwritable(reason: str) -> DeviceError:

@@ -1,11 +1,13 @@
 """How a rig's `wifi` section becomes devices."""
 
+import getpass
 from functools import partial
 
 from acquire.device import Device
 from acquire.kinds import DeviceKind, DeviceSpec, Surroundings
 from acquire.ssh import connect
-from acquire.wifi.card import WifiOptions
+from acquire.ssh_config import look_up
+from acquire.wifi.card import WifiOptions, sudoers_rule
 from acquire.wifi.driver import WifiEdge, WifiReceiver, WifiTransmitter
 from rigs import Rig, XgaitError
 
@@ -64,3 +66,15 @@ class WifiKind(DeviceKind):
 
 
 KIND = WifiKind()
+
+
+def sudoers_file(rig: Rig) -> str:
+    """The rules that a rig's mini-PCs need, each headed by the nodes that it is for."""
+    nodes: dict[str, list[str]] = {}
+    for spec in KIND.specs(rig):
+        user = (spec.host and look_up(spec.host).user) or getpass.getuser()
+        options = WifiOptions.model_validate(spec.options)
+        nodes.setdefault(sudoers_rule(options, user), []).append(spec.name)
+    if not nodes:
+        raise XgaitError(f"Rig '{rig.name}' has no 'wifi' section, so nothing in it needs sudo.")
+    return "\n".join(f"# {', '.join(names)}\n{rule}" for rule, names in nodes.items())

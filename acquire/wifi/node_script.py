@@ -278,7 +278,7 @@ class Node(object):
                 return False
 
         return {
-            "claimed": wait_for(lock, LEASE_S + 3),
+            "claimed": wait_for(lock, 1.3 * LEASE_S),
             "python": sys.version.split()[0],
             "kernel": os.uname()[2],
             "connection": os.environ.get("SSH_CONNECTION", ""),
@@ -298,7 +298,7 @@ class Node(object):
         output = process.communicate(stdin.encode("utf-8"))[0]
         return [process.returncode, output[-4000:].decode("utf-8", "replace")]
 
-    def start(self, command, logs, settings):
+    def start(self, command, settings, logs, patience_s):
         """A logger is told to write to /dev/stdin, which is our pipe: sudo passes no other on."""
         self.feed, self.settings = Feed(), settings
         if not logs:
@@ -312,6 +312,7 @@ class Node(object):
         finally:
             os.close(sink)
         self.reader = in_background(self._read, source)
+        wait_for(lambda: self.feed.recent or self._ending(), patience_s)
 
     def _read(self, source):
         for data in iter(lambda: os.read(source, 1 << 20), b""):
@@ -334,7 +335,7 @@ class Node(object):
         count = sum(block.count for block in blocks[1:])
         return {
             "ending": self._ending(),
-            "quiet_s": elapsed() - self.feed.heard,
+            "quiet_s": elapsed() - self.feed.heard if blocks else None,
             "packet_rate": count * 1e6 / span_us if span_us > 0 else None,
             "levels": [struct.unpack_from("<3BxB", block.header, 13) for block in blocks[-16:]],
             "free_bytes": disk.f_bavail * disk.f_frsize,

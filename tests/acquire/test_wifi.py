@@ -13,7 +13,7 @@ import pytest
 
 from acquire.clock import Clock
 from acquire.device import DeviceError
-from acquire.wifi import card, driver
+from acquire.wifi import card, driver, remote
 from acquire.wifi.kind import KIND
 from rigs import XgaitError, load_rig
 from sessions.csi import parse_csi
@@ -145,6 +145,25 @@ def test_a_lost_link_leaves_no_logger_and_loses_no_data(lab, transmitter, end):
     cut = receiver.stop("cut")
     assert checks(cut) == ["interrupted"]
     assert len(download(receiver, "cut", cut)) >= len(parse_csi(spooled)) > 0
+
+
+def test_a_link_that_falls_silent_ends_the_logger_but_a_live_one_keeps_the_card(
+    lab, transmitter, monkeypatch
+):
+    impatient = lab.folder / "script.py"
+    impatient.write_text(remote.SCRIPT.read_text().replace("LEASE_S = 10.0", "LEASE_S = 1.5"))
+    edge = lab.edge(RX)
+    first = start(lab, edge)
+    monkeypatch.setattr(remote, "SCRIPT", impatient)
+    monkeypatch.setattr(remote, "HEARTBEAT_S", 0.1)
+    with pytest.raises(DeviceError, match="Another xgait is using this card"):
+        lab.device(RX, edge).open()
+    first.arm("undisturbed")
+    first.close()
+
+    monkeypatch.setattr(remote, "HEARTBEAT_S", 600)
+    lab.device(RX, edge).open()
+    wait_until(lambda: not lab.processes(RX, "log_to_file") + lab.processes(RX, "os.fdopen"))
 
 
 def test_a_logger_that_exits_is_noticed_and_its_words_and_data_are_kept(lab, transmitter):

@@ -8,8 +8,8 @@ from sessions.records import Finding
 from xgait_proc.acoustic import CLOCK_ERROR, MIN_TONE_DB, demodulate, find_carrier
 from xgait_proc.spectrum import MIN_DURATION_S
 
-TONE_WARNING_DB, TONE_FAILURE_DB = 50.0, 35.0
-"""The tone over the noise in one hertz. A walker's echo is some 30 dB below the tone."""
+TONE_WARNING_DB, TONE_FAILURE_DB = 60.0, 45.0
+"""The tone over the noise in one hertz. At 75, as in real recordings, a walk stands out by 20."""
 FULL_SCALE = 0.999
 CLIPPING_WARNING, CLIPPING_FAILURE = 1e-5, 1e-3
 DROPOUT_S = 0.02

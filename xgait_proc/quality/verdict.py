@@ -20,7 +20,8 @@ from xgait_proc.quality.wifi import check_log
 from xgait_proc.spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.wifi import wifi_spectrum
 
-CLOCK_WARNING_S, CLOCK_FAILURE_S = 0.002, 0.1
+CLOCK_WARNING_S, CLOCK_FAILURE_S = 0.005, 0.1
+"""Uncertainties are worst cases; the error is usually a small part of them."""
 UNCOVERED_S = 0.3
 """How much of either end of a trial a recording may miss: nobody moves then."""
 

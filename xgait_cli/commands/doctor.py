@@ -1,0 +1,51 @@
+"""`xgait doctor`."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def doctor(
+    rig: Annotated[str, typer.Argument(metavar="RIG", help="A rig file or a bundled rig's name.")],
+    sim: Annotated[bool, typer.Option("--sim", help="Check the simulated rig.")] = False,
+    fault: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DEVICE=FAULT", help="Break a simulated device: wifi/r2=unplugged."),
+    ] = None,
+    sudoers: Annotated[
+        bool, typer.Option("--sudoers", help="Only print the sudo rules that the mini-PCs need.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Check every device from its data, and name the remedy. Exits 1 unless the rig can record."""
+    from pydantic_core import to_json
+
+    from acquire.doctor import check_rack, describe
+    from acquire.wifi.kind import sudoers_file
+    from rigs import load_rig
+    from xgait_cli.wiring import open_rack
+    from xgait_proc.quality import judge_devices
+
+    if fault and not sim:
+        raise typer.BadParameter("--fault needs --sim")
+    setup = load_rig(rig)
+    if sudoers:
+        print(sudoers_file(setup), end="")
+        return
+    typer.echo(f"Checking {'the simulated ' * sim}rig '{setup.name}'...", err=True)
+    with tempfile.TemporaryDirectory() as folder, open_rack(setup, Path(folder), sim) as rack:
+        for device, _, name in (each.partition("=") for each in fault or []):
+            rack.simulator.inject(name, device)
+        diagnoses = check_rack(setup, rack, judge_devices)
+    if as_json:
+        print(to_json(diagnoses, indent=2).decode())
+    else:
+        print(describe(diagnoses, shutil.get_terminal_size().columns))
+    if not all(diagnosis.works for diagnosis in diagnoses if diagnosis.required):
+        raise typer.Exit(1)
