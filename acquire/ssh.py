@@ -196,12 +196,12 @@ def _authenticate(target: SshTarget, transport: paramiko.Transport) -> None:
     locked = []
     for file in target.identities:
         with suppress(OSError, ValueError):
-            listed.append(paramiko.PublicBlob.from_file(f"{file}.pub").key_blob)
+            listed.append(paramiko.pkey.PublicBlob.from_file(f"{file}.pub").key_blob)
         try:
             keys.append(paramiko.PKey.from_path(file))
         except TypeError:  # how cryptography says that a passphrase is needed
             locked.append(file)
-        except (OSError, ValueError, paramiko.SSHException, paramiko.UnknownKeyType):
+        except (OSError, ValueError, paramiko.SSHException, paramiko.pkey.UnknownKeyType):
             continue  # OpenSSH also passes over files that hold no usable key
 
     with ExitStack() as stack:

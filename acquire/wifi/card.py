@@ -136,7 +136,7 @@ def sudoers_rule(options: WifiOptions, user: str) -> str:
     built_in = load_steps(options) + tune_steps(options)
     steps = built_in if options.tools.setup is None else _own_steps(options)
     commands = [step.command for step in steps + teardown_steps(options)] + [options.program]
-    lines = {}
+    lines: dict[str, None] = {}
     for program, *arguments in commands:
         path = f"{_PATHS[program]}/{program}" if program in _PATHS else program
         if not path.startswith("/"):

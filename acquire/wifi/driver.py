@@ -199,7 +199,7 @@ class WifiReceiver(_MiniPc):
             return None
         times = log.times - log.times[-1] + reached
         sizes = log.headers["payload_bytes"]
-        size = np.bincount(sizes).argmax()
+        size = int(np.bincount(sizes).argmax())
         times, starts = times[sizes == size], log.starts[sizes == size]
         rows = sliding_window_view(log.data, PREFIX_BYTES + HEADER_BYTES + size)[starts]
         return Signal(float(times[0]), self._options.packet_rate, rows, times - times[0])

@@ -120,12 +120,13 @@ def replaced(samples, part, by):
         (sound(0, 0), {"no_data": True}),
         (sound(0), {"tone_level": True}),
         (sound(hz=18_000), {"tone_level": True}),
-        (sound(1.5e-3), {"tone_level": False}),
-        (sound(2e-4), {"tone_level": True}),
+        (sound(4e-4), {"tone_level": False}),
+        (sound(8e-5), {"tone_level": True}),
         (sound(1.3), {"clipping": True}),
         (replaced(sound(), slice(5000, 5010), np.ones(9999)), {"clipping": False}),
         (replaced(sound(), slice(5000, 6024), sound(0, 0)), {"dropout": True}),
         (replaced(sound(), slice(RATE, None), sound(0)), {"tone_lost": True}),
+        (replaced(sound(), slice(RATE, None), sound(1e-3)), {}),
     ],
 )
 def test_microphone_faults(samples, expected):

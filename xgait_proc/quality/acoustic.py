@@ -5,17 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from sessions.records import Finding
+from sessions.tone import tone_level
 from xgait_proc.acoustic import CLOCK_ERROR, MIN_TONE_DB, demodulate, find_carrier
 from xgait_proc.spectrum import MIN_DURATION_S
 
-TONE_WARNING_DB, TONE_FAILURE_DB = 60.0, 45.0
-"""The tone over the noise in one hertz. At 75, as in real recordings, a walk stands out by 20."""
+TONE_WARNING_DB, TONE_FAILURE_DB = 45.0, 30.0
+"""The tone over the noise in one hertz. Sound set-ups have about 75, but reflections can cancel
+25 of that at a microphone and leave its echoes as strong as ever."""
 FULL_SCALE = 0.999
 CLIPPING_WARNING, CLIPPING_FAILURE = 1e-5, 1e-3
 DROPOUT_S = 0.02
 """No live microphone repeats one value for this long."""
-TONE_LOST_DB, TONE_LOST_S = 30.0, 0.2
-"""A passing body shadows the tone, but less deeply or more briefly than this."""
+TONE_LOST_S = 0.2
+FADE_DB, NOISE_PEAK_DB = 20.0, 12.0
+"""A passing body fades the tone. It is lost only where nothing stands out from the noise."""
 
 _BAND_HZ = 300.0
 _HANN_BANDWIDTH = 1.5
@@ -89,9 +92,13 @@ def _check_tone(samples: np.ndarray, rate: int, tone_hz: float) -> Iterator[Find
     block = round(TONE_LOST_S * mixed.rate)
     power = np.abs(mixed.samples[0]) ** 2
     power = power[: len(power) // block * block].reshape(-1, block).mean(1)
-    if (lost := power < np.percentile(power, 90) * 10 ** (-TONE_LOST_DB / 10)).any():
+    faded = np.flatnonzero(power < np.percentile(power, 90) * 10 ** (-FADE_DB / 10))
+    heard_until = (samples[: round((n + 1) * block / mixed.rate * rate)] for n in faded)
+    lost = [tone_level(part, rate, tone_hz).above_noise_db < NOISE_PEAK_DB for part in heard_until]
+    if any(lost):
+        at = faded[lost][0] * TONE_LOST_S
         yield Finding(
             check="tone_lost",
-            message=f"The tone drops out {lost.argmax() * TONE_LOST_S:.1f} s into the recording.",
+            message=f"The tone drops out {at:.1f} s into the recording.",
             remedy="Check the speaker's cable and that it does not switch itself to standby.",
         )

@@ -146,7 +146,7 @@ class WalkWatcher:
         if not len(steps):
             return
         self._step, times = int(steps[-1]), steps * STEP_S
-        levels = np.array([np.interp(times, *link, np.nan, np.nan) for link in heard])
+        levels = np.array([np.interp(times, at, db, np.nan, np.nan) for at, db in heard])
         for time, level in zip(times.tolist(), agreed_level(levels), strict=True):
             if level > MOVING_DB:
                 self._moved_at = time
