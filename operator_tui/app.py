@@ -1,0 +1,154 @@
+"""The console: which screen is up, and the session's beginning and end."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual import work
+from textual.app import App
+from textual.binding import Binding, BindingType
+from textual.theme import Theme
+
+from acquire.events import Event, Logged
+from operator_tui import processing
+from operator_tui.connection import Closed, Connection, Heard, Launch, Opened, Opener
+from operator_tui.screens.collect import MID_TRIAL, CollectScreen
+from operator_tui.screens.dialogs import Confirm
+from operator_tui.screens.review import ReviewScreen
+from operator_tui.screens.start import StartScreen
+from operator_tui.wording import ACCENT, BAD, CAUTION, GOOD
+from rigs import XgaitError
+
+THEME = Theme(
+    name="xgait",
+    primary="#1f6feb",
+    accent=ACCENT,
+    success=GOOD,
+    warning=CAUTION,
+    error=BAD,
+    foreground="#e3e7ee",
+    background="#141821",
+    surface="#222938",
+    panel="#222938",
+)
+
+
+class Console(App[Exception]):
+    """Returns the error that ended the session, if one did.
+
+    :param beginning: The session to open at once, or the screen that asks for one.
+    :param command: How to run `xgait`, for processing.
+    """
+
+    TITLE = "xgait"
+    CSS_PATH = "console.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "-narrow"), (120, "-wide")]
+    VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (36, "-tall")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+c,ctrl+q", "quit", show=False, priority=True)
+    ]
+
+    def __init__(
+        self, opener: Opener, beginning: Launch | StartScreen, command: Sequence[str]
+    ) -> None:
+        super().__init__()
+        self.connection: Connection | None = None
+        self.collect: CollectScreen | None = None
+        self._opener, self._beginning, self._command = opener, beginning, command
+        self._is_processing = self._is_quitting = False
+        self.register_theme(THEME)
+        self.theme, self.animation_level = THEME.name, "none"
+
+    async def on_mount(self) -> None:
+        if isinstance(self._beginning, Launch):
+            await self._open(self._beginning)
+        else:
+            await self.push_screen(self._beginning)
+
+    def on_unmount(self) -> None:
+        """However the screens ended, the devices are closed in order."""
+        if self.connection:
+            self.connection.close()
+            self.connection.wait()
+
+    async def on_start_screen_chosen(self, chosen: StartScreen.Chosen) -> None:
+        if not self.connection:
+            await self._open(chosen.launch)
+
+    async def _open(self, launch: Launch) -> None:
+        self.connection = Connection(self._opener, launch, self.post_message)
+        self.collect = CollectScreen(self.connection)
+        self.connection.open()
+        await self.push_screen(self.collect)
+
+    def on_opened(self, opened: Opened) -> None:
+        if self.collect:
+            self.collect.attach(opened.coordinator)
+            if isinstance(self._beginning, StartScreen):
+                self.collect.action_participant()
+
+    def on_heard(self, heard: Heard) -> None:
+        self._tell(heard.event)
+
+    async def on_closed(self, closed: Closed) -> None:
+        never_opened = self.connection and not self.connection.coordinator
+        can_mend = isinstance(closed.error, XgaitError | OSError) and never_opened
+        if can_mend and isinstance(start := self._beginning, StartScreen) and not self._is_quitting:
+            self.connection = self.collect = None
+            while self.screen is not start:
+                await self.pop_screen()
+            start.refuse(closed.error)
+        else:
+            self.exit(closed.error)
+
+    async def action_quit(self) -> None:
+        state = self.collect.state if self.collect else None
+        if isinstance(self.screen, Confirm):
+            return
+        if state and (state.phase in MID_TRIAL or (state.hands_free and state.phase == "ready")):
+            question = Confirm(
+                "Quit in the middle of a trial?",
+                "An unfinished take is kept under rejected/, and its trial stays open. "
+                "Recording goes on until you answer.",
+            )
+        elif state and state.phase == "finishing":
+            question = Confirm(
+                "Quit before the last files are in?",
+                "They stay on the camera and the nodes, and are fetched when you resume.",
+            )
+        elif self._is_processing:
+            question = Confirm("Quit while processing?", "Processing stops. No recording is lost.")
+        else:
+            self._leave(True)
+            return
+        self.push_screen(question, self._leave)
+
+    def action_review(self) -> None:
+        if self.connection and (coordinator := self.connection.coordinator):
+            self.push_screen(ReviewScreen(coordinator))
+
+    @work(group="process")
+    async def action_process(self) -> None:
+        if self._is_processing or not (self.connection and self.connection.coordinator):
+            return
+        folder, self._is_processing = self.connection.coordinator.folder, True
+        self._tell(Logged("info", f"Processing into {processing.results_folder(folder)}."))
+        try:
+            self._tell(await processing.process(self._command, folder))
+        except OSError as error:
+            self._tell(Logged("error", f"Processing could not start: {error}"))
+        finally:
+            self._is_processing = False
+
+    def _leave(self, sure: bool | None) -> None:
+        if sure and self.connection and self.collect:
+            self._is_quitting = True
+            self.collect.closing()
+            self.connection.close()
+        elif sure:
+            self.exit()
+
+    def _tell(self, event: Event) -> None:
+        for screen in self.screen_stack:
+            if isinstance(screen, CollectScreen | ReviewScreen) and screen.is_mounted:
+                screen.hear(event)

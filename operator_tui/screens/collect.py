@@ -1,0 +1,262 @@
+"""The screen that a collection day is spent on. Keys become commands; events become pictures."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.screen import Screen
+from textual.widgets import Footer
+
+from acquire import commands
+from acquire.agenda import Standing
+from acquire.coordinator import Coordinator
+from acquire.events import DeviceState, Event, Logged, State, TakeJudged
+from operator_tui import wording
+from operator_tui.connection import Connection
+from operator_tui.screens.dialogs import Choose, ask_for_note, ask_why_bad
+from operator_tui.screens.pages import Page, details_text, help_text
+from operator_tui.screens.participant import ParticipantForm
+from operator_tui.widgets.banner import Banner
+from operator_tui.widgets.devices import DeviceList, device_row
+from operator_tui.widgets.floor_plan import FloorPlan, Walk
+from operator_tui.widgets.journal import Journal
+from operator_tui.widgets.status_bar import StatusBar
+from operator_tui.widgets.waterfalls import Waterfalls
+from operator_tui.wording import BAD, CAUTION, FAINT, GOOD, plain
+from sessions.names import TrialId
+from sessions.plan import PlannedTrial
+
+FRAME_S, DEVICES_S = 0.2, 0.5
+MID_TRIAL = ("arming", "recording", "checking")
+
+_STANDINGS = {
+    "pending": ("·", FAINT),
+    "done": ("✓", GOOD),
+    "failed": ("✗", BAD),
+    "skipped": ("»", CAUTION),
+    "queued": ("↻", CAUTION),
+}
+
+
+def _key(key: str, action: str, label: str, tooltip: str, shown_as: str | None = None) -> Binding:
+    return Binding(key, action, label, bool(label), shown_as, tooltip=tooltip, id=action)
+
+
+class CollectScreen(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        _key("space", "advance", "Go/stop", "Start or stop a take; go on after a pause or a break"),
+        _key("x", "abort", "", "Abandon the running take; it is kept under rejected/"),
+        _key("r", "retake", "Retake", "Record the last trial again; the old take stays till then"),
+        _key("s", "skip", "Skip", "Pass over the next trial"),
+        _key("b", "mark_bad", "Bad", "Mark the last take bad, with a reason"),
+        _key("n", "note", "Note", "Add a note to the running or last take"),
+        _key("j", "jump", "", "Jump to another trial of the plan"),
+        _key("u", "participant", "", "Change participant, day tag or condition labels"),
+        _key("p", "pause", "", "Pause after this take, or go on"),
+        _key("h", "hands_free", "Hands-free", "Hands-free on or off: takes start and stop alone"),
+        _key("t", "practice", "", "Practice on or off: cues and verdicts, nothing kept"),
+        _key("i", "reinitialise", "", "Re-initialise one device"),
+        _key("d", "details", "", "Every device's readings and remedies, and the event log"),
+        _key("w", "waterfalls", "", "Show the next links' waterfalls"),
+        _key("v", "app.review", "Review", "Review takes, queue retakes, start processing"),
+        _key("question_mark,f1", "help", "Help", "This help", "?"),
+        _key("q", "app.quit", "Quit", "Quit; the same command resumes the session"),
+    ]
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__()
+        self.state = State(message="Opening the session.")
+        self.banner, self.journal = Banner(), Journal(id="journal")
+        self.next_plan, self.last_plan = FloorPlan(id="next"), FloorPlan(id="last")
+        self._connection, self._status = connection, StatusBar()
+        self._devices, self._preflight = (
+            DeviceList(id="devices"),
+            DeviceList(wrap=True, id="checks"),
+        )
+        self._waterfalls = Waterfalls(connection.doppler, id="waterfalls")
+        self._coordinator: Coordinator | None = None
+        self._last: TrialId | None = None
+        """The take that `b` means, fixed before its question is asked."""
+        self._user: int | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self._status
+        yield self.banner
+        with Horizontal(id="middle"):
+            yield self.next_plan
+            yield self.last_plan
+            yield self._devices
+        yield self._preflight
+        yield self._waterfalls
+        yield self.journal
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.last_plan.border_title = "Last take"
+        self._devices.border_title = "Devices"
+        self._preflight.border_title = "Preflight"
+        self._preflight.border_subtitle = "i re-initialise · d details"
+        self._show(self.state)
+        self.set_interval(FRAME_S, self._animate_frame)
+        self.set_interval(DEVICES_S, self._show_devices)
+
+    def attach(self, coordinator: Coordinator) -> None:
+        self._coordinator = coordinator
+        self._status.title = f"{coordinator.rig.name} → {coordinator.folder.name}"
+        self._status.simulated = coordinator.rack.simulator is not None
+        self._waterfalls.links = [link.name for link in coordinator.rig.links()]
+        self.last_plan.show(coordinator.rig, self.last_plan.walk)
+        self._show(coordinator.state)
+        self._show_devices()
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, State):
+            self._show(event)
+        elif isinstance(event, Logged | TakeJudged):
+            self.journal.add(event)
+        if isinstance(event, TakeJudged) and self._coordinator:
+            trial = event.trial
+            layout = trial.record.labels.get("layout") if trial.record else None
+            self.last_plan.show(self._coordinator.rig, Walk(trial.id, layout, event.verdict.track))
+            sign, colour = ("✓", GOOD) if event.verdict.passed else ("✗", BAD)
+            self.last_plan.border_title = plain(f"{sign} {trial.id}", colour)
+            self._last = trial.id if event.outcome == "accepted" else None
+
+    def closing(self) -> None:
+        self._show(replace(self.state, phase="closed", message="Closing the devices."))
+
+    def _show(self, state: State) -> None:
+        if self.state.phase == "closed":
+            return
+        if state.phase == "failed" and self.state.phase != "failed":
+            self.app.bell()
+        self.state = state
+        self._status.show(state)
+        self._animate_frame()
+        if not (coordinator := self._coordinator):
+            self._set_preflight(True)
+            return
+        self._set_preflight(
+            state.phase == "preflight" or (state.phase == "failed" and state.blocked)
+        )
+        trial = state.trial
+        self.next_plan.show(coordinator.rig, trial and Walk(trial.id, trial.labels.get("layout")))
+        title = f"{'Now' if state.phase in MID_TRIAL else 'Next'} {trial.id}" if trial else "Next"
+        self.next_plan.border_title = plain(title)
+        self.next_plan.border_subtitle = plain(wording.conditions(trial) if trial else "")
+        if trial and self._user is None:
+            self._user = trial.id.user
+            day = coordinator.proposed_visit(trial.id.user).day
+            text = f"User {trial.id.user}, {f'day {day}' if day else 'no day tag'}."
+            self.journal.add(Logged("info", f"{text} Press u to set the day and conditions."))
+
+    def _set_preflight(self, shown: object) -> None:
+        # Set on the three widgets, since a class on the screen would restyle everything in it.
+        if self._preflight.display != bool(shown) or self._waterfalls.display == bool(shown):
+            self._preflight.display = bool(shown)
+            self.query_one("#middle").display = self._waterfalls.display = not shown
+            self._show_devices()
+
+    def _animate_frame(self) -> None:
+        self.banner.show(self.state, self._coordinator.clock.now() if self._coordinator else 0)
+        if self.is_active:
+            self._waterfalls.follow()
+
+    def _show_devices(self) -> None:
+        if self._coordinator:
+            devices = self._coordinator.devices.values()
+            all_well = all(device.health == "ready" or not device.required for device in devices)
+            self._preflight.note = self.state.blocked if all_well else None
+            (self._preflight if self._preflight.display else self._devices).show(devices)
+
+    def action_advance(self) -> None:
+        trial = self.state.trial
+        if self.state.phase == "changeover" and trial and trial.id.user != self._user:
+            self.action_participant()
+        else:
+            self._connection.send(commands.Advance())
+
+    def action_abort(self) -> None:
+        self._connection.send(commands.Abort())
+
+    def action_retake(self) -> None:
+        self._connection.send(commands.Retake())
+
+    def action_skip(self) -> None:
+        self._connection.send(commands.Skip())
+
+    def action_pause(self) -> None:
+        self._connection.send(
+            commands.Resume() if self.state.phase == "paused" else commands.Pause()
+        )
+
+    def action_hands_free(self) -> None:
+        self._connection.send(commands.HandsFree(not self.state.hands_free))
+
+    def action_practice(self) -> None:
+        self._connection.send(commands.Practice(not self.state.practice))
+
+    def action_waterfalls(self) -> None:
+        self._waterfalls.turn_page()
+
+    def action_mark_bad(self) -> None:
+        if trial := self._last:
+            ask_why_bad(self.app, self._connection.send, trial)
+        else:
+            text = "The last take was not accepted in this run. Press v to mark an earlier one."
+            self.journal.add(Logged("warning", text))
+
+    def action_note(self) -> None:
+        trial = self.state.trial.id if self.state.trial and self.state.phase in MID_TRIAL else None
+        last = self.last_plan.walk.trial if self.last_plan.walk else None
+        ask_for_note(self.app, self._connection.send, trial or last)
+
+    def action_participant(self) -> None:
+        if coordinator := self._coordinator:
+            user = self.state.trial.id.user if self.state.trial else coordinator.plan.users[0]
+            self.app.push_screen(ParticipantForm(coordinator, user), self._admitted)
+
+    def _admitted(self, user: int | None) -> None:
+        self._user = self._user if user is None else user
+
+    def action_jump(self) -> None:
+        def jump(entry: tuple[PlannedTrial, Standing] | None) -> None:
+            if entry:
+                self._connection.send(commands.Jump(entry[0].id))
+
+        if self._coordinator:
+            entries = self._coordinator.entries()
+            now = self.state.trial.id if self.state.trial else None
+            index = next((k for k, (trial, _) in enumerate(entries) if trial.id == now), 0)
+            self.app.push_screen(Choose("Jump to", entries, _plan_row, index), jump)
+
+    def action_reinitialise(self) -> None:
+        def reinitialise(device: DeviceState | None) -> None:
+            if device:
+                self.journal.add(Logged("info", f"Re-initialising {device.name}."))
+                self._connection.send(commands.Reinitialise(device.name))
+
+        if self._coordinator:
+            devices = list(self._coordinator.devices.values())
+            index = next((k for k, device in enumerate(devices) if device.health != "ready"), 0)
+            self.app.push_screen(Choose("Re-initialise", devices, device_row, index), reinitialise)
+
+    def action_details(self) -> None:
+        def text() -> Text:
+            devices = self._coordinator.devices.values() if self._coordinator else ()
+            return details_text(devices, self.journal.entries)
+
+        self.app.push_screen(Page("Devices and events", text))
+
+    def action_help(self) -> None:
+        self.app.push_screen(Page("Help", lambda: help_text(self.BINDINGS)))
+
+
+def _plan_row(entry: tuple[PlannedTrial, Standing]) -> Text:
+    trial, standing = entry
+    sign, colour = _STANDINGS[standing]
+    name, labels = plain(f" {trial.id!s:24}"), plain(wording.conditions(trial), FAINT)
+    return Text.assemble((f"{sign} {standing:8}", colour), name, " ", labels)

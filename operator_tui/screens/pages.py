@@ -1,0 +1,69 @@
+"""Pages to read: the help, and everything that the main screen has to cut short."""
+
+from collections.abc import Callable, Iterable
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.widgets import Static
+
+from acquire.events import DeviceState
+from operator_tui import wording
+from operator_tui.screens.dialogs import Dialog
+from operator_tui.widgets.devices import HEADLINES, device_row
+from operator_tui.wording import ACCENT, FAINT, plain
+
+DETAIL_LINES = 60
+
+LEGEND = """
+Floor plan  S start, E end, dotted line intended, solid line measured, ● its end.
+            W w Wi-Fi, A a acoustic, R r radio (capitals transmit), C camera.
+Devices     ✓ working, ! warning, ✗ failing, … starting; optional ones in italics.
+            Packets a second, tone level or battery; clock error; free disk.
+Doppler     The last 8 s of each link, newest on the right, approaching upwards.
+Direction   Odd repetitions walk a path forwards and even ones backwards. After a
+            failed walk the way back is recorded next, or WALK BACK is shown."""
+
+
+class Page(Dialog[None]):
+    """Text that scrolls, and follows its source."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,d,question_mark", "dismiss", show=False)]
+
+    def __init__(self, title: str, source: Callable[[], Text]) -> None:
+        super().__init__()
+        self._title, self._source, self._text = title, source, source()
+
+    def compose(self) -> ComposeResult:
+        with self.box(self._title, "↑↓ scroll · esc close", "page"), VerticalScroll():
+            yield Static(self._text)
+
+    def on_mount(self) -> None:
+        self.set_interval(1, self._follow)
+
+    def _follow(self) -> None:
+        if (text := self._source()) != self._text:
+            self._text = text
+            self.query_one(Static).update(text)
+
+
+def help_text(bindings: Iterable[BindingType]) -> Text:
+    lines = [
+        Text.assemble((f"{key.key_display or key.key:>6}  ", f"bold {ACCENT}"), key.tooltip)
+        for key in bindings
+        if isinstance(key, Binding) and key.tooltip
+    ]
+    return Text("\n").join([*lines, Text(LEGEND)])
+
+
+def details_text(devices: Iterable[DeviceState], log: Iterable[Text]) -> Text:
+    lines = []
+    for device in sorted(devices, key=lambda device: not device.status.problem):
+        readings = plain(wording.readings(device, but=HEADLINES), FAINT)
+        lines.append(Text.assemble(device_row(device, 14), "  ", readings))
+        if trouble := wording.trouble(device):
+            lines.append(Text("    ") + trouble)
+    newest_first = list(log)[: -DETAIL_LINES - 1 : -1]
+    return Text("\n").join([*lines, Text("\nEvents, newest first", "bold"), *newest_first])

@@ -1,0 +1,72 @@
+"""Every device's live figures, and during preflight its problem and remedy."""
+
+from collections.abc import Iterable
+
+from rich.segment import Segment
+from rich.text import Text
+
+from acquire.events import DeviceState
+from operator_tui import wording
+from operator_tui.widgets.sketch import Sketch
+from operator_tui.wording import BAD, FAINT, plain
+
+NAME_CELLS = 11
+HEADLINES = ("packet_rate", "tone_db", "battery", "frame_rate")
+
+
+def device_row(device: DeviceState, name_cells: int = NAME_CELLS) -> Text:
+    name = plain(device.name, "" if device.required else "italic")
+    name.truncate(name_cells, overflow="ellipsis", pad=True)
+    figures = (
+        f"{wording.headline(device):>8}{wording.clock_error(device):>6}"
+        f"{wording.size(device.status.free_bytes):>5}"
+    )
+    return Text.assemble(wording.health(device), " ", name, figures)
+
+
+class DeviceList(Sketch):
+    """Where they do not all fit, those in trouble come first.
+
+    :param wrap: Give problems and remedies as many lines as they need.
+    """
+
+    def __init__(self, *, wrap: bool = False, id: str) -> None:
+        super().__init__(id=id)
+        self.note: str | None = None
+        """What blocks recording, if it is not a device."""
+        self._wrap = wrap
+        self._devices: list[DeviceState] = []
+
+    def show(self, devices: Iterable[DeviceState]) -> None:
+        self._devices = list(devices)
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Text | list[Segment]]:
+        longest = max((len(device.name) for device in self._devices), default=0)
+        cells = max(min(longest, width - 21), NAME_CELLS)
+        lines = [*plain(self.note, BAD).wrap(self.app.console, width)] if self.note else []
+        entries = [(device, self._entry(device, cells, width)) for device in self._devices]
+        spare = height - len(lines) - sum(len(entry) for _, entry in entries)
+        if spare > 0 and entries:
+            lines.append(Text(f"{'':{cells + 2}}{'signal':>8}{'clock':>6}{'disk':>5}", FAINT))
+        if spare < 0:
+            entries.sort(
+                key=lambda entry: (not entry[0].status.problem, not entry[0].status.warning)
+            )
+        for index, (_, entry) in enumerate(entries):
+            if spare < 0 and index and len(lines) + len(entry) >= height:
+                lines.append(Text(f"  +{len(entries) - index} more: press d", FAINT))
+                break
+            lines += entry
+        return [*lines]
+
+    def _entry(self, device: DeviceState, cells: int, width: int) -> list[Text]:
+        row, trouble = device_row(device, cells), wording.trouble(device)
+        if trouble and self._wrap:
+            return [
+                row,
+                *(Text("    ") + line for line in trouble.wrap(self.app.console, width - 4)),
+            ]
+        more = trouble or plain(wording.readings(device, but=HEADLINES), FAINT)
+        more.plain = more.plain.replace("\n", " ")
+        return [Text.assemble(row, "  ", more) if width > row.cell_len + 12 else row]

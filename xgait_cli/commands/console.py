@@ -1,0 +1,29 @@
+"""`xgait console`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def console(
+    rig: Annotated[
+        str | None, typer.Argument(metavar="[RIG]", help="A rig file or a bundled rig's name.")
+    ] = None,
+    plan: Annotated[Path | None, typer.Option(help="What to record.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The session's folder.")] = None,
+    sim: Annotated[bool, typer.Option("--sim", help="Record on the simulated rig.")] = False,
+    second_copy: Annotated[
+        Path | None, typer.Option(help="Keep a verified copy here too, from now on.")
+    ] = None,
+) -> None:
+    """Run a collection from the keyboard.
+
+    It asks for whatever is left out. To resume a session, --out is enough.
+    """
+    from xgait_cli.console import run_console
+
+    run_console(rig, plan, out, sim, second_copy)

@@ -1,0 +1,62 @@
+"""Joins the operator console to the coordinator."""
+
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from pathlib import Path
+
+from acquire.coordinator import Coordinator
+from acquire.events import Event
+from operator_tui.app import Console
+from operator_tui.connection import Launch
+from operator_tui.screens.start import StartScreen
+from rigs import XgaitError, load_rig
+from sessions import layout
+from sessions.plan import load_plan
+from xgait_cli.wiring import open_coordinator
+
+
+def build_console(beginning: Launch | StartScreen, speed: float = 1.0) -> Console:
+    return Console(partial(_open, speed=speed), beginning, [sys.executable, "-m", "xgait_cli"])
+
+
+def run_console(
+    rig: str | None, plan: Path | None, out: Path | None, sim: bool, second_copy: Path | None
+) -> None:
+    if rig:  # a mistake in either file is reported without a screen in between
+        loaded = load_rig(rig)
+        if plan:
+            load_plan(plan, loaded)
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise XgaitError("The console needs a terminal. Use 'ssh -t', or run 'xgait collect'.")
+    beginning: Launch | StartScreen
+    if out and rig and plan:
+        beginning = Launch(out, rig, plan, sim, second_copy)
+    elif out and (out / layout.SESSION_FILE).exists():
+        beginning = Launch(out, rig, plan, sim or None, second_copy)
+    else:
+        beginning = StartScreen(rig, plan, out, sim, second_copy)
+    console = build_console(beginning)
+    if error := console.run():
+        raise error
+    if console.return_code:
+        sys.exit(console.return_code)
+    if console.connection and (coordinator := console.connection.coordinator):
+        state = coordinator.state
+        print(f"{state.done} of {state.total} trials are recorded in {coordinator.folder}.")
+
+
+def _open(
+    launch: Launch, listeners: Sequence[Callable[[Event], None]], speed: float
+) -> AbstractContextManager[Coordinator]:
+    return open_coordinator(
+        launch.rig,
+        launch.plan,
+        launch.out,
+        sim=launch.sim,
+        speed=speed,
+        second_copy=launch.second_copy,
+        listeners=listeners,
+        live=True,
+    )
