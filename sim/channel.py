@@ -31,7 +31,7 @@ class FixedPaths:
     tail: np.ndarray
     """The same for paths that have bounced twice or more, at unit weight each."""
     lines: np.ndarray
-    """(path, start or end, xy): where a person would block each specular path."""
+    """(path, leg, start or end, xyz): where a person would block each specular path."""
 
 
 def fixed_paths(
@@ -64,8 +64,16 @@ def fixed_paths(
         slants[1] * 2 * np.pi / medium.wavelength * np.array(transmitter.port.antennas_m),
         distances[0] + 3 + rng.exponential(2 * decay_m, TAIL_PATHS),
     )
-    lines = np.stack(np.broadcast_arrays(table["position"][:, :2], port.position[:2]), 1)
-    return FixedPaths(specular[keep], tail, lines[keep])
+    return FixedPaths(specular[keep], tail, _lines(transmitter, port.position)[keep])
+
+
+def _lines(transmitter: Sources, receiver: np.ndarray) -> np.ndarray:
+    """A mirrored path runs from the image to the receiver, and from the node to its mirror image."""
+    node, sources = transmitter.port.position, transmitter.table["position"]
+    normals = (sources - node) / (np.linalg.norm(sources - node, axis=1, keepdims=True) + 1e-9)
+    beyond = ((receiver - (sources + node) / 2) * normals).sum(1, keepdims=True)
+    towards = np.where(transmitter.is_image[:, None], receiver - 2 * normals * beyond, sources)
+    return np.stack(np.broadcast_arrays(sources, receiver, node, towards), 1).reshape(-1, 2, 2, 3)
 
 
 class Channel:
@@ -84,7 +92,7 @@ class Channel:
         self._lines, self._medium = paths.lines, physics.medium
         grid_hz = 3 * FASTEST_PATH / physics.medium.wavelength if physics.densely_read else 0
         self._grid = max(round(grid_hz / BLOCKS_PER_SECOND), KNOT_RATE) if grid_hz else 0
-        self._sampled = lru_cache(3)(self._sample)
+        self._sampled, self._shadows = lru_cache(3)(self._sample), lru_cache(2)(self._shadow)
         self._ramps = (-2 * np.pi * physics.offsets_hz).astype(np.float32)
         self._body, self._legs, self._shape = body, legs, paths.tail.shape[1:]
         weights = sum(size * complex_noise(rng, TAIL_PATHS) for size, rng in drift)
@@ -126,13 +134,13 @@ class Channel:
         seconds = range(int(np.floor(times[0])), int(np.floor(times[-1])) + 1)
         trunk = np.concatenate([body.second(s).trunk[1 : KNOT_RATE + 1, :2] for s in seconds])
         trunk = np.vstack([trunk, body.second(seconds[-1]).trunk[KNOT_RATE + 1, :2]])
-        metres = np.hypot(*(trunk - self._lines[0, 1]).T)
+        metres = np.hypot(*(trunk - self._lines[0, 0, 1, :2]).T)
         knots = (times - seconds[0]) * KNOT_RATE
         return np.interp(knots, np.arange(len(metres)), metres) / self._medium.speed
 
     def _person(self, body: Scatterers, second: int, times: np.ndarray) -> np.ndarray:
         places, (out, back) = times * KNOT_RATE, (legs(second) for legs in self._legs)
-        blocked = interpolate(self._shadow(body.second(second).trunk[:, :2]), places)
+        blocked = interpolate(self._shadows(body, second), places)
         shadows = (-blocked @ self._specular.view(np.float32)).view(np.complex64)
         shadows = shadows.reshape(-1, *self._shape)
         scalar = self._shape == (1, 1, 1)
@@ -153,12 +161,16 @@ class Channel:
             shadows[:, :, antenna] += receiving @ (arrivals * ramps_back)
         return shadows
 
-    def _shadow(self, trunk: np.ndarray) -> np.ndarray:
+    def _shadow(self, body: Scatterers, second: int) -> np.ndarray:
         """The share of each specular path that the person takes away, (knot, path)."""
-        starts, spans = self._lines[:, 0], self._lines[:, 1] - self._lines[:, 0]
-        lengths = np.hypot(*spans.T) + 1e-6
-        offsets = trunk[:, None] - starts
-        share = ((offsets * spans).sum(-1) / lengths**2).clip(0, 1)
-        gaps = ((offsets - share[..., None] * spans) ** 2).sum(-1)
-        widths = 0.2**2 + 0.25 * self._medium.wavelength * lengths * share * (1 - share)
-        return (BODY_SHADOW * np.exp(-gaps / widths)).astype(np.float32)
+        points, starts = body.second(second), self._lines[:, :, 0]
+        spans = self._lines[:, :, 1] - starts
+        lengths = np.hypot(spans[..., 0], spans[..., 1]) + 1e-6
+        offsets = points.trunk[:, None, None, :2] - starts[..., :2]
+        share = ((offsets * spans[..., :2]).sum(-1) / lengths**2).clip(0, 1)
+        gaps = ((offsets - share[..., None] * spans[..., :2]) ** 2).sum(-1)
+        zone = 0.25 * self._medium.wavelength * lengths * share * (1 - share)
+        heights = starts[..., 2] + share * spans[..., 2]
+        below_head = 0.5 + np.tanh((points.top[:, None, None] - 0.1 - abs(heights)) / 0.2) / 2
+        hidden = np.exp(-gaps / ((1.4 * body.radii[0]) ** 2 + zone)) * below_head
+        return (BODY_SHADOW * hidden.max(-1)).astype(np.float32)

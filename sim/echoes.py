@@ -48,6 +48,8 @@ class Points:
     half_lengths: np.ndarray
     trunk: np.ndarray
     """(knot, xyz)."""
+    top: np.ndarray
+    """(knot,): the height of the head."""
 
 
 class Scatterers:
@@ -80,7 +82,7 @@ class Scatterers:
         self.gains *= np.exp(rng.normal(0, 0.15, len(self.parts))) * scene.person.girth
         self.phases = rng.uniform(0, 2 * np.pi, len(self.parts))
         self.phases += generator(seed, "folds", scene.take).normal(0, 1, len(self.parts))
-        self.second = lru_cache(16)(self._second)
+        self.second = lru_cache(24)(self._second)
 
     def _second(self, second: int) -> Points:
         joints = self.scene.joints(second + _KNOTS / KNOT_RATE)
@@ -88,7 +90,8 @@ class Scatterers:
         lengths = np.linalg.norm(spans, axis=-1)
         half_lengths = np.maximum(lengths / 2, self.radii)
         trunk = 0.6 * joints[:, 0] + 0.4 * joints[:, 1]
-        return Points(self.weights @ joints, spans / lengths[..., None], half_lengths, trunk)
+        axes, top = spans / lengths[..., None], joints[:, JOINTS.index("head"), 2]
+        return Points(self.weights @ joints, axes, half_lengths, trunk, top)
 
 
 @dataclass(frozen=True)

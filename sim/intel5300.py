@@ -18,12 +18,12 @@ from sim.world import World
 POWER_AT_1_M_DBM = -42.0
 NOISE_DBM = -79.0
 """Per subcarrier estimate, including all that the receiver adds itself."""
-DISTORTION = 0.035
+DISTORTION = 0.045
 """Noise that grows with the signal, as a share of its amplitude."""
 SENSITIVITY_DBM = -88.0
 TYPICAL_VALUE = 24.0
 """The card scales each record so that its 8-bit values have about this magnitude."""
-GAIN_JITTER = 0.06
+GAIN_JITTER = 0.045
 DETECTION_STEP_S = 25e-9
 MAINS_RIPPLE = 0.004
 """Lamps and power supplies modulate the channel at twice the mains frequency."""

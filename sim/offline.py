@@ -1,19 +1,14 @@
 """A whole session rendered straight to disk, faster than real time."""
 
-import multiprocessing
-import os
 import shutil
-import signal
-import threading
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import NoReturn
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from rigs import Rig, XgaitError
 from sessions import staging
@@ -24,11 +19,10 @@ from sessions.staging import Stage
 from sessions.writer import SessionWriter
 from sim.rendering import Take
 from sim.world import World
+from xgait_proc.parallel import map_items
 
 TAG = "offline-"
 """Marks the stages that can be thrown away after an interruption, as they can be made again."""
-TRIALS_PER_WORKER = 3
-"""Starting a worker costs about as much as rendering this many."""
 
 
 @dataclass(frozen=True)
@@ -64,50 +58,23 @@ def simulate_session(
             )
         recorded = {trial.id: trial.record.labels for trial in open_session(out) if trial.record}
         todo = [trial for trial in schedule(plan, rig, recorded) if trial.id not in recorded]
-        setup = _Setup(rig.model_dump_json(), began_with, clocks)
-        workers = min(jobs or os.cpu_count() or 1, len(todo) // TRIALS_PER_WORKER)
+        base = session.stage(TAG)
+        stages = (Stage(Path(f"{base.folder}-{n}"), f"{base.take}-{n}") for n in range(len(todo)))
+        work = list(zip(todo, stages, strict=True))
+        render = partial(_render, rig.model_dump_json(), began_with, clocks)
         seconds = 0.0
         progress(0, len(todo))
         try:
-            for done, (stage, record) in enumerate(_rendered(setup, todo, session, workers), 1):
-                seconds += session.accept(stage, record).duration_s
-                progress(done, len(todo))
-                _check_space(out, sum(file.size for file in record.files))
+            with closing(map_items(render, work, on_crash=_crashed, jobs=jobs)) as records:  # type: ignore[type-var]
+                for done, (index, record) in enumerate(records, 1):
+                    seconds += session.accept(work[index][1], record).duration_s
+                    progress(done, len(todo))
+                    _check_space(out, sum(file.size for file in record.files))
         finally:
             for stage in session.stages():
                 if TAG in stage.take:
                     session.discard(stage)
     return Outcome(len(todo), plan.size - len(todo), seconds)
-
-
-@dataclass(frozen=True)
-class _Setup:
-    rig_json: str
-    seed: int
-    clocks: bool
-
-
-def _rendered(
-    setup: _Setup, todo: list[PlannedTrial], session: SessionWriter, workers: int
-) -> Iterator[tuple[Stage, TrialRecord]]:
-    if workers <= 1:
-        yield from (_render(setup, trial, session.stage(TAG)) for trial in todo)
-        return
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(workers, context, _serve_parent) as pool:
-        running: deque[Future[tuple[Stage, TrialRecord]]] = deque()
-        for trial in todo:
-            running.append(pool.submit(_render, setup, trial, session.stage(TAG)))
-            if len(running) > 2 * workers:
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
-
-
-def _serve_parent() -> None:
-    """Leave Ctrl+C to the parent, and never outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if parent := multiprocessing.parent_process():
-        threading.Thread(target=lambda: (parent.join(), os._exit(1)), daemon=True).start()
 
 
 @lru_cache(1)
@@ -117,17 +84,26 @@ def _world(rig_json: str, seed: int) -> World:
     return World(Rig.model_validate_json(rig_json), seed)
 
 
-def _render(setup: _Setup, planned: PlannedTrial, stage: Stage) -> tuple[Stage, TrialRecord]:
-    with threadpool_limits(1):
-        take = Take(_world(setup.rig_json, setup.seed), planned)
-        streams = take.write(stage, clocks=setup.clocks)
-    return stage, TrialRecord(
+def _render(
+    rig_json: str, seed: int, clocks: bool, work: tuple[PlannedTrial, Stage]
+) -> TrialRecord:
+    planned, stage = work
+    take = Take(_world(rig_json, seed), planned)
+    streams = take.write(stage, clocks=clocks)
+    return TrialRecord(
         trial=str(planned.id),
         labels=dict(planned.labels),
         started=staging.now(),
         duration_s=take.scene.duration_s,
         streams=streams,
         files=stage.entries(),
+    )
+
+
+def _crashed(work: tuple[PlannedTrial, Stage]) -> NoReturn:
+    raise XgaitError(
+        f"The process that rendered {work[0].id} was killed, perhaps for lack of memory. "
+        "Run the same command with --jobs 1 to carry on."
     )
 
 

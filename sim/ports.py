@@ -11,6 +11,8 @@ from sim.propagation import Port
 from sim.surroundings import Medium, focus, radio_waves, sound_waves
 
 WIFI_ANTENNAS_M = (-0.025, 0.0, 0.025)
+STACKED_M = 0.3
+"""A radio receiver that is given its transmitter's position stands this far under it."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ def link_physics(rig: Rig, name: str, streams: int) -> LinkPhysics:
             Port(*aimed(listener), sharpness=1.5, back_gain=0.25),
             np.zeros(1),
         )
+    if np.linalg.norm(np.subtract(*link.ends)) < STACKED_M / 2:
+        listener = tuple(link.ends[1] - (0, 0, STACKED_M))
     wide = rig.wifi and rig.wifi.bandwidth != "HT20"
     return LinkPhysics(
         radio_waves(link.wavelength),

@@ -31,7 +31,7 @@ class Medium:
 
 def radio_waves(wavelength: float) -> Medium:
     """Materials lose more, in decibels, as the frequency rises from 5.3 GHz."""
-    reflection = {"concrete": 0.5, "plaster": 0.4, "glass": 0.55, "wood": 0.3, "fabric": 0.15}
+    reflection = {"concrete": 0.7, "plaster": 0.6, "glass": 0.8, "wood": 0.45, "fabric": 0.3}
     through = {"concrete": 0.15, "plaster": 0.6, "glass": 0.7, "wood": 0.45, "fabric": 0.55}
     exponent = (0.0564 / wavelength) ** 0.7
     through = {material: share**exponent for material, share in through.items()}

@@ -49,7 +49,7 @@ class World:
         self._sources = lru_cache(nodes)(self._build_sources)
         self._paths = lru_cache(nodes)(self._build_paths)
         self._channels = lru_cache(nodes)(self._build_channel)
-        self._legs = lru_cache(64)(self._build_legs)
+        self._legs = lru_cache(96)(self._build_legs)
 
     def scene(self, cue: Cue) -> Scene:
         return self._scenes(cue.model_dump_json(exclude={"at", "since"}))

@@ -22,29 +22,16 @@ def simulate(
     ] = True,
 ) -> None:
     """Write a simulated session with its ground truth, faster than real time."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
     from rigs import load_rig
     from sessions.plan import load_plan
     from sim.offline import simulate_session
+    from xgait_cli.progress import progress_bar
 
     setup = load_rig(rig)
     trials = load_plan(plan, setup)
-    console = Console(stderr=True)
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("Simulating")
+    with progress_bar("Simulating") as progress:
         outcome = simulate_session(
-            setup,
-            trials,
-            out,
-            seed=seed,
-            jobs=jobs,
-            clocks=clocks,
-            progress=lambda done, total: bar.update(task, completed=done, total=total),
+            setup, trials, out, seed=seed, jobs=jobs, clocks=clocks, progress=progress
         )
     there = f", already there: {outcome.already_there}" if outcome.already_there else ""
     print(f"Simulated trials in {out}: {outcome.rendered} ({outcome.simulated_s:.0f} s){there}.")
