@@ -315,7 +315,7 @@ class Node(object):
         wait_for(lambda: self.feed.recent or self._ending(), patience_s)
 
     def _read(self, source):
-        for data in iter(lambda: os.read(source, 1 << 20), b""):
+        for data in iter(lambda: os.read(source, 1 << 16), b""):
             host_s = now()
             with self.lock:
                 block = self.feed.add(data, host_s)

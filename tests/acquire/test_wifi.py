@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import os
+import platform
 import shutil
 import signal
 import subprocess
@@ -64,6 +65,12 @@ def download(device, take, capture):
     return log
 
 
+def true_times(log, bench, clock):
+    card = bench.own_clock("card")
+    wraps = round((card.now() * 1e6 - log.timestamp_low[0]) / 2**32)
+    return card.convert((int(log.timestamp_low[0]) + wraps * 2**32) * 1e-6 + log.times, clock)
+
+
 def checks(capture):
     return [finding.check for finding in capture.findings]
 
@@ -84,14 +91,11 @@ def test_a_take_is_whole_and_placed_on_the_hosts_clock(lab, transmitter, stack):
     assert not transmitter.stop("take-1", until).findings
     assert receiver.stop("take-1") == capture
     assert capture.settings["tuned"] == "channel 64 HT20"
-    assert capture.settings["python"].startswith("2.7") == (stack == "python2")
+    assert (capture.settings["python"] == platform.python_version()) == (stack != "python2")
 
     log = download(receiver, "take-1", capture)
     placed = capture.timing.start_s + capture.timing.scale * log.times
-    card_clock = bench.own_clock("card")
-    wraps = round((card_clock.now() - log.timestamp_low[0] * 1e-6) / 2**32 * 1e6)
-    first = (int(log.timestamp_low[0]) + wraps * 2**32) * 1e-6
-    true = card_clock.convert(first + log.times, host)
+    true = true_times(log, bench, host)
     # The logger holds a record back for 10 ms on average; none of that may show.
     assert np.abs(placed - true).max() < 0.002 + capture.timing.uncertainty_s
     assert placed[-1] > until - 0.002 - capture.timing.uncertainty_s
@@ -103,6 +107,25 @@ def test_a_take_is_whole_and_placed_on_the_hosts_clock(lab, transmitter, stack):
     assert not receiver.stop("take-1").files
     receiver.close()
     assert not lab.processes(RX, "log_to_file")
+
+
+def test_receivers_that_log_different_packets_are_matched_by_time(lab, transmitter):
+    names, placed, error = (RX, "wifi/r2"), [], 0.002
+    receivers = [lab.device(name, lab.edge(name)) for name in names]
+    for receiver in receivers:
+        receiver.open()
+        receiver.arm("take")
+    for name, receiver in zip(names, receivers, strict=True):
+        capture, bench = receiver.stop("take", receiver.read_clock() + 0.8), lab.bench(name)
+        log, timing = download(receiver, "take", capture), capture.timing
+        common = bench.host_clock.convert(timing.start_s + timing.scale * log.times, Clock())
+        placed.append((true_times(log, bench, Clock()), common))
+        error += timing.uncertainty_s
+    (true_a, common_a), (true_b, common_b) = placed
+    a, b = np.nonzero(np.abs(true_a[:, None] - true_b) < 5e-6)
+    assert len(a) > 300
+    assert (a != b).any()
+    assert np.abs(common_a[a] - common_b[b]).max() < error
 
 
 def test_live_rate_strength_and_preview(lab, transmitter):
