@@ -100,7 +100,7 @@ class ToneOutput(CardStream):
         return playing
 
     def timing(self, first: int) -> Timing | None:
-        """When a sample leaves the card: when it is asked for, plus the latency that is reported."""
+        """When a sample leaves the card: when it is asked for, plus the reported latency."""
         if not (asked := self._sample_clock.fit(first / self.rate)):
             return None
         latencies = [

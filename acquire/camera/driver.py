@@ -251,11 +251,11 @@ class CameraDriver(SpoolingDevice):
     def _stop_movie(self, body: Body) -> bool:
         """Say whether there was one to stop."""
         body.poll()
-        running = body.get(MOVIE) == "Card"
-        if running:
-            if clip := self._clip:
-                clip.at_stop, clip.due = body.movies(), time.monotonic() + CLOSING_S
+        if running := body.get(MOVIE) == "Card":
             body.send(MOVIE, "None")
+        if clip := self._clip:
+            clip.at_stop = body.movies() if running else list(clip.ledger.before)
+            clip.due = time.monotonic() + CLOSING_S
         return running
 
     def _settle(self, body: Body, wait: bool) -> None:
@@ -263,13 +263,15 @@ class CameraDriver(SpoolingDevice):
         if self._filming or not (clip := self._clip):
             return
         if clip.at_stop is None:
-            self._stop_movie(body)  # in case the camera was too busy to stop when asked
-        while True:
-            body.poll()
-            if (movies := body.movies()) != clip.at_stop or time.monotonic() > clip.due:
-                break
+            self._stop_movie(body)  # it was too busy to stop when asked, or out of reach
+        body.poll()
+        while (movies := body.movies()) == clip.at_stop and time.monotonic() < clip.due:
             if not wait:
                 return
+            body.poll()
+        if movies == clip.at_stop and body.get(MOVIE) == "Card":
+            clip.at_stop = None
+            raise DeviceError("The camera does not stop recording.", "Press its record button.")
         new = (body.describe(path) for path in sorted(set(movies) - set(clip.ledger.before)))
         clips = sorted(filter(None, new), key=lambda file: file.modified)
         if clip.folder.exists():

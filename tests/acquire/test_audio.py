@@ -24,17 +24,10 @@ from rigs.acoustic import Microphone, Speaker
 from sessions.marker import find_marker
 from sim.bench import Bench, Setup
 from sim.standins import audio
+from tests.openssh import wait_until
 
 RATE = 48_000
 RIG = load_rig("laboratory")
-
-
-def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return value
 
 
 def simulated(folder, name):
@@ -51,7 +44,7 @@ def room(tmp_path):
     with contextlib.closing(speaker), contextlib.closing(microphone):
         speaker.open()
         microphone.open()
-        until(lambda: not microphone.status().problem)
+        wait_until(lambda: not microphone.status().problem)
         yield SimpleNamespace(speaker=speaker, microphone=microphone, bench=bench)
 
 
@@ -90,7 +83,7 @@ def test_previews_join_up_without_gaps(room):
     microphone.preview()
     microphone.arm("a")
     while len(signals) < 6:
-        signals.append(until(microphone.preview).samples)
+        signals.append(wait_until(microphone.preview).samples)
     microphone.stop("a")
     joined, stored = np.concatenate(signals), read(microphone, "a")
     tail = joined[-2 * len(signals[-1]) :] if len(signals[-1]) < 4000 else joined[-8000:]
@@ -103,7 +96,7 @@ def test_an_overflow_is_stored_with_its_sample_index(room):
     microphone = room.microphone
     microphone.arm("a")
     room.bench.set_fault("acoustic/r2", "overflow")
-    until(lambda: not room.bench.has_fault("acoustic/r2", "overflow"))
+    wait_until(lambda: not room.bench.has_fault("acoustic/r2", "overflow"))
     capture = microphone.stop("a", microphone.read_clock() + 0.5)
     assert checks(capture) == ["overflow"]
     (index,) = capture.evidence["overflows"]
@@ -116,11 +109,11 @@ def test_an_overflow_is_stored_with_its_sample_index(room):
 def test_a_break_in_the_tone_fails_the_take(room):
     room.speaker.arm("a")
     room.bench.set_fault("acoustic/tx", "overflow")
-    until(lambda: not room.bench.has_fault("acoustic/tx", "overflow"))
+    wait_until(lambda: not room.bench.has_fault("acoustic/tx", "overflow"))
     room.speaker.open()  # returns after the card's next callback
     assert checks(room.speaker.stop("a", room.speaker.read_clock())) == ["underflow"]
     room.bench.set_fault("acoustic/tx", "silent")
-    assert "19 kHz tone is not heard" in until(lambda: room.microphone.status().problem)
+    assert "19 kHz tone is not heard" in wait_until(lambda: room.microphone.status().problem)
 
 
 def test_an_unplugged_microphone_keeps_its_data_and_comes_back(room):
@@ -130,16 +123,16 @@ def test_an_unplugged_microphone_keeps_its_data_and_comes_back(room):
     capture = microphone.stop("a", microphone.read_clock() + 0.5)
     assert checks(capture) == ["unplugged"]
     assert len(read(microphone, "a")) > 0
-    assert "No sound is arriving" in until(lambda: microphone.status().problem)
+    assert "No sound is arriving" in wait_until(lambda: microphone.status().problem)
 
     microphone.close()
     with pytest.raises(DeviceError, match="No input device"):
         microphone.open()
     room.bench.set_fault("acoustic/r2", "unplugged", False)
     microphone.open()
-    until(lambda: not microphone.status().problem)
+    wait_until(lambda: not microphone.status().problem)
     room.bench.set_fault("acoustic/r2", "silent")
-    until(lambda: "zeros" in (microphone.status().problem or ""))
+    wait_until(lambda: "zeros" in (microphone.status().problem or ""))
 
 
 KILLED = """

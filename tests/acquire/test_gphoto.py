@@ -45,7 +45,8 @@ seen = {
 body.delete(path)
 seen |= {"left": body.movies(), "deleted": body.describe(path)}
 body.close()
-driver = CameraDriver(CameraOptions(camera={"position": [0, 0]}), Surroundings(gphoto2, Clock(), out))
+options = CameraOptions(camera={"position": [0, 0]})
+driver = CameraDriver(options, Surroundings(gphoto2, Clock(), out))
 print(json.dumps(seen | {"nikon": refusal(driver.open)}))
 """
 

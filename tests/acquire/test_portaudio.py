@@ -38,7 +38,8 @@ def node(device, channel=1):
 receivers = {"left": node("LOOP_IN"), "right": node("LOOP_IN", 2), "twin": node("LOOP_IN"),
              "absent": node("no such card")}
 rig = Rig(format=1, name="loop", acoustic={
-    "tone": 19000, "sample_rate": 48000, "transmitter": node("loop_out", 2), "receivers": receivers})
+    "tone": 19000, "sample_rate": 48000,
+    "transmitter": node("loop_out", 2), "receivers": receivers})
 devices, refusals = {}, {}
 for spec in KIND.specs(rig):
     name = spec.name.split("/")[1]
