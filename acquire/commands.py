@@ -38,6 +38,10 @@ class Skip(Command):
     """Pass over the next trial. It is open again when the session is resumed or jumped to."""
 
 
+class Checkup(Command):
+    """Record for a moment without a cue, and judge each device as `xgait doctor` does."""
+
+
 class Quit(Command):
     """Close the devices and end. A running take is kept under `rejected/`."""
 
@@ -53,7 +57,10 @@ class Retake(Command):
 
 @dataclass(frozen=True)
 class MarkBad(Command):
-    """Move an accepted trial, by default the last, to `rejected/`. It is then open again."""
+    """Move an accepted trial, by default the last, to `rejected/`. It is then open again.
+
+    While a take is running, the trial must be named.
+    """
 
     reason: str
     trial: TrialId | None = None

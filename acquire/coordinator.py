@@ -12,7 +12,17 @@ from acquire import commands, readiness
 from acquire.agenda import Agenda, Standing
 from acquire.commands import Command
 from acquire.desk import Desk
-from acquire.events import DeviceState, Event, Logged, Phase, SignalArrived, State, TakeJudged
+from acquire.doctor import examine
+from acquire.events import (
+    DeviceState,
+    Event,
+    Examined,
+    Logged,
+    Phase,
+    SignalArrived,
+    State,
+    TakeJudged,
+)
 from acquire.lookout import Lookout
 from acquire.pacing import DetectorFactory, Pacing, expected_duration, take_limit
 from acquire.rack import Rack
@@ -38,6 +48,7 @@ class Coordinator:
     :param detector: Makes the live walk detector for a take. Without one, a hands-free walk is
         given the time that a slow walker needs.
     :param live: Send `SignalArrived` at all times, not only during a walk.
+    :param device_judge: Judges a `Checkup`, whatever anyone does in the room. Default: `judge`.
     """
 
     def __init__(
@@ -51,10 +62,12 @@ class Coordinator:
         listeners: Sequence[Callable[[Event], None]] = (),
         *,
         live: bool = False,
+        device_judge: Judge | None = None,
     ) -> None:
         self.rig, self.plan, self.rack, self.folder = rig, plan, rack, session.folder
         self.clock, self.state = rack.clock, State()
         self._session, self._make_detector, self._live = session, detector, live
+        self._device_judge = device_judge or judge
         self._listeners = [*rack.listeners, *listeners]
         self._inbox: queue.SimpleQueue[tuple[Any, float]] = queue.SimpleQueue()
         self._agenda = Agenda(plan, rig, read_history(self.folder), read_visits(self.folder))
@@ -278,6 +291,12 @@ class Coordinator:
                 self._pacing.restart(sent)
             case commands.Practice(on) if not take:
                 self._practice = on
+            case commands.Checkup() if not take:
+                self._sweeper.allow_downloads(False)
+                self._show(replace(self.state, phase="checking", message="Checking the devices."))
+                found = examine(self.rig, self._stations, self.clock, self._device_judge)
+                self._emit(Examined(found))
+                self._idle_since = self.clock.now()
             case commands.Reinitialise(name) if not take:
                 stations = {station.name: station for station in self._stations}
                 if name not in stations:

@@ -31,6 +31,8 @@ class Desk:
             case commands.Retake(trial, queue=True) if trial or not running:
                 agenda.queue(trial := trial or self._last().trial)
                 return self._remember(f"{trial} is queued to be recorded again.")
+            case commands.MarkBad(reason, trial) if not running or trial not in (None, running[0]):
+                return self._mark_bad(agenda.accepted.get(trial) if trial else self._last(), reason)
             case _ if running:
                 raise XgaitError("A take is running. Stop it first.")
             case commands.Retake(trial) | commands.Jump(trial):
@@ -38,8 +40,6 @@ class Desk:
                 return self._remember(f"{trial} is next.")
             case commands.Skip():
                 return f"Skipped {agenda.skip().id}."
-            case commands.MarkBad(reason, trial):
-                return self._mark_bad(agenda.accepted.get(trial) if trial else self._last(), reason)
             case commands.ChangeParticipant(user, visit):
                 agenda.change_participant(user, visit)
                 day = agenda.visit(user).day

@@ -1,13 +1,16 @@
 """What the coordinator tells its listeners. Times are on its clock, `Coordinator.clock`."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from acquire.device import Status
 from sessions.live import Signal
 from sessions.plan import PlannedTrial
 from sessions.reading import Trial
 from sessions.records import Verdict
+
+if TYPE_CHECKING:
+    from acquire.doctor import Diagnosis
 
 Phase = Literal[
     "preflight",  # a device or a disk is not ready
@@ -33,7 +36,10 @@ class Event:
 class State(Event):
     """Everything about where the collection stands. Sent whenever any of it changes."""
 
-    phase: Phase = "preflight"
+    phase: if TYPE_CHECKING:
+    from acquire.doctor import Diagnosis
+
+Phase = "preflight"
     message: str = ""
     """What is going on or what to do, for the operator."""
     blocked: str | None = None
@@ -99,6 +105,13 @@ class TakeJudged(Event):
     outcome: Literal["accepted", "failed", "interrupted", "practice"]
     stopped: float | None = None
     """When it was stopped. None for a take that was recovered after a crash."""
+
+
+@dataclass(frozen=True)
+class Examined(Event):
+    """The answer to `Checkup`."""
+
+    diagnoses: "list[Diagnosis]"
 
 
 @dataclass(frozen=True)

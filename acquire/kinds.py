@@ -14,6 +14,7 @@ from acquire.device import Device, DeviceError
 from rigs import Rig, StrictModel, XgaitError, suggest
 from rigs.document import explain
 from rigs.nodes import NAME_PATTERN
+from sessions import layout
 
 ENTRY_POINTS = "xgait.devices"
 
@@ -53,6 +54,9 @@ class DeviceKind(ABC):
     hold no commands or paths."""
     on_agent: ClassVar[bool] = True
     """False if the driver runs beside the coordinator and reaches its host by itself."""
+
+    bytes_per_second: ClassVar[float] = 0
+    """What a device of an outside kind records. Unless it is 0, a take without data fails."""
 
     def specs(self, rig: Rig) -> list[DeviceSpec]:
         """A built-in kind's devices in a rig that has its section."""
@@ -111,8 +115,11 @@ def rig_specs(rig: Rig) -> list[DeviceSpec]:
         for spec in find_kind(kind).specs(rig)
     ]
     for name, device in rig.devices.items():
-        spec = DeviceSpec(name=name, **device.model_dump())
-        find_kind(spec.kind).read_options(spec)
+        if name in layout.RESERVED_FOLDERS:
+            raise XgaitError(f"devices.{name}: a session keeps other files there. Rename it.")
+        kind = find_kind(device.kind)
+        spec = DeviceSpec(name=name, bytes_per_second=kind.bytes_per_second, **device.model_dump())
+        kind.read_options(spec)
         specs.append(spec)
     names = [spec.name for spec in specs]
     if not names:

@@ -9,6 +9,7 @@ from acquire.commands import HandsFree, Resume
 from acquire.coordinator import Coordinator
 from acquire.events import DeviceState, Event, Logged, SignalArrived, State, TakeJudged
 from rigs import XgaitError
+from sessions.names import TrialId
 
 RETAKES = 2
 PATIENCE_S = 30.0
@@ -36,7 +37,7 @@ class Unattended:
         self._say, self._confirm = say, confirm
         self._retakes, self._patience_s = retakes, patience_s
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
-        self._failures: Counter[object] = Counter()
+        self._takes: Counter[TrialId] = Counter()
         self._in_a_row = 0
 
     def listen(self, event: Event) -> None:
@@ -73,11 +74,14 @@ class Unattended:
     def _follow(self, coordinator: Coordinator, before: State, state: State) -> None:
         if state.phase == "closed":
             raise _stopped(state, state.message)
-        if (state.phase, state.message) == (before.phase, before.message):
+        if state.phase == before.phase and (
+            state.phase != "waiting" or state.until == before.until
+        ):
             return
         if state.phase == "failed":
             self._in_a_row += 1
-            if max([self._in_a_row, *self._failures.values()]) > self._retakes:
+            tried = self._takes[state.trial.id] if state.trial else 0
+            if max(self._in_a_row, tried) > self._retakes:
                 raise _stopped(state, f"{self._retakes} retakes did not help.\n{state.message}")
             coordinator.send(Resume())
         elif state.phase == "changeover":
@@ -101,7 +105,7 @@ class Unattended:
             self._in_a_row = 0
         if judged.stopped is not None:
             # Late files can fail a trial that was accepted, so every take is counted.
-            self._failures[judged.trial.id] += 1
+            self._takes[judged.trial.id] += 1
 
 
 def _stopped(state: State, reason: str) -> XgaitError:

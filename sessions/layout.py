@@ -26,6 +26,8 @@ LATE_RECORDS = f"user*/{LATE_FOLDER}/[!.]*.json"
 TRUTH_FOLDER = "track_groundTruth"
 TRUTH_TIMES_FOLDER = "track_times"
 
+RESERVED_FOLDERS = (RECORD_FOLDER, LATE_FOLDER, TRUTH_FOLDER.lower(), TRUTH_TIMES_FOLDER)
+
 RECEIVER_SUFFIXES = {"wifi": ".dat", "acoustic": ".wav"}
 """The modalities that have one file per receiver."""
 

@@ -109,6 +109,7 @@ class TrialRecord(StrictModel):
     duration_s: float
     simulated: bool = False
     rig_version: int = 1
+    rig_sha256: str | None = None
     calibration_version: int | None = None
     streams: dict[str, StreamRecord] = {}
     """By device name, such as `wifi/r1`."""

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rigs import Rig, XgaitError, load_model
+from rigs import XgaitError
 from sessions import layout, staging
 from sessions.atomic import checksum
 from sessions.records import FileEntry, LateRecord, TrialRecord, read_late_record, read_record
@@ -77,11 +77,10 @@ def _check_accepted(
         for record in records
         if record.trial not in trials or trials[record.trial].take != record.take
     ]
-    for version in sorted({record.rig_version for record in trials.values()}):
-        try:
-            load_model(folder / layout.rig_version_file(version), Rig)
-        except XgaitError as error:
-            found.problems.append(str(error))
+    for version, digest in {(record.rig_version, record.rig_sha256) for record in trials.values()}:
+        file = folder / layout.rig_version_file(version)
+        if not file.is_file() or digest not in (None, checksum(file)):
+            found.problems.append(f"{file}: missing, or edited since recording. Restore it.")
     for version in sorted({record.calibration_version or 0 for record in trials.values()} - {0}):
         if not (file := folder / layout.calibration_version_file(version)).is_file():
             found.problems.append(f"{file}: missing. Restore it from a copy.")

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from rigs import Rig, XgaitError, dump_model, load_model
 from sessions import layout, staging
-from sessions.atomic import make_folder, move, write_atomically
+from sessions.atomic import checksum, make_folder, move, write_atomically
 from sessions.history import TakeSummary, read_take
 from sessions.names import TrialId
 from sessions.plan import Plan
@@ -255,8 +255,9 @@ class SessionWriter:
             "simulated": self.info.simulated,
         }
         update = {key: value for key, value in known.items() if key not in record.model_fields_set}
-        files = record.files or stage.entries()
-        return record.model_copy(update=update | {"take": stage.take, "files": files})
+        rig = self.folder / layout.rig_version_file(update.get("rig_version", record.rig_version))
+        update |= {"take": stage.take, "rig_sha256": checksum(rig)}
+        return record.model_copy(update=update | {"files": record.files or stage.entries()})
 
     def _move_in(self, stage: Path, record: TrialRecord | LateRecord) -> None:
         trial = staging.trial_of(record)
@@ -303,7 +304,8 @@ class SessionWriter:
             if not (changes := _differences(before, after, what)):
                 return
             self.changes += changes
-        self.save(name(latest + 1), dump_model(model))
+        note = f"# As recorded. To change the {what}, edit a copy and resume the session with it.\n"
+        self.save(name(latest + 1), note + dump_model(model))
 
 
 def _check_folder(folder: Path, simulated: bool, seed: int | None) -> None:

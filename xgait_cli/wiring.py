@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from acquire.coordinator import Coordinator
 from acquire.events import Event, State
 from acquire.kinds import rig_specs
@@ -50,6 +52,9 @@ def open_coordinator(
     # What can be refused is refused before anything is written.
     schedule(plan, rig)
     rig_specs(rig)
+    if not sim:
+        with real_rack(rig, "nobody"):
+            pass
     with ExitStack() as stack:
         session = stack.enter_context(
             SessionWriter.start(out, rig, plan, simulated=sim, seed=seed, second_copy=second_copy)
@@ -65,12 +70,22 @@ def open_coordinator(
         from xgait_proc import quality  # slow, so it loads while simulated hosts start
 
         quality.warm_up(rig)
+        # BLAS threads spin while the GIL is held, which stalls the screen and the clock probes.
+        stack.enter_context(threadpool_limits(1))
         detector = quality.walk_detector if rig.wifi or rig.acoustic else None
         rack = stack.enter_context(devices)
-        with Coordinator(
-            session, rig, plan, rack, quality.judge, detector, listeners, live=live
-        ) as coordinator:
-            yield coordinator
+        coordinator = Coordinator(
+            session,
+            rig,
+            plan,
+            rack,
+            quality.judge,
+            detector,
+            listeners,
+            live=live,
+            device_judge=quality.judge_devices,
+        )
+        yield stack.enter_context(coordinator)
 
 
 def collect(

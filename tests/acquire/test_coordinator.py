@@ -5,12 +5,12 @@ import pytest
 
 from acquire import commands as do
 from acquire import station
-from acquire.events import State, TakeAnnounced
+from acquire.events import Examined, State, TakeAnnounced
 from acquire.unattended import Unattended
 from rigs import XgaitError
 from sessions.names import TrialId
 from sessions.notes import Participant, Visit, read_notes
-from sessions.records import Finding, read_late_record
+from sessions.records import Finding, Verdict, read_late_record
 from sessions.verify import verify
 from tests.openssh import wait_until
 from tests.toy_rig import FAILED, Lab
@@ -138,6 +138,26 @@ def test_bookkeeping_commands(lab):
         assert str(lab.reach("ready").trial.id) == "user2-1-2-d2"
         assert coordinator.participants[2].height_m == 1.83
         assert coordinator.history()[0].reason == "phone rang"
+
+
+def test_the_previous_take_can_be_marked_bad_during_the_next(lab):
+    with lab.running() as coordinator:
+        walk(lab)
+        start(lab)
+        coordinator.send(do.MarkBad("someone came in", TrialId(1, 1, 1)))
+        finish(lab)
+        assert lab.outcomes() == [("user1-1-1", "marked_bad"), ("user1-1-2", "accepted")]
+        assert lab.reach("ready").trial.id == TrialId(1, 1, 1)
+
+
+def test_a_checkup_names_the_faulty_device_and_keeps_nothing(lab):
+    lab.devices["toy/b"].findings = DAMAGED
+    with lab.running() as coordinator:
+        lab.reach("ready")
+        coordinator.send(do.Checkup())
+        (examined,) = wait_until(lambda: [e for e in lab.events[:] if isinstance(e, Examined)])
+    assert [diagnosis.works for diagnosis in examined.diagnoses] == [True, False]
+    assert (lab.held(), lab.outcomes()) == ([], [])
 
 
 def test_practice_is_judged_and_leaves_nothing(lab):
@@ -313,7 +333,7 @@ def test_collect_retakes_a_bounded_number_of_times(lab):
         collect(lab, repetitions=6)
     assert len(lab.verdicts) == 6
     assert "alert" in lab.devices["toy/a"].cues
-    lab.verdicts = [FAILED, FAILED]
+    lab.verdicts = [FAILED, Verdict(), FAILED, Verdict(), Verdict(), FAILED]
     assert collect(lab, repetitions=6).done == 6
 
 

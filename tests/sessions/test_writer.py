@@ -190,7 +190,8 @@ def flip(file):
         (lambda s: (s / WIFI[1]).unlink(), "missing"),
         (lambda s: (s / layout.record_file(TRIAL)).unlink(), "no record lists it"),
         (lambda s: (s / layout.record_file(TRIAL)).write_text("{"), "not valid JSON"),
-        (lambda s: (s / "rig.yaml").unlink(), "rig.yaml: no such file"),
+        (lambda s: (s / "rig.yaml").unlink(), "rig.yaml: missing"),
+        (lambda s: (s / "rig.yaml").write_text("format: 1\nname: other"), "edited since"),
     ],
 )
 def test_verify_finds_damage(session, damage, complaint):
