@@ -36,10 +36,7 @@ class Event:
 class State(Event):
     """Everything about where the collection stands. Sent whenever any of it changes."""
 
-    phase: if TYPE_CHECKING:
-    from acquire.doctor import Diagnosis
-
-Phase = "preflight"
+    phase: Phase = "preflight"
     message: str = ""
     """What is going on or what to do, for the operator."""
     blocked: str | None = None
