@@ -83,13 +83,16 @@ def _sharpen(image: np.ndarray, corners: np.ndarray, across: int) -> np.ndarray:
     if cells.min() < MIN_CELL_PX:
         return corners
     reaches = np.minimum(cells / 2, max(image.shape) / 400)
+    origin = (corners.min(0) - reaches.max() - 2).clip(0).astype(int)
+    right, bottom = (corners.max(0) + reaches.max() + 3).astype(int)
+    patch = image[origin[1] : bottom, origin[0] : right].astype(np.float32) ** GAMMA
     lines = []
     for start, end, normal, reach in zip(corners, ends, normals, reaches, strict=True):
         count = int(np.clip(np.linalg.norm(end - start), 8, 200))
         stations = start + np.linspace(1 / across, 1 - 1 / across, count)[:, None] * (end - start)
         steps = np.linspace(-reach, reach, 25)
-        x, y = np.moveaxis(stations[:, None] + steps[:, None] * normal, -1, 0)
-        light = map_coordinates(image, [y, x], np.float32, order=1, mode="nearest") ** GAMMA
+        x, y = np.moveaxis(stations[:, None] - origin + steps[:, None] * normal, -1, 0)
+        light = map_coordinates(patch, [y, x], order=1, mode="nearest")
         before, after = light[:, 0].mean(), light[:, -1].mean()
         offsets = reach - np.trapezoid((light - before) / (after - before + 1e-6), steps)
         crossings = (stations + offsets[:, None] * normal).astype(np.float32)

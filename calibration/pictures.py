@@ -4,6 +4,7 @@ import base64
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fractions import Fraction
 from glob import glob
 from itertools import groupby
 from pathlib import Path
@@ -14,12 +15,13 @@ import numpy as np
 from av.container import InputContainer
 
 from rigs import XgaitError
-from sessions.atomic import write_atomically
+from sessions.atomic import replacing, write_atomically
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
 CLIP_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".m4v", ".mts")
 MAX_PICTURES = 200
 FRAMES_PER_CLIP = 30
+TICK = Fraction(1, 90_000)
 GAMMA = 2.2
 """Light is about the pixel's value to this power."""
 WORKING_WIDTH = 960
@@ -151,6 +153,26 @@ def sample_frames(file: Path, count: int, width: int | None = WORKING_WIDTH) -> 
     return images
 
 
+def clip_shape(file: Path) -> tuple[tuple[int, int], int]:
+    """(width, height), and the number of frames."""
+    with _opened(file) as clip:
+        size = clip.streams.video[0].width, clip.streams.video[0].height
+    return size, len(_key_frames(file))
+
+
+def save_clip(file: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
+    """H.264 that keeps each frame's time, in seconds."""
+    with replacing(file) as stream, av.open(stream, "w", format="mp4") as clip:
+        video = clip.add_stream("libx264", 30, {"preset": "veryfast"}, time_base=TICK)
+        for index, (time, image) in enumerate(frames):
+            if not index:
+                video.width, video.height = (side // 2 * 2 for side in size_of(image))
+            frame = av.VideoFrame.from_ndarray(image, "bgr24")
+            frame.time_base, frame.pts = TICK, round(time / TICK)
+            clip.mux(video.encode(frame))
+        clip.mux(video.encode())
+
+
 def _key_frames(file: Path) -> list[bool]:
     """For each frame, whether it decodes on its own."""
     with _opened(file) as clip:
@@ -180,8 +202,9 @@ def _as_array(frame: av.VideoFrame, width: int | None) -> np.ndarray:
 @contextmanager
 def _opened(file: Path) -> Iterator[InputContainer]:
     try:
-        # A stream, not a name: FFmpeg would take `rtsp:...` for an address.
-        with file.open("rb") as stream, av.open(stream, "r") as clip:
+        # A stream in one of these formats, so that neither name nor content can point elsewhere.
+        formats = {"format_whitelist": "mov,avi,matroska,mpegts"}
+        with file.open("rb") as stream, av.open(stream, "r", options=formats) as clip:
             if not clip.streams.video:
                 raise XgaitError(f"{file}: it holds no video. Check the path.")
             clip.streams.video[0].thread_type = "AUTO"

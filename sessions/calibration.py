@@ -1,14 +1,15 @@
 """A camera's lens and its place in the room, and their versions within a session."""
 
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from pydantic import Field, field_validator
 
-from rigs import Format, StrictModel, dump_model, load_model
+from rigs import Format, StrictModel, XgaitError, dump_model, load_model
 from rigs.camera import Pixels
 from rigs.tags import Family, TagId
 from sessions import layout
+from sessions.names import TrialId
 
 Triple = tuple[float, float, float]
 Matrix = tuple[Triple, Triple, Triple]
@@ -74,3 +75,23 @@ def stored_calibrations(session: Path) -> dict[int, Calibration]:
     name = layout.calibration_version_file
     versions = range(1, layout.latest_version(session, name) + 1)
     return {version: load_model(session / name(version), Calibration) for version in versions}
+
+
+def check_replaceable(file: Path, kind: type[Intrinsics | Calibration]) -> None:
+    """A result may replace an earlier one of its kind, but never a rig or anything else."""
+    try:
+        if file.exists():
+            load_model(file, kind)
+    except XgaitError:
+        raise XgaitError(
+            f"{file} exists and holds no {kind.__name__.lower()}. Move it, or choose another --out."
+        ) from None
+
+
+def truth_frames_file(trial: TrialId) -> PurePosixPath:
+    """CSV with a row for every frame of the clip, the hidden ones too."""
+    return layout.trial_file(trial, "track_frames", ".csv")
+
+
+def overlay_file(trial: TrialId, suffix: str) -> PurePosixPath:
+    return layout.trial_file(trial, "track_overlay", suffix)

@@ -6,12 +6,12 @@ import numpy as np
 
 from rigs.camera import CameraSetup
 from rigs.design.accuracy import path_points
-from rigs.design.obstacles import along_walls, hidden, obstacles_of
+from rigs.design.obstacles import along_walls, box_of, hidden, obstacles_of
 from rigs.design.starter import revised
 from rigs.errors import XgaitError
 from rigs.geometry import in_space
 from rigs.rig import Rig
-from rigs.room import Room
+from rigs.room import Furniture, Room
 from rigs.spots import marker_spots, node_spots, walking_middle
 
 CAMERA_HEIGHTS_M = (1.0, 1.4, 1.8)
@@ -69,6 +69,10 @@ def _place_camera(rig: Rig, room: Room) -> CameraSetup:
     points = path_points(rig)
     points = points[:: len(points) // 150 + 1]
     obstacles = obstacles_of(room)
+    stands = [
+        box_of(Furniture(name=name, corners=((x - 0.1, y - 0.1), (x + 0.1, y + 0.1)), height=1))
+        for name, (x, y, *_) in ((name, spot.position) for name, spot in node_spots(rig).items())
+    ]
     options = []
     for spot in along_walls(room, 0.4, 0.3)[0]:
         offsets = points - spot
@@ -76,6 +80,7 @@ def _place_camera(rig: Rig, room: Room) -> CameraSetup:
         middle = np.arctan2(*(points.mean(0) - spot)[::-1])
         bearings = (np.arctan2(*offsets.T[::-1]) - middle + np.pi) % (2 * np.pi) - np.pi
         heading = middle + (bearings.min() + bearings.max()) / 2
+        clear = ~hidden(stands, np.r_[spot, 0], np.c_[points, np.zeros(len(points))])
         for height in CAMERA_HEIGHTS_M:
             if any(o.encloses(spot) and o.height > height - 0.2 for o in obstacles[1:]):
                 continue
@@ -92,7 +97,7 @@ def _place_camera(rig: Rig, room: Room) -> CameraSetup:
                 facing=tuple((np.round(aim, 2) + 0.0).tolist()),
                 field_of_view=FIELD_OF_VIEW,
             )
-            missed = 1 - feet_in_picture(rig, camera, points).mean()
+            missed = 1 - (feet_in_picture(rig, camera, points) & clear).mean()
             heads = in_picture(rig, camera, np.c_[points, np.full(len(points), HEAD_M)]).mean()
             options.append(((round(missed, 2), height, ranges.max() - 2 * heads), camera))
     return min(options, key=lambda option: option[0])[1]

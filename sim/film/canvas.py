@@ -61,18 +61,20 @@ class Canvas:
         samples = _SAMPLES if panel.printed else np.zeros((1, 2))
         slopes = np.gradient(rays, axis=(1, 0)) if panel.printed else (0, 0)
         colour, cover = np.zeros_like(scene), np.zeros_like(depth)
+        nearness = rays @ to_texture[2, :2] + to_texture[2, 2]
+        ahead = 1 / np.maximum(nearness, 1e-6)
+        shows = (nearness > 1e-6) & (ahead < depth)
         for dx, dy in samples.tolist():
             shifted = rays + dx * slopes[0] + dy * slopes[1]
-            u, v, w = cv2.split(cv2.transform(shifted, to_texture))
-            ahead = 1 / np.maximum(w, 1e-6)
-            u, v = u * ahead, v * ahead
-            hit = (w > 1e-6) & (ahead < depth) & (u >= 0) & (u <= columns) & (v >= 0) & (v <= rows)
+            u, v = cv2.split(cv2.perspectiveTransform(shifted, to_texture))
+            hit = shows & (u >= 0) & (u <= columns) & (v >= 0) & (v <= rows)
             method = cv2.INTER_NEAREST if panel.printed else cv2.INTER_LINEAR
             found = cv2.remap(texture, u - 0.5, v - 0.5, method, borderMode=cv2.BORDER_REPLICATE)
             cv2.accumulate(found, colour, hit.view(np.uint8))
             cover += hit
         cover /= len(samples)
-        scene[:] = scene * (1 - cover)[..., None] + colour / len(samples)
+        cv2.multiply(scene, cv2.merge([1 - cover] * 3), scene)
+        cv2.scaleAdd(colour, 1 / len(samples), scene, scene)
         np.copyto(depth, ahead, where=cover > 0.5)
 
     def _window(self, panel: Panel) -> tuple[slice, slice] | None:

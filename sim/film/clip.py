@@ -19,7 +19,7 @@ from sim.seeds import Wander, generator
 
 SHUTTER_S = 1 / 100
 KEY_FRAME_INTERVAL = 15
-QUANTISER = 24
+QUANTISER = 20
 EXPOSURE_DRIFT = 0.015
 LAMPS = np.array([[-1.5, -0.6, 2.8], [1.5, 0.6, 2.8]])
 """From the middle of the paths."""

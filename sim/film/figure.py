@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from calibration.camera import Camera
-from sim.body import SEGMENTS, UP
+from sim.body import JOINTS, SEGMENTS, UP
 from sim.film.canvas import Canvas, window_around
 from sim.film.optics import developed
 from sim.seeds import generator
@@ -15,8 +15,6 @@ SUPERSAMPLING = 2
 SHADOW_SHRINK = 4
 LAMP_SHADOW, CONTACT_SHADOW = 0.25, 0.3
 """The share of the floor's light that each of two lamps gives, and that is lost beside a shoe."""
-HEEL = 0.36
-"""How far a shoe reaches behind the ankle, as a share of ankle to toe."""
 
 _SHIRTS = [
     (0.3, 0.08, 0.03),
@@ -53,25 +51,16 @@ class Figure:
             start, end = joints[part.start], joints[part.end]
             each[:] = (*start, radius), (*end, radius), (*end, radius)
             if part.name.endswith("foot"):
-                each[:] = _shoe(start, end, radius)
+                each[2, :3] = joints[JOINTS.index(part.name.replace("foot", "ankle"))]
+                each[:, 3] = part.radius  # the walker's soles are this far below heel and toe
+                each[:, 2] = np.maximum(each[:, 2], part.radius)  # shoes bend at the floor
             elif part.name.endswith("shank"):
                 each[1:, 3] *= 0.75
-            elif part.name in ("trunk", "head"):  # they end where their joints are
+            elif part.name == "trunk":  # it ends at the shoulders
                 each[1:, :3] -= (end - start) * 0.6 * radius / np.linalg.norm(end - start)
-                each[0, 3] *= 1 if part.name == "trunk" else 0.55
+            elif part.name == "head":
+                each[0, 3] *= 0.55
         return balls
-
-
-def _shoe(ankle: np.ndarray, toe: np.ndarray, radius: float) -> np.ndarray:
-    length = np.linalg.norm(toe - ankle)
-    along = (toe - ankle) / length
-    upwards = UP - along * along[2]
-    heel = ankle - (HEEL * length - radius) * along - (0.36 * length - radius) * upwards
-    balls = np.array(
-        [(*ankle, radius), (*heel, radius), (*(toe - radius * along / 2), 0.8 * radius)]
-    )
-    balls[:, 2] = np.maximum(balls[:, 2], balls[:, 3])
-    return balls
 
 
 def draw_people(

@@ -1,0 +1,119 @@
+"""People as what differs from the empty room, shadows aside."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from calibration.pictures import GAMMA
+
+CHANGE_LEVELS = 14
+"""The least difference from the background, in any colour, that is not noise."""
+SHADOW_RATIOS = (0.6, 1.1)
+"""A shadow scales a surface's three values by one factor within these, and a person does not."""
+SHADOW_TINT_LEVELS = 7
+MIN_HEIGHT_SHARE = 0.05
+MIN_FILL = 0.15
+MAX_PIECES = 60
+MAX_GAP = 0.1
+"""Between two pieces of one body, as a share of their height together."""
+
+_JOIN = np.ones((7, 3), np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Person:
+    """Someone in one frame, in pixels."""
+
+    box: tuple[int, int, int, int]
+    """Left, top, right, bottom."""
+    soles: np.ndarray
+    """(point, xy) along the lower outline, or the ankles."""
+    spine: np.ndarray
+    """(point, xy) down the middle of the body."""
+    widths: np.ndarray
+    """Of the body at each point of the spine."""
+    ankles: bool = False
+
+    @property
+    def lowest(self) -> np.ndarray:
+        return self.soles[self.soles[:, 1].argmax()]
+
+
+def changes(frame: np.ndarray, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two masks of 0 and 255: all that has changed, and that less the shadows."""
+    # Cameras adjust their exposure as the walker passes.
+    gains = np.median((frame[::16, ::16] + 1.0) / (background[::16, ::16] + 1.0), axis=(0, 1))
+    background = cv2.multiply(background, (*gains, 0))  # type: ignore[call-overload]
+    changed = ~cv2.inRange(cv2.absdiff(frame, background), (0,) * 3, (CHANGE_LEVELS,) * 3)  # type: ignore[call-overload]
+    where = np.flatnonzero(changed)
+    now, before = (
+        each.reshape(-1, 3).take(where, 0).T.astype(np.float32, order="C")
+        for each in (frame, background)
+    )
+    ratio = (now * before).sum(0) / ((before * before).sum(0) + 1)
+    untinted = np.abs(now - ratio * before).max(0) < SHADOW_TINT_LEVELS
+    solid = changed.copy()
+    solid.flat[where[untinted & (ratio > SHADOW_RATIOS[0]) & (ratio < SHADOW_RATIOS[1])]] = 0
+    # Specks and lines go: noise, cables, the fringes of edges.
+    return changed, cv2.medianBlur(solid, 5 if frame.shape[1] > 640 else 3)
+
+
+def find_people(frame: np.ndarray, background: np.ndarray) -> list[Person]:
+    solid = changes(frame, background)[1]
+    joined = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, _JOIN)
+    outlines = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    pieces = [o for o in outlines if cv2.contourArea(o) > solid.size / 20_000]
+    people = []
+    for body in _stack(sorted(pieces, key=cv2.contourArea)[-MAX_PIECES:]):
+        left, top, width, height = cv2.boundingRect(np.concatenate(body))
+        filled = sum(map(cv2.contourArea, body)) / (width * height)
+        if height >= MIN_HEIGHT_SHARE * len(frame) and filled > MIN_FILL:
+            mask = np.zeros((height, width), np.uint8)
+            cv2.drawContours(mask, body, -1, (1,), cv2.FILLED, offset=(-left, -top))
+            people.append(_measure(frame, mask, left, top))
+    return people
+
+
+def _stack(pieces: list[np.ndarray]) -> list[list[np.ndarray]]:
+    """Join pieces that stand one above the other: clothes that match the wall cut a body up."""
+    bodies: list[list[np.ndarray]] = []
+    boxes: list[tuple[int, ...]] = []
+    for piece in sorted(pieces, key=lambda outline: -outline[..., 1].max()):
+        x, y, w, h = cv2.boundingRect(piece)
+        for i, (left, top, width, height) in enumerate(boxes):
+            shared = min(x + w, left + width) - max(x, left)
+            across, tall = w + width - shared, top + height - min(y, top)
+            upright = across <= max(w, width) + 0.15 * tall and across < max(tall, w + 1, width + 1)
+            if shared > 0.3 * min(w, width) and upright and top - (y + h) < MAX_GAP * tall:
+                bodies[i].append(piece)
+                boxes[i] = tuple(cv2.boundingRect(np.concatenate(bodies[i])))
+                break
+        else:
+            bodies.append([piece])
+            boxes.append((x, y, w, h))
+    return bodies
+
+
+def _measure(frame: np.ndarray, mask: np.ndarray, left: int, top: int) -> Person:
+    height, width = mask.shape
+    columns = np.flatnonzero(mask[-(height // 4 + 1) :].any(0))
+    rows = height - 1 - mask[::-1, columns].argmax(0)
+    soles = np.column_stack([columns + left, _lower_edges(frame, rows + top, columns + left)])
+    levels = np.flatnonzero(mask.any(1))[:: height // 60 + 1]
+    widths = mask[levels].sum(1)
+    middles = mask[levels] @ np.arange(width) / widths
+    spine = np.column_stack([middles + left, levels + top])
+    return Person((left, top, left + width, top + height), soles, spine, widths)
+
+
+def _lower_edges(frame: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Where each column turns from shoe to floor, to a fraction of a pixel.
+
+    From 1 m high, one pixel of the working picture is 7 cm of floor at 7 m.
+    """
+    steps = np.arange(-2, 4)
+    light = frame[(rows[:, None] + steps).clip(0, len(frame) - 1), columns[:, None]] ** GAMMA
+    shoe, floor = light[:, :1], light[:, -1:]
+    cover = ((light - floor) * (shoe - floor)).sum(2) / (((shoe - floor) ** 2).sum(2) + 1)
+    return (rows + steps[0] - 0.5 + cover.clip(0, 1).sum(1)).clip(rows - 1, rows + 1.5)

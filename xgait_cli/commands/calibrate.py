@@ -1,0 +1,128 @@
+"""`xgait calibrate`: tags, the lens and the camera's place in the room."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    name="calibrate", help="Calibrate the camera and survey the room.", no_args_is_help=True
+)
+
+_BOARD_HELP = "KIND:COLUMNSxROWS:PITCH, such as chess:9x6:0.025 or circles:8x11:0.0215."
+
+
+@app.command()
+def tags(
+    rig: Annotated[
+        str | None, typer.Argument(metavar="[RIG]", help="Print this rig's tags, each labelled.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The PDF to write.")] = Path("tags.pdf"),
+    family: Annotated[str, typer.Option(help="Without RIG: or tagCustom48h12.")] = "tag36h11",
+    size: Annotated[float, typer.Option(help="Without RIG: metres across.")] = 0.16,
+    count: Annotated[int, typer.Option(min=0, max=587, help="Without RIG: tags from 0 up.")] = 12,
+    board: Annotated[str | None, typer.Option(help=f"Add a board. {_BOARD_HELP}")] = None,
+    paper: Annotated[
+        str | None, typer.Option(help="A4 to A0, letter or tabloid. Default: the least that fits.")
+    ] = None,
+) -> None:
+    """Make a PDF of tags at true scale, with a ruler on each page to check the print."""
+    from calibration.boards import parse_board
+    from calibration.sheets import printable
+    from rigs import XgaitError, load_rig
+    from rigs.document import Document
+    from rigs.tags import TagSetup
+    from sessions.atomic import write_atomically
+
+    if out.suffix.lower() != ".pdf":
+        raise XgaitError(f"{out}: end the name with .pdf.")
+    options = {"family": family, "size": size, "placed": dict.fromkeys(range(count), {})}
+    given = Document(Path("The options"), options, {})
+    setup = load_rig(rig).tags if rig else given.validate(TagSetup) if count else None
+    if not setup and (rig or not board):
+        raise XgaitError(
+            "There are no tags to print. 'xgait rig new FILE --from RIG --camera' plans some."
+        )
+    pdf, chosen = printable(setup, parse_board(board) if board else None, paper)
+    write_atomically(out, pdf)
+    print(f"Wrote {out}. Print it on {chosen} at 100%, and measure the ruler.")
+
+
+@app.command()
+def intrinsics(
+    images: Annotated[
+        list[Path], typer.Argument(metavar="IMAGES", help="Photos, folders of them, or a clip.")
+    ],
+    board: Annotated[str, typer.Option(help=_BOARD_HELP)],
+    out: Annotated[Path, typer.Option(help="The YAML file to write.")] = Path("camera.yaml"),
+) -> None:
+    """Measure the lens from pictures of a chessboard or a grid of circles."""
+    from calibration.boards import parse_board
+    from calibration.intrinsics import calibrate_lens
+    from calibration.pictures import read_pictures
+    from rigs import dump_model
+    from sessions.atomic import write_atomically
+    from sessions.calibration import Intrinsics, check_replaceable
+
+    check_replaceable(out, Intrinsics)
+    fit = calibrate_lens(read_pictures(images), parse_board(board))
+    write_atomically(out, dump_model(fit.intrinsics))
+    print(f"{fit.summary()}\nWrote {out}.")
+
+
+@app.command()
+def room(
+    rig: Annotated[str, typer.Argument(metavar="RIG", help="The rig file, with its tags.")],
+    photos: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PHOTOS]", help="Photos or clips of the tags from other places."),
+    ] = None,
+    intrinsics: Annotated[
+        list[Path], typer.Option(help="From 'calibrate intrinsics'; one for each resolution.")
+    ] = [Path("camera.yaml")],  # noqa: B006
+    view: Annotated[
+        Path | None,
+        typer.Option(help="The empty room from the fixed camera. Default: film it now."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Default: beside RIG, where recording looks for it.")
+    ] = None,
+    sim: Annotated[bool, typer.Option("--sim", help="Film with the simulated camera.")] = False,
+) -> None:
+    """Solve the camera's pose from all tags, and survey the nodes into the rig file."""
+    from tempfile import TemporaryDirectory
+
+    from calibration.room import calibrate_room
+    from rigs.loading import rig_file
+
+    with TemporaryDirectory() as scratch:
+        view = view or _film(rig, Path(scratch), sim)
+        print(calibrate_room(rig_file(rig), intrinsics, view, photos or (), out))
+
+
+@app.command()
+def samples(
+    rig: Annotated[str, typer.Argument(metavar="RIG", help="A rig with a camera and tags.")],
+    out: Annotated[Path, typer.Option(help="A new folder for the pictures.")],
+    seed: Annotated[int, typer.Option(min=0, help="Another seed gives other pictures.")] = 0,
+) -> None:
+    """Render simulated board and survey photos, to try calibration without a camera."""
+    from rigs import load_rig
+    from sim.film.photos import BOARD, write_photos
+
+    write_photos(load_rig(rig), out, seed)
+    print(f"Wrote simulated pictures under {out}: board ({BOARD}), survey and view.jpg.")
+
+
+def _film(source: str, folder: Path, sim: bool) -> Path:
+    from acquire.camera.snapshot import film_briefly
+    from rigs import XgaitError, load_rig
+    from xgait_cli.wiring import open_rack
+
+    rig = load_rig(source)
+    if not rig.camera:
+        raise XgaitError(f"Rig '{rig.name}' has no 'camera' to film with. Give a clip with --view.")
+    # The other devices need not be up yet.
+    alone = type(rig)(format=1, name=rig.name, camera=rig.camera)
+    with open_rack(rig if sim else alone, folder, sim) as rack:
+        return film_briefly(next(d for spec, d in rack.devices if spec.name == "video"), folder)
