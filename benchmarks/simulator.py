@@ -19,43 +19,45 @@ from sessions.plan import Plan
 from sessions.reading import open_session
 from sessions.truth import read_truth
 from sim.offline import simulate_session
-from xgait_proc.method import PAPER
-from xgait_proc.pipeline import read_spectrum
-from xgait_proc.ridge import RidgeTracker
-from xgait_proc.scoring import score_track
+from xgait_proc.pipeline import Analysis
 
 PUBLISHED = {"laboratory": "90 / 70", "home": "under 75 / lower", "meeting-room": "45 / 40"}
 MODALITIES = ("wifi", "acoustic")
 
 
-def point_errors(room: str, seed: int, users: tuple[int, ...], folder: Path) -> dict[str, list]:
-    """For each modality, every trial's distances from its track to the truth."""
+def track_errors(room: str, seed: int, folder: Path) -> dict[str, list]:
+    """For each modality and walk: the path error, and the share of points within a metre.
+
+    The study does not say how it paired points with its untimed truth. Here both are resampled
+    evenly from the start of their recording to its end.
+    """
     rig = load_rig(room)
-    plan = Plan(users=users, paths=tuple(rig.paths), repetitions=2)
+    plan = Plan(users=(1,), paths=tuple(rig.paths), repetitions=2)
     simulate_session(rig, plan, folder, seed=seed, clocks=False, jobs=1)
     errors = defaultdict(list)
     for trial in open_session(folder):
-        start = rig.path(trial.id.path).start(trial.id.repetition)
         for modality in MODALITIES:
-            links = [link for link in rig.links() if link.modality == modality]
-            spectra = [read_spectrum(trial.files[link.name], link, rig, PAPER) for link in links]
-            tracker = RidgeTracker(spectra, start)
-            tracker.align(np.zeros(len(links), bool))
-            track = tracker.track(range(len(links)))
-            errors[modality].append(score_track(track, read_truth(trial)).point_errors)
+            analysis = Analysis(trial, method="paper", links=modality)
+            gaps = _evenly(analysis.track().positions) - _evenly(read_truth(trial).positions)
+            errors[modality].append((analysis.score().path_error, np.mean(np.hypot(*gaps) < 1)))
     shutil.rmtree(folder)
     return errors
 
 
+def _evenly(points: np.ndarray) -> np.ndarray:
+    steps = np.linspace(0, len(points) - 1, 200)
+    return np.array([np.interp(steps, np.arange(len(points)), axis) for axis in points.T])
+
+
 def difficulty(folder: Path, seeds: int = 8) -> None:
-    print("| Room | Walks | Wi-Fi within 1 m | Acoustic | Median error, m | Published, % |")
-    print("|---|---|---|---|---|---|")
+    print("| Room | Walks | Median path error, m | Points within 1 m, % | Published, % |")
+    print("|---|---|---|---|---|")
     for room, published in PUBLISHED.items():
-        runs = [point_errors(room, seed, (1,), folder) for seed in range(seeds)]
+        runs = [track_errors(room, seed, folder) for seed in range(seeds)]
         errors = [np.concatenate([run[modality] for run in runs]) for modality in MODALITIES]
-        within = " | ".join(f"{np.mean(each < 1):.0%}" for each in errors)
-        medians = " / ".join(f"{np.median(each.mean(1)):.2f}" for each in errors)
-        print(f"| {room} | {len(errors[0])} | {within} | {medians} | {published} |", flush=True)
+        medians = " / ".join(f"{np.median(each[:, 0]):.2f}" for each in errors)
+        within = " / ".join(f"{100 * each[:, 1].mean():.0f}" for each in errors)
+        print(f"| {room} | {len(errors[0])} | {medians} | {within} | {published} |", flush=True)
 
 
 def speed(folder: Path) -> None:

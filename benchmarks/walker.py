@@ -26,7 +26,7 @@ BVH_NAMES = {
 }
 
 
-def read_bvh(file: Path) -> dict[str, np.ndarray]:
+def read_bvh(file: Path, names: dict[str, str] = BVH_NAMES) -> dict[str, np.ndarray]:
     """Joints' positions, (frame, xyz) in metres with z up, less the T-pose that opens the file."""
     skeleton, motion = file.read_text().split("MOTION")
     frames = np.loadtxt(motion.strip().splitlines()[3:])
@@ -47,7 +47,7 @@ def read_bvh(file: Path) -> dict[str, np.ndarray]:
             joints[name] = position[:, [2, 0, 1]] * METRES_PER_UNIT
         elif key == "}":
             stack.pop()
-    return {ours: joints[theirs] for ours, theirs in BVH_NAMES.items()}
+    return {ours: joints[theirs] for ours, theirs in names.items()}
 
 
 def measure(joints: dict[str, np.ndarray]) -> dict[str, float]:

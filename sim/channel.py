@@ -68,7 +68,7 @@ def fixed_paths(
 
 
 def _lines(transmitter: Sources, receiver: np.ndarray) -> np.ndarray:
-    """A mirrored path runs from the image to the receiver, and from the node to its mirror image."""
+    """A mirrored path runs from the image to the receiver, and from the node to the latter's."""
     node, sources = transmitter.port.position, transmitter.table["position"]
     normals = (sources - node) / (np.linalg.norm(sources - node, axis=1, keepdims=True) + 1e-9)
     beyond = ((receiver - (sources + node) / 2) * normals).sum(1, keepdims=True)

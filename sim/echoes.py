@@ -33,9 +33,6 @@ _POWER_SHARES = {
 }
 """How a part's echo is divided among points. The other parts have one."""
 
-TRUNK_GAIN = 1.8
-"""A chest or back is flatter than an ellipsoid, and returns more."""
-
 
 @dataclass(frozen=True)
 class Points:
@@ -67,7 +64,7 @@ class Scatterers:
         along = np.concatenate(
             [(np.arange(len(s)) + rng.uniform(0.25, 0.75, len(s))) / len(s) for s in shares]
         )
-        on_trunk = self.parts == 0
+        self.on_trunk = on_trunk = self.parts == 0
         along[on_trunk] = np.roll(along[on_trunk], -2)
         eye = np.eye(len(JOINTS))
         self.weights = eye[self.starts] * (1 - along[:, None]) + eye[self.ends] * along[:, None]
@@ -78,7 +75,7 @@ class Scatterers:
 
         bulk = 1 + generator(seed, "clothing", clothing).uniform(0.05, 0.3) * bool(clothing)
         self.radii = scene.radii[self.parts] * bulk
-        self.gains = np.sqrt(np.concatenate(shares)) * np.where(on_trunk, TRUNK_GAIN, 1)
+        self.gains = np.sqrt(np.concatenate(shares))
         self.gains *= np.exp(rng.normal(0, 0.15, len(self.parts))) * scene.person.girth
         self.phases = rng.uniform(0, 2 * np.pi, len(self.parts))
         self.phases += generator(seed, "folds", scene.take).normal(0, 1, len(self.parts))
@@ -122,7 +119,8 @@ def legs(sources: Sources, body: Scatterers, second: int) -> Legs:
     along = (points.positions * points.axes).sum(-1)[:, None] - origins @ points.axes.swapaxes(1, 2)
     along = np.float32(along) / distances
     a2, c = np.float32(body.radii**2), np.float32(points.half_lengths[:, None])
-    echo = np.float32(0.5 * medium.body_reflection * body.gains) * a2 * c
+    gains = medium.body_reflection * body.gains * np.where(body.on_trunk, medium.trunk_gain, 1)
+    echo = np.float32(0.5 * gains) * a2 * c
     echo = echo / (a2 + (c**2 - a2) * along**2)
     # What swings on the far side of the body is partly hidden by it.
     depth = np.float32(directions[..., :2] @ (positions[:, :2] - points.trunk[:, :2, None]))

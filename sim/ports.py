@@ -42,7 +42,7 @@ def link_physics(rig: Rig, name: str, streams: int) -> LinkPhysics:
     if link.modality == "acoustic" and rig.acoustic:
         return LinkPhysics(
             sound_waves(link.wavelength, rig.acoustic.speed_of_sound),
-            Port(*aimed(sender, rig.acoustic.transmitter.facing), sharpness=6, back_gain=0.08),
+            Port(*aimed(sender, rig.acoustic.transmitter.facing), sharpness=18, back_gain=0.08),
             Port(*aimed(listener), sharpness=1.5, back_gain=0.25),
             np.zeros(1),
         )

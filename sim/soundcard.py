@@ -15,7 +15,7 @@ TONE_AT_1_M = 0.35
 """Of full scale, on the speaker's axis."""
 CUES_AT_1_M = 0.4
 CUE_ECHOES = 6
-NOISE_DBFS = -52.0
+NOISE_DBFS = -50.0
 """White noise at 48 kHz: the microphone's own and the room's."""
 HUM = 4e-4
 FLUTTER = 0.012

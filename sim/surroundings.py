@@ -22,6 +22,8 @@ class Medium:
     reflection: dict[str, float]
     transmission: dict[str, float]
     body_reflection: float
+    trunk_gain: float
+    """A chest or back is flatter than an ellipsoid, unless the wave feels the folds of clothes."""
     absorption_db_per_m: float = 0.0
 
     @property
@@ -36,7 +38,9 @@ def radio_waves(wavelength: float) -> Medium:
     exponent = (0.0564 / wavelength) ** 0.7
     through = {material: share**exponent for material, share in through.items()}
     reflection["metal"], through["metal"] = 0.95, 0.02
-    return Medium(wavelength, SPEED_OF_LIGHT, reflection, through, body_reflection=0.7)
+    return Medium(
+        wavelength, SPEED_OF_LIGHT, reflection, through, body_reflection=0.7, trunk_gain=1.8
+    )
 
 
 def sound_waves(wavelength: float, speed: float) -> Medium:
@@ -44,7 +48,7 @@ def sound_waves(wavelength: float, speed: float) -> Medium:
     reflection = {"concrete": 0.9, "plaster": 0.8, "glass": 0.95, "wood": 0.8, "metal": 0.95}
     through = dict.fromkeys(reflection, 0.01) | {"fabric": 0.03}
     absorption = 0.48 * (speed / wavelength / 19_000) ** 1.8
-    return Medium(wavelength, speed, reflection | {"fabric": 0.3}, through, 0.4, absorption)
+    return Medium(wavelength, speed, reflection | {"fabric": 0.3}, through, 0.4, 1.1, absorption)
 
 
 @dataclass(frozen=True)

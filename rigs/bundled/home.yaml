@@ -28,6 +28,8 @@ room:
   furniture:
     - {name: sofa, corners: [[-1.2, 3.7], [0.5, 4.5]], height: 0.85, material: fabric}
     - {name: dining table, corners: [[-0.4, 1.35], [1.2, 2.15]], height: 0.75}
+    - {name: chairs, corners: [[-0.8, 1.45], [-0.45, 2.05]], height: 1.05, material: fabric}
+    - {name: armchair, corners: [[2.5, 3.5], [3.3, 4.1]], height: 1.05, material: fabric}
     - {name: television, corners: [[-1.3, -0.5], [-0.2, -0.3]], height: 1.3, material: metal}
     - {name: refrigerator, corners: [[3.75, -1.0], [4.4, -0.3]], height: 1.8, material: metal}
     - {name: kitchen units, corners: [[3.85, 0.0], [4.4, 2.6]], height: 2.1, material: metal}
