@@ -51,7 +51,9 @@ def find_choices(folder: Path) -> Choices:
         with suppress(XgaitError, OSError):
             load_model(file, Plan)
             choices.plans.append(file)
-    choices.rigs |= {name: load_rig(name) for name in bundled_rigs()}
+    for name in bundled_rigs():
+        with suppress(XgaitError):  # a stray file here of that name takes its place
+            choices.rigs[name] = load_rig(name)
     choices.sessions.sort(key=lambda session: -session.folder.stat().st_mtime)
     return choices
 

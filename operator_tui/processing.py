@@ -1,6 +1,7 @@
 """`xgait process` on the open session, in a process that gives way to the recording."""
 
 import asyncio
+import contextlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,7 +28,8 @@ async def process(command: Sequence[str], session: Path) -> Logged:
     )
     try:
         if hasattr(os, "setpriority"):
-            os.setpriority(os.PRIO_PROCESS, child.pid, NICENESS)
+            with contextlib.suppress(ProcessLookupError):
+                os.setpriority(os.PRIO_PROCESS, child.pid, NICENESS)
         output, _ = await child.communicate()
     finally:
         if child.returncode is None:

@@ -13,7 +13,7 @@ from textual.widgets import Footer
 from acquire import commands
 from acquire.agenda import Standing
 from acquire.coordinator import Coordinator
-from acquire.events import DeviceState, Event, Logged, State, TakeJudged
+from acquire.events import DeviceState, Event, Examined, Logged, State, TakeJudged
 from operator_tui import wording
 from operator_tui.connection import Connection
 from operator_tui.screens.dialogs import Choose, ask_for_note, ask_why_bad
@@ -30,6 +30,7 @@ from sessions.names import TrialId
 from sessions.plan import PlannedTrial
 
 FRAME_S, DEVICES_S = 0.2, 0.5
+SHORT_TITLE = 16
 MID_TRIAL = ("arming", "recording", "checking")
 
 _STANDINGS = {
@@ -58,6 +59,7 @@ class CollectScreen(Screen[None]):
         _key("p", "pause", "", "Pause after this take, or go on"),
         _key("h", "hands_free", "Hands-free", "Hands-free on or off: takes start and stop alone"),
         _key("t", "practice", "", "Practice on or off: cues and verdicts, nothing kept"),
+        _key("c", "checkup", "", "Check every device from two seconds of its data"),
         _key("i", "reinitialise", "", "Re-initialise one device"),
         _key("d", "details", "", "Every device's readings and remedies, and the event log"),
         _key("w", "waterfalls", "", "Show the next links' waterfalls"),
@@ -115,14 +117,14 @@ class CollectScreen(Screen[None]):
     def hear(self, event: Event) -> None:
         if isinstance(event, State):
             self._show(event)
-        elif isinstance(event, Logged | TakeJudged):
+        elif isinstance(event, Logged | TakeJudged | Examined):
             self.journal.add(event)
         if isinstance(event, TakeJudged) and self._coordinator:
             trial = event.trial
             layout = trial.record.labels.get("layout") if trial.record else None
             self.last_plan.show(self._coordinator.rig, Walk(trial.id, layout, event.verdict.track))
             sign, colour = ("✓", GOOD) if event.verdict.passed else ("✗", BAD)
-            self.last_plan.border_title = plain(f"{sign} {trial.id}", colour)
+            self.last_plan.border_title = plain(self._title(sign, trial.id), colour)
             self._last = trial.id if event.outcome == "accepted" else None
 
     def closing(self) -> None:
@@ -144,14 +146,19 @@ class CollectScreen(Screen[None]):
         )
         trial = state.trial
         self.next_plan.show(coordinator.rig, trial and Walk(trial.id, trial.labels.get("layout")))
-        title = f"{'Now' if state.phase in MID_TRIAL else 'Next'} {trial.id}" if trial else "Next"
-        self.next_plan.border_title = plain(title)
+        word = "Now" if state.phase in MID_TRIAL else "Next"
+        self.next_plan.border_title = plain(self._title(word, trial.id) if trial else word)
         self.next_plan.border_subtitle = plain(wording.conditions(trial) if trial else "")
         if trial and self._user is None:
             self._user = trial.id.user
             day = coordinator.proposed_visit(trial.id.user).day
             text = f"User {trial.id.user}, {f'day {day}' if day else 'no day tag'}."
-            self.journal.add(Logged("info", f"{text} Press u to set the day and conditions."))
+            self.journal.add(Logged("info", f"{text} u sets day and conditions, c checks devices."))
+
+    def _title(self, word: str, trial: TrialId) -> str:
+        title = f"{word} {trial}"
+        is_tight = self.app.size.width < 100 and len(title) > SHORT_TITLE
+        return title.replace("user", "", 1) if is_tight else title
 
     def _set_preflight(self, shown: object) -> None:
         # Set on the three widgets, since a class on the screen would restyle everything in it.
@@ -181,6 +188,9 @@ class CollectScreen(Screen[None]):
 
     def action_abort(self) -> None:
         self._connection.send(commands.Abort())
+
+    def action_checkup(self) -> None:
+        self._connection.send(commands.Checkup())
 
     def action_retake(self) -> None:
         self._connection.send(commands.Retake())

@@ -93,7 +93,7 @@ class StartScreen(Screen[None]):
 
     @work(thread=True, exclusive=True)
     def _look(self, rig: str | None) -> None:
-        choices = find_choices(Path())
+        choices, self._given_rig = find_choices(Path()), rig
         try:
             choices.rigs = ({rig: load_rig(rig)} if rig else {}) | choices.rigs
         except (XgaitError, OSError) as refusal:
@@ -110,10 +110,11 @@ class StartScreen(Screen[None]):
         own = [
             name for name in choices.rigs if name not in bundled_rigs() or name == self._given_rig
         ]
+        first = next(name for name in [*own, "laboratory", *choices.rigs] if name in choices.rigs)
         given = [self._given_plan] if self._given_plan else []
         plans = [(plain(file), str(file)) for file in dict.fromkeys([*given, *choices.plans])]
         for id, options, value in (
-            ("rig", [*rigs, (Text("Another file…"), ANOTHER)], own[0] if own else "laboratory"),
+            ("rig", [*rigs, (Text("Another file…"), ANOTHER)], first),
             ("plan", [(Text("Make one here"), MAKE), *plans], str(given[0]) if given else MAKE),
         ):
             select = self.query_one(f"#{id}", Select)

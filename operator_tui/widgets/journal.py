@@ -6,10 +6,11 @@ from datetime import datetime
 from rich.segment import Segment
 from rich.text import Text
 
-from acquire.events import Logged, TakeJudged
+from acquire.events import Examined, Logged, TakeJudged
 from operator_tui import wording
 from operator_tui.widgets.sketch import Sketch
 from operator_tui.wording import BAD, CAUTION, FAINT, GOOD, plain
+from sessions.records import Verdict
 
 KEPT_LINES = 500
 _LEVELS = {"info": ("", ""), "warning": ("! ", CAUTION), "error": ("✗ ", BAD)}
@@ -29,6 +30,16 @@ def outcome(judged: TakeJudged) -> Text:
     return Text.assemble(line, (": ", style), findings if passed else findings[2:])
 
 
+def checkup(examined: Examined) -> Text:
+    count, working = len(examined.diagnoses), sum(each.works for each in examined.diagnoses)
+    sign, colour = ("✓", GOOD) if working == count else ("✗", BAD)
+    line = Text(
+        f"{sign} Check-up: {working} of {count} devices deliver good data.", f"bold {colour}"
+    )
+    found = tuple(finding for each in examined.diagnoses for finding in each.findings)
+    return Text.assemble(line, " ", wording.findings(Verdict(findings=found)))
+
+
 class Journal(Sketch):
     """The verdict stays until the next one, however much is logged meanwhile."""
 
@@ -38,14 +49,16 @@ class Journal(Sketch):
         self.verdict = Text()
         self._verdict_entry: Text | None = None
 
-    def add(self, event: Logged | TakeJudged) -> None:
+    def add(self, event: Logged | TakeJudged | Examined) -> None:
         if isinstance(event, TakeJudged):
             text = self.verdict = outcome(event)
+        elif isinstance(event, Examined):
+            text = self.verdict = checkup(event)
         else:
             sign, style = _LEVELS[event.level]
             text = plain(sign + event.text, style)
         self.entries.append(Text.assemble((f"{datetime.now():%H:%M:%S} ", FAINT), text))
-        if isinstance(event, TakeJudged):
+        if not isinstance(event, Logged):
             self._verdict_entry = self.entries[-1]
         self.redraw()
 

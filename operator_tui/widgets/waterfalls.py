@@ -75,7 +75,7 @@ def _pane(picture: np.ndarray | None, width: int, height: int) -> list[list[Segm
         ]
     dots, levels = Dots(width, height), _resized(picture, 2 * width, 4 * height)
     for threshold, colour in DOT_LEVELS:
-        dots.plot(np.argwhere(levels.T > threshold), colour)
+        dots.plot(np.argwhere(threshold < levels.T), colour)
     ground = Style(bgcolor=HEAT[0])
     return [list(Segment.apply_style(line, ground)) for line in dots.lines()]
 

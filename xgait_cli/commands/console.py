@@ -1,5 +1,6 @@
 """`xgait console`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -24,6 +25,7 @@ def console(
 
     It asks for whatever is left out. To resume a session, --out is enough.
     """
+    os.environ.setdefault("ESCDELAY", "20")  # Textual would ponder the escape key for 100 ms
     from xgait_cli.console import run_console
 
     run_console(rig, plan, out, sim, second_copy)
