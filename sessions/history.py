@@ -65,7 +65,8 @@ def read_take(session: Path, trial: TrialId, take: str) -> TakeSummary | None:
 def _summarise(root: Path, record: TrialRecord, late: list[LateRecord]) -> TakeSummary:
     file = root / layout.REJECTION_FILE
     rejection = read_rejection(file) if file.exists() else None
-    findings = (record.verdict or Verdict()).findings
+    verdict = record.verdict or Verdict()
+    findings = verdict.findings + tuple(finding for each in late for finding in each.findings)
     pending = {name for name, stream in record.streams.items() if stream.pending}
     return TakeSummary(
         trial=staging.trial_of(record),
@@ -75,7 +76,7 @@ def _summarise(root: Path, record: TrialRecord, late: list[LateRecord]) -> TakeS
         started=record.started,
         duration_s=record.duration_s,
         labels=record.labels,
-        verdict=Verdict(findings=findings + tuple(f for each in late for f in each.findings)),
+        verdict=verdict.model_copy(update={"findings": findings}),
         pending=frozenset(pending - {each.source for each in late}),
         folder=root,
     )
