@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rigs.document import StrictModel
-from rigs.geometry import SPEED_OF_LIGHT
+from rigs.geometry import SPEED_OF_LIGHT, Link
 from rigs.nodes import Position
 
 MAX_BANDS = 8
@@ -92,6 +92,14 @@ class Slots(StrictModel):
         return slot % self.dwell >= self.idle
 
 
+class RadioLink(Link):
+    """A rig has one, so it goes by the modality's name alone."""
+
+    @property
+    def name(self) -> str:
+        return self.modality
+
+
 class Fr3Setup(StrictModel):
     """A channel sounder that serves its bands in turn."""
 
@@ -171,9 +179,10 @@ class Fr3Setup(StrictModel):
         return self.guard or (0.001 if self.switching == "gpio" else 0.1)
 
     @property
-    def wavelength(self) -> float:
-        """Of the lowest band, whose Doppler shifts alias least."""
-        return max(band.wavelength for band in self.bands)
+    def link(self) -> Link:
+        """At the lowest band, whose Doppler shifts alias least."""
+        ends = self.transmitter.position, self.receiver.position
+        return RadioLink("fr3", "rx", *ends, max(band.wavelength for band in self.bands))
 
     @property
     def streams(self) -> int:

@@ -10,6 +10,7 @@ from rigs.camera import CameraSetup
 from rigs.devices import OutsideDevice
 from rigs.document import Format, StrictModel
 from rigs.errors import XgaitError, suggest
+from rigs.fr3 import Fr3Setup
 from rigs.geometry import Link
 from rigs.nodes import Name
 from rigs.room import Furniture, Room, WalkPath
@@ -25,6 +26,7 @@ class Rig(StrictModel):
     description: str | None = None
     wifi: WifiSetup | None = None
     acoustic: AcousticSetup | None = None
+    fr3: Fr3Setup | None = None
     camera: CameraSetup | None = None
     tags: TagSetup | None = None
     devices: dict[Name, OutsideDevice] = {}
@@ -36,14 +38,14 @@ class Rig(StrictModel):
     """Furniture that takes the place of the room's in trials with that `layout` label."""
 
     def links(self) -> list[Link]:
-        """Every link, Wi-Fi first, in the order of the file."""
+        """Every link, Wi-Fi first and the radio last, in the order of the file."""
         setups = {"wifi": self.wifi, "acoustic": self.acoustic}
         return [
             Link(modality, name, setup.transmitter.position, node.position, setup.wavelength)
             for modality, setup in setups.items()
             if setup
             for name, node in setup.receivers.items()
-        ]
+        ] + ([self.fr3.link] if self.fr3 else [])
 
     def path(self, number: int) -> WalkPath:
         if number not in self.paths:

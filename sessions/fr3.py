@@ -70,7 +70,7 @@ def write_estimates_meta(file: Path, sounding: Sounding, slots: np.ndarray, hard
     starts = np.flatnonzero(np.diff(slots, prepend=-2) != 1)
     captures = [{"core:sample_start": int(k), "core:global_index": int(slots[k])} for k in starts]
     facts = {
-        "core:description": "Channel estimates: one sample for each time slot, by stream and subcarrier.",
+        "core:description": "Channel estimates: a sample for each slot, by stream and subcarrier.",
         "core:sample_rate": sounding.slots.rate,
         "core:num_channels": sounding.streams * sounding.subcarriers,
         "core:extensions": [{"name": "xgait", "version": "1.0.0", "optional": True}],

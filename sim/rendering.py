@@ -1,24 +1,35 @@
 """One trial's files, as the devices would have left them."""
 
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import soundfile
 
+from acquire.radio.recording import Recording
+from acquire.radio.sounder import LEAD, Sounder
+from acquire.radio.sweep import Burst
 from rigs import XgaitError
+from rigs.fr3 import Fr3Setup
 from sessions import layout
 from sessions.plan import PlannedTrial
 from sessions.records import StreamRecord, Timing
 from sessions.staging import Stage
+from sim.frontends import FrontEnds
 from sim.intel5300 import Intel5300, Packets
+from sim.phasors import phasors
 from sim.seeds import generator
 from sim.soundcard import SoundCard
 from sim.world import Cue, World
+from sim.x310_streams import Flight
 
 BLOCK_S = 1.0
+RADIO_BATCH = 48
+RADIO_MARGIN_S = 0.1
 FRAME_RATE = 30_000 / 1001
 CLOCK_ERROR_S = 0.00015
 """The spread that a record's timing is given, which is about what measuring the clocks leaves."""
@@ -60,15 +71,24 @@ class Take:
         start = self.window(device).start
         if device.startswith("wifi/"):
             start = next((p.times[0] for p in self._packets(device) if len(p.times)), start)
+        elif device == "fr3" and self.world.rig.fr3:
+            start = self._slots(self.world.rig.fr3)[1][0]
         scale = 1 / self.world.clock(device).rate
         return Timing(start_s=start - self.at, scale=scale, uncertainty_s=0)
 
     def write(self, stage: Stage, *, clocks: bool) -> dict[str, StreamRecord]:
         """Write every link's file and the truth, and say what the record holds of each device."""
-        streams = {}
+        streams, writers = (
+            {},
+            {
+                "wifi": (layout.RECEIVER_SUFFIXES["wifi"], self._write_log),
+                "acoustic": (layout.RECEIVER_SUFFIXES["acoustic"], self._write_wav),
+                "fr3": ("", self._write_radio),
+            },
+        )
         for link in self.world.rig.links():
-            file = stage.path(layout.receiver_file(self.trial, link.modality, link.receiver))
-            write = self._write_log if link.modality == "wifi" else self._write_wav
+            suffix, write = writers[link.modality]
+            file = stage.path(layout.device_file(self.trial, link.name, suffix))
             start = write(link.name, file) - self.at
             error = generator(*self._key, link.name, "clock").normal(0, CLOCK_ERROR_S)
             scale = 1 / self.world.clock(link.name).rate
@@ -111,3 +131,39 @@ class Take:
                 samples = card.record(first, min(block, total - first))
                 wav.write(np.rint(samples * 32767).astype(np.int16))
         return window.start
+
+    def _slots(self, setup: Fr3Setup) -> tuple[np.ndarray, np.ndarray]:
+        """The radio's slots during the take, and their true times."""
+        clock, rate = self.world.clock("fr3"), setup.slots.rate
+        window = Window(self.at - RADIO_MARGIN_S, self.at + self.scene.duration_s + RADIO_MARGIN_S)
+        slots = np.arange(int(clock.read(window.start) * rate), int(clock.read(window.stop) * rate))
+        return slots, clock.true_time(slots / rate)
+
+    def _write_radio(self, device: str, stem: Path) -> float:
+        """Pilot bursts through the room, the driver's own sounder and its own writer."""
+        setup = cast(Fr3Setup, self.world.rig.fr3)
+        plan, sounder, (slots, times) = setup.slots, Sounder(setup), self._slots(setup)
+        carry = FrontEnds(self.world, setup, self._key)
+        gain_db = setup.transmitter.gain + setup.receiver.gain
+        sent = np.pad(sounder.bursts, ((0, 0), (0, 0), (LEAD, sounder.window)))[
+            ..., : sounder.window
+        ]
+        retunes = slots // plan.dwell - slots[0] // plan.dwell
+        turns = phasors(generator(*self._key, device).uniform(0, 2 * np.pi, retunes[-1] + 1))[
+            retunes
+        ]
+        sounded = np.flatnonzero(plan.is_sounded(slots))
+        with tempfile.TemporaryDirectory() as scratch:
+            recording = Recording(setup, sounder, stem, Path(scratch))
+            for batch in np.array_split(sounded, len(sounded) // RADIO_BATCH + 1):
+                bursts = []
+                for band in np.unique(bands := plan.band(slots[batch])).tolist():
+                    k = batch[bands == band]
+                    heard = carry(
+                        Flight(band, times[k], sent[band] * turns[k, None, None], gain_db)
+                    )
+                    bursts += map(Burst, slots[k].tolist(), slots[k] * plan.ticks - LEAD, heard)
+                if bursts:
+                    recording.add(sorted(bursts, key=lambda burst: burst.slot))
+            recording.finish("simulated X310s", (int(slots[0]), int(slots[-1]) + 1))
+        return times[0]

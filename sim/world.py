@@ -41,7 +41,7 @@ class World:
     def __init__(self, rig: Rig, seed: int = 0) -> None:
         self.rig, self.seed = rig, seed
         self._turns: tuple[_Turn, ...] = (_Turn(-np.inf, 0.0, None),)
-        nodes = 4 * len(rig.links()) + 8
+        nodes = 4 * len(rig.links()) + 32
         self.physics = lru_cache(None)(self._physics)
         self._scenes = lru_cache(4)(lambda cue: Scene(rig, seed, Cue.model_validate_json(cue)))
         self._rooms = lru_cache(8)(partial(Surroundings, rig))
@@ -93,11 +93,7 @@ class World:
         return Sources(port, self._rooms(layout), physics.medium, probes, rng)
 
     def _ends(self, link: str, streams: int, layout: str | None) -> tuple[Sources, Sources]:
-        # Links that share a transmitter and a carrier share its half of the work.
-        links = {other.name: other for other in self.rig.links()}
-        wavelength = self.physics(link, streams).medium.wavelength
-        twin = next(name for name, other in links.items() if other.wavelength == wavelength)
-        sender = self._sources(twin, streams, True, layout)
+        sender = self._sources(self.physics(link, streams).sender, streams, True, layout)
         return sender, self._sources(link, streams, False, layout)
 
     def _build_paths(self, link: str, streams: int, layout: str | None) -> FixedPaths:

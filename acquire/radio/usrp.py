@@ -148,7 +148,8 @@ class UsrpPair:
         ]:
             if abs(actual[key] - asked) > tolerance:
                 raise DeviceError(
-                    f"The {name}'s X310 gives {actual[key]:.9g} for fr3.{setting}, not {asked:.9g}.",
+                    f"The {name}'s X310 gives {actual[key]:.9g} for fr3.{setting}, "
+                    f"not {asked:.9g}.",
                     "Write a value that its daughterboard and master clock can give.",
                 )
         has_sensor = "lo_locked" in call("get_{}_sensor_names")

@@ -1,0 +1,41 @@
+"""The simulated X310 pair on a simulated host.
+
+Faults: `gone` (neither answers), `unplugged` (the receiver's 10 MHz cable), `silent` (no signal
+gets through) and `overflow` (once).
+"""
+
+from acquire.kinds import DeviceSpec
+from acquire.radio.usrp import Vendor
+from rigs.fr3 import Fr3Setup
+from sim.bench import Bench, DeviceFault
+from sim.clock import DeviceClock
+from sim.frontends import FrontEnds
+from sim.seeds import generator
+from sim.standins.stage import Stage
+from sim.x310 import Fault, X310Pair
+
+_FAULTS: dict[DeviceFault, Fault] = {"gone": "gone", "unplugged": "unlocked", "silent": "silent"}
+
+
+def edge(spec: DeviceSpec, bench: Bench) -> Vendor:
+    setup, stage = Fr3Setup.model_validate(spec.options), Stage(bench)
+    true_clock = bench.setup.true_clock
+
+    def watch() -> None:
+        stage.follow()
+        pair.faults = {
+            ours for theirs, ours in _FAULTS.items() if bench.has_fault(spec.name, theirs)
+        }
+        if bench.has_fault(spec.name, "overflow"):
+            bench.set_fault(spec.name, "overflow", False)
+            pair.accidents.append("overflow")
+
+    pair = X310Pair(
+        setup,
+        FrontEnds(stage.world, setup, bench.boot),
+        true_clock,
+        DeviceClock.following(bench.own_clock("card"), true_clock),
+        generator(bench.setup.seed, "oscillators", bench.boot),
+        watch=watch,
+    )
+    return pair.vendor
