@@ -12,6 +12,7 @@ from sessions.names import TrialId
 from xgait_proc.acoustic import acoustic_spectrum
 from xgait_proc.method import DEFAULT, SpectrogramParameters
 from xgait_proc.quality.motion import MOVING_DB, STEP_S, agreed_level, motion_level, noise_floor
+from xgait_proc.radio import estimates_spectrum
 from xgait_proc.spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.wifi import wifi_spectrum
 
@@ -76,6 +77,11 @@ class LiveSpectra:
             spectrum = acoustic_spectrum(
                 samples, round(first.rate), link, tone_hz=tone, parameters=_ACOUSTIC
             )
+        elif link.modality == "fr3":
+            times = np.concatenate([signal.times() for signal in signals]) - first.start
+            estimates = np.concatenate([signal.samples for signal in signals])
+            frames = np.rint(times * first.rate).astype(int)
+            spectrum = estimates_spectrum(estimates, frames, first.rate, link, _WIFI)
         else:
             raise UnusableLinkError(f"{link.name} has no live view")
         return spectrum.shifted(first.start)

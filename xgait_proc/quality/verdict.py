@@ -9,14 +9,17 @@ import numpy as np
 
 from rigs import Link, Rig, XgaitError
 from sessions.csi import read_csi
+from sessions.fr3 import read_fr3
 from sessions.reading import Trial
 from sessions.records import Finding, StreamRecord, Timing, Verdict
 from sessions.wav import read_wav
 from xgait_proc.acoustic import acoustic_spectrum
 from xgait_proc.quality.acoustic import check_sound
 from xgait_proc.quality.motion import Span
+from xgait_proc.quality.radio import check_capture
 from xgait_proc.quality.walk import check_activity, judge_walk
 from xgait_proc.quality.wifi import check_log
+from xgait_proc.radio import radio_spectrum
 from xgait_proc.spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.wifi import wifi_spectrum
 
@@ -108,6 +111,13 @@ def _read(file: Path, link: Link, rig: Rig) -> Recording:
             check_sound(audio.samples, audio.rate, tone_hz=tone),
             audio.duration_s,
             partial(acoustic_spectrum, audio.samples, audio.rate, link, tone_hz=tone),
+        )
+    if link.modality == "fr3" and rig.fr3:
+        capture = read_fr3(file)
+        return Recording(
+            check_capture(capture, transmit_antennas=rig.fr3.transmitter.antennas),
+            capture.duration_s,
+            partial(radio_spectrum, capture, link),
         )
     raise ValueError(f"there are no checks for {link.name}")
 
