@@ -62,8 +62,8 @@ def test_a_walk_that_stops_half_way_fails(tmp_path):
 def test_a_walk_that_is_cut_off_fails(tmp_path):
     late, early = take().scene.walk_end_s - 1.2, take().scene.walk_start_s + 0.7
     assert "cut off at its end" in judge(take().trial(tmp_path, stop=late)).reason
-    trial = take().trial(tmp_path, start=early)
-    assert not judge(replace(trial, record_file=None)).passed
+    trial = replace(take().trial(tmp_path, start=early), record_file=None)
+    assert "cut off at its start" in judge(trial).reason
 
 
 @pytest.mark.parametrize(

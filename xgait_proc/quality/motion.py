@@ -67,3 +67,13 @@ def movements(
     moving = times[level > above_db]
     runs = np.split(moving, np.flatnonzero(np.diff(moving) > PAUSE_S) + 1)
     return [Span(float(run[0]), float(run[-1])) for run in runs if len(run)]
+
+
+def leading_rate(spectra: Sequence[LinkSpectrum], within: Span) -> float:
+    """How fast the paths of the strongest echoes change during a moment; 0 if nothing moves."""
+    rates = np.zeros((len(spectra), 1))
+    for link, spectrum in enumerate(spectra):
+        frames = (spectrum.times >= within.start) & (spectrum.times <= within.end)
+        if frames.any() and motion_level(spectrum)[frames].mean() > MOVING_DB:
+            rates[link] = abs(spectrum.rates[spectrum.power[frames].sum(0).argmax()])
+    return float(agreed_level(rates)[0])

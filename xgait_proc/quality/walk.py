@@ -8,17 +8,16 @@ from rigs import Rig
 from sessions.names import TrialId
 from sessions.records import Finding, Verdict
 from xgait_proc.pipeline import track_spectra
-from xgait_proc.quality.motion import MOVING_DB, Span, movements
+from xgait_proc.quality.motion import MOVING_DB, Span, leading_rate, movements
 from xgait_proc.quality.routes import MAX_WALK_S, RouteFit, RouteFitter
 from xgait_proc.spectrum import LinkSpectrum
-from xgait_proc.track import Track
 
 MIN_WALK_S = 0.8
 INTRUDER_S, INTRUDER_DB = 0.4, MOVING_DB + 3
 EDGE_S = 0.25
 """Spectra are smeared this near to the ends of a recording."""
-WALKING_SPEED = 0.6
-"""Metres per second; turning on the spot is slower."""
+WALKING_RATE = 0.7
+"""Metres per second of PLCR; a torso that turns on the spot is slower."""
 DOUBT, PROOF = 0.02, 0.06
 """By how much another explanation must fit better, to warn and to fail."""
 CUT_SHORT_OF, STOPPED_SHORT_OF = 0.85, 0.75
@@ -65,12 +64,13 @@ def judge_walk(
             findings.append(_wrong_route(trial, *rival, sure=lead >= PROOF))
             start = rig.path(rival[0]).start(rival[1]) if lead >= PROOF else start
 
-    track = track_spectra(spectra, start)
     if not any(finding.fatal for finding in findings):
-        if walk.start < recorded.start + EDGE_S and _walks(track, recorded.start + 2 * EDGE_S):
+        if walk.start < recorded.start + EDGE_S and _is_under_way(spectra, recorded.start, +1):
             findings.append(_cut_off("start"))
-        if still_going and _walks(track, recorded.end - EDGE_S):
+        if still_going and _is_under_way(spectra, recorded.end, -1):
             findings.append(_cut_off("end"))
+
+    track = track_spectra(spectra, start)
     times = np.linspace(walk.start - EDGE_S, walk.end + EDGE_S, TRACK_POINTS)
     points = np.column_stack([np.interp(times, track.times, axis) for axis in track.positions.T])
     return Verdict(findings=findings, track=points.round(2).tolist())
@@ -82,10 +82,13 @@ def _walk(spectra: Sequence[LinkSpectrum], recorded: Span) -> Span | None:
     return Span(moves[0].start, moves[-1].end) if moves else None
 
 
-def _walks(track: Track, until: float) -> bool:
-    """Whether the walker is at walking speed just before a moment."""
-    near = (track.times > until - EDGE_S) & (track.times <= until)
-    return bool(near.any() and np.hypot(*track.velocities[near].mean(0)) > WALKING_SPEED)
+def _is_under_way(spectra: Sequence[LinkSpectrum], edge: float, inwards: int) -> bool:
+    """Walking at a recording's edge and further in. A last step onto the marker is only at it."""
+    middles = edge + inwards * EDGE_S * np.arange(1, 4)
+    at_edge, *further = (
+        leading_rate(spectra, Span(at - EDGE_S / 2, at + EDGE_S / 2)) for at in middles
+    )
+    return min(at_edge, max(further)) > WALKING_RATE
 
 
 def _rivals(rig: Rig, trial: TrialId, fitter: RouteFitter) -> dict[tuple[int, int], float]:
