@@ -439,9 +439,9 @@ class Coordinator:
         take = self._session.summary(late.trial, late.take) or late  # it may have moved since
         known = self._agenda.takes[take.take].verdict.findings
         self._agenda.note(take)
-        for finding in take.verdict.findings[len(known) :]:
+        for finding in take.verdict.findings[len(known) :] if take.outcome == "accepted" else ():
             self._emit(Logged("error" if finding.fatal else "warning", f"{take.trial}: {finding}"))
-            if finding.fatal and take.outcome == "accepted":
+            if finding.fatal:
                 self._fail(f"{take.trial} must be recorded again. {finding}")
 
     def _fail(self, reason: str) -> None:

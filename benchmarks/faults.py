@@ -5,6 +5,7 @@ Every seventh run is in real time. The folders of runs that fail their audit are
 
 import argparse
 import shutil
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -24,10 +25,9 @@ def main() -> None:
         folder = Path(tempfile.mkdtemp(prefix=f"xgait-fault-{seed}-"))
         fault, speed = list(FAULTS)[seed % len(FAULTS)], arguments.speed if seed % 7 else 1
         outcome = run(folder, fault, seed, speed)
+        print(f"{seed}: {outcome}" + ("" if outcome.sound else f" in {folder}"), file=sys.stderr)
         if outcome.sound:
             shutil.rmtree(folder)
-        else:
-            print(f"{folder}: {outcome}", flush=True)
         return outcome
 
     with ThreadPoolExecutor(arguments.jobs) as pool:

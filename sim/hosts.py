@@ -29,10 +29,14 @@ from sim.bench import Bench, simulated_hosts, stand_ins
 NETWORK = ".network"
 
 
-def _edge(bench: Bench, spec: DeviceSpec) -> Any:
-    if spec.kind in BUILT_IN:
-        return stand_ins(spec.kind).edge(spec, bench)
-    return find_kind(spec.kind).stand_in(spec)
+def _edge(bench: Bench, made: dict[str, Any], spec: DeviceSpec) -> Any:
+    """Hardware outlasts the drivers that are built on it, so each stand-in is made once."""
+    if spec.name not in made:
+        if spec.kind in BUILT_IN:
+            made[spec.name] = stand_ins(spec.kind).edge(spec, bench)
+        else:
+            made[spec.name] = find_kind(spec.kind).stand_in(spec)
+    return made[spec.name]
 
 
 def _run_host(bench: Bench, specs: list[DeviceSpec]) -> None:
@@ -43,7 +47,7 @@ def _run_host(bench: Bench, specs: list[DeviceSpec]) -> None:
         stand_ins(specs[0].kind).serve(specs[0], bench, listener)
         return
     threading.Thread(target=_fill_disk, args=(bench, specs), daemon=True).start()
-    keys, edge = read_keys(bench.folder / NODE_KEY), partial(_edge, bench)
+    keys, edge = read_keys(bench.folder / NODE_KEY), partial(_edge, bench, {})
     with Agent(keys, bench.disk, "127.0.0.1", 0, clock=bench.host_clock, edge=edge) as agent:
         bench.publish_port(agent.port)
         agent.serve()

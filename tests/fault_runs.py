@@ -51,11 +51,13 @@ MAX_RESUMES = 4
 
 
 def small_rig(camera):
-    """The laboratory with one receiver of each kind."""
+    """The laboratory with one receiver of each kind, and rates that are cheap to simulate."""
     data = load_rig("laboratory").model_dump(exclude_none=True)
     for section in ("wifi", "acoustic"):
         data[section]["receivers"] = {"r1": data[section]["receivers"]["r1"]}
-    data["camera"] = {"position": (7.5, 2.25, 2.4), "resolution": (160, 90)} if camera else None
+    data["wifi"]["packet_rate"] = 250
+    if camera:
+        data["camera"] = {"position": (7.5, 2.25, 2.4), "resolution": (160, 90), "frame_rate": 5}
     return Rig.model_validate(data)
 
 
