@@ -1,7 +1,10 @@
 import json
+import os
+from pathlib import Path
 
 from acquire.doctor import check_rack, describe
-from rigs import dump_model, load_rig
+from rigs import Rig, dump_model, load_rig
+from tests.minipcs import mini_pcs
 from xgait_cli.wiring import open_rack
 from xgait_proc.quality import judge_devices
 
@@ -38,14 +41,30 @@ def test_each_fault_is_laid_at_the_right_door(xgait, tmp_path):
     assert "while acoustic/tx is down" in fatal["acoustic/r1"][0]["message"]
 
 
-def test_a_transmitter_that_nobody_hears_is_blamed(xgait, tmp_path):
-    (rig := tmp_path / "rig.yaml").write_text(
-        dump_model(small_rig().model_copy(update={"acoustic": None}))
-    )
-    text = xgait("doctor", rig, "--sim", "--fault", "wifi/tx=silent", status=1).stdout
+def test_over_openssh_a_transmitter_that_nobody_hears_is_blamed(xgait, tmp_path):
+    """No --sim: hosts come from ~/.ssh/config, and the stand-ins from the rig's own `tools`."""
+    (tmp_path / ".ssh").mkdir()
+    with mini_pcs(tmp_path / "lab") as lab, (tmp_path / ".ssh" / "config").open("w") as config:
+        nodes = {}
+        for name in ("tx", "r1", "r2"):
+            edge = lab.openssh_edge(f"wifi/{name}")
+            nodes[name] = {"position": [0, 0], "host": name, "tools": edge.tools.model_dump()}
+            lines = (lab.bench(f"wifi/{name}").disk / "config").read_text()
+            print(lines.replace("Host lab", f"Host {name}"), file=config, flush=True)
+        wifi = {"channel": 64, "packet_rate": 1000, "transmitter": nodes.pop("tx")}
+        rig = Rig(format=1, name="bench", wifi=wifi | {"receivers": nodes})
+        (tmp_path / "rig.yaml").write_text(dump_model(rig))
+        lab.bench("wifi/tx").set_fault("wifi/tx", "silent")
+        env = os.environ | {"HOME": str(tmp_path)}
+        text = xgait("doctor", tmp_path / "rig.yaml", status=1, env=env).stdout
+        assert not lab.processes("wifi/tx", "random_packets")
     assert "every receiver says: The logger runs but no CSI arrives" in " ".join(text.split())
     assert "Not ready to record: wifi/tx" in text
 
 
-def test_a_rig_without_hosts_is_told_about_sim(xgait):
-    assert "or use --sim" in xgait("doctor", "laboratory", status=1).stderr
+def test_the_manuals_rig_gives_the_manuals_sudo_rule(xgait, tmp_path):
+    blocks = (Path(__file__).parents[2] / "docs" / "hardware.md").read_text().split("```")
+    rig = next(block for block in blocks if "name: our-lab" in block)
+    (tmp_path / "rig.yaml").write_text(rig.removeprefix("yaml"))
+    rule = next(block for block in blocks if "NOPASSWD" in block)
+    assert rule in xgait("doctor", tmp_path / "rig.yaml", "--sudoers").stdout

@@ -24,13 +24,8 @@ def doctor(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Check every device from its data, and name the remedy. Exits 1 unless the rig can record."""
-    from pydantic_core import to_json
-
-    from acquire.doctor import check_rack, describe
     from acquire.wifi.kind import sudoers_file
     from rigs import load_rig
-    from xgait_cli.wiring import open_rack
-    from xgait_proc.quality import judge_devices
 
     if fault and not sim:
         raise typer.BadParameter("--fault needs --sim")
@@ -38,6 +33,13 @@ def doctor(
     if sudoers:
         print(sudoers_file(setup), end="")
         return
+
+    from pydantic_core import to_json
+
+    from acquire.doctor import check_rack, describe
+    from xgait_cli.wiring import open_rack
+    from xgait_proc.quality import judge_devices
+
     typer.echo(f"Checking {'the simulated ' * sim}rig '{setup.name}'...", err=True)
     with tempfile.TemporaryDirectory() as folder, open_rack(setup, Path(folder), sim) as rack:
         for device, _, name in (each.partition("=") for each in fault or []):
