@@ -8,6 +8,7 @@ import numpy as np
 from rigs import XgaitError, suggest
 from rigs.document import read_json_document
 from sessions.csi import read_csi
+from sessions.fr3 import DATA, META, describe_fr3
 from sessions.truth import read_positions
 from sessions.wav import read_wav
 
@@ -98,3 +99,4 @@ def _record(file: Path) -> Facts:
 
 
 _READERS = {".dat": _csi_log, ".wav": _audio, ".npy": _truth, ".json": _record}
+_READERS |= dict.fromkeys([META, DATA], describe_fr3)

@@ -1,12 +1,18 @@
 """Walking speed, cadence and step length."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import fft
 
-from xgait_proc.spectrum import LinkSpectrum
+from xgait_proc.clutter import running_mean
 from xgait_proc.track import WALKING_SPEED, Track
+
+CADENCES = (1.15, 2.6)
+"""Steps per second. Below this lies the sway from side to side, which comes once a stride."""
+LEAST_WALK_S = 1.5
+
+_WINDOW_S = 6.0
 
 
 @dataclass(frozen=True)
@@ -23,7 +29,22 @@ class Gait:
         return self.speed / self.cadence if self.speed and self.cadence else None
 
 
-def measure_gait(spectra: Sequence[LinkSpectrum], track: Track) -> Gait:
-    speeds = track.speeds
-    walking = speeds[speeds > WALKING_SPEED]
-    return Gait(float(np.median(walking))) if len(walking) else Gait()
+def measure_gait(track: Track) -> Gait:
+    step = track.times[1] - track.times[0]
+    series = np.column_stack([track.speeds, track.rhythm])
+    speeds, trend = running_mean(series, round(0.25 / step)).T
+    if not (speeds > WALKING_SPEED).any():
+        return Gait()
+    steady = speeds > 0.7 * np.percentile(speeds[speeds > WALKING_SPEED], 75)
+    speed = float(np.median(speeds[steady]))
+    if steady.sum() * step < LEAST_WALK_S:
+        return Gait(speed)
+    first, last = np.flatnonzero(steady)[[0, -1]]
+    beat = ((track.rhythm - trend) * steady)[first : last + 1]
+    # Steps drift in phase over a long walk, so the spectra of its parts are summed.
+    parts = np.array_split(beat, -(-len(beat) // round(_WINDOW_S / step)))
+    power = sum(np.abs(fft.rfft(part, 2048)) ** 2 for part in parts)
+    hertz = fft.rfftfreq(2048, step)
+    return Gait(
+        speed, float(hertz[np.argmax(power * ((hertz > CADENCES[0]) & (hertz < CADENCES[1])))])
+    )

@@ -22,7 +22,7 @@ class WifiParameters:
     spectrogram: SpectrogramParameters
     combine: Literal["projection", "ratio"] = "projection"
     """How the card's random gain and phase are cancelled."""
-    components: int = 4
+    components: int = 2
     use_timestamps: bool = True
 
 
@@ -35,11 +35,36 @@ class AcousticParameters:
 
 
 @dataclass(frozen=True)
+class SmootherParameters:
+    """The default tracker's parts. Each can be switched off, to measure what it earns."""
+
+    mirror: float = 1.0
+    """How much of the opposite side of the spectrum is taken off as reverberation."""
+    tilt: float = 0.85
+    """The power of speed by which faster bins are favoured."""
+    body_radius: float = 0.08
+    """Metres from the body's axis to where its echo seems to come from."""
+    use_heights: bool = True
+    weigh_links: bool = True
+    hold_still: bool = True
+    align: bool = True
+    iterations: int = 6
+    """Rounds of smoothing after the coarse search."""
+    trust: float = 100.0
+    """The precision, in (s/m)^2, of a reading from a perfectly clear ridge."""
+    surge: float = 0.5
+    swerve: float = 1.0
+    """How far velocity wanders in a second, in m/s, along and across the heading."""
+    drift: float = 0.0007
+    """Square metres of position error that a metre's walk adds unseen."""
+
+
+@dataclass(frozen=True)
 class Method:
     name: str
     wifi: WifiParameters
     acoustic: AcousticParameters
-    tracker: Literal["smoother", "ridge"]
+    tracker: SmootherParameters | Literal["ridge"]
 
     def with_reassignment(self) -> Self:
         wifi, acoustic = (
@@ -64,7 +89,7 @@ DEFAULT = Method(
     "default",
     WifiParameters(SpectrogramParameters(0.07, 0.025, 0.12, 5.0)),
     AcousticParameters(SpectrogramParameters(0.025, 0.025, 0.12, 5.0)),
-    tracker="ridge",
+    tracker=SmootherParameters(),
 )
 METHODS = {method.name: method for method in (DEFAULT, PAPER)}
 

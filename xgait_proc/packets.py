@@ -6,10 +6,12 @@ import numpy as np
 from scipy import ndimage
 
 from sessions.csi import CsiLog
-from xgait_proc.spectrum import UnusableLinkError, check_duration
+from xgait_proc.spectrum import Jitter, UnusableLinkError, check_duration
 
 MIN_PACKET_RATE = 80.0
 """Below this a walking torso's Doppler shift aliases."""
+
+JITTER_SLOTS = 4096
 
 _STRAY_S = 0.05
 
@@ -21,6 +23,16 @@ class Packets:
     """Seconds since the file's first record, never decreasing."""
     rate: float
     """Packets per second while they flow, whatever was lost."""
+
+    def jitter(self, nominal_rate: float) -> Jitter:
+        slots = (self.times[: 2 * JITTER_SLOTS] - self.times[0]) * nominal_rate
+        steps = np.diff(slots)
+        late = steps - np.maximum(np.rint(steps), 1)  # a lost packet is this receiver's alone
+        scaled = np.clip(late / (2 * np.median(np.abs(late)) + 1e-3), -1, 1)
+        totals = np.bincount(np.rint(slots[1:]).astype(int), scaled - scaled.mean(), JITTER_SLOTS)
+        return Jitter(
+            (np.clip(totals[:JITTER_SLOTS], -2, 2) * 63).astype(np.int8), 1 / nominal_rate
+        )
 
 
 def own_stream(log: CsiLog) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from rigs import Link, Rig, XgaitError, suggest
 from sessions.csi import read_csi
+from sessions.fr3 import read_fr3
 from sessions.reading import Trial
 from sessions.truth import read_truth
 from sessions.wav import read_wav
@@ -16,8 +17,10 @@ from xgait_proc.acoustic import acoustic_spectrum
 from xgait_proc.gait import Gait, measure_gait
 from xgait_proc.method import DEFAULT, Method, find_method
 from xgait_proc.ppvp import ppvp
+from xgait_proc.radio import radio_spectrum
 from xgait_proc.ridge import RidgeTracker
 from xgait_proc.scoring import Score, score_track
+from xgait_proc.smoother import SmoothingTracker
 from xgait_proc.spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.store import TrialStore, file_state, make_key
 from xgait_proc.track import Track, Tracker
@@ -61,13 +64,17 @@ def read_spectrum(file: Path, link: Link, rig: Rig, method: Method = DEFAULT) ->
         return acoustic_spectrum(
             audio.samples, audio.rate, link, tone_hz=rig.acoustic.tone, parameters=method.acoustic
         )
-    raise ValueError(f"{link.name} is not a Wi-Fi or acoustic link of rig {rig.name}")
+    if link.modality == "fr3":
+        return radio_spectrum(read_fr3(file), link, parameters=method.wifi)
+    raise ValueError(f"{link.name} is not a link of rig {rig.name}")
 
 
 def make_tracker(
     spectra: Sequence[LinkSpectrum], start: Sequence[float], method: Method = DEFAULT
 ) -> Tracker:
-    return RidgeTracker(spectra, start)
+    if method.tracker == "ridge":
+        return RidgeTracker(spectra, start)
+    return SmoothingTracker(spectra, start, method.tracker)
 
 
 def track_spectra(
@@ -140,7 +147,7 @@ class Analysis:
         return self._store.track(name)
 
     def gait(self) -> Gait:
-        return measure_gait(list(self.spectra.values()), self.track())
+        return measure_gait(self.track())
 
     def ppvp(self, links: str = "all", **grid: Any) -> np.ndarray:
         """Polar velocity profiles along `track(links)`; see `xgait_proc.ppvp` for the grid."""
@@ -168,6 +175,8 @@ class Analysis:
         rig = self.trial.rig
         if link.modality == "wifi":
             settings: object = rig.wifi and (rig.wifi.packet_rate, self.method.wifi)
+        elif link.modality == "fr3":
+            settings = self.method.wifi
         else:
             setup = rig.acoustic
             settings = setup and (setup.tone, setup.sample_rate, self.method.acoustic)

@@ -101,7 +101,7 @@ class RidgeTracker:
         if end is not None:
             walked = np.cumsum(np.hypot(*velocities.T)) + 1e-9
             positions = positions + np.outer(walked / walked[-1], end - positions[-1])
-        return Track(times, positions, velocities, rates)
+        return Track(times, positions, velocities, np.nansum(np.abs(rates), 1), rates)
 
     def _on_timeline(self, links: Sequence[int], step: float) -> tuple[np.ndarray, np.ndarray]:
         """Times, and ridges averaged over each step, (step, link); NaN outside a recording."""

@@ -64,5 +64,8 @@ def _warp(a: np.ndarray, b: np.ndarray) -> tuple[float, np.ndarray]:
         totals[i] += distance[i, j]
         matches[i] += 1
         diagonal, up, left = cost[i, j] + distance[i, j], cost[i, j + 1], cost[i + 1, j]
-        i, j = i - (min(diagonal, up) <= left), j - (diagonal <= up or left < up)
+        if left < min(diagonal, up):
+            j -= 1
+        else:
+            i, j = i - 1, j - (diagonal <= up)
     return cost[-1, -1] / (len(a) + len(b)), totals / matches

@@ -30,6 +30,15 @@ class Baseband:
 
 
 @dataclass(frozen=True, eq=False)
+class Jitter:
+    """How early or late the first packets came, which receivers of one transmitter share."""
+
+    offsets: np.ndarray
+    """Int8, one for each period from the spectrum's first frame on."""
+    period: float
+
+
+@dataclass(frozen=True, eq=False)
 class LinkSpectrum:
     """How a link's echo power is spread over path length change rate (PLCR), through time."""
 
@@ -40,6 +49,7 @@ class LinkSpectrum:
     """PLCR in metres per second: evenly spaced, ascending and symmetric about 0."""
     power: np.ndarray
     """Float32 (time, rate), in arbitrary linear units."""
+    jitter: Jitter | None = None
 
     @property
     def doppler_hz(self) -> np.ndarray:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from rigs import Link
-from xgait_proc.spectrum import LinkSpectrum
+from xgait_proc.spectrum import Jitter, LinkSpectrum
 from xgait_proc.track import Track
 
 _DROPPED_BITS = 20
@@ -93,22 +93,33 @@ class TrialStore:
         axes = {"start": spectrum.times[0], "hop": spectrum.hop_s, "step": spectrum.rate_step}
         codes = np.maximum(levels, 0, out=levels).astype(np.uint8)
         self.put(spectrum.link.name, key, axes | {"base": base}, codes)
+        if jitter := spectrum.jitter:
+            self.put(f"{spectrum.link.name} jitter", key, {"period": jitter.period}, jitter.offsets)
 
     def spectrum(self, link: Link) -> LinkSpectrum:
         facts, codes = self._entries[link.name]["facts"], self._arrays[link.name]
         power = (codes.astype(np.int32) + facts["base"] << _DROPPED_BITS).view(np.float32)
         frames, bins = codes.shape
         times = facts["start"] + facts["hop"] * np.arange(frames)
-        return LinkSpectrum(link, times, (np.arange(bins) - bins // 2) * facts["step"], power)
+        rates, name = (np.arange(bins) - bins // 2) * facts["step"], f"{link.name} jitter"
+        jitter = self._entries.get(name)
+        packets = Jitter(self._arrays[name], jitter["facts"]["period"]) if jitter else None
+        return LinkSpectrum(link, times, rates, power, packets)
 
     def put_track(self, name: str, key: str, track: Track) -> None:
         spread = [] if track.uncertainty is None else [track.uncertainty]
-        table = np.column_stack([track.positions, track.velocities, track.link_rates, *spread])
+        table = np.column_stack(
+            [track.positions, track.velocities, track.rhythm, track.link_rates, *spread]
+        )
         axis = {"start": track.times[0], "step": track.times[1] - track.times[0]}
         self.put(name, key, axis | {"links": track.link_rates.shape[1]}, table.astype(np.float32))
 
     def track(self, name: str) -> Track:
         facts, table = self._entries[name]["facts"], self._arrays[name].astype(float)
         times = facts["start"] + facts["step"] * np.arange(len(table))
-        positions, velocities, rates, spread = np.split(table, [2, 4, 4 + facts["links"]], axis=1)
-        return Track(times, positions, velocities, rates, spread[:, 0] if spread.size else None)
+        positions, velocities, rhythm, rates, spread = np.split(
+            table, [2, 4, 5, 5 + facts["links"]], 1
+        )
+        return Track(
+            times, positions, velocities, rhythm[:, 0], rates, spread[:, 0] if spread.size else None
+        )

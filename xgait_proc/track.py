@@ -23,6 +23,8 @@ class Track:
     """(time, xy) in metres."""
     velocities: np.ndarray
     """(time, xy) in metres per second."""
+    rhythm: np.ndarray
+    """(time,): rises and falls once with each step, in arbitrary units."""
     link_rates: np.ndarray
     """(time, link): the PLCR that the tracker read from each spectrum; NaN where it read none."""
     uncertainty: np.ndarray | None = None

@@ -4,6 +4,8 @@ The card gives every packet a random gain, phase and timing offset. They are the
 antennas, so dividing by any fixed combination of the antennas cancels them.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numba import njit
 from scipy import linalg
@@ -46,7 +48,8 @@ def wifi_spectrum(
     if not np.abs(components).max() > 1e-6:
         raise UnusableLinkError("its CSI never changes; check the antennas")
     baseband = Baseband(components, rate, float(packets.times[0]))
-    return link_spectrum(baseband, link, parameters.spectrogram)
+    spectrum = link_spectrum(baseband, link, parameters.spectrogram)
+    return replace(spectrum, jitter=packets.jitter(packet_rate))
 
 
 def principal_components(channels: np.ndarray, count: int) -> np.ndarray:

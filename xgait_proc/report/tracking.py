@@ -7,6 +7,7 @@ import numpy as np
 
 from xgait_proc.report import charts, tables
 from xgait_proc.report.page import Chart, Table, write_page
+from xgait_proc.report.radio import radio_chart
 from xgait_proc.results import Accuracy, Results, Row
 
 MAX_PROBLEMS = 200
@@ -104,3 +105,5 @@ def _trial_charts(worst: list[Row]) -> Iterator[Chart]:
             numbers = np.column_stack([track.times, track.positions, track.link_rates])
             table = Table(header, numbers.tolist())
         yield Chart(f"trial-{number}", caption, analysis.plot(), table)
+        if "fr3" in summary.links:
+            yield radio_chart(analysis.trial, f"radio-{number}")

@@ -1,0 +1,97 @@
+"""Putting links on one timeline without geometry: by their packets, or by the walk's rhythm."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import fft
+
+from xgait_proc.clutter import running_mean
+from xgait_proc.evidence import Evidence
+from xgait_proc.spectrum import LinkSpectrum
+from xgait_proc.track import MAX_LAG_S, common_times
+
+_HOP_S = 0.025
+_CERTAIN_SIGMAS = 8
+
+
+def packet_shifts(spectra: Sequence[LinkSpectrum]) -> tuple[np.ndarray, np.ndarray]:
+    """Seconds to add to each link, and a number shared by the links that this puts in step.
+
+    The receivers of one transmitter hear the same packets early or late, and that pattern
+    matches at exactly one lag. Links with no such match keep a number to themselves.
+    """
+    shifts, groups = np.zeros(len(spectra)), np.arange(len(spectra))
+    leaders: dict[int, np.ndarray] = {}
+    size = 2 * max((len(s.jitter.offsets) for s in spectra if s.jitter), default=0)
+    for index, spectrum in enumerate(spectra):
+        if not spectrum.jitter:
+            continue
+        transform = fft.rfft(spectrum.jitter.offsets.astype(np.float32), size)
+        for leader, theirs in leaders.items():
+            match = fft.irfft(theirs * transform.conj(), size)
+            lag = int(match.argmax())
+            rivals = np.roll(match, -lag)[4:-3]
+            if match[lag] > max(1.5 * _CERTAIN_SIGMAS * rivals.std(), 1.5 * rivals.max(), 0):
+                seconds = (lag - size * (lag > size // 2)) * spectrum.jitter.period
+                shifts[index] = spectra[leader].times[0] + seconds - spectrum.times[0]
+                groups[index] = leader
+                break
+        else:
+            leaders[index] = transform
+    return shifts, np.unique(groups, return_inverse=True)[1]
+
+
+def motion_shifts(evidence: Evidence, groups: np.ndarray) -> np.ndarray:
+    """Seconds to add to each link so that all see the same steps at the same time.
+
+    The start and the stop say which step is which, and the rhythm of the steps gives the
+    precision. Every pair of links is cross-correlated, and the shifts suit all pairs best.
+
+    :param groups: (link,): links with one number are in step already, and move as one.
+    """
+    frames = evidence.frame_times()
+    span, reach = common_times(frames, _HOP_S), round(MAX_LAG_S / _HOP_S)
+    times = span[0] + _HOP_S * np.arange(-10, len(span) + 10)
+    cues = np.zeros((groups.max() + 1, 3, len(times)), np.float32)
+    for group, *link in zip(groups, frames, evidence.loudness, evidence.rhythm, strict=True):
+        cues[group] += _cues(times, *link)
+    size = fft.next_fast_len(len(times) + 2 * reach, real=True)
+    transforms = fft.rfft(cues, size)
+    lags = np.arange(-2 * reach, 2 * reach + 1)
+    # [a, b, lag]: how well group a, delayed by the lag, matches group b.
+    match = np.array(
+        [fft.irfft((own.conj() * transforms).sum(1), size)[:, lags] for own in transforms]
+    )
+    match[np.diag_indices(len(cues))] = 0
+    match *= np.maximum(1 - 0.15 * (lags / reach) ** 2, 0)
+    own = np.arange(-reach, reach + 1)
+    anchor = match.max(2).sum(1).argmax()
+    shifts = own[match[:, anchor, reach:-reach].argmax(1)] * (match[:, anchor].max(1) > 0)
+    exact = np.zeros(len(cues))
+    for group in 2 * list(range(len(cues))):
+        total = np.take_along_axis(match[group], own - shifts[:, None] + 2 * reach, 1).sum(0)
+        peak = int(total[1:-1].argmax()) + 1
+        if total[peak] > 0:
+            before, top, after = total[peak - 1 : peak + 2]
+            shifts[group] = own[peak]
+            exact[group] = own[peak] + np.clip(
+                (after - before) / (4 * top - 2 * before - 2 * after + 1e-9), -0.5, 0.5
+            )
+    return exact[groups] * _HOP_S
+
+
+def _cues(
+    times: np.ndarray, frames: np.ndarray, loudness: np.ndarray, rhythm: np.ndarray
+) -> np.ndarray:
+    """(3, time), each of unit length: starts and stops, the limbs' rhythm and the torso's."""
+    whole = slice(3, -3) if len(frames) > 8 else slice(None)  # the window is cut at the ends
+    level = running_mean(np.interp(times, frames[whole], loudness[whole])[:, None], 2)
+    ranked = np.sort(level[:, 0])
+    quiet, loud = ranked[len(ranked) // 12], ranked[len(ranked) * 5 // 6]
+    # Capped, so that passing close to a node does not look like a start.
+    active = np.clip((level - quiet) / max(0.2 * (loud - quiet), 0.3) - 0.3, 0, 1)
+    blurred = running_mean(running_mean(active, 7), 7)[:, 0]
+    edges = np.r_[0, blurred[2:] - blurred[:-2], 0]
+    beats = [np.interp(times, frames, series, 0, 0) * blurred**4 for series in rhythm.T]
+    cues = np.array([edges, *beats])
+    return cues / (np.sqrt(np.einsum("ij,ij->i", cues, cues))[:, None] + 0.01)

@@ -1,0 +1,157 @@
+"""What the tracker takes from a spectrum: support for each torso PLCR, loudness and rhythm."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from rigs.geometry import BODY_HEIGHT_M
+from xgait_proc.clutter import running_mean
+from xgait_proc.method import SmootherParameters
+from xgait_proc.spectrum import LinkSpectrum
+
+MAX_TORSO_RATE = 4.4
+MOVING_RATES = (0.3, 3.0)
+"""Echoes in this range of PLCR mean that somebody is walking, not breathing or swaying."""
+
+_NOISE_BLOCK_S = 0.25
+_MIRROR_S = 0.15
+_HALF_STEP_S = 0.25
+_CLEAR_OF_NOISE = 4.0
+_SECONDS_PER_METRE = {"acoustic": 1 / 343}
+
+
+class Maps(NamedTuple):
+    """All links' support side by side, as compiled code takes it."""
+
+    support: np.ndarray
+    """(link, frame, bin): near 1 on a clear ridge, 0 where there is no echo."""
+    first: np.ndarray
+    """(link,): the time of frame 0."""
+    hop: np.ndarray
+    frames: np.ndarray
+    step: np.ndarray
+    """(link,): PLCR per bin. The middle bin is 0."""
+    ends: np.ndarray
+    slowness: np.ndarray
+    """(link,): seconds for an echo to travel a metre."""
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    maps: Maps
+    loudness: list[np.ndarray]
+    """For each link, (frame,): the log of its moving echoes' power over its noise."""
+    rhythm: list[np.ndarray]
+    """For each link, (frame, 2): how limbs and torso speed up with each step, at unit scale."""
+
+    def of(self, links: Sequence[int]) -> "Evidence":
+        maps = Maps(*(part[list(links)] for part in self.maps))
+        return Evidence(maps, [self.loudness[i] for i in links], [self.rhythm[i] for i in links])
+
+    def shifted(self, shifts: np.ndarray) -> "Evidence":
+        maps = self.maps._replace(first=self.maps.first + shifts)
+        return Evidence(maps, self.loudness, self.rhythm)
+
+    def frame_times(self) -> list[np.ndarray]:
+        axes = zip(self.maps.first, self.maps.hop, self.maps.frames, strict=True)
+        return [first + hop * np.arange(frames) for first, hop, frames in axes]
+
+
+def weigh_spectra(spectra: Sequence[LinkSpectrum], parameters: SmootherParameters) -> Evidence:
+    """Pick the torso out from echoes that came by way of a wall.
+
+    Such echoes arrive from all sides, so they spread evenly about zero and hide the torso's
+    ridge under a hump: what shows on the opposite side is taken off. Those that remain have
+    taken a slanting way and are slower than the direct echo, so faster bins count for more.
+    """
+    steps = np.array([spectrum.rate_step for spectrum in spectra])
+    frames = np.array([len(spectrum.times) for spectrum in spectra])
+    bins = 2 * int(MAX_TORSO_RATE / steps.min()) + 1
+    support = np.zeros((len(spectra), frames.max(), bins), np.float32)
+    loudness, rhythm = [], []
+    for spectrum, target in zip(spectra, support, strict=True):
+        power, speed = spectrum.power, np.abs(spectrum.rates).astype(np.float32)
+        floor, white = noise_floor(spectrum)
+        moving = (speed > MOVING_RATES[0]) & (speed < MOVING_RATES[1])
+        loudness.append(np.log(np.maximum(power @ (moving / floor / int(moving.sum())), 1)))
+        diffuse = running_mean(power, round(_MIRROR_S / spectrum.hop_s))
+        mirror = np.minimum(speed / MOVING_RATES[0], 1) * np.float32(parameters.mirror / 3)
+        tilt = (1 + 2 * np.minimum(speed, 2.5)) ** np.float32(parameters.tilt)
+        _support(power, diffuse, floor, mirror, tilt, _CLEAR_OF_NOISE * white, target)
+        rhythm.append(_rhythm(spectrum, floor, target))
+    first, hop = np.array([(s.times[0], s.hop_s) for s in spectra]).T.copy()
+    ends = np.array([spectrum.link.ends for spectrum in spectra])
+    if not parameters.use_heights:
+        ends[..., 2] = BODY_HEIGHT_M
+    slowness = np.array([_SECONDS_PER_METRE.get(s.link.modality, 0.0) for s in spectra])
+    return Evidence(Maps(support, first, hop, frames, steps, ends, slowness), loudness, rhythm)
+
+
+def noise_floor(spectrum: LinkSpectrum) -> tuple[np.ndarray, float]:
+    """What each bin holds when nothing moves, and the white part of it.
+
+    Hum and phase noise lie on both sides of the carrier for the whole recording. A walker on a
+    straight path may hold one PLCR as long, but only on one side.
+    """
+    size = min(round(_NOISE_BLOCK_S / spectrum.hop_s), len(spectrum.power))
+    count = len(spectrum.power) // size
+    blocks = spectrum.power[: count * size].reshape(count, size, -1).sum(1)
+    # The quietest eighth of the blocks lies this far below the mean of pure noise.
+    quiet = np.sort(blocks, axis=0)[count // 8] * np.float32(1.6 / size)
+    quiet = np.minimum(quiet, quiet[::-1])
+    white = max(float(np.sort(quiet)[len(quiet) // 3]), float(blocks.max()) * 1e-9, 1e-30)
+    return np.maximum(quiet / 3, np.float32(white)), white
+
+
+def _rhythm(spectrum: LinkSpectrum, floor: np.ndarray, support: np.ndarray) -> np.ndarray:
+    """Every echo of the walker, direct or not, spreads and quickens once a step."""
+    # A fourth root lets the faint limbs count beside the torso.
+    faint = np.sqrt(np.sqrt(np.maximum(spectrum.power / floor - 2, 0)))
+    spread = (faint @ np.square(spectrum.rates, dtype=np.float32) + 0.01) / (_total(faint) + 0.01)
+    support = support[: len(faint)]
+    speeds = np.abs(np.arange(support.shape[1], dtype=np.float32) - support.shape[1] // 2)
+    torso = support @ speeds / (_total(support) + 0.05)
+    half = round(_HALF_STEP_S / spectrum.hop_s)
+    series = np.column_stack([np.log(spread), torso]).astype(float)
+    swing = running_mean(series, 1) - running_mean(series, half)
+    energy = swing * swing
+    return swing / np.sqrt(np.abs(running_mean(energy, 2 * half)) + 0.3 * energy.mean(0) + 1e-12)
+
+
+def _total(rows: np.ndarray) -> np.ndarray:
+    return rows @ np.ones(rows.shape[1], np.float32)  # several times faster than sum(1)
+
+
+@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+def _support(
+    power: np.ndarray,
+    diffuse: np.ndarray,
+    floor: np.ndarray,
+    mirror: np.ndarray,
+    tilt: np.ndarray,
+    margin: float,
+    out: np.ndarray,
+) -> None:
+    """Each frame's power above its noise and its mirror image, scaled by the frame's peak."""
+    frames, bins = power.shape
+    half = min(bins // 2 - 1, out.shape[1] // 2)
+    low, width = bins // 2 - half, 2 * half + 1
+    floor, mirror, tilt = floor[low:], mirror[low:], tilt[low:]
+    opposite = np.empty(width, np.float32)
+    for t in range(frames):
+        row, heard = out[t, out.shape[1] // 2 - half :], power[t, low:]
+        image = diffuse[t, low - 1 :]
+        for b in range(width):
+            opposite[np.uint64(width - 1 - b)] = image[b] + image[b + 1] + image[b + 2]
+        for b in range(width):
+            row[b] = max(heard[b] - max(floor[b], mirror[b] * opposite[b]), np.float32(0)) * tilt[b]
+        peak = np.float32(0)
+        for b in range(width):
+            peak = max(peak, row[b])
+        scale = np.float32(1 / (peak + margin))
+        for b in range(width):
+            level = row[b] * scale
+            row[b] = level * (level + np.float32(1)) * np.float32(0.5)

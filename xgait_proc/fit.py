@@ -1,0 +1,137 @@
+"""Fitting one whole trajectory to the links' evidence under a model of walking."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from xgait_proc.clutter import running_mean
+from xgait_proc.evidence import Evidence
+from xgait_proc.kalman import Gains, prepare, smooth
+from xgait_proc.method import SmootherParameters
+from xgait_proc.presence import walking
+from xgait_proc.refine import STEP_S, Readings, read_links, walking_noise
+from xgait_proc.search import search_velocities
+from xgait_proc.track import Track, common_times
+
+FIRST_WIDTH, LAST_WIDTH = 0.45, 0.12
+"""How far from its prediction, in m/s, each link is read. The window narrows each round."""
+BODY_SWAY_M = 0.025
+"""How far the echo's centre strays from the pelvis, which no number of links removes."""
+
+_OVERSHOOT = 1.5
+"""A window's centre of mass lies short of the ridge that pulls it."""
+_STANDING_PRECISION = 400.0
+_MARKER_PRECISION = 1e4
+_MAX_SHIFT_STEP_S = 0.06
+_TRIALS_OF_ERROR = 8
+U = dict(a=0.03, b=0.4, c=0.5)
+
+
+class Fit:
+    """Starts from the coarse search; each `refine` reads the links again and smooths."""
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        start: np.ndarray,
+        parameters: SmootherParameters,
+        end: Sequence[float] | None = None,
+    ) -> None:
+        self._evidence, self._start, self._parameters = evidence, start, parameters
+        self.times = common_times(evidence.frame_times(), STEP_S)
+        steps, links = len(self.times), len(evidence.loudness)
+        self.walking = walking(evidence, self.times) if parameters.hold_still else np.ones(steps)
+        self.shifts = np.zeros(links)
+        velocities = running_mean(
+            search_velocities(evidence.maps, self.times, self.walking, start), 2
+        )
+        positions = start + (np.cumsum(velocities, 0) - velocities) * STEP_S
+        self._states = np.hstack([positions, velocities])
+        self._rounds = 0
+        # After the links come two more measurements: that a standing walker has no velocity.
+        self._rows = np.zeros((steps, links + 2, 4))
+        self._values, self._precisions = np.zeros((2, steps, links + 2))
+        self._rows[:, links:, 2:] = np.eye(2)
+        self._precisions[:, links:] = _STANDING_PRECISION * (1 - self.walking[:, None]) ** 2
+        if end is not None:
+            self._rows[-1, links:], self._values[-1, links:] = np.eye(2, 4), end
+            self._precisions[-1, links:] = _MARKER_PRECISION
+        self._problem: Gains | None = None
+
+    def read(self) -> Readings:
+        width = LAST_WIDTH + (FIRST_WIDTH - LAST_WIDTH) * 0.5**self._rounds
+        maps, radius = self._evidence.shifted(self.shifts).maps, self._parameters.body_radius
+        return read_links(maps, self.times, self._states, radius=radius, width=width)
+
+    def refine(self, groups: np.ndarray | None = None, leeway_s: float = 0) -> None:
+        """One Gauss-Newton round, which can also move groups of links by about `leeway_s`."""
+        p, links, seen = self._parameters, slice(len(self.shifts)), self.read()
+        self._rows[:, links] = seen.rows
+        expected = np.einsum("tli,ti->tl", seen.rows, self._states)
+        self._values[:, links] = expected + _OVERSHOOT * (seen.measured - seen.predicted)
+        # A link counts as far as it shows a ridge here, now and over the last and next step.
+        clarity = np.abs(seen.strength * running_mean(seen.strength, 10)) ** 0.7
+        self._precisions[:, links] = p.trust * (clarity if p.weigh_links else 0.2)
+        noise = walking_noise(self._states, p.surge, p.swerve, p.drift)
+        self._problem = problem = prepare(self._rows, self._precisions, noise, STEP_S)
+        self._states, errors = smooth(problem, self._values, *self._start)
+        self._rounds += 1
+        if groups is not None and groups.any():
+            self._retime(
+                problem, errors, np.gradient(seen.predicted, STEP_S, axis=0), groups, leeway_s
+            )
+
+    def _retime(
+        self,
+        problem: Gains,
+        errors: np.ndarray,
+        slopes: np.ndarray,
+        groups: np.ndarray,
+        leeway_s: float,
+    ) -> None:
+        """Least squares on the innovations, so that a link cannot hide its lag in the track."""
+        count = groups.max() + 1
+        responses = [self._respond(problem, slopes * (groups == group)) for group in range(count)]
+        traces = np.array([innovations.ravel() for _, innovations in responses])
+        weighted = traces * problem.weights.ravel()
+        current = np.bincount(groups, self.shifts) / np.bincount(groups)
+        normal = weighted @ traces.T + np.eye(count) / leeway_s**2
+        change = np.linalg.solve(normal, weighted @ errors.ravel() - current / leeway_s**2)
+        change = np.clip(change, -_MAX_SHIFT_STEP_S, _MAX_SHIFT_STEP_S)
+        self.shifts = self.shifts + change[groups]
+        for amount, (states, _) in zip(change, responses, strict=True):
+            self._states -= amount * states
+
+    def _respond(self, problem: Gains, disturbance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values = np.zeros_like(self._values)
+        values[:, : len(self.shifts)] = disturbance
+        return smooth(problem, values, 0.0, 0.0)
+
+    def agreement(self, links: np.ndarray) -> float:
+        """How much of the walk the chosen links show a ridge for, where the track expects one."""
+        return float(self.walking @ self.read().strength[:, links].sum(1))
+
+    def track(self) -> Track:
+        seen, evidence = self.read(), self._evidence.shifted(self.shifts)
+        links = zip(evidence.frame_times(), evidence.rhythm, strict=True)
+        rhythm = np.sum([np.interp(self.times, t, beat.sum(1), 0, 0) for t, beat in links], axis=0)
+        rates = np.where(seen.strength > 0, seen.measured, np.nan)
+        positions, velocities = self._states[:, :2], self._states[:, 2:]
+        spread = self._uncertainty(self._problem, seen) if self._problem else None
+        return Track(self.times, positions, velocities, rhythm, rates, spread)
+
+    def _uncertainty(self, problem: Gains, seen: Readings) -> np.ndarray:
+        """The track's response to readings that are wrong for a second or two at a time.
+
+        The smoother's own covariance assumes independent errors, and real ones are not: a
+        reflection misleads a link for as long as it lasts, and the more so the fainter the ridge.
+        """
+        steps, links = seen.strength.shape
+        doubt = U["a"] + U["b"] * np.maximum(1 - running_mean(seen.strength, 15) / U["c"], 0) ** 2
+        white = np.random.default_rng(0).standard_normal(
+            (steps // 30 + 2, _TRIALS_OF_ERROR, 1, links)
+        )
+        errors = np.concatenate(np.repeat(white, 30, axis=2), axis=1)[:, :steps]
+        errors *= doubt * self.walking[:, None]
+        drifts = np.array([self._respond(problem, error)[0][:, :2] for error in errors])
+        return np.hypot(np.hypot(drifts[..., 0], drifts[..., 1]).mean(0), BODY_SWAY_M)
