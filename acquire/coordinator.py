@@ -2,7 +2,6 @@
 
 import queue
 import threading
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
@@ -21,8 +20,8 @@ from acquire.events import (
     Phase,
     SignalArrived,
     State,
-    TakeJudged,
 )
+from acquire.filing import Filing
 from acquire.lookout import Lookout
 from acquire.pacing import DetectorFactory, Pacing, expected_duration, take_limit
 from acquire.rack import Rack
@@ -30,7 +29,6 @@ from acquire.recorder import Judge, Recorder, Take, interruption
 from acquire.station import Station, in_parallel
 from acquire.sweeper import Sweeper
 from rigs import Rig, XgaitError, suggest
-from sessions import staging
 from sessions.history import TakeSummary, read_history
 from sessions.notes import Participant, Visit, read_visits
 from sessions.plan import Plan, PlannedTrial
@@ -78,13 +76,12 @@ class Coordinator:
         self._health = {station.name: station.state.health for station in self._stations}
         self._recorder = Recorder(session, self._stations, self.clock, judge, self._emit)
         self._sweeper = Sweeper(session, self._stations, self._agenda.takes, self._emit, self._post)
-        self._unsettled = self._recorder.unfinished()
+        self._filing = Filing(session, self._recorder, self._agenda, self._emit)
         self._take: Take | None = None
         self._lookout: Lookout | None = None
         self._paused = self._practice = self._hands_free = self._quitting = False
         self._failure: str | None = None
-        self._disk_error: str | None = None
-        self._retry_at, self._idle_since = 0.0, self.clock.now()
+        self._idle_since = self.clock.now()
         self._crash: BaseException | None = None
         self._thread = threading.Thread(target=self._run, name="coordinator", daemon=True)
 
@@ -173,8 +170,9 @@ class Coordinator:
                 self._emit(Logged("warning", f"The whole plan may not fit: {shortage}"))
 
     def _step(self) -> None:
-        if self._unsettled and not readiness.device_problems(self._stations):
-            self._settle_leftover()
+        if self._filing.waiting and not readiness.device_problems(self._stations):
+            self._filing.retry()
+            self._sweeper.request()
         self._show(state := self._assess())
         wait = (state.until or 0) - self.clock.now()
         is_rolling = self._hands_free and state.phase in ("ready", "waiting")
@@ -190,9 +188,9 @@ class Coordinator:
         blocked = (
             readiness.device_problems(self._stations)
             or readiness.disk_shortage(self.folder, self._stations, 0)
-            or (self._disk_error or "Collecting an unfinished take." if self._unsettled else None)
+            or self._filing.obstacle
         )
-        if trial or self._unsettled:
+        if trial or self._filing.waiting:
             phase, message, until = self._obstacle(trial, blocked)
         else:
             waiting = [
@@ -338,14 +336,14 @@ class Coordinator:
         try:
             take = self._recorder.prepare(trial, practice=self._practice)
         except OSError as error:
-            self._fail(self._cannot_write(error))
+            self._fail(self._filing.explain(error))
             return
         self._sweeper.running = take.stage.take
         walked: bool | None = None
         if self._recorder.arm(take, trial, self._agenda.attempts[trial.id]):
             walked = self._follow(take, trial)
         self._show(replace(self.state, phase="checking", message="Checking.", until=None))
-        judged = self._settle(take)
+        judged = self._filing.file(take)
         self._sweeper.running = None
         self._sweeper.request()
         counts = bool(judged and judged.outcome == "accepted")
@@ -353,7 +351,7 @@ class Coordinator:
             self._agenda.performed(trial, walked=counts or walked)
             self._pacing.recorded(trial, take.end, self.clock.now(), counts=counts)
         if not (judged and judged.verdict.passed):
-            self._fail(judged.verdict.reason if judged else str(self._disk_error))
+            self._fail(judged.verdict.reason if judged else str(self._filing.obstacle))
         self._idle_since = self.clock.now()
 
     def _follow(self, take: Take, trial: PlannedTrial) -> bool | None:
@@ -407,33 +405,6 @@ class Coordinator:
     def _preview(self, needed: bool) -> None:
         for station in self._stations:
             station.previewing = needed or self._live
-
-    def _settle(self, take: Take) -> TakeJudged | None:
-        """File a take. If our own disk fails it waits, safe on the nodes, for another try."""
-        trial = staging.trial_of(take.draft)
-        try:
-            self._session.recover()
-            judged = self._recorder.settle(take) if take.stage.folder.exists() else None
-            replaced = self._agenda.accepted.get(trial)
-            for name in [replaced.take, take.stage.take] if replaced else [take.stage.take]:
-                if summary := self._session.summary(trial, name):
-                    self._agenda.note(summary)
-        except OSError as error:
-            self._disk_error, self._retry_at = self._cannot_write(error), time.monotonic() + 1
-            self._unsettled.append(take)
-            return None
-        self._disk_error = None
-        if judged:
-            self._emit(judged)
-        return judged
-
-    def _settle_leftover(self) -> None:
-        if time.monotonic() >= self._retry_at:
-            self._settle(self._unsettled.pop(0))
-            self._sweeper.request()
-
-    def _cannot_write(self, error: OSError) -> str:
-        return f"Cannot write to {self.folder}: {error.strerror or error}. Make room on that disk."
 
     def _note_late(self, late: TakeSummary) -> None:
         take = self._session.summary(late.trial, late.take) or late  # it may have moved since

@@ -191,22 +191,22 @@ def audit(out, outcome):
 
 
 def flaws(trial):
-    """Looks at the files without the judge's code. Stretches are tenths of a second."""
+    """Looks at every 0.2 s of the trial without the judge's code."""
     duration, streams = trial.record.duration_s, trial.record.streams
-    edges = np.arange(0, duration + 0.01, 0.1)
+    edges = np.arange(0, duration + 0.01, 0.2)
 
-    def on_timeline(name, seconds):
-        return streams[name].timing.start_s + streams[name].timing.scale * seconds
+    def into_file(name):
+        return (edges - streams[name].timing.start_s) / streams[name].timing.scale
 
-    log = read_csi(trial.files["wifi/r1"])
-    if not np.histogram(on_timeline("wifi/r1", log.times), edges[::2])[0].all():
+    if not np.histogram(read_csi(trial.files["wifi/r1"]).times, into_file("wifi/r1"))[0].all():
         yield "0.2 s without CSI"
     audio = read_wav(trial.files["acoustic/r1"])
-    blocks = audio.samples[: len(audio.samples) // 480 * 480].reshape(-1, 480)
-    tone = abs(blocks @ np.exp(2j * np.pi * trial.rig.acoustic.tone * np.arange(480) / audio.rate))
-    heard = on_timeline("acoustic/r1", np.flatnonzero(tone > 0.1 * tone.max()) * 480 / audio.rate)
-    if not np.histogram(heard, edges[::2])[0].all():
-        yield "0.2 s without the tone"
+    size = audio.rate // 5
+    near_tone = abs(np.fft.rfftfreq(size, 1 / audio.rate) - trial.rig.acoustic.tone)
+    for start in (into_file("acoustic/r1")[:-1] * audio.rate).astype(int):
+        spectrum = abs(np.fft.rfft(audio.samples[max(start, 0) : start + size], size))
+        if not spectrum[near_tone < 20].max() > 4 * np.median(spectrum[near_tone < 2000]):
+            yield "0.2 s without the tone"
     if trial.rig.camera:
         import av
 

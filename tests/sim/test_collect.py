@@ -72,6 +72,13 @@ def test_a_fault_loses_nothing_and_the_plan_completes(tmp_path, fault, seed):
     outcome = fault_runs.run(tmp_path, fault, seed, speed=1)
     assert outcome.sound, (outcome, fault_runs.read_diary(tmp_path / "session"))
 
+    # The audit itself must be able to fail.
+    trial = next(iter(open_session(tmp_path / "session")))
+    for name in ("wifi/r1", "acoustic/r1"):
+        trial.files[name].write_bytes(trial.files[name].read_bytes()[:10_000])
+    fault_runs.audit(tmp_path / "session", outcome)
+    assert (len(outcome.lost), len(set(outcome.damaged))) == (2, 2)
+
 
 def test_a_fault_must_name_a_device_of_the_rig(tmp_path):
     with pytest.raises(XgaitError, match="Did you mean 'wifi/r1'"):
