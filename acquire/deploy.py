@@ -24,7 +24,7 @@ FOLDER = ".xgait-node"
 PACKAGES = ("acquire", "rigs", "sessions")
 LIBRARIES = ("filelock", "numpy", "platformdirs", "pydantic", "pyyaml", "pyzmq", "soundfile")
 """What every node needs: none of the processing stack."""
-EXTRAS = {"audio": ["sounddevice"], "camera": ["gphoto2"], "radio": ["sigmf"]}
+EXTRAS = {"audio": ["sounddevice"], "camera": ["av", "gphoto2"], "radio": ["scipy", "sigmf"]}
 START_S = 60.0
 
 
@@ -73,11 +73,18 @@ class AgentHost:
             if running := self._address(link):
                 stop_agent(running)
             command = [interpreter, "-m", "acquire.node", f"{FOLDER}/{NODE_KEY}", f"{FOLDER}/spool"]
-            link.put(f"{FOLDER}/xgait.zip", code_archive())
+            unpacked = link.run(
+                [interpreter, "-c", _UNPACK, f"{FOLDER}/code"], stdin=code_archive()
+            )
+            if unpacked.status:
+                raise XgaitError(
+                    f"Cannot write {FOLDER} on {self.host}: {unpacked.output[-200:].strip()}. "
+                    "Check its free disk space."
+                )
             link.put(f"{FOLDER}/{NODE_KEY}", (ensure_keys() / NODE_KEY).read_bytes())
             link.put(
                 f"{FOLDER}/start",
-                f"PYTHONPATH={FOLDER}/xgait.zip PYTHONSAFEPATH=1 nohup "
+                f"PYTHONPATH={FOLDER}/code PYTHONSAFEPATH=1 nohup "
                 f"{shlex.join([*command, bind, str(port)])} "
                 f">>{FOLDER}/log 2>&1 </dev/null &\n".encode(),
             )
@@ -140,6 +147,13 @@ class AgentHost:
         return own
 
 
+_UNPACK = """
+import io, shutil, sys, zipfile
+archive = zipfile.ZipFile(io.BytesIO(sys.stdin.buffer.read()))
+shutil.rmtree(sys.argv[1], ignore_errors=True)
+archive.extractall(sys.argv[1])
+"""
+
 _SATISFIED = """
 import importlib.metadata, re, sys
 def numbers(text): return [int(n) for n in re.findall(r"\\d+", text)]
@@ -155,7 +169,7 @@ def requirements(libraries: list[str]) -> list[str]:
 
 
 def code_archive() -> bytes:
-    """The packages that an agent runs, as a zip file that Python imports from."""
+    """The packages that an agent runs, as a zip file."""
     root = Path(__file__).parent.parent
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for package in PACKAGES:

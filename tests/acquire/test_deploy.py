@@ -1,18 +1,22 @@
+import re
 import socket
 import subprocess
 import sys
 import sysconfig
 import venv
+from pathlib import Path
 
 import pytest
 
-from acquire.deploy import LIBRARIES, AgentHost, requirements
+from acquire.deploy import EXTRAS, LIBRARIES, AgentHost, requirements
 from acquire.device import DeviceError
 from acquire.keys import coordinator_keys
 from acquire.kinds import DeviceSpec
 from acquire.proxy import AgentLink, RemoteDevice, agent_listens
 from rigs import XgaitError
 from tests.openssh import openssh
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(autouse=True)
@@ -62,6 +66,7 @@ def test_an_agent_is_deployed_restarted_and_stopped_over_ssh(tmp_path, port, xga
             assert not agent_listens(("127.0.0.1", port))
             ask_for_audio(host)
             assert kept.exists()
+            assert any((tmp_path / "laptop/.xgait-node/code/acquire/audio/voice").iterdir())
         finally:
             host.stop()
 
@@ -80,12 +85,16 @@ def test_an_agent_is_started_by_hand_with_an_exported_key(tmp_path, port, xgait)
     assert agent.returncode == 0
 
 
-def test_a_node_needs_only_the_libraries_that_are_deployed():
-    assert len(requirements(list(LIBRARIES))) == len(LIBRARIES)
-    heavy = ["scipy", "numba", "matplotlib", "paramiko", "ruamel", "typer", "sim", "xgait_proc"]
-    modules = "acquire.node, acquire.audio.kind, acquire.camera.kind"
-    code = f"import sys; sys.modules.update(dict.fromkeys({heavy})); import {modules}"
+@pytest.mark.parametrize("extra", EXTRAS)
+def test_a_node_needs_only_the_libraries_that_are_deployed(extra):
+    libraries = [*LIBRARIES, *EXTRAS[extra]]
+    assert len(requirements(libraries)) == len(libraries)
+    heavy = {"scipy", "numba", "matplotlib", "paramiko", "ruamel", "typer", "sim", "xgait_proc"}
+    hidden = f"import sys; sys.modules.update(dict.fromkeys({heavy - set(libraries)}))"
+    code = f"{hidden}; import acquire.node, acquire.{extra}.kind"
     subprocess.run([sys.executable, "-c", code], check=True)
+    sources = "".join(file.read_text() for file in (ROOT / "acquire" / extra).glob("*.py"))
+    assert set(re.findall(r'import_extra\("(\w+)"', sources)) <= set(libraries)
 
 
 @pytest.mark.parametrize("host", ["http://laptop", "tcp://", "tcp://laptop:port"])
