@@ -6,8 +6,8 @@ import numpy as np
 from scipy import fft
 
 from rigs import Link
-from xgait_proc.clutter import remove_static
 from xgait_proc.method import DEFAULT, AcousticParameters
+from xgait_proc.series import quantile, remove_static
 from xgait_proc.spectrum import (
     Baseband,
     LinkSpectrum,
@@ -81,13 +81,14 @@ def demodulate(samples: np.ndarray, rate: int, *, tone_hz: float, band_hz: float
 def find_carrier(baseband: Baseband, *, within_hz: float) -> tuple[float, float]:
     """The direct path's offset from the nominal tone in hertz, and its height in decibels."""
     samples = baseband.samples[0]
-    size = fft.next_fast_len(2 * len(samples))
-    magnitude = np.abs(fft.fft(samples * np.hanning(len(samples)).astype(np.float32), size))
+    size = fft.next_fast_len(len(samples), real=True)
+    hann = 1 - _phasors(1 / len(samples), len(samples)).real
+    magnitude = np.abs(fft.fft(samples * hann, size))
     reach = min(int(within_hz / baseband.rate * size) + 1, size // 2 - 2)
     peak = int(magnitude[np.arange(-reach, reach + 1)].argmax()) - reach
     left, top, right = np.log(magnitude[[peak - 1, peak, peak + 1]].astype(float) + 1e-30)
     refined = peak + np.clip(0.5 * (right - left) / max(2 * top - left - right, 1e-9), -1, 1)
-    floor = np.log(float(np.median(magnitude[:: size // 256 + 1])) + 1e-30)
+    floor = np.log(quantile(magnitude[:: size // 256 + 1], 0.5) + 1e-30)
     return float(refined / size * baseband.rate), float((top - floor) * 20 / np.log(10))
 
 
@@ -104,4 +105,4 @@ def _phasors(cycles_per_sample: float, count: int) -> np.ndarray:
     """exp(2 pi j f n), as an outer product of two short tables: far fewer sines."""
     fine = np.exp(2j * np.pi * cycles_per_sample * np.arange(128))
     coarse = np.exp(2j * np.pi * cycles_per_sample * np.arange(0, count, 128))
-    return np.outer(coarse, fine).ravel()[:count].astype(np.complex64)
+    return (coarse.astype(np.complex64)[:, None] * fine.astype(np.complex64)).ravel()[:count]

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import fft
 
-from xgait_proc.clutter import running_mean
 from xgait_proc.evidence import Evidence
+from xgait_proc.series import quantile, running_mean
 from xgait_proc.spectrum import LinkSpectrum
 from xgait_proc.track import MAX_LAG_S, common_times
 
 _HOP_S = 0.025
-_CERTAIN_SIGMAS = 8
+_CERTAIN_SIGMAS = 10
+_CUE_WEIGHTS = np.array([1, 0.8, 1])
 
 
 def packet_shifts(spectra: Sequence[LinkSpectrum]) -> tuple[np.ndarray, np.ndarray]:
@@ -27,11 +28,13 @@ def packet_shifts(spectra: Sequence[LinkSpectrum]) -> tuple[np.ndarray, np.ndarr
         if not spectrum.jitter:
             continue
         transform = fft.rfft(spectrum.jitter.offsets.astype(np.float32), size)
+        # Whitened, since the injector's timer makes most of the pattern repeat.
+        transform /= np.abs(transform) + 1e-6
         for leader, theirs in leaders.items():
             match = fft.irfft(theirs * transform.conj(), size)
             lag = int(match.argmax())
             rivals = np.roll(match, -lag)[4:-3]
-            if match[lag] > max(1.5 * _CERTAIN_SIGMAS * rivals.std(), 1.5 * rivals.max(), 0):
+            if match[lag] > max(_CERTAIN_SIGMAS * rivals.std(), 1.5 * rivals.max(), 0):
                 seconds = (lag - size * (lag > size // 2)) * spectrum.jitter.period
                 shifts[index] = spectra[leader].times[0] + seconds - spectrum.times[0]
                 groups[index] = leader
@@ -49,7 +52,7 @@ def motion_shifts(evidence: Evidence, groups: np.ndarray) -> np.ndarray:
 
     :param groups: (link,): links with one number are in step already, and move as one.
     """
-    frames = evidence.frame_times()
+    frames = evidence.frame_times
     span, reach = common_times(frames, _HOP_S), round(MAX_LAG_S / _HOP_S)
     times = span[0] + _HOP_S * np.arange(-10, len(span) + 10)
     cues = np.zeros((groups.max() + 1, 3, len(times)), np.float32)
@@ -67,9 +70,9 @@ def motion_shifts(evidence: Evidence, groups: np.ndarray) -> np.ndarray:
     own = np.arange(-reach, reach + 1)
     anchor = match.max(2).sum(1).argmax()
     shifts = own[match[:, anchor, reach:-reach].argmax(1)] * (match[:, anchor].max(1) > 0)
-    exact = np.zeros(len(cues))
+    exact, everyone = np.zeros(len(cues)), np.arange(len(cues))[:, None]
     for group in 2 * list(range(len(cues))):
-        total = np.take_along_axis(match[group], own - shifts[:, None] + 2 * reach, 1).sum(0)
+        total = match[group, everyone, own - shifts[:, None] + 2 * reach].sum(0)
         peak = int(total[1:-1].argmax()) + 1
         if total[peak] > 0:
             before, top, after = total[peak - 1 : peak + 2]
@@ -83,15 +86,15 @@ def motion_shifts(evidence: Evidence, groups: np.ndarray) -> np.ndarray:
 def _cues(
     times: np.ndarray, frames: np.ndarray, loudness: np.ndarray, rhythm: np.ndarray
 ) -> np.ndarray:
-    """(3, time), each of unit length: starts and stops, the limbs' rhythm and the torso's."""
+    """(3, time): starts and stops, the limbs' rhythm and the torso's."""
     whole = slice(3, -3) if len(frames) > 8 else slice(None)  # the window is cut at the ends
     level = running_mean(np.interp(times, frames[whole], loudness[whole])[:, None], 2)
-    ranked = np.sort(level[:, 0])
-    quiet, loud = ranked[len(ranked) // 12], ranked[len(ranked) * 5 // 6]
+    quiet, loud = quantile(level[:, 0], 0.08), quantile(level[:, 0], 0.83)
     # Capped, so that passing close to a node does not look like a start.
     active = np.clip((level - quiet) / max(0.2 * (loud - quiet), 0.3) - 0.3, 0, 1)
     blurred = running_mean(running_mean(active, 7), 7)[:, 0]
-    edges = np.r_[0, blurred[2:] - blurred[:-2], 0]
+    edges = np.convolve(blurred, [1, 0, -1], "same")
+    edges[0] = edges[-1] = 0
     beats = [np.interp(times, frames, series, 0, 0) * blurred**4 for series in rhythm.T]
     cues = np.array([edges, *beats])
-    return cues / (np.sqrt(np.einsum("ij,ij->i", cues, cues))[:, None] + 0.01)
+    return cues * (_CUE_WEIGHTS / (np.sqrt(np.einsum("ij,ij->i", cues, cues)) + 0.01))[:, None]

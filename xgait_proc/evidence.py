@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
 from rigs.geometry import BODY_HEIGHT_M
-from xgait_proc.clutter import running_mean
 from xgait_proc.method import SmootherParameters
+from xgait_proc.series import quantile, running_mean
 from xgait_proc.spectrum import LinkSpectrum
 
 MAX_TORSO_RATE = 4.4
@@ -55,6 +56,7 @@ class Evidence:
         maps = self.maps._replace(first=self.maps.first + shifts)
         return Evidence(maps, self.loudness, self.rhythm)
 
+    @cached_property
     def frame_times(self) -> list[np.ndarray]:
         axes = zip(self.maps.first, self.maps.hop, self.maps.frames, strict=True)
         return [first + hop * np.arange(frames) for first, hop, frames in axes]
@@ -102,7 +104,7 @@ def noise_floor(spectrum: LinkSpectrum) -> tuple[np.ndarray, float]:
     # The quietest eighth of the blocks lies this far below the mean of pure noise.
     quiet = np.sort(blocks, axis=0)[count // 8] * np.float32(1.6 / size)
     quiet = np.minimum(quiet, quiet[::-1])
-    white = max(float(np.sort(quiet)[len(quiet) // 3]), float(blocks.max()) * 1e-9, 1e-30)
+    white = max(quantile(quiet, 0.33), float(blocks.max()) * 1e-9, 1e-30)
     return np.maximum(quiet / 3, np.float32(white)), white
 
 

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xgait_proc.clutter import running_mean
 from xgait_proc.evidence import Evidence
 from xgait_proc.kalman import Gains, prepare, smooth
 from xgait_proc.method import SmootherParameters
 from xgait_proc.presence import walking
 from xgait_proc.refine import STEP_S, Readings, read_links, walking_noise
 from xgait_proc.search import search_velocities
+from xgait_proc.series import running_mean
 from xgait_proc.track import Track, common_times
 
 FIRST_WIDTH, LAST_WIDTH = 0.45, 0.12
 """How far from its prediction, in m/s, each link is read. The window narrows each round."""
+USUAL_SCATTER = 0.9
 BODY_SWAY_M = 0.025
 """How far the echo's centre strays from the pelvis, which no number of links removes."""
 
@@ -24,7 +25,9 @@ _STANDING_PRECISION = 400.0
 _MARKER_PRECISION = 1e4
 _MAX_SHIFT_STEP_S = 0.06
 _TRIALS_OF_ERROR = 8
-U = dict(a=0.03, b=0.4, c=0.5)
+_DOUBT = 0.085
+"""The lasting error of a reading, in m/s, at the usual scatter."""
+_DOUBT_STEPS = 30
 
 
 class Fit:
@@ -38,7 +41,7 @@ class Fit:
         end: Sequence[float] | None = None,
     ) -> None:
         self._evidence, self._start, self._parameters = evidence, start, parameters
-        self.times = common_times(evidence.frame_times(), STEP_S)
+        self.times = common_times(evidence.frame_times, STEP_S)
         steps, links = len(self.times), len(evidence.loudness)
         self.walking = walking(evidence, self.times) if parameters.hold_still else np.ones(steps)
         self.shifts = np.zeros(links)
@@ -58,14 +61,14 @@ class Fit:
             self._precisions[-1, links:] = _MARKER_PRECISION
         self._problem: Gains | None = None
 
-    def read(self) -> Readings:
-        width = LAST_WIDTH + (FIRST_WIDTH - LAST_WIDTH) * 0.5**self._rounds
+    def _read(self, width: float) -> Readings:
         maps, radius = self._evidence.shifted(self.shifts).maps, self._parameters.body_radius
         return read_links(maps, self.times, self._states, radius=radius, width=width)
 
     def refine(self, groups: np.ndarray | None = None, leeway_s: float = 0) -> None:
         """One Gauss-Newton round, which can also move groups of links by about `leeway_s`."""
-        p, links, seen = self._parameters, slice(len(self.shifts)), self.read()
+        p, links = self._parameters, slice(len(self.shifts))
+        seen = self._read(LAST_WIDTH + (FIRST_WIDTH - LAST_WIDTH) * 0.5**self._rounds)
         self._rows[:, links] = seen.rows
         expected = np.einsum("tli,ti->tl", seen.rows, self._states)
         self._values[:, links] = expected + _OVERSHOOT * (seen.measured - seen.predicted)
@@ -107,31 +110,43 @@ class Fit:
         values[:, : len(self.shifts)] = disturbance
         return smooth(problem, values, 0.0, 0.0)
 
-    def agreement(self, links: np.ndarray) -> float:
+    def scatter(self) -> float:
+        """The breadth of all support, in m/s, over the support that lies on the track.
+
+        It is about 0.6 for clean ridges, and over 1 where reflections rival the torso.
+        """
+        maps = self._evidence.maps
+        breadths = maps.support @ np.ones(maps.support.shape[2], np.float32) * maps.step[:, None]
+        pairs = zip(self._evidence.frame_times, breadths, strict=True)
+        breadth = sum(np.interp(self.times, t, values[: len(t)]) for t, values in pairs)
+        return float(self.walking @ breadth / (self.agreement(slice(None)) + 1e-6))
+
+    def agreement(self, links: np.ndarray | slice) -> float:
         """How much of the walk the chosen links show a ridge for, where the track expects one."""
-        return float(self.walking @ self.read().strength[:, links].sum(1))
+        return float(self.walking @ self._read(LAST_WIDTH).strength[:, links].sum(1))
 
     def track(self) -> Track:
-        seen, evidence = self.read(), self._evidence.shifted(self.shifts)
-        links = zip(evidence.frame_times(), evidence.rhythm, strict=True)
+        seen, evidence = self._read(LAST_WIDTH), self._evidence.shifted(self.shifts)
+        links = zip(evidence.frame_times, evidence.rhythm, strict=True)
         rhythm = np.sum([np.interp(self.times, t, beat.sum(1), 0, 0) for t, beat in links], axis=0)
         rates = np.where(seen.strength > 0, seen.measured, np.nan)
         positions, velocities = self._states[:, :2], self._states[:, 2:]
-        spread = self._uncertainty(self._problem, seen) if self._problem else None
+        spread = self._uncertainty(self._problem) if self._problem else None
         return Track(self.times, positions, velocities, rhythm, rates, spread)
 
-    def _uncertainty(self, problem: Gains, seen: Readings) -> np.ndarray:
+    def _uncertainty(self, problem: Gains) -> np.ndarray:
         """The track's response to readings that are wrong for a second or two at a time.
 
         The smoother's own covariance assumes independent errors, and real ones are not: a
-        reflection misleads a link for as long as it lasts, and the more so the fainter the ridge.
+        reflection misleads a link for as long as it lasts, and the more so the more there are.
         """
-        steps, links = seen.strength.shape
-        doubt = U["a"] + U["b"] * np.maximum(1 - running_mean(seen.strength, 15) / U["c"], 0) ** 2
+        steps, links = len(self.times), len(self.shifts)
+        doubt = _DOUBT * min(self.scatter() / USUAL_SCATTER, 3) ** 2.2
+        doubt *= np.sqrt(max(6 / links, 1))  # few links cannot outvote a wrong one
         white = np.random.default_rng(0).standard_normal(
-            (steps // 30 + 2, _TRIALS_OF_ERROR, 1, links)
+            (steps // _DOUBT_STEPS + 2, _TRIALS_OF_ERROR, 1, links)
         )
-        errors = np.concatenate(np.repeat(white, 30, axis=2), axis=1)[:, :steps]
+        errors = np.concatenate(np.repeat(white, _DOUBT_STEPS, axis=2), axis=1)[:, :steps]
         errors *= doubt * self.walking[:, None]
         drifts = np.array([self._respond(problem, error)[0][:, :2] for error in errors])
         return np.hypot(np.hypot(drifts[..., 0], drifts[..., 1]).mean(0), BODY_SWAY_M)

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from xgait_proc.clutter import running_mean
+from xgait_proc.series import quantile, running_mean
 from xgait_proc.track import WALKING_SPEED, Track
 
-CADENCES = (1.15, 2.6)
-"""Steps per second. Below this lies the sway from side to side, which comes once a stride."""
+CADENCES = (1.0, 2.6)
+"""Steps per second."""
 LEAST_WALK_S = 1.5
 
 _WINDOW_S = 6.0
+_LEG_M = 0.84
+_CADENCE_SPREAD = 0.18
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,8 @@ def measure_gait(track: Track) -> Gait:
     speeds, trend = running_mean(series, round(0.25 / step)).T
     if not (speeds > WALKING_SPEED).any():
         return Gait()
-    steady = speeds > 0.7 * np.percentile(speeds[speeds > WALKING_SPEED], 75)
-    speed = float(np.median(speeds[steady]))
+    steady = speeds > 0.7 * quantile(speeds[speeds > WALKING_SPEED], 0.75)
+    speed = quantile(speeds[steady], 0.5)
     if steady.sum() * step < LEAST_WALK_S:
         return Gait(speed)
     first, last = np.flatnonzero(steady)[[0, -1]]
@@ -45,6 +47,11 @@ def measure_gait(track: Track) -> Gait:
     parts = np.array_split(beat, -(-len(beat) // round(_WINDOW_S / step)))
     power = sum(np.abs(fft.rfft(part, 2048)) ** 2 for part in parts)
     hertz = fft.rfftfreq(2048, step)
-    return Gait(
-        speed, float(hertz[np.argmax(power * ((hertz > CADENCES[0]) & (hertz < CADENCES[1])))])
-    )
+    bins = np.flatnonzero((hertz > CADENCES[0]) & (hertz < CADENCES[1]))
+    # Feet and arms also beat at one, three and four times the stride rate. Those lines back the
+    # true cadence, and the usual cadence at this speed (Boulic and Thalmann) settles the rest.
+    comb = power[bins] + 0.3 * (power[bins // 2] + power[3 * bins // 2] + power[2 * bins])
+    usual = 2 * np.sqrt(speed / _LEG_M) / 1.346
+    plausible = np.exp(-0.5 * (np.log(hertz[bins] / usual) / _CADENCE_SPREAD) ** 2)
+    near = bins[np.argmax(comb * plausible)] + np.arange(-8, 9)
+    return Gait(speed, float(hertz[near[power[near].argmax()]]))

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from sessions.csi import CsiLog
+from xgait_proc.series import quantile
 from xgait_proc.spectrum import Jitter, UnusableLinkError, check_duration
 
 MIN_PACKET_RATE = 80.0
@@ -25,11 +26,15 @@ class Packets:
     """Packets per second while they flow, whatever was lost."""
 
     def jitter(self, nominal_rate: float) -> Jitter:
-        slots = (self.times[: 2 * JITTER_SLOTS] - self.times[0]) * nominal_rate
+        slots = (self.times[:JITTER_SLOTS] - self.times[0]) * nominal_rate
         steps = np.diff(slots)
         late = steps - np.maximum(np.rint(steps), 1)  # a lost packet is this receiver's alone
-        scaled = np.clip(late / (2 * np.median(np.abs(late)) + 1e-3), -1, 1)
-        totals = np.bincount(np.rint(slots[1:]).astype(int), scaled - scaled.mean(), JITTER_SLOTS)
+        scaled = np.clip(late / (2 * quantile(np.abs(late[::8]), 0.5) + 1e-3), -1, 1)
+        totals = np.bincount(
+            np.rint(np.minimum(slots[1:], JITTER_SLOTS)).astype(int),
+            scaled - scaled.mean(),
+            JITTER_SLOTS,
+        )
         return Jitter(
             (np.clip(totals[:JITTER_SLOTS], -2, 2) * 63).astype(np.int8), 1 / nominal_rate
         )
@@ -73,8 +78,8 @@ def usable_packets(log: CsiLog, *, nominal_rate: float, use_timestamps: bool = T
         log, times = log.select(keep), times[keep]
     check_duration(times[-1] - times[0] if len(times) > 1 else 0)
     steps = np.diff(times)[:: len(times) // 500 + 1]
-    flowing = steps[steps < 4 * np.percentile(steps, 90) + 1e-9]
-    rate = 1 / max(float(np.median(steps)), 0.8 * float(flowing.mean()), 1e-5)
+    flowing = steps[steps < 4 * quantile(steps, 0.9) + 1e-9]
+    rate = 1 / max(quantile(steps, 0.5), 0.8 * float(flowing.mean()), 1e-5)
     if rate < MIN_PACKET_RATE:
         raise UnusableLinkError(
             f"it has {rate:.0f} packets/s, and following a walk takes {MIN_PACKET_RATE:.0f}"

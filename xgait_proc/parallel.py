@@ -12,6 +12,7 @@ from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from typing import TypeVar
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rigs import XgaitError, import_extra
@@ -48,6 +49,7 @@ def map_items(
     if scheduler:
         yield from _on_cluster(function, items, on_crash, scheduler)
         return
+    _keep_heap()
     workers, done, spent = jobs or usable_cores(), 0, 0.0
     with threadpool_limits(1):
         # The first item also compiles or loads the kernels, so it says nothing of the rest.
@@ -64,8 +66,14 @@ def map_items(
 
 
 def _run_chunk(function: Callable[[Item], Result], chunk: Sequence[Item]) -> list[Result]:
+    _keep_heap()
     with threadpool_limits(1):
         return [function(item) for item in chunk]
+
+
+def _keep_heap() -> None:
+    """Freeing one large block makes glibc keep its heap, instead of faulting it in for each item."""
+    np.empty(30 << 20, np.uint8)
 
 
 def _chunks(indices: list[int], workers: int) -> list[list[int]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rigs import Link, Rig, XgaitError, suggest
 from sessions.csi import read_csi
-from sessions.fr3 import read_fr3
+from sessions.fr3 import DATA, read_fr3
 from sessions.reading import Trial
 from sessions.truth import read_truth
 from sessions.wav import read_wav
@@ -103,6 +103,7 @@ class Analysis:
         self.trial, self.method = trial, find_method(method)
         self._links = select_links(trial.rig.links(), links)
         self._store = store or TrialStore(None)
+        self._keys = {link: self._spectrum_key(link) for link in self._links}
 
     @cached_property
     def spectra(self) -> dict[str, LinkSpectrum]:
@@ -115,7 +116,7 @@ class Analysis:
         facts = {link.name: self._spectrum_facts(link) for link in self._links}
         return {name: fact["problem"] for name, fact in facts.items() if "problem" in fact}
 
-    @property
+    @cached_property
     def usable_links(self) -> list[Link]:
         return [link for link in self._links if link.name not in self.problems]
 
@@ -168,7 +169,7 @@ class Analysis:
     @cached_property
     def key(self) -> str:
         """Changes whenever a file, a position or a parameter behind the tracks does."""
-        parts = [(self._spectrum_key(link), link, self._timing(link)) for link in self._links]
+        parts = [(key, link, self._timing(link)) for link, key in self._keys.items()]
         return make_key(parts, list(self.problems), self.method.tracker, self._markers)
 
     def _spectrum_key(self, link: Link) -> str:
@@ -180,12 +181,14 @@ class Analysis:
         else:
             setup = rig.acoustic
             settings = setup and (setup.tone, setup.sample_rate, self.method.acoustic)
-        return make_key(file_state(self.trial.files.get(link.name)), link.wavelength, settings)
+        file = self.trial.files.get(link.name)
+        samples = file.with_suffix(DATA) if file and link.modality == "fr3" else None
+        return make_key(file_state(file), file_state(samples), link.wavelength, settings)
 
     def _spectrum_facts(self, link: Link) -> dict[str, Any]:
         if not (file := self.trial.files.get(link.name)):
             return {"problem": "there is no file for this receiver"}
-        key = self._spectrum_key(link)
+        key = self._keys[link]
         if self._store.get(link.name, key) is None:
             try:
                 self._store.put_spectrum(

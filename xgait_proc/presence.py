@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from xgait_proc.clutter import running_mean
 from xgait_proc.evidence import Evidence
+from xgait_proc.series import quantile, running_mean
 
 LEAST_WALK = 0.7
 """The loudness below which a whole recording is taken for noise: 3 dB."""
@@ -23,16 +23,15 @@ def walking(evidence: Evidence, times: np.ndarray) -> np.ndarray:
     would displace the whole track.
     """
     step = times[1] - times[0]
-    pairs = zip(evidence.frame_times(), evidence.loudness, strict=True)
+    pairs = zip(evidence.frame_times, evidence.loudness, strict=True)
     links = np.array([np.interp(times, frames, loudness) for frames, loudness in pairs])
     level = running_mean(links.mean(0)[:, None], 1)[:, 0]
-    ranked = np.sort(level)
-    loud = max(ranked[len(ranked) * 4 // 5], 0.6 * ranked[-1], LEAST_WALK)
-    quiet = min(ranked[len(ranked) // 30], 0.4 * loud)
+    loud = max(quantile(level, 0.8), 0.6 * level.max(), LEAST_WALK)
+    quiet = min(quantile(level, 0.03), 0.4 * loud)
     level = (level - quiet) / (loud - quiet)
     share = np.clip(level / _WALKING - 0.5, 0, 1)
     clear = np.flatnonzero(level > _SETTING_OFF)
     share[: max(clear[0] - round(_MARGIN_S / step), 0) if len(clear) else None] = 0
     width = round(SHORTEST_PAUSE_S / step) | 1
-    widened = ndimage.maximum_filter1d(np.r_[np.zeros(width), share, np.zeros(width)], width)
+    widened = ndimage.maximum_filter1d(np.hstack([np.zeros(width), share, np.zeros(width)]), width)
     return ndimage.minimum_filter1d(widened, width)[width:-width]

@@ -8,9 +8,9 @@ import numpy as np
 
 from rigs import Link
 from sessions.fr3 import Fr3Capture
-from xgait_proc.clutter import remove_static
 from xgait_proc.method import DEFAULT, WifiParameters
 from xgait_proc.packets import MIN_PACKET_RATE
+from xgait_proc.series import remove_static
 from xgait_proc.spectrum import (
     Baseband,
     LinkSpectrum,

@@ -43,7 +43,7 @@ def path_error(a: np.ndarray, b: np.ndarray) -> float:
 
 
 def _by_arc_length(curve: np.ndarray) -> tuple[np.ndarray, float]:
-    along = np.r_[0, np.cumsum(np.hypot(*np.diff(curve, axis=0).T))]
+    along = np.cumsum(np.hypot(*np.diff(curve, axis=0, prepend=curve[:1]).T))
     even = np.linspace(0, along[-1], CURVE_POINTS)
     return np.column_stack([np.interp(even, along, axis) for axis in curve.T]), float(along[-1])
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from xgait_proc.alignment import motion_shifts, packet_shifts
 from xgait_proc.evidence import weigh_spectra
-from xgait_proc.fit import Fit
+from xgait_proc.fit import USUAL_SCATTER, Fit
 from xgait_proc.method import SmootherParameters
 from xgait_proc.spectrum import LinkSpectrum
 from xgait_proc.track import Alignment, Track
@@ -46,10 +46,10 @@ class SmoothingTracker:
         timed = np.isin(groups, groups[clocked])
         shifts = np.where(timed, by_packets, by_motion)
         suspect = timed & (np.abs(by_motion - shifts) > DISPUTE_S)
-        fit = self._fit(shifts, groups)
+        fit = self._fit(shifts, groups, timed=bool(timed.all()))
         if suspect.any():
             trial = np.where(suspect, by_motion, shifts)
-            rival = self._fit(trial, groups)
+            rival = self._fit(trial, groups, timed=False)
             if rival.agreement(suspect) > _CONVINCING * fit.agreement(suspect):
                 fit, shifts = rival, trial
         shifts = shifts + fit.shifts
@@ -64,10 +64,14 @@ class SmoothingTracker:
             fit.refine()
         return fit.track()
 
-    def _fit(self, shifts: np.ndarray, groups: np.ndarray) -> Fit:
+    def _fit(self, shifts: np.ndarray, groups: np.ndarray, *, timed: bool) -> Fit:
         fit = Fit(self._evidence.shifted(shifts), self._start, self._parameters)
-        for round_ in range(self._parameters.iterations):
-            fit.refine(groups if round_ % 2 else None, LEEWAY_S)
+        leeway = LEEWAY_S
+        for done in range(self._parameters.iterations):
+            if done == 2 and not timed:
+                # Clean ridges time a link better than its rhythm does; scattered ones, worse.
+                leeway *= np.clip(USUAL_SCATTER / (fit.scatter() + 1e-6), 0.9, 1.5) ** 7
+            fit.refine(groups if done >= 2 else None, leeway)
         return fit
 
 

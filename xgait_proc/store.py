@@ -26,10 +26,11 @@ def make_key(*parts: object) -> str:
 
 def file_state(file: Path | None) -> tuple[int, ...] | None:
     """Changes whenever the file does, without reading it."""
-    if file is None or not file.exists():
+    try:
+        status = file.stat() if file else None
+    except FileNotFoundError:
         return None
-    status = file.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return status and (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 @cache

@@ -12,9 +12,9 @@ from scipy import linalg
 
 from rigs import Link
 from sessions.csi import CsiLog
-from xgait_proc.clutter import remove_static
 from xgait_proc.method import DEFAULT, WifiParameters
 from xgait_proc.packets import Packets, usable_packets
+from xgait_proc.series import remove_static
 from xgait_proc.spectrum import Baseband, LinkSpectrum, UnusableLinkError, link_spectrum
 
 STATIC_HZ = 2.0
@@ -22,7 +22,8 @@ RATIO_BAND_HZ = 80.0
 SUBCARRIERS_PER_GROUP = 3
 """Neighbours span 2 MHz, over which a room's channel hardly changes."""
 
-_CHUNK_S = 20.0
+_GROUPS = 30 // SUBCARRIERS_PER_GROUP
+_CHUNK = 4096
 
 
 def wifi_spectrum(
@@ -99,24 +100,17 @@ def projected_channels(packets: Packets, rate: float) -> np.ndarray:
     """
     positions = (packets.times - packets.times[0]) * rate
     weights = _static_direction(packets.log.select(slice(None, None, len(positions) // 200 + 1)))
-    sums = np.zeros((int(positions[-1]) + 2, 2, 3, 30), np.float32)
+    sums = np.zeros((int(positions[-1]) + 2, 3 * _GROUPS), np.complex64)
     counts = np.zeros(len(sums), np.float32)
-    chunk = round(_CHUNK_S * packets.rate)
-    for first in range(0, len(positions), chunk):
-        part = slice(first, first + chunk)
-        _project(packets.log.select(part).iq()[:, 0], weights, positions[part], sums, counts)
-    grouped = sums.reshape(len(sums), 180) @ _grouping()
+    for first in range(0, len(positions), _CHUNK):
+        part = slice(first, first + _CHUNK)
+        iq = packets.log.select(part).iq().view(np.int16)
+        _project(iq.reshape(-1, 3, 30), weights, positions[part], sums.view(np.float32), counts)
     filled = np.flatnonzero(counts > 0.2)
-    channels = (grouped[filled] / counts[filled, None]).view(np.complex64)
+    channels = (sums.view(np.float32)[filled] / counts[filled, None]).view(np.complex64)
     if len(filled) <= filled[-1]:
         channels = _resample(channels, filled)
     return remove_static(channels, rate, STATIC_HZ)
-
-
-def _grouping() -> np.ndarray:
-    """Sums neighbouring subcarriers and pairs each real part with its imaginary one."""
-    groups = np.repeat(np.eye(90 // SUBCARRIERS_PER_GROUP), SUBCARRIERS_PER_GROUP, axis=0)
-    return np.vstack([np.kron(groups, part) for part in np.eye(2)]).astype(np.float32)
 
 
 def _static_direction(sample: CsiLog) -> np.ndarray:
@@ -128,37 +122,54 @@ def _static_direction(sample: CsiLog) -> np.ndarray:
     strongest = np.abs(csi).sum(0).min(1).argmax()
     mean = (csi * csi[:, [strongest]].conj()).sum(0)
     mean /= np.linalg.norm(mean, axis=0) + 1e-9
-    return np.stack([mean.real, mean.imag])
+    padded = np.zeros((2, 3, 32), np.float32)
+    padded[..., :30] = mean.real, mean.imag
+    return padded
 
 
 @njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
 def _project(
     iq: np.ndarray, weights: np.ndarray, positions: np.ndarray, sums: np.ndarray, counts: np.ndarray
 ) -> None:
-    """Divide each packet by its projection and share it between the two nearest samples."""
-    packet = np.empty((2, 3, 30), np.float32)
-    flat = packet.reshape(180)
-    raw, totals = iq.reshape(len(iq), 180), sums.reshape(len(sums), 180)
-    divisor = np.empty((2, 30), np.float32)
+    """Divide each packet by its projection and share it between the two nearest samples.
+
+    Real and imaginary parts lie apart, in rows padded to 32, which the processor takes 8 at a time.
+    """
+    real, imag = np.zeros((3, 32), np.float32), np.zeros((3, 32), np.float32)
+    divisor = np.zeros((2, 32), np.float32)
+    pending = np.zeros((2, 2, 3, 32), np.float32)  # the earlier and the later sample
     for n in range(len(iq)):
-        for i in range(90):
-            flat[i], flat[90 + i] = raw[n, 2 * i], raw[n, 2 * i + 1]
-        for k in range(30):
-            real = imag = np.float32(0)
-            for a in range(3):
-                real += packet[0, a, k] * weights[0, a, k] + packet[1, a, k] * weights[1, a, k]
-                imag += packet[1, a, k] * weights[0, a, k] - packet[0, a, k] * weights[1, a, k]
-            inverse = np.float32(1) / (real * real + imag * imag + np.float32(0.5))
-            divisor[0, k], divisor[1, k] = real * inverse, imag * inverse
         for a in range(3):
             for k in range(30):
-                real, imag = packet[0, a, k], packet[1, a, k]
-                packet[0, a, k] = real * divisor[0, k] + imag * divisor[1, k]
-                packet[1, a, k] = imag * divisor[0, k] - real * divisor[1, k]
+                real[a, k], imag[a, k] = np.int8(iq[n, a, k]), iq[n, a, k] >> 8
+        for k in range(32):
+            x = y = np.float32(0)
+            for a in range(3):
+                x += real[a, k] * weights[0, a, k] + imag[a, k] * weights[1, a, k]
+                y += imag[a, k] * weights[0, a, k] - real[a, k] * weights[1, a, k]
+            inverse = np.float32(1) / (x * x + y * y + np.float32(0.5))
+            divisor[0, k], divisor[1, k] = x * inverse, y * inverse
         row = int(positions[n])
         late = np.float32(positions[n] - row)
-        for target, share in ((row, np.float32(1) - late), (row + 1, late)):
-            counts[target] += share
-            total = totals[target]
-            for i in range(180):
-                total[i] += share * flat[i]
+        early = np.float32(1) - late
+        counts[row] += early
+        counts[row + 1] += late
+        for a in range(3):
+            for k in range(32):
+                x = real[a, k] * divisor[0, k] + imag[a, k] * divisor[1, k]
+                y = imag[a, k] * divisor[0, k] - real[a, k] * divisor[1, k]
+                pending[0, 0, a, k] += early * x
+                pending[0, 1, a, k] += early * y
+                pending[1, 0, a, k] += late * x
+                pending[1, 1, a, k] += late * y
+        advance = min(int(positions[n + 1]) - row, 2) if n + 1 < len(iq) else 2
+        for done in range(advance):
+            for part in range(2):
+                for a in range(3):
+                    for group in range(_GROUPS):
+                        total = np.float32(0)
+                        for k in range(SUBCARRIERS_PER_GROUP):
+                            total += pending[0, part, a, group * SUBCARRIERS_PER_GROUP + k]
+                        sums[row + done, 2 * (a * _GROUPS + group) + part] += total
+                    for k in range(32):
+                        pending[0, part, a, k], pending[1, part, a, k] = pending[1, part, a, k], 0

@@ -64,8 +64,9 @@ def uncertainty_check(pairs: np.ndarray) -> Chart:
     axes.legend(loc="lower right")
     stated, actual = pairs.T
     caption = (
-        f"Stated uncertainty against actual error: the median error is {np.median(actual / stated):.2f} "
-        f"times the stated one, and {np.mean(actual <= 2 * stated):.0%} of trials are within twice it."
+        "Stated uncertainty against actual error: the median error is "
+        f"{np.median(actual / stated):.2f} times the stated one, and "
+        f"{np.mean(actual <= 2 * stated):.0%} of trials are within twice it."
     )
     return Chart("uncertainty", caption, figure, Table(["stated (m)", "error (m)"], pairs.tolist()))
 

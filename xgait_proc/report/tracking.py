@@ -96,8 +96,7 @@ def _trial_charts(worst: list[Row]) -> Iterator[Chart]:
         analysis, _ = job.open()
         table = Table(["t", "x", "y"], [])
         caption = (
-            summary.untracked
-            or f"{tables.trial_name(job)}: white lines are the PLCR that the tracker read from each link."
+            summary.untracked or f"{tables.trial_name(job)}: white lines are what the tracker read."
         )
         if not summary.untracked:
             track = analysis.track()

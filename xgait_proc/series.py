@@ -1,4 +1,4 @@
-"""Removing what stands still from a baseband signal."""
+"""Running means and levels of evenly sampled series."""
 
 import numpy as np
 from numba import njit
@@ -18,6 +18,11 @@ def remove_static(samples: np.ndarray, rate: float, corner_hz: float) -> np.ndar
     for _ in range(3):
         static = running_mean(static, half)
     return (values - static).view(np.complex64)
+
+
+def quantile(values: np.ndarray, share: float) -> float:
+    """The value at that rank. On short series `np.quantile` spends ten times as long on checks."""
+    return float(np.sort(values)[int(share * (len(values) - 1) + 0.5)])
 
 
 @njit(cache=True, fastmath=True, nogil=True)

@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint
+
+demo: .venv/base
+	$(BIN)/xgait demo
+
+test: .venv/all
+	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+lint: .venv/all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/base: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/all: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[audio,camera,radio,vision,train,cluster,dev]"
+	touch $@

@@ -1,0 +1,28 @@
+"""`xgait demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    folder: Annotated[
+        Path, typer.Argument(metavar="[DIR]", help="Where the session and its results go.")
+    ] = Path("xgait-demo"),
+) -> None:
+    """Record four walks on the simulated rig, track them and write a report."""
+    from acquire.unattended import Unattended
+    from sessions.plan import Plan
+    from xgait_cli import wiring
+    from xgait_cli.commands.process import run
+    from xgait_proc.summary import Settings
+
+    print("Starting the simulated laboratory. The first run also compiles, for about 30 s.")
+    plan = Plan(users=(1,), paths=(4, 6), repetitions=2)
+    operator = Unattended(lambda line: print(line, flush=True))
+    wiring.collect("laboratory", plan, folder / "session", sim=True, operator=operator)
+    run([folder / "session"], Settings(folder / "results"))
