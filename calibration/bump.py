@@ -112,7 +112,7 @@ def _solve(
 
 
 def _reframed(empty: np.ndarray, old: Camera, new: Camera, view: Picture) -> np.ndarray:
-    """The old picture of the empty room as the new pose sees it, taking all of it for floor or far."""
+    """The empty room as the new pose sees it, taking everything for floor or for far away."""
     size = size_of(empty)
     old, new = old.resized(size), new.resized(size)
     rays = new.rays(np.dstack(np.meshgrid(*map(np.arange, size))).astype(float))

@@ -47,7 +47,7 @@ def survey_room(
     """
     if not (setup := rig.tags):
         raise XgaitError(
-            f"Rig '{rig.name}' has no 'tags' section. 'xgait rig new --from RIG --camera' plans one."
+            f"Rig '{rig.name}' has no 'tags'. 'xgait rig new FILE --from RIG --camera' plans some."
         )
     notes: list[str] = []
     names, sightings = _sight(chain([view], photos), lenses, setup, notes)
@@ -193,8 +193,8 @@ def _drop_misfits(
     if too_few or np.median(angles) > MAX_MISFIT / 3:
         raise XgaitError(
             f"The pictures do not fit one room: the reprojection error is "
-            f"{np.sqrt(np.mean(fit.misfits**2)):.1f} px. Check that zoom and focus are as they were "
-            "for the intrinsics, that the tags are flat, and that none moved between pictures."
+            f"{np.sqrt(np.mean(fit.misfits**2)):.1f} px. Check that zoom and focus are as for the "
+            "intrinsics, that the tags are flat, and that none moved between pictures."
         )
     notes += [
         f"Left out tag {s.tag} in {names[s.view]}: it is {error:.0f} px from where the other "

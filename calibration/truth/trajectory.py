@@ -16,12 +16,12 @@ JUMP_M = 0.7
 HEIGHT_TOLERANCE_M = 0.2
 MIN_FRAMES = 10
 
-TOE_M, HEEL_M, HALF_SHOE_M = 0.19, 0.07, 0.045
+TOE_M, HEEL_M, HALF_SHOE_M = 0.18, 0.06, 0.045
 """How far a shoe reaches from its ankle."""
 HALF_STANCE_M = 0.06
-LEAD = 0.0
-LEAD_S = 0.07
-"""The nearest foot is on average this much walking nearer than the pelvis."""
+LEAD = 1.1
+"""The nearest foot saws to and fro, and the pelvis is over it at the far end of each stroke. That
+is this many mean deviations beyond its mean, whatever the length of the steps."""
 WALKING_SPEED = 1.0
 TURNING_SPEED = 0.3
 
@@ -44,10 +44,7 @@ def follow(
     times: np.ndarray, frames: list[list[Footing]], eye: np.ndarray, *, ankles: bool = False
 ) -> Trajectory:
     """:param frames: everyone inside the area, for each frame. :param eye: the camera's xy."""
-    hidden = [
-        "nobody in the area" if not found else "two people in the area" if found[1:] else found[0].problem
-        for found in frames
-    ]  # fmt: skip
+    hidden = list(map(_problem, frames))
     usable = np.flatnonzero([reason is None for reason in hidden])
 
     def keep(good: np.ndarray, reason: str) -> np.ndarray:
@@ -82,8 +79,14 @@ def follow(
     return Trajectory(times, positions, hidden)
 
 
+def _problem(found: list[Footing]) -> str | None:
+    if len(found) == 1:
+        return found[0].problem
+    return "two people in the area" if found else "nobody in the area"
+
+
 def _usual_height(footings: list[Footing]) -> np.ndarray:
-    """With the feet covered, the lowest point seen is taken too far off, and the height shows it."""
+    """Covered feet put a person too far off, which shows as a change in their height."""
     heights = np.array([np.nan if each.cropped else each.height for each in footings])
     if np.isnan(heights).all():
         return np.ones(len(heights), bool)
@@ -108,7 +111,7 @@ def _to_pelvis(times: np.ndarray, track: np.ndarray, eye: np.ndarray, ankles: bo
     lengthways = np.where(cosines > 0, HEEL_M, TOE_M) * (not ankles)
     sideways = stance + HALF_SHOE_M * (not ankles)
     outline = np.hypot(lengthways * cosines, sideways * np.sqrt(1 - cosines.clip(-1, 1) ** 2))
-    return away * (outline + LEAD_S * speeds * cosines**2)[:, None]
+    return away * outline[:, None]
 
 
 def _smooth(times: np.ndarray, points: np.ndarray, eye: np.ndarray) -> np.ndarray:

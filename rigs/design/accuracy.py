@@ -30,7 +30,7 @@ class Wave:
     """The transmitter's pattern is ((1 + cos angle) / 2) to this power."""
 
 
-WAVES = {"wifi": Wave(10.0, 0.4), "acoustic": Wave(10.0, 0.1, beam=3.0), "fr3": Wave(10.0, 0.2)}
+WAVES = {"wifi": Wave(10.0, 0.4), "acoustic": Wave(20.0, 0.1, beam=12.0), "fr3": Wave(10.0, 0.2)}
 
 
 @dataclass(frozen=True, eq=False)

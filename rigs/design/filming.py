@@ -1,5 +1,6 @@
 """Plans where a camera and its tags go."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from rigs.camera import CameraSetup
 from rigs.design.accuracy import path_points
 from rigs.design.obstacles import along_walls, box_of, hidden, obstacles_of
 from rigs.design.starter import revised
+from rigs.document import Document
 from rigs.errors import XgaitError
 from rigs.geometry import in_space
 from rigs.rig import Rig
@@ -24,14 +26,16 @@ BODY_M = 0.35
 """Floor round the pelvis that the feet reach."""
 
 
-def with_filming(rig: Rig) -> Rig:
+def with_filming(rig: Rig, resolution: tuple[float, float] = (1920, 1080)) -> Rig:
     """The rig with a camera and tags, where it has none."""
     if not (rig.room and rig.paths):
         raise XgaitError(
             f"Rig '{rig.name}' needs a 'room' and 'paths' before a camera can be placed. "
             "Write it without --camera, add them, then use --from with that file."
         )
-    camera = rig.camera or _place_camera(rig, rig.room)
+    unplaced = {"position": (0, 0), "field_of_view": FIELD_OF_VIEW, "resolution": resolution}
+    lens = Document(Path("The camera"), unplaced, {}).validate(CameraSetup)
+    camera = rig.camera or _place_camera(rig, rig.room, lens)
     data = rig.model_dump(exclude_unset=True) | {"camera": camera}
     if not rig.tags:
         tags = [*_wall_tags(rig, rig.room, camera), *_marking_tags(rig)]
@@ -64,7 +68,7 @@ def feet_in_picture(rig: Rig, camera: CameraSetup, points: np.ndarray) -> np.nda
     return in_picture(rig, camera, np.pad(around, ((0, 0), (0, 0), (0, 1)))).all(1)
 
 
-def _place_camera(rig: Rig, room: Room) -> CameraSetup:
+def _place_camera(rig: Rig, room: Room, lens: CameraSetup) -> CameraSetup:
     """The lowest and nearest spot by a wall that sees the walker's feet, and mostly the head."""
     points = path_points(rig)
     points = points[:: len(points) // 150 + 1]
@@ -88,18 +92,19 @@ def _place_camera(rig: Rig, room: Room) -> CameraSetup:
             nearest = max((ranges * np.cos(bearings + middle - heading)).min() - BODY_M, 0.3)
             tilt = max(np.arctan2(height, nearest) - np.radians(20), np.radians(4))
             reach = min(ranges.mean(), height / np.tan(tilt))
-            aim = (
-                *(spot + reach * np.array([np.cos(heading), np.sin(heading)])),
-                height - reach * np.tan(tilt),
+            aim = np.r_[spot, height] + reach * np.array(
+                [np.cos(heading), np.sin(heading), -np.tan(tilt)]
             )
-            camera = CameraSetup(
-                position=(*spot.round(2).tolist(), height),
-                facing=tuple((np.round(aim, 2) + 0.0).tolist()),
-                field_of_view=FIELD_OF_VIEW,
+            position, facing = (
+                (*spot.round(2).tolist(), height),
+                tuple((aim.round(2) + 0.0).tolist()),
             )
+            camera = lens.model_copy(update={"position": position, "facing": facing})
             missed = 1 - (feet_in_picture(rig, camera, points) & clear).mean()
             heads = in_picture(rig, camera, np.c_[points, np.full(len(points), HEAD_M)]).mean()
             options.append(((round(missed, 2), height, ranges.max() - 2 * heads), camera))
+    if not options:
+        raise XgaitError(f"Rig '{rig.name}' has no free spot by a wall. Add its 'camera' by hand.")
     return min(options, key=lambda option: option[0])[1]
 
 

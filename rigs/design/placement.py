@@ -1,10 +1,19 @@
 """Places nodes where the expected velocity error over the paths is least."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
-from rigs.design.accuracy import error_from, errors_on_paths, information, legs_to, path_points
+from rigs.design.accuracy import (
+    Legs,
+    error_from,
+    errors_on_paths,
+    information,
+    legs_to,
+    path_points,
+)
 from rigs.design.obstacles import along_walls, evenly, obstacles_of
 from rigs.errors import XgaitError, suggest
 from rigs.geometry import in_space
@@ -15,54 +24,64 @@ WALL_GAP_M = 0.3
 PATH_GAP_M = 0.6
 """Room for the walker to pass."""
 SPOT_STEP_M = 0.3
+STAND_M = 0.25
 NODE_GAP_M = 0.5
 BASELINE_M = 1.2
 """A receiver nearer its transmitter is deafened by the direct wave."""
 MAX_SPOTS = 400
-MAX_POINTS = 250
-STARTS = 12
+MAX_POINTS = 120
+MAX_NODES = 40
+EFFORT = 160
+"""Starts times nodes."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Node:
+    spot: Spot
+    modality: str
+    sends: bool
+    options: np.ndarray
+    """(option, xy). If it may stay, the first is its present place."""
+    legs: Legs
+    may_stay: bool
 
 
 def suggest_positions(
-    rig: Rig,
-    *,
-    spots: Sequence[tuple[float, float]] = (),
-    within: float | None = None,
-    keep: Collection[str] = (),
+    rig: Rig, allowed: np.ndarray, *, keep: Collection[str] = (), may_stay: bool = True
 ) -> list[Spot]:
     """New positions for the Wi-Fi and acoustic nodes, at their present heights.
 
-    Each modality is placed to do well by itself, so that its own features and tracks are good too.
+    The fused error counts for half, and the errors of the modalities by themselves for the rest.
 
-    :param spots: the only places allowed. Default: along the walls.
-    :param within: instead of the walls, allow a rectangle this far outside the paths.
+    :param allowed: (spot, xy) where nodes may go.
     :param keep: names of nodes that stay where they are.
+    :param may_stay: whether a node's present place is allowed too.
     """
-    nodes = node_spots(rig)
-    if not rig.paths or not (rig.wifi or rig.acoustic):
-        raise XgaitError(f"Rig '{rig.name}' needs 'paths' and a 'wifi' or 'acoustic' section.")
+    spots = node_spots(rig)
     for name in keep:
-        if name not in nodes:
-            raise XgaitError(f"Rig '{rig.name}' has no node '{name}'. {suggest(name, nodes)}")
-    points = _thinned(path_points(rig), MAX_POINTS)
-    allowed = np.array(spots, float) if spots else _usual_spots(rig, within)
-    moved = []
-    for modality in ("wifi", "acoustic"):
-        names = sorted(
-            (name for name in nodes if name.startswith(f"{modality}/")),
-            key=lambda name: nodes[name].key[1] != "transmitter",
+        if name not in spots:
+            raise XgaitError(f"Rig '{rig.name}' has no node '{name}'. {suggest(name, spots)}")
+    if len(allowed) > MAX_SPOTS:
+        raise XgaitError(f"{len(allowed)} spots are over the limit of {MAX_SPOTS}. Give fewer.")
+    points, nodes = _thinned(_points(rig), MAX_POINTS), []
+    for name, spot in spots.items():
+        if (modality := name.partition("/")[0]) in ("wifi", "acoustic"):
+            present = np.array([spot.position[:2]])
+            options = present if name in keep else np.r_[present[: int(may_stay)], allowed]
+            places = np.c_[options, np.full(len(options), in_space(spot.position)[2])]
+            sends = spot.key[1] == "transmitter"
+            legs = legs_to(rig, modality, places, points, transmitting=sends)
+            nodes.append(_Node(spot, modality, sends, options, legs, may_stay or name in keep))
+    if not 0 < len(nodes) <= MAX_NODES:
+        raise XgaitError(
+            f"Rig '{rig.name}' has {len(nodes)} Wi-Fi and acoustic nodes; 2 to {MAX_NODES} can be "
+            "placed. Add or remove some."
         )
-        if not set(names) - set(keep):
-            continue
-        current = [nodes[name].position for name in names]
-        fixed = [name in keep for name in names]
-        chosen = _Search(rig, modality, current, fixed, allowed, points).best()
-        moved += [
-            Spot(nodes[name].key, (*place.round(2).tolist(), *nodes[name].position[2:]))
-            for name, place in zip(names, chosen, strict=True)
-            if name not in keep
-        ]
-    return moved
+    places = [node.options[i] for node, i in zip(nodes, _best(nodes), strict=True)]
+    return [
+        Spot(node.spot.key, (*place.tolist(), *node.spot.position[2:]))
+        for node, place in zip(nodes, places, strict=True)
+    ]
 
 
 def describe_moves(before: Rig, after: Rig) -> str:
@@ -77,13 +96,14 @@ def describe_moves(before: Rig, after: Rig) -> str:
     lines.append("Expected velocity error on the paths:")
     lines += [
         f"{name:14} {was[name]:.3f} -> {now[name]:.3f} m/s"
-        + " (worse: the present places are better than those allowed)" * (now[name] > was[name])
+        + " (worse)" * (now[name] > was[name] + 5e-4)
         for name in now
     ]
     return "\n".join(lines)
 
 
-def _usual_spots(rig: Rig, within: float | None) -> np.ndarray:
+def usual_spots(rig: Rig, within: float | None = None) -> np.ndarray:
+    """Free places along the walls, or else on a rectangle so far outside the paths."""
     obstacles = obstacles_of(rig.room)
     if within is not None:
         area = walking_area(rig)
@@ -96,84 +116,76 @@ def _usual_spots(rig: Rig, within: float | None) -> np.ndarray:
             f"Rig '{rig.name}' has no 'room', so no walls to place nodes along. Add its outline, "
             "or say where they may go with --within or --spot."
         )
-    gaps = np.linalg.norm(spots[:, None] - _thinned(path_points(rig), 2000), axis=-1).min(1)
+    gaps = np.linalg.norm(spots[:, None] - _thinned(_points(rig), 2000), axis=-1).min(1)
     usable = gaps >= min(PATH_GAP_M, within or PATH_GAP_M) - 1e-6
     # A node may stand on furniture, but not inside it.
-    lowest = min(in_space(spot.position)[2] for spot in node_spots(rig).values())
+    lowest = min((in_space(s.position)[2] for s in node_spots(rig).values()), default=0)
     for obstacle in obstacles:
         if obstacle.height > lowest:
             usable &= obstacle.encloses(spots) == (obstacle.kind == "outline")
             usable &= obstacle.distance(spots) > 0.1
-    return _thinned(spots[usable], MAX_SPOTS)
+    return _thinned(spots[usable], MAX_SPOTS // 2).round(2) + 0.0
 
 
 def _thinned(points: np.ndarray, most: int) -> np.ndarray:
     return points[:: len(points) // most + 1]
 
 
-class _Search:
-    """Moves one node at a time to its best spot, from several seeded starts. Node 0 transmits."""
+def _points(rig: Rig) -> np.ndarray:
+    if not rig.paths:
+        raise XgaitError(f"Rig '{rig.name}' has no 'paths' to place nodes for. Add some.")
+    return path_points(rig)
 
-    def __init__(
-        self,
-        rig: Rig,
-        modality: str,
-        current: list[tuple[float, ...]],
-        fixed: list[bool],
-        allowed: np.ndarray,
-        points: np.ndarray,
-    ) -> None:
-        self.modality = modality
-        self.options = [
-            np.array([place[:2]]) if stays else allowed.reshape(-1, 2)
-            for place, stays in zip(current, fixed, strict=True)
-        ]
-        self.legs = [
-            legs_to(
-                rig, modality, np.c_[spots, np.full(len(spots), in_space(place)[2])], points,
-                transmitting=node == 0,
-            )
-            for node, (spots, place) in enumerate(zip(self.options, current, strict=True))
-        ]  # fmt: skip
-        self.fixed = fixed
 
-    def best(self) -> np.ndarray:
-        rng = np.random.default_rng(0)
-        starts = STARTS if all(map(len, self.options)) else 0
-        tries = [self._descend([rng.integers(len(o)) for o in self.options]) for _ in range(starts)]
-        crowding, _, choice = min(tries, default=(1, 0, []))
-        if crowding:
-            raise XgaitError(
-                f"There is no room for {len(self.options)} {self.modality} nodes: receivers must "
-                f"stand {NODE_GAP_M} m apart, {BASELINE_M} m from their transmitter and "
-                f"{PATH_GAP_M} m from the paths. Allow more places with --spot or --within."
-            )
-        return np.array([options[i] for options, i in zip(self.options, choice, strict=True)])
-
-    def _descend(self, choice: list[int]) -> tuple[int, float, list[int]]:
+def _best(nodes: list[_Node]) -> list[int]:
+    """Move one node at a time to its best option, from the present layout and seeded others."""
+    rng, tries = np.random.default_rng(0), []
+    for start in range(max(EFFORT // len(nodes), 2) * all(len(node.options) for node in nodes)):
+        choice = [int(rng.integers(len(node.options))) * bool(start) for node in nodes]
         for _ in range(10):
             before = list(choice)
-            for node in range(len(choice)):
-                costs = self._errors(choice, node) + 10 * self._crowding(choice, node)
-                choice[node] = int(costs.argmin())
+            for i in range(len(nodes)):
+                choice[i] = int(
+                    (_costs(nodes, choice, i) + 10 * _crowding(nodes, choice, i)).argmin()
+                )
             if choice == before:
                 break
-        crowding = sum(self._crowding(choice, node)[i] for node, i in enumerate(choice))
-        return crowding, self._errors(choice, 0)[choice[0]], choice
+        crowding = sum(_crowding(nodes, choice, i)[option] for i, option in enumerate(choice))
+        tries.append((crowding, _costs(nodes, choice, 0)[choice[0]], choice))
+    if not tries or min(tries)[0]:
+        raise XgaitError(
+            f"There is no room for {len(nodes)} nodes: receivers must stand {NODE_GAP_M} m apart, "
+            f"{BASELINE_M} m from their transmitter and {PATH_GAP_M} m from the paths. Use fewer, "
+            "or allow more places."
+        )
+    return min(tries)[2]
 
-    def _errors(self, choice: list[int], node: int) -> np.ndarray:
-        """The mean square error for each of one node's options."""
-        legs = [self.legs[n] if n == node else self.legs[n][i] for n, i in enumerate(choice)]
-        # The moving node comes last, so that the others add up as small arrays.
-        receivers = sorted(legs[1:], key=lambda each: each.losses.ndim)
-        known = sum(information(self.modality, legs[0], back) for back in receivers)
-        return (error_from(np.asarray(known)) ** 2).mean(-1)
 
-    def _crowding(self, choice: list[int], node: int) -> np.ndarray:
-        """For each of one node's options, how many other nodes are too near."""
-        count = np.zeros(len(self.options[node]), int)
-        for other, i in enumerate(choice):
-            if other != node and not (self.fixed[node] and self.fixed[other]):
-                gaps = np.linalg.norm(self.options[node] - self.options[other][i], axis=1)
-                count += gaps < (NODE_GAP_M if node and other else BASELINE_M)
-        return count
+def _costs(nodes: list[_Node], choice: list[int], moving: int) -> np.ndarray:
+    """For each option of one node, the logarithm of the squared errors."""
+    legs = [node.legs if i == moving else node.legs[choice[i]] for i, node in enumerate(nodes)]
+    senders = {node.modality: legs[i] for i, node in enumerate(nodes) if node.sends}
+    known: dict[str, np.ndarray] = {}
+    for i, node in enumerate(nodes):
+        if not node.sends:
+            link = information(node.modality, senders[node.modality], legs[i])
+            known[node.modality] = known.get(node.modality, 0) + link
+
+    def cost(each: np.ndarray) -> np.ndarray:
+        return np.log((error_from(each) ** 2).mean(-1))
+
+    return cost(reduce(np.add, known.values())) + sum(map(cost, known.values())) / len(known)
+
+
+def _crowding(nodes: list[_Node], choice: list[int], moving: int) -> np.ndarray:
+    """For each option of one node, how many others are too near. Nodes that stay put never are."""
+    node = nodes[moving]
+    count = np.zeros(len(node.options), int)
+    for i, other in enumerate(nodes):
+        if i != moving:
+            least = BASELINE_M if node.sends or other.sends else NODE_GAP_M
+            least = least if node.modality == other.modality else STAND_M
+            near = np.hypot(*(node.options - other.options[choice[i]]).T) < least
+            near[0] &= not (node.may_stay and other.may_stay and choice[i] == 0)
+            count += near
+    return count

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rigs.design.editing import moved_rig
-from rigs.design.placement import suggest_positions
+from rigs.design.placement import suggest_positions, usual_spots
 from rigs.document import Document
 from rigs.errors import XgaitError
 from rigs.rig import Rig
@@ -63,7 +63,7 @@ def starter_rig(
     data |= {"wifi": WIFI_SETTINGS | nodes(wifi)} if wifi else {}
     data |= {"acoustic": ACOUSTIC_SETTINGS | nodes(microphones)} if microphones else {}
     rig = revised(data)
-    return moved_rig(rig, suggest_positions(rig, within=NODE_REACH_M))
+    return moved_rig(rig, suggest_positions(rig, usual_spots(rig, NODE_REACH_M), may_stay=False))
 
 
 def revised(data: dict) -> Rig:

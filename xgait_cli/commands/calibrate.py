@@ -36,7 +36,7 @@ def tags(
 
     if out.suffix.lower() != ".pdf":
         raise XgaitError(f"{out}: end the name with .pdf.")
-    options = {"family": family, "size": size, "placed": dict.fromkeys(range(count), {})}
+    options = {"family": family, "size": size, "placed": {n: {} for n in range(count)}}
     given = Document(Path("The options"), options, {})
     setup = load_rig(rig).tags if rig else given.validate(TagSetup) if count else None
     if not setup and (rig or not board):

@@ -20,7 +20,7 @@ def _pair(text: str, separator: str, example: str) -> tuple[float, float]:
             return first, second
     except ValueError:
         pass
-    raise typer.BadParameter(f"'{text}' is not two lengths in metres, such as {example}.")
+    raise typer.BadParameter(f"'{text}' is not two numbers such as {example}.")
 
 
 @app.command()
@@ -40,6 +40,7 @@ def new(
     camera: Annotated[
         bool, typer.Option("--camera", help="Add a camera and its tags, for ground truth.")
     ] = False,
+    resolution: Annotated[str, typer.Option(help="Of that camera's movies.")] = "1920x1080",
     name: Annotated[str | None, typer.Option(help="The room's name. Default: the file's.")] = None,
 ) -> None:
     """Write a commented, working rig. Without --size or --from, it asks."""
@@ -64,12 +65,14 @@ def new(
             camera = camera or typer.confirm("Film the walks for ground truth?")
         rig = starter_rig(
             name or file.stem,
-            _pair(size, "x", "8x5.5"),
+            _pair(size, "x", "8x5.5 (metres)"),
             wifi=3 if wifi is None else wifi,
             microphones=3 if microphones is None else microphones,
             camera=camera,
         )
-    write_atomically(file, rig_text(with_filming(rig) if camera else rig))
+    if camera:
+        rig = with_filming(rig, _pair(resolution, "x", "1920x1080"))
+    write_atomically(file, rig_text(rig))
     write_atomically(file.with_name(SCHEMA_FILE), rig_schema())
     print(f"Wrote {file}, and {SCHEMA_FILE} for your editor. Edit it, then: xgait rig check {file}")
 
@@ -124,9 +127,11 @@ def suggest(
     ] = None,
 ) -> None:
     """Place the nodes, along the walls by default, for the least velocity error on the paths."""
+    import numpy as np
+
     from rigs import load_rig
     from rigs.design.editing import is_editable, moved_rig, moved_text
-    from rigs.design.placement import describe_moves, suggest_positions
+    from rigs.design.placement import describe_moves, suggest_positions, usual_spots
     from rigs.design.writing import rig_text
     from rigs.loading import rig_file
     from sessions.atomic import write_atomically
@@ -135,7 +140,8 @@ def suggest(
     if out and not (out.exists() and out.samefile(file) and is_editable(file)):
         out = _new_file(out)
     spots = [_pair(text, ",", "0.3,2.5") for text in spot or ()]
-    moves = suggest_positions(before, spots=spots, within=within, keep=keep or ())
+    allowed = np.array(spots) if spots else usual_spots(before, within)
+    moves = suggest_positions(before, allowed, keep=keep or (), may_stay=not spots)
     after = moved_rig(before, moves)
     print(describe_moves(before, after))
     if out:

@@ -35,7 +35,7 @@ def truth(
         Path | None, typer.Option(help="For a single clip: the results' folder.")
     ] = None,
 ) -> None:
-    """Turn each trial's video into the walker's trajectory on the floor. Running it again resumes."""
+    """Turn each trial's video into a trajectory on the floor. Running it again resumes."""
     from calibration.truth.batch import Options, make_truth
     from calibration.truth.keypoints import PoseNetwork
     from calibration.truth.loose import clip_feet, clip_truth

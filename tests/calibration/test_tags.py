@@ -1,0 +1,88 @@
+import re
+import shutil
+import subprocess
+
+import cv2
+import numpy as np
+import pytest
+
+from calibration.apriltags import CORNERS, detect_tags, tag_pattern, unique_tags
+from calibration.boards import parse_board
+from calibration.pictures import read_photo
+from calibration.sheets import RULER_MM, printable
+from rigs import XgaitError
+from rigs.tags import TagSetup
+from sim.film.optics import rig_camera
+from sim.film.scenery import tag_poses
+
+PX_PER_MM = 5
+
+
+def test_real_photos_give_the_reference_tags(recordings):
+    distances = []
+    for photo in (recordings / "vision/apriltag").glob("*.jpg"):
+        numbers = re.findall(r"[\d.]+", photo.with_suffix(".txt").read_text())
+        reference = np.array(numbers, float).reshape(-1, 9)[:, 1:].reshape(-1, 1, 4, 2) - 0.5
+        found = np.array([tag.corners for tag in detect_tags(read_photo(photo).image, "tag36h11")])
+        distances += list(np.linalg.norm(reference - found, axis=-1).mean(-1).min(1))
+    assert len(distances) == 47
+    assert np.sum(np.array(distances) < 2) >= 44
+
+
+@pytest.mark.parametrize("number", [0, 6, 586])
+def test_patterns_equal_opencvs(number):
+    family = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_APRILTAG_36h11)
+    theirs = cv2.aruco.generateImageMarker(family, number, 8) > 0
+    # OpenCV draws this family upside down.
+    assert (tag_pattern("tag36h11", number).cells[1:-1, 1:-1] == np.rot90(theirs, 2)).all()
+
+
+def test_rendered_corners_are_found_to_a_fraction_of_a_pixel(den):
+    camera, poses = rig_camera(den.rig), tag_poses(den.rig)
+    found = unique_tags(detect_tags(den.view.image, "tag36h11"))
+    errors = [
+        corners - camera.project(poses[n].apply(CORNERS * 0.25)) for n, corners in found.items()
+    ]
+    assert len(found) >= 6
+    assert np.median(np.linalg.norm(errors, axis=-1)) < 0.15
+
+
+def test_a_number_that_shows_twice_is_not_trusted(den):
+    twice = np.hstack([den.view.image, den.view.image])
+    assert unique_tags(detect_tags(twice, "tag36h11")) == {}
+
+
+def rasterised(pdf, folder):
+    if not shutil.which("pdftoppm"):
+        pytest.skip("install poppler-utils")
+    subprocess.run(
+        ["pdftoppm", "-r", str(25.4 * PX_PER_MM), "-png", pdf, folder / "page"], check=True
+    )
+    return [read_photo(file).image for file in sorted(folder.glob("page*.png"))]
+
+
+@pytest.mark.parametrize(("family", "size"), [("36H11", 0.16), ("tagCustom48h12", 0.1)])
+def test_printed_pages_are_at_true_scale(xgait, tmp_path, family, size):
+    pdf, board = tmp_path / "tags.pdf", "chess:9x6:0.02"
+    options = ["--family", family, "--size", size, "--count", 2, "--board", board]
+    assert "A4" in xgait("calibrate", "tags", *options, "--out", pdf).stdout
+    *tags, chessboard = rasterised(pdf, tmp_path)
+    setup = TagSetup(family=family, size=size, placed={0: {}})
+    for expected, page in enumerate(tags):
+        ((number, corners),) = detect_tags(page, setup.family)
+        sides = (np.roll(corners, -1, axis=0) - corners) / PX_PER_MM
+        assert number == expected
+        assert sides == pytest.approx(
+            size * 1000 * np.array([[1, 0], [0, -1], [-1, 0], [0, 1]]), abs=0.4
+        )
+    ruler = np.flatnonzero(tags[0][-21 * PX_PER_MM, :, 0] < 200)
+    assert np.ptp(ruler) / PX_PER_MM == pytest.approx(RULER_MM, abs=0.4)
+    row = parse_board(board).find(chessboard)[:9]
+    assert np.linalg.norm(row[-1] - row[0]) / PX_PER_MM == pytest.approx(160, abs=0.4)
+
+
+def test_a_tag_is_never_shrunk_to_fit():
+    setup = TagSetup(size=0.25, placed={0: {}})
+    assert printable(setup, None, None)[1] == "A3"
+    with pytest.raises(XgaitError, match="Use --paper a3"):
+        printable(setup, None, "letter")
