@@ -1,0 +1,142 @@
+"""`labels.csv`: what lets any folder of recordings be used for learning.
+
+It has a `file` column and any further columns, all read as text. Rows that share a `capture`, or
+whose names differ only in a Widar-style receiver, are one take seen by several receivers.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from rigs import XgaitError
+
+LABELS_FILE = "labels.csv"
+MAX_LABELS_BYTES = 64 << 20
+
+_MODALITIES = {".dat": "wifi", ".wav": "acoustic", ".sigmf-meta": "fr3", ".sigmf-data": "fr3"}
+_RECEIVER = re.compile(r"(.+)[-_](r\d+)", re.IGNORECASE)
+_DELIMITERS = ",;\t"
+
+
+@dataclass(frozen=True)
+class LabelledCapture:
+    name: str
+    files: dict[str, Path]
+    """By link name such as `wifi/r1`, or `fr3`."""
+    labels: dict[str, str]
+    """Empty cells are left out."""
+
+
+def labels_file(folder: Path) -> Path | None:
+    entries = sorted(folder.iterdir()) if folder.is_dir() else []
+    return next((entry for entry in entries if entry.name.lower() == LABELS_FILE), None)
+
+
+def read_labels(file: Path) -> list[LabelledCapture]:
+    """The captures in the order of the file. Whether their files exist is not checked."""
+    if not (rows := _rows(file)):
+        raise XgaitError(f"{file}: there are no rows below the header. Add one for each file.")
+    return _grouped([(f"{file}:{line}", row) for line, row in rows], file.parent)
+
+
+def unlabelled(files: Iterable[Path]) -> list[LabelledCapture]:
+    """Loose recordings as captures, with the receivers of one take together."""
+    return _grouped([(str(file), {"file": str(file)}) for file in dict.fromkeys(files)], Path())
+
+
+def _grouped(rows: list[tuple[str, dict[str, str]]], folder: Path) -> list[LabelledCapture]:
+    captures: dict[str, LabelledCapture] = {}
+    listed: dict[Path, str] = {}
+    for where, labels in rows:
+        if not (written := labels.pop("file", None)):
+            raise XgaitError(f"{where}: the 'file' cell is empty. Fill it in or delete the row.")
+        relative = Path(written.replace("\\", "/"))
+        if not (modality := _MODALITIES.get(relative.suffix.lower())):
+            raise XgaitError(
+                f"{where}: '{written:.80}' is not a recording. Name a file that ends in "
+                f"{', '.join(_MODALITIES)}."
+            )
+        path = folder / (relative.with_suffix(".sigmf-meta") if modality == "fr3" else relative)
+        if listed.setdefault(folder / relative, where) != where:
+            first = listed[folder / relative]
+            raise XgaitError(f"{where}: '{written}' is already listed at {first}. Delete one row.")
+        named = _RECEIVER.fullmatch(relative.stem)
+        receiver = (labels.pop("receiver", None) or (named[2] if named else "")).lower()
+        name = _capture_name(relative, named[1] if named else relative.stem, labels)
+        capture = captures.setdefault(name, LabelledCapture(name, {}, labels))
+        if differing := sorted(labels.items() ^ capture.labels.items()):
+            raise XgaitError(
+                f"{where}: '{written}' has another '{differing[0][0]}' than the other files of "
+                f"capture '{name}'. Correct it, or tell the takes apart in a 'capture' column."
+            )
+        receiver = receiver or f"r{1 + sum(link.startswith(modality) for link in capture.files)}"
+        link = modality if modality == "fr3" else f"{modality}/{receiver}"
+        if capture.files.setdefault(link, path) != path:
+            raise XgaitError(
+                f"{where}: capture '{name}' already has {capture.files[link]} as {link}. "
+                "Give each take a value of its own in a 'capture' column."
+            )
+    return list(captures.values())
+
+
+def _capture_name(relative: Path, stem: str, labels: dict[str, str]) -> str:
+    if given := labels.pop("capture", None):
+        return given
+    # The published layout files one take's receivers under both wifi/ and acoustic/.
+    folders = [part for part in relative.parent.parts if part.lower() not in _MODALITIES.values()]
+    return Path(*folders, stem).as_posix()
+
+
+def _rows(file: Path) -> list[tuple[int, dict[str, str]]]:
+    """Each row's line and cells. `Jump` and `jump ` are one label, spelt as it first appears."""
+    (header_line, header), *body = _table(file)
+    columns = [cell.lower().replace(" ", "_") for cell in header]
+    if repeated := [name for name in columns if name and columns.count(name) > 1]:
+        raise XgaitError(
+            f"{file}:{header_line}: two columns are called '{repeated[0]}'. Rename one."
+        )
+    spellings: dict[tuple[str, str], str] = {}
+    rows = []
+    for line, cells in body:
+        if [cell.lower() for cell in cells] == [cell.lower() for cell in header]:
+            continue  # two files joined end to end
+        if any(re.search(r"[\n\0]", cell) for cell in cells):
+            raise XgaitError(f"{file}:{line}: a cell spans lines. Look for an unclosed quote.")
+        if any(cells[len(columns) :]):
+            raise XgaitError(
+                f"{file}:{line}: {len(cells)} cells under {len(columns)} column names. "
+                "Put double quotes around a value that holds a separator."
+            )
+        row = {
+            name: cell if name == "file" else spellings.setdefault((name, cell.casefold()), cell)
+            for name, cell in zip(columns, cells, strict=False)
+            if name and cell
+        }
+        rows.append((line, row))
+    return rows
+
+
+def _table(file: Path) -> list[tuple[int, list[str]]]:
+    """The rows that are neither blank nor comments, from the one with a `file` cell onwards."""
+    if (size := file.stat().st_size) > MAX_LABELS_BYTES:
+        raise XgaitError(f"{file}: {size} bytes is over the limit of 64 MiB. Split the folder.")
+    try:
+        text = file.read_text("utf-8-sig")
+        for delimiter in _DELIMITERS:
+            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+            rows = [row for row in rows if any(row[1]) and not row[1][0].startswith("# ")]
+            for index, (_, cells) in enumerate(rows):
+                if "file" in map(str.lower, cells):
+                    return rows[index:]
+    except UnicodeDecodeError:
+        raise XgaitError(f"{file}: not UTF-8 text. Save it again as 'CSV UTF-8'.") from None
+    except csv.Error as error:
+        raise XgaitError(f"{file}: not valid CSV ({error}). Look for an unclosed quote.") from None
+    raise XgaitError(
+        f"{file}: no column is called 'file'. Begin with a header such as "
+        "file,user,activity,session and save it as 'CSV UTF-8'."
+    )

@@ -1,0 +1,65 @@
+"""`--split audit`: the leaky protocols beside the honest ones, on the same data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from xgait_proc.learning.dataset import Dataset
+from xgait_proc.learning.experiment import Point, Split
+from xgait_proc.learning.protocol import Result
+from xgait_proc.learning.splits import supported_splits
+
+AUDIT = "audit"
+PROBE = "nearest"
+WINDOWS = 6
+SHARE, SHOTS = 0.1, 5
+MIN_DROP = 0.15
+"""Of accuracy, between holding out a capture and a group, to be worth a finding."""
+
+
+def audit_points(point: Point, data: Dataset) -> list[Point]:
+    """Each protocol, strictest first, for the run's model and for the fingerprint probe."""
+    run, honest = point.run, supported_splits(data.pool, data.task)
+    windows = {"windows": run.windows if run.windows > 1 else WINDOWS}
+    protocols: dict[str, dict[str, Any]] = {
+        f"{name} held out": {"split": Split(by=name)} for name in honest
+    }
+    borrowing = {
+        f"{SHARE:.0%} mixed in": {"share": SHARE, "adapt": "mix"},
+        f"{SHOTS}-shot": {"shots": SHOTS},
+    }
+    for source in ("other-captures", "same-captures")[honest == ["capture"] :]:
+        for name, how in borrowing.items():
+            title = f"{honest[0]} held out, {name} from {source.replace('-', ' ')}"
+            protocols[title] = {"split": Split(by=honest[0]), "source": source} | how | windows
+    protocols["Leak-1"] = {"split": Split(by="leak-1")} | windows
+    protocols["random windows"] = {"split": Split(by="random-windows")} | windows
+    probe = {"model": PROBE, "input": None, "transform": None, "adversary": None}
+    models = {run.model: {}} | ({} if run.model == PROBE else {PROBE: probe})
+    return [
+        Point(point.shown | {"model": model, "protocol": name}, run.model_copy(update=how | change))
+        for model, change in models.items()
+        for name, how in protocols.items()
+    ]
+
+
+def findings(results: Sequence[Result]) -> list[str]:
+    """Where a score that holds for new captures does not survive a new group."""
+    sentences = []
+    for result in results:
+        shown = result.protocol.point.shown
+        group = result.protocol.split.by
+        if shown.get("protocol") != f"{group} held out":
+            continue
+        for other in results:
+            if other.protocol.point.shown != shown | {"protocol": "capture held out"}:
+                continue
+            high, low, chance = other.scores.accuracy, result.scores.accuracy, result.scores.chance
+            if high - low > MIN_DROP:
+                share = min((high - low) / max(high - chance, 1e-9), 1)
+                verdict = "That is" if share > 0.7 else f"{share:.0%} of its lead over chance is"
+                sentences.append(
+                    f"Model {shown['model']} names the {result.protocol.data.task} in {high:.0%} "
+                    f"of new captures, but {low:.0%} for a new {group} (chance {chance:.0%}). "
+                    f"{verdict} a {group} fingerprint."
+                )
+    return sentences

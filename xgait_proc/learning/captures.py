@@ -1,0 +1,194 @@
+"""Captures, the unit that a split never cuts, with every label that is known about them."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from rigs import XgaitError, suggest
+from rigs.scenario import SCENARIO_FILE
+from sessions.labels import LABELS_FILE, labels_file, read_labels, unlabelled
+from sessions.layout import RIG_FILE
+from sessions.reading import Session, Trial, open_session, open_study
+
+
+@dataclass(frozen=True, eq=False)
+class Capture:
+    """One take, on all the receivers that recorded it."""
+
+    name: str
+    files: dict[str, Path]
+    """By link name such as `wifi/r1`, or `fr3`."""
+    labels: dict[str, str]
+    time: float | None = None
+    """Seconds on any clock that orders the captures."""
+    trial: Trial | None = None
+    """Gives the room's geometry. A file listed in `labels.csv` has none."""
+    simulated: bool = False
+
+    def label(self, names: str) -> str | None:
+        """One label, or several joined as in `user+activity`. None if any is missing."""
+        values = [self.labels.get(name) for name in names.split("+")]
+        return "+".join(filter(None, values)) if all(values) else None
+
+    @property
+    def participant(self) -> str | None:
+        """Whose visit it belongs to: an empty room has no user, but it has a participant."""
+        return self.labels.get("participant") or self.labels.get("user")
+
+
+def find_captures(folders: Iterable[Path], out: Path | None = None) -> list[Capture]:
+    """Every capture in sessions, folders with `labels.csv`, or their parents.
+
+    :param out: where results will go, which must be outside the data.
+    """
+    tables: dict[Path, None] = {}
+    others = []
+    for folder in (folder.resolve() for folder in folders):
+        found = _label_files(folder)
+        tables |= dict.fromkeys(found)
+        others += [] if found else [folder]
+    try:
+        sessions = open_study(others)
+    except XgaitError as error:
+        raise XgaitError(f"{error}\nOther data can be listed in a {LABELS_FILE}.") from None
+    roots = [table.parent for table in tables] + [session.folder for session in sessions]
+    if inside := [root for root in roots if out and out.resolve().is_relative_to(root)]:
+        raise XgaitError(
+            f"{out} is inside {inside[0]}, which learning never changes. "
+            "Give --out a folder outside it."
+        )
+    names = _distinct([table.parent.name for table in tables] + [s.name for s in sessions])
+    groups = [_from_table(table, name) for table, name in zip(tables, names, strict=False)]
+    groups += [
+        _from_session(s, name) for s, name in zip(sessions, names[len(tables) :], strict=True)
+    ]
+    if len(groups) == 1:
+        return groups[0]
+    return [
+        replace(capture, name=f"{name}/{capture.name}")
+        for name, group in zip(names, groups, strict=True)
+        for capture in group
+    ]
+
+
+def captures_at(paths: Sequence[Path]) -> list[Capture]:
+    """The captures in folders, and those that single files belong to."""
+    if missing := [path for path in paths if not path.exists()]:
+        raise XgaitError(f"{missing[0]}: no such file or folder. Check the path.")
+    folders = [path for path in paths if path.is_dir()]
+    captures = find_captures(folders) if folders else []
+    files = [path.resolve() for path in paths if not path.is_dir()]
+    # A session's files lie as DIR/user1/wifi/NAME, or nearer its rig.
+    near = {parent for file in files for parent in file.parents[:3]}
+    homes = [home for home in near if (home / RIG_FILE).exists() or (home / SCENARIO_FILE).exists()]
+    loose = set(files)
+    for home in sorted(homes):
+        for capture in _from_session(open_session(home), home.name):
+            own = {*capture.files.values(), capture.trial and capture.trial.record_file}
+            if not own.isdisjoint(files):
+                captures.append(capture)
+                loose -= own
+    rows = unlabelled(path for path in paths if path.resolve() in loose)
+    return captures + [Capture(row.name, row.files, {}) for row in rows]
+
+
+def label_names(captures: Iterable[Capture]) -> list[str]:
+    return list(dict.fromkeys(name for capture in captures for name in capture.labels))
+
+
+def check_labels(names: str, captures: Sequence[Capture], others: Collection[str] = ()) -> None:
+    """Refuse a label, or one of several joined by `+`, that no capture has."""
+    known = label_names(captures)
+    for name in names.split("+"):
+        if name not in known:
+            raise XgaitError(f"The data has no label '{name}'. {suggest(name, [*others, *known])}")
+
+
+def matches(value: str | None, wanted: Collection[str]) -> bool:
+    """Case does not matter, and `3` also names `user3`."""
+    folded = {text.lower() for text in wanted}
+    return value is not None and bool({value.lower(), value.lower().removeprefix("user")} & folded)
+
+
+def select(captures: Sequence[Capture], where: Mapping[str, Collection[str]]) -> list[Capture]:
+    """The captures whose labels all have one of the wanted values."""
+    chosen = list(captures)
+    for name, wanted in where.items():
+        check_labels(name, captures)
+        values = [c.participant if name == "user" else c.label(name) for c in chosen]
+        chosen = [c for c, value in zip(chosen, values, strict=True) if matches(value, wanted)]
+        if not chosen:
+            there = suggest(next(iter(wanted), ""), dict.fromkeys(filter(None, values)))
+            raise XgaitError(f"No capture has {name} {' or '.join(wanted)}. {there}")
+    return chosen
+
+
+def common_users(captures: Sequence[Capture], label: str) -> list[Capture]:
+    """The captures of people who were recorded under every value of a label, such as room."""
+    check_labels(label, captures)
+    seen = Counter(user for user, _ in {(c.participant, c.label(label)) for c in captures})
+    values = len({capture.label(label) for capture in captures})
+    if not (chosen := [capture for capture in captures if seen[capture.participant] == values]):
+        raise XgaitError(f"Nobody was recorded in every {label}. Leave a {label} out with --where.")
+    return chosen
+
+
+def _label_files(folder: Path) -> list[Path]:
+    if own := labels_file(folder):
+        return [own]
+    children = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [file for child in children if (file := labels_file(child))]
+
+
+def _distinct(names: list[str]) -> list[str]:
+    return [name + f"-{n + 1}" * (names.count(name) > 1) for n, name in enumerate(names)]
+
+
+def _from_session(session: Session, name: str) -> list[Capture]:
+    captures = []
+    for trial in session:
+        named, record = trial.id, trial.record
+        labels = {
+            "user": f"user{named.user}",
+            "participant": f"user{named.user}",
+            "activity": named.activity or "walk",
+            "kind": trial.rig.activity(named.activity or "walk").kind,
+            "path": named.path,
+            "repetition": named.repetition,
+            "day": named.day,
+            "session": f"{name}/{named.day}" if named.day else name,
+            "room": trial.rig.name,
+        } | (record.labels if record else {})
+        captures.append(
+            Capture(
+                str(named),
+                {role: file for role, file in trial.files.items() if role != "video"},
+                {key: str(value) for key, value in labels.items() if value is not None},
+                record.started.timestamp() if record else None,
+                trial,
+                simulated=bool(record and record.simulated),
+            )
+        )
+    return captures
+
+
+def _from_table(table: Path, name: str) -> list[Capture]:
+    captures = []
+    for row in read_labels(table):
+        labels = {"session": name} | row.labels
+        written = labels.pop("time", None)
+        time = _seconds(written, f"{table}: {row.name}") if written else None
+        captures.append(Capture(row.name, row.files, labels, time))
+    return captures
+
+
+def _seconds(text: str, where: str) -> float:
+    try:
+        is_number = text.replace(".", "", 1).isdecimal()
+        return float(text) if is_number else datetime.fromisoformat(text).timestamp()
+    except ValueError:
+        raise XgaitError(
+            f"{where}: cannot read the time '{text}'. Write a number, or 2025-03-31 14:05:00."
+        ) from None

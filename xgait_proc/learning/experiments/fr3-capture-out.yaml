@@ -1,0 +1,9 @@
+format: 1
+description: "FR3: no capture on both sides."
+split: capture
+model: milli
+runs:
+  activity: {task: activity}
+  user: {task: user}
+  both: {task: user+activity}
+  both, scored as activity: {task: user+activity, collapse: activity}

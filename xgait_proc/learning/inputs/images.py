@@ -1,0 +1,94 @@
+"""The inputs of networks: Doppler spectra, velocity profiles and CSI."""
+
+import numpy as np
+
+from sessions.csi import SUBCARRIERS_HT20
+from xgait_proc.learning.inputs.shaping import cell_means, cut_windows, pool_bins
+from xgait_proc.learning.inputs.source import Source
+from xgait_proc.learning.inputs.spec import Parts
+from xgait_proc.learning.inputs.transforms import transform
+from xgait_proc.method import find_method
+from xgait_proc.pipeline import UntrackableError
+
+FRAME_S = 0.06
+DIRECTIONS, SPEEDS = 36, 40
+
+
+def doppler(source: Source) -> Parts:
+    """For each modality, a channel for each link: the XGait paper's Doppler input."""
+    spec, method = source.spec, find_method(source.spec.method)
+    if not (spectra := source.spectra(list(spec.links))):
+        raise source.unusable()
+    frames = _frame_edges([spectrum.times for spectrum in spectra.values()])
+    parts = {}
+    for modality, links in spec.by_modality().items():
+        grid = (method.wifi if modality == "wifi" else method.acoustic).spectrogram
+        bins = min(2 * round(grid.max_rate / grid.rate_step) + 1, spec.bins or 1 << 30)
+        rates = np.linspace(-grid.max_rate, grid.max_rate, bins + 1)
+        image = np.full((len(links), len(frames) - 1, bins), np.nan, np.float32)
+        for channel, link in zip(image, links, strict=True):
+            if spectrum := spectra.get(link):
+                shares = spectrum.power / (spectrum.power.sum(1, keepdims=True) + 1e-30)
+                over_time = cell_means(spectrum.times, frames).T
+                pooled = over_time @ shares @ cell_means(spectrum.rates, rates)
+                heard = over_time.any(1)
+                channel[heard] = 10 * np.log10(pooled[heard] + 1e-6)
+        parts[modality] = cut_windows(_z_score(image), spec.windows)
+    return parts
+
+
+def ppvp(source: Source) -> Parts:
+    """For each modality on its own track, a channel for each direction."""
+    spec, analysis = source.spec, source.analysis
+    speeds = min(spec.bins or SPEEDS, SPEEDS)
+    parts = dict.fromkeys(spec.by_modality(), np.full((DIRECTIONS, 2, speeds), np.nan))
+    for modality in parts:
+        try:
+            times = analysis.track(modality).times
+        except UntrackableError as problem:
+            source.problems[modality] = str(problem)
+            continue
+        profiles = analysis.ppvp(
+            modality, directions=DIRECTIONS, speeds=speeds, body_frame=spec.name == "body-ppvp"
+        )
+        over_time = cell_means(times, _frame_edges([times])).T
+        parts[modality] = _z_score(over_time @ profiles.transpose(1, 0, 2))
+    if all(np.isnan(image).all() for image in parts.values()):
+        raise source.unusable()
+    return {modality: cut_windows(image, spec.windows) for modality, image in parts.items()}
+
+
+def csi(source: Source) -> Parts:
+    """A channel for each receiver, antenna and part of the transform, 20 times a second."""
+    spec = source.spec
+    found = {link: packets[0] for link in spec.links if (packets := source.packets(link))}
+    if not found:
+        raise source.unusable()
+    length = min(map(len, found.values()))
+    values = np.full((len(spec.links), 3, length, len(SUBCARRIERS_HT20)), np.nan, np.complex64)
+    for link, packets in found.items():
+        values[spec.links.index(link)] = steady_phase(packets[:length]).transpose(1, 0, 2)
+    images = transform(cut_windows(values, spec.windows), spec.transform or "amplitude")
+    return {"csi": pool_bins(images, spec.bins)}
+
+
+def steady_phase(packets: np.ndarray) -> np.ndarray:
+    """Cancel each packet's random phase against the antennas' usual combination.
+
+    :param packets: complex (time, antenna, subcarrier). An antenna may be NaN throughout.
+    """
+    heard = np.nan_to_num(packets)
+    strongest = np.abs(heard).sum(0).min(1).argmax()
+    usual = (heard * heard[:, [strongest]].conj()).mean(0)
+    reference = (heard * usual.conj()).sum(1, keepdims=True)
+    return packets * np.exp(-1j * np.angle(reference))
+
+
+def _frame_edges(times: list[np.ndarray]) -> np.ndarray:
+    first, last = min(each[0] for each in times), max(each[-1] for each in times)
+    return first + FRAME_S * np.arange(max(int((last - first) / FRAME_S), 2) + 1)
+
+
+def _z_score(image: np.ndarray) -> np.ndarray:
+    known = image[np.isfinite(image)]
+    return (image - known.mean()) / (known.std() + 1e-9) if len(known) else image

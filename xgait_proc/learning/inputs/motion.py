@@ -1,0 +1,191 @@
+"""Descriptors of an activity that do not depend on the room's standing channel.
+
+At 20 packets a second a walker's Doppler shift aliases, but how far the channel travels in a given
+time does not. Those distances, their rhythm and their course around the strongest movement say
+what was done. The channel itself, which says where and when, is kept apart as the profile.
+"""
+
+import itertools
+
+import numpy as np
+from scipy import fft, ndimage
+
+from xgait_proc.learning.inputs.images import steady_phase
+from xgait_proc.learning.inputs.shaping import cell_means, pool_bins, window_slices
+from xgait_proc.learning.inputs.source import CSI_RATE, Source
+from xgait_proc.learning.inputs.spec import PROFILE, Parts
+from xgait_proc.packets import MIN_PACKET_RATE
+from xgait_proc.spectrum import LinkSpectrum
+
+LAGS = (1, 2, 4, 8, 16, 32)
+RETURN_LAGS = (1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 19, 22, 26, 31, 41, 60)
+RHYTHM_EDGES_HZ = (0.2, 0.5, 0.75, 1, 1.3, 1.7, 2.2, 2.8, 3.6, 5, 7, 10.1)
+EVENT_EDGES = np.array([-140, -70, -40, -25, -15, -8, 0, 8, 15, 25, 40, 70, 140])
+"""In samples from the middle of the strongest movement."""
+PLCR_EDGES = np.array([-5, -2.5, -1.5, -0.8, -0.4, -0.1, 0.1, 0.4, 0.8, 1.5, 2.5, 5])
+VIEWS = (
+    ((0, 1, 2), slice(None)),
+    ((0, 1), slice(None)),
+    ((0, 2), slice(None)),
+    ((1, 2), slice(None)),
+    ((0, 1, 2), slice(15)),
+    ((0, 1, 2), slice(15, None)),
+)
+"""Antennas and subcarriers. Each subset fades in its own way, like the same act in another room."""
+
+_SETTLED = 30
+"""Samples at each end of a capture that stand for how it began and ended."""
+
+
+def motion(source: Source) -> Parts:
+    """Descriptors of every link, side by side."""
+    spec, links = source.spec, source.spec.by_modality()
+    packets = {link: found for link in links.get("wifi", []) if (found := source.packets(link))}
+    trial = source.capture.trial
+    is_fast = trial and trial.rig.wifi and trial.rig.wifi.packet_rate >= MIN_PACKET_RATE
+    wanted = list(spec.links) if is_fast else links.get("acoustic", [])
+    spectra = source.spectra(wanted) if wanted else {}
+    if not packets and not spectra:
+        raise source.unusable()
+    still = np.ones((4, 3, 30), np.complex64), np.zeros(4)
+    moving, profiles = [], []
+    for link in links.get("wifi", []):
+        csi, power = packets.get(link, still)
+        spans = window_slices(len(csi), spec.windows)
+        mask = 1 if link in packets else np.nan
+        moving.append(mask * np.array([_views(csi[span], power[span]) for span in spans]))
+        profiles.append(mask * np.array([[_profile(csi[span])] * len(VIEWS) for span in spans]))
+    for link in spec.links:
+        values = _doppler_descriptors(spectra.get(link), spec.windows)
+        moving.append(np.repeat(values[:, None], len(VIEWS), 1))
+    parts = {"motion": np.concatenate(moving, 2)}
+    return parts | ({PROFILE: np.concatenate(profiles, 2)} if profiles else {})
+
+
+def _views(csi: np.ndarray, power_dbm: np.ndarray) -> list[np.ndarray]:
+    heard = np.isfinite(csi[0, :, 0])
+    views = []
+    for antennas, subcarriers in VIEWS:
+        chosen = [antenna for antenna in antennas if heard[antenna]] or np.flatnonzero(heard)
+        part = steady_phase(csi[:, chosen, subcarriers])
+        power = np.mean(np.abs(part) ** 2, axis=(1, 2)) + 1e-9
+        state = pool_bins(part, part.shape[2] // 3).reshape(len(part), -1)
+        views.append(_describe(state / np.sqrt(power)[:, None], power_dbm + 10 * np.log10(power)))
+    return views
+
+
+def _profile(csi: np.ndarray) -> np.ndarray:
+    amplitude = pool_bins(np.abs(csi), 10)
+    return np.r_[amplitude.mean(0).ravel(), amplitude.std(0).ravel()]
+
+
+def _across(values: np.ndarray, lag: int) -> np.ndarray:
+    """The change over `lag` samples, centred on each sample."""
+    lag = min(lag, len(values) - 1)
+    first = np.clip(np.arange(len(values)) - lag // 2, 0, len(values) - 1 - lag)
+    return values[first + lag] - values[first]
+
+
+def _power(values: np.ndarray) -> np.ndarray:
+    return np.mean(values.real**2 + values.imag**2, axis=1)
+
+
+def _log_power(values: np.ndarray) -> np.ndarray:
+    return np.log10(_power(values) + 1e-4)
+
+
+def _turning(state: np.ndarray, lag: int) -> np.ndarray:
+    """How the channel's course bends: the imaginary part has the sign of the Doppler shift."""
+    now = np.arange(len(state))
+    after, before = (state[np.clip(now + step, 0, len(state) - 1)] - state for step in (lag, -lag))
+    turn = ndimage.gaussian_filter1d(np.mean(after * -before.conj(), axis=1), 1.5)
+    return turn / (ndimage.gaussian_filter1d((_power(after) + _power(before)) / 2, 1.5) + 1e-3)
+
+
+def _describe(state: np.ndarray, power_dbm: np.ndarray) -> np.ndarray:
+    """:param state: complex (time, value) of unit power."""
+    travel = np.array([_log_power(_across(state, lag)) for lag in LAGS])
+    fading = np.array([_log_power(_across(np.abs(state), lag)) for lag in (1, 4)])
+    anchors = state[:_SETTLED], state[-_SETTLED:], state
+    away = np.array([_log_power(state - anchor.mean(0)) for anchor in anchors])
+    near, far = _turning(state, 1), _turning(state, 2)
+    turns = np.array([near.imag, near.real, far.imag, far.real])
+    level = np.arcsinh((power_dbm - np.median(power_dbm)) / 2)
+    flicker = np.log1p(np.abs(_across(power_dbm, 2)))
+
+    # Differences of logarithms do not depend on how strongly this room reflects the body.
+    ratios = [np.diff(travel, axis=0), fading - travel[[0, 2]], away - travel[3]]
+    spread = _percentiles(np.vstack([travel, fading, away, turns, level, flicker]))
+    returns = np.array([np.sqrt(_power(_across(state, lag))).mean() for lag in RETURN_LAGS]) + 1e-4
+    durations, course = _event(
+        10 ** (travel[1] / 2), np.vstack([travel[::2], away[:2], turns[:3], level])
+    )
+    strength, middle = course[:, :3], slice(len(course) // 2 - 1, len(course) // 2 + 1)
+    columns = [
+        spread,
+        (spread[1:] - spread[0])[:, :6:2],
+        _percentiles(np.vstack(ratios))[::2],
+        np.log(returns / returns[5:].mean()),
+        *(_rhythm(series) for series in (travel[0], travel[2], turns[0], level)),
+        durations,
+        strength - strength[middle].mean(0),
+        (strength[::-1] - strength)[: len(course) // 2],
+        course[:, 3:-1],
+        course[:, -1] - course[:2, -1].mean(),
+    ]
+    return np.concatenate([column.ravel() for column in columns])
+
+
+def _percentiles(series: np.ndarray) -> np.ndarray:
+    """(percentile, series)."""
+    ordered = np.sort(ndimage.uniform_filter1d(series, 5, axis=1), axis=1)
+    ranks = np.array([0.1, 0.3, 0.5, 0.7, 0.9, 0.98]) * (series.shape[1] - 1)
+    return ordered[:, ranks.round().astype(int)].T
+
+
+def _rhythm(series: np.ndarray) -> np.ndarray:
+    """The shares of bands in a series' swings, then its strongest beat's frequency and share."""
+    swings = (series - ndimage.gaussian_filter1d(series, 12)) * np.hanning(len(series))
+    size = max(len(series), 1024)
+    power, hertz = np.abs(fft.rfft(swings, size)) ** 2 + 1e-12, fft.rfftfreq(size, 1 / CSI_RATE)
+    bands = np.histogram(hertz, RHYTHM_EDGES_HZ, weights=power)[0]
+    beats = ndimage.gaussian_filter1d(power, 3) * (hertz > 0.4)
+    strongest = np.log([hertz[beats.argmax()], beats.max() / beats.sum()])
+    return np.r_[np.sqrt(bands / bands.sum()), strongest]
+
+
+def _event(speed: np.ndarray, series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The strongest movement: how long its phases last, and (stage, series) means around it."""
+    now = np.arange(len(speed))
+    peak = ndimage.gaussian_filter1d(speed, 8, mode="constant").argmax()
+    effort = np.maximum(speed - np.percentile(speed, 30), 1e-9) * np.exp(
+        -(((now - peak) / 40) ** 4)
+    )
+    marks = np.interp(
+        [0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95], np.cumsum(effort) / effort.sum(), now
+    )
+    reach = EVENT_EDGES[-1]
+    padded = np.pad(series, ((0, 0), (reach, reach)), "reflect")
+    edges = int(marks[3]) + reach + EVENT_EDGES
+    course = np.array([padded[:, a:b].mean(1) for a, b in itertools.pairwise(edges)])
+    return np.log(np.r_[np.diff(marks), marks[5] - marks[1]] + 0.5), course
+
+
+def _doppler_descriptors(spectrum: LinkSpectrum | None, windows: int) -> np.ndarray:
+    """(window, value): each speed band's level, and the course and rhythm of the mean speed."""
+    if spectrum is None:
+        return np.full((windows, len(_describe_bands(np.ones((4, len(PLCR_EDGES) - 1))))), np.nan)
+    frames = np.arange(spectrum.times[0], spectrum.times[-1], 1 / CSI_RATE)
+    over_time = cell_means(spectrum.times, frames).T
+    bands = over_time @ spectrum.power @ cell_means(spectrum.rates, PLCR_EDGES)
+    bands = bands / (np.percentile(spectrum.power, 10) + 1e-30) + 0.1
+    return np.array([_describe_bands(bands[span]) for span in window_slices(len(bands), windows)])
+
+
+def _describe_bands(bands: np.ndarray) -> np.ndarray:
+    centres = (PLCR_EDGES[1:] + PLCR_EDGES[:-1]) / 2
+    shares = bands / bands.sum(1, keepdims=True)
+    signed, speed, level = shares @ centres, shares @ np.abs(centres), np.log10(bands.sum(1))
+    durations, course = _event(np.sqrt(bands @ centres**2), np.array([signed, speed, level]))
+    spread = _percentiles(np.vstack([np.log10(bands.T), signed, speed]))[::2]
+    return np.r_[spread.ravel(), _rhythm(signed), _rhythm(speed), durations, course.ravel()]

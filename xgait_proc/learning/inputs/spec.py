@@ -1,0 +1,138 @@
+"""Which input a model reads, with every setting that shapes it."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from rigs import StrictModel, XgaitError, suggest
+from sessions.csi import read_csi
+from xgait_proc.learning.captures import Capture
+from xgait_proc.learning.experiment import Run
+from xgait_proc.learning.inputs.transforms import TRANSFORMS
+from xgait_proc.method import find_method
+from xgait_proc.packets import MIN_PACKET_RATE
+
+Parts = dict[str, np.ndarray]
+
+RADIO = "fr3"
+PROFILE = "profile"
+"""The part that describes the standing channel, and so the room and the session as well."""
+MODALITIES = {
+    "doppler": ("wifi", "acoustic"),
+    "ppvp": ("wifi", "acoustic"),
+    "body-ppvp": ("wifi", "acoustic"),
+    "csi": ("wifi",),
+    "fr3": (RADIO,),
+    "gait": ("wifi", "acoustic"),
+    "motion": ("wifi", "acoustic"),
+    "fr3-summary": (RADIO,),
+}
+"""Each input, and the links that it can be made from."""
+DESCRIPTORS = ("gait", "motion", "fr3-summary")
+
+_LOGS_PROBED = 5
+
+
+class InputSpec(StrictModel):
+    name: str
+    links: tuple[str, ...]
+    """Each keeps its place in the input, whichever are missing from a capture."""
+    band: float | None = None
+    transform: str | None = None
+    method: str = "default"
+    bins: int | None = None
+    windows: int = 1
+
+    @property
+    def is_image(self) -> bool:
+        return self.name not in DESCRIPTORS
+
+    @property
+    def is_scaled(self) -> bool:
+        """Standardised within each sample, as the XGait paper does."""
+        return self.name in ("doppler", "ppvp", "body-ppvp")
+
+    def by_modality(self) -> dict[str, list[str]]:
+        return _by_modality(self.links)
+
+
+def choose_input(run: Run, captures: Sequence[Capture]) -> InputSpec:
+    """What the run asks for, completed with what suits its model and these captures."""
+    links = _chosen_links(run.links, captures)
+    name = run.input or _usual_input(run, links, captures)
+    if name not in MODALITIES:
+        raise XgaitError(f"There is no input '{name}'. {suggest(name, MODALITIES)}")
+    if not (usable := [link for link in links if _modality(link) in MODALITIES[name]]):
+        raise XgaitError(
+            f"The input '{name}' is made from {' or '.join(MODALITIES[name])} recordings, and the "
+            f"links in use are {', '.join(links)}. Leave --input out."
+        )
+    if run.link_count:
+        if run.link_count > len(usable):
+            raise XgaitError(f"The data has {len(usable)} links, fewer than {run.link_count}.")
+        in_turn = itertools.chain(*itertools.zip_longest(*_by_modality(usable).values()))
+        usable = sorted(list(filter(None, in_turn))[: run.link_count], key=usable.index)
+    if run.transform and name not in ("csi", RADIO):
+        raise XgaitError(f"Transforms are for the inputs csi and fr3, not '{name}'. Add --input.")
+    if run.transform and run.transform not in TRANSFORMS:
+        raise XgaitError(f"No transform '{run.transform}'. {suggest(run.transform, TRANSFORMS)}")
+    if run.band and usable != [RADIO]:
+        raise XgaitError(f"A band is for FR3 captures, and the input is '{name}'. Leave it out.")
+    return InputSpec(
+        name=name,
+        links=tuple(usable),
+        band=run.band,
+        transform=run.transform or {"csi": "amplitude", RADIO: "complex"}.get(name),
+        method=find_method(run.method).name,
+        bins=run.bins,
+        windows=1 if usable == [RADIO] else run.windows,
+    )
+
+
+def _modality(link: str) -> str:
+    return link.partition("/")[0]
+
+
+def _by_modality(links: Sequence[str]) -> dict[str, list[str]]:
+    return {modality: list(group) for modality, group in itertools.groupby(links, _modality)}
+
+
+def _chosen_links(choice: str, captures: Sequence[Capture]) -> list[str]:
+    links = sorted({link for capture in captures for link in capture.files})
+    links.sort(key=lambda link: _modality(link) != "wifi")
+    if not links:
+        raise XgaitError("The trials have no Wi-Fi, acoustic or FR3 files to learn from.")
+    names = {name.strip() for name in choice.split(",")}
+    valid = dict.fromkeys(["all", *map(_modality, links), *links])
+    if unknown := sorted(names - valid.keys()):
+        raise XgaitError(
+            f"The data has no links called '{unknown[0]}'. {suggest(unknown[0], valid)}"
+        )
+    return [link for link in links if names & {"all", _modality(link), link}]
+
+
+def _usual_input(run: Run, links: list[str], captures: Sequence[Capture]) -> str:
+    walks = [c for c in captures if c.trial and c.trial.id.path in c.trial.rig.paths]
+    others = [link for link in links if link != RADIO]
+    are_walks = len(walks) > 0.9 * len(captures) and (run.link_count or len(others)) > 1
+    if RADIO in links and not are_walks:
+        return "fr3-summary" if run.model == "default" else RADIO
+    has_wifi = _modality(links[0]) == "wifi"
+    is_slow = has_wifi and _is_slow(links[0], captures)
+    if run.model == "default":
+        return "gait" if are_walks and run.task == "user" and not is_slow else "motion"
+    return "csi" if has_wifi and (is_slow or run.transform or run.model == "nearest") else "doppler"
+
+
+def _is_slow(link: str, captures: Sequence[Capture]) -> bool:
+    """Whether packets come too seldom for a walker's Doppler shift."""
+    files = [capture.files[link] for capture in captures if link in capture.files]
+    rates = []
+    for file in files[:: len(files) // _LOGS_PROBED + 1]:
+        try:
+            log = read_csi(file)
+        except (XgaitError, OSError):
+            continue
+        rates += [len(log) / log.duration_s] if log.duration_s else []
+    return bool(rates) and float(np.median(rates)) < MIN_PACKET_RATE

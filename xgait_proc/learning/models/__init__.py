@@ -1,0 +1,1 @@
+"""Classifiers: networks trained by gradient descent, and models fitted in closed form."""

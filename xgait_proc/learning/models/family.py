@@ -1,0 +1,56 @@
+"""Logistic regression and one CNN at nine sizes, as in the FR3 Sensing study.
+
+The study names four sizes by their parameter counts and gives no layers, so the layers are ours.
+"""
+
+import math
+
+import torch
+from torch import nn
+
+from xgait_proc.learning.models.network import Body
+from xgait_proc.learning.models.published import block
+from xgait_proc.learning.samples import Shapes
+
+SIZES = {
+    "femto": (3, 3),
+    "pico": (8, 8),
+    "nano": (12, 16, 18),
+    "micro": (20, 32, 40),
+    "milli": (32, 48, 52, 56),
+    "centi": (40, 64, 80, 96),
+    "deci": (48, 96, 112, 144),
+    "unit": (64, 112, 160, 224),
+    "kilo": (96, 160, 256, 288),
+}
+"""Channels of each block."""
+BINS_KEPT = 4
+"""The last pooling keeps some of the frequency axis, since where a pattern lies matters."""
+
+
+class Cnn(Body):
+    def __init__(self, widths: tuple[int, ...], shapes: Shapes) -> None:
+        super().__init__()
+        self.branches = nn.ModuleList(
+            nn.Sequential(
+                *(block(a, b, 2) for a, b in zip((shape[0], *widths), widths, strict=False)),
+                nn.AdaptiveAvgPool2d((1, BINS_KEPT)),
+                nn.Flatten(),
+            )
+            for shape in shapes.values()
+        )
+        self.width = BINS_KEPT * widths[-1] * len(shapes)
+
+    def forward(self, parts: list[torch.Tensor]) -> torch.Tensor:
+        return torch.cat([b(part) for b, part in zip(self.branches, parts, strict=True)], 1)
+
+
+class Flat(Body):
+    """The input itself, scaled so that one learning rate suits any size of it."""
+
+    def __init__(self, shapes: Shapes) -> None:
+        super().__init__()
+        self.width = sum(math.prod(shape) for shape in shapes.values())
+
+    def forward(self, parts: list[torch.Tensor]) -> torch.Tensor:
+        return torch.cat([part.flatten(1) for part in parts], 1) / math.sqrt(self.width)

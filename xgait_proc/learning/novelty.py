@@ -1,0 +1,58 @@
+"""How far a capture lies from every class that a model knows, which lets it answer "unknown"."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+
+from xgait_proc.learning.metrics import pool_windows
+from xgait_proc.learning.models.base import CHUNK, Classifier
+from xgait_proc.learning.samples import Samples
+
+ACCEPTED_SHARE = 0.95
+"""Of validation captures, how many fall within the limit."""
+MAX_SAMPLES = 20_000
+MAX_WIDTH = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """Where each class's captures lie in a model's embedding."""
+
+    centres: np.ndarray
+    """(class, dimension)."""
+    spread: np.ndarray
+    """(dimension,): within classes."""
+
+    @classmethod
+    def fit(cls, model: Classifier, samples: Samples, classes: int) -> Self:
+        samples = samples[:: len(samples) // MAX_SAMPLES + 1]
+        points, targets = _embedded(model, samples), samples.targets
+        members = np.eye(classes, dtype=np.float32)[targets]
+        centres = members.T @ points / np.maximum(members.sum(0), 1)[:, None]
+        variance = np.var(points - centres[targets], axis=0)
+        return cls(centres, np.sqrt(variance + 0.1 * variance.mean() + 1e-12))
+
+    def distances(self, model: Classifier, samples: Samples) -> np.ndarray:
+        """(capture,): from the nearest class, in its spreads."""
+        _, points = pool_windows(samples.index[:, 0], _embedded(model, samples))
+        squares = [np.mean(((points - centre) / self.spread) ** 2, 1) for centre in self.centres]
+        return np.sqrt(np.min(squares, axis=0))
+
+    def limit(self, model: Classifier, validation: Samples) -> float | None:
+        """The distance within which nearly all captures of known classes fall."""
+        if not len(validation):
+            return None
+        return float(
+            np.quantile(self.distances(model, validation), ACCEPTED_SHARE, method="higher")
+        )
+
+
+@torch.no_grad()
+def _embedded(model: Classifier, samples: Samples) -> np.ndarray:
+    model.eval()
+    points = (model(chunk.load(model.weights.device))[1] for chunk in samples.chunks(CHUNK))
+    return torch.cat(
+        [each[:, :: each.shape[1] // MAX_WIDTH + 1].cpu().clone() for each in points]
+    ).numpy()
