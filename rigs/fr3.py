@@ -59,7 +59,9 @@ class Radio(StrictModel):
     """Decibels, on the X310."""
     port: str | None = Field(default=None, pattern=r"^[0-9A-Za-z/]{1,12}$")
     """The daughterboards' connector. Default: TX/RX to transmit and RX2 to receive."""
-    front_end: str | None = Field(default=None, pattern=rf"^{_HOST}(:[0-9]{{1,5}})?$")
+    front_end: str | None = Field(
+        default=None, pattern=rf"^{_HOST}(:[0-5]?[0-9]{{1,4}}|:6[0-4][0-9]{{3}})?$"
+    )
     """A Pi-Radio's host, or host:port."""
     front_end_gain: float | None = Field(default=None, ge=0, le=100)
     """In the Pi-Radio's own units. Default: left as it is."""

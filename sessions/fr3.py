@@ -15,6 +15,7 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from rigs import Format, StrictModel, XgaitError
+from rigs.document import Model
 from rigs.fr3 import Fr3Setup, Slots
 from sessions.atomic import write_atomically
 
@@ -216,10 +217,20 @@ class _Meta(BaseModel):
     captures: list[_Segment]
 
 
+class _RawGlobal(BaseModel):
+    sample_rate: float = Field(alias="core:sample_rate")
+    channels: int = Field(alias="core:num_channels")
+
+
+class _RawMeta(BaseModel):
+    facts: _RawGlobal = Field(alias="global")
+    captures: list[_Segment]
+
+
 def read_fr3(file: Path) -> Fr3Capture:
     """Open channel estimates by either file of their SigMF pair."""
     file, restore = file.with_suffix(META), "Restore both files from a copy."
-    meta = _read_meta(file)
+    meta = _read_meta(file, _Meta)
     sounding, data = meta.facts.sounding, file.with_suffix(DATA)
     if not data.is_file():
         raise XgaitError(f"{data}: no such file, so {file.name} has no samples. {restore}")
@@ -236,13 +247,13 @@ def read_fr3(file: Path) -> Fr3Capture:
     raise XgaitError(f"{data}: its size does not fit the segments in {file.name}. {restore}")
 
 
-def _read_meta(file: Path) -> _Meta:
+def _read_meta(file: Path, model: type[Model]) -> Model:
     if not file.is_file():
         raise XgaitError(f"{file}: no such file. A SigMF recording needs both of its files.")
     if (size := file.stat().st_size) > MAX_META_BYTES:
         raise XgaitError(f"{file}: {size} bytes is over the limit for metadata. Check the path.")
     try:
-        return _Meta.model_validate_json(file.read_text("utf-8-sig", "replace"))
+        return model.model_validate_json(file.read_text("utf-8-sig", "replace"))
     except ValidationError as refusal:
         error = refusal.errors()[0]
         raise XgaitError(
@@ -253,6 +264,14 @@ def _read_meta(file: Path) -> _Meta:
 
 def describe_fr3(file: Path) -> dict[str, Any]:
     """The facts that `xgait inspect` shows."""
+    if file.stem.endswith(RAW):
+        meta = _read_meta(file.with_suffix(META), _RawMeta)
+        return {
+            "kind": "FR3 raw bursts (SigMF)",
+            "bursts": len(meta.captures),
+            "sample_rate": meta.facts.sample_rate,
+            "antennas": meta.facts.channels,
+        }
     capture = read_fr3(file)
     sounding, bands = capture.sounding, {}
     for band, hertz in enumerate(capture.bands_hz):

@@ -50,18 +50,13 @@ def simulate_session(
     if not rig.links():
         raise XgaitError(f"Rig '{rig.name}' has no links. Add a 'wifi', 'acoustic' or 'fr3' key.")
     schedule(plan, rig)  # refuses a plan that does not fit the rig before a folder is made
-    with SessionWriter.start(out, rig, plan, simulated=True, seed=seed or 0) as session:
-        if seed not in (None, began_with := session.info.seed or 0):
-            raise XgaitError(
-                f"{out} was simulated with seed {began_with}, and seed {seed} would make its users "
-                f"other people. Use --seed {began_with}, or choose another folder."
-            )
+    with SessionWriter.start(out, rig, plan, simulated=True, seed=seed) as session:
         recorded = {trial.id: trial.record.labels for trial in open_session(out) if trial.record}
         todo = [trial for trial in schedule(plan, rig, recorded) if trial.id not in recorded]
         base = session.stage(TAG)
         stages = (Stage(Path(f"{base.folder}-{n}"), f"{base.take}-{n}") for n in range(len(todo)))
         work = list(zip(todo, stages, strict=True))
-        render = partial(_render, rig.model_dump_json(), began_with, clocks)
+        render = partial(_render, rig.model_dump_json(), session.info.seed or 0, clocks)
         seconds = 0.0
         progress(0, len(todo))
         try:

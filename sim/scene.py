@@ -6,6 +6,7 @@ import numpy as np
 
 from rigs import Rig, StrictModel, XgaitError
 from sessions.names import TrialId, parse_trial
+from sessions.plan import ACTIVITY_DURATION_S
 from sim.body import facing, leftwards, place_joints, segment_radii
 from sim.person import draw_person
 from sim.poses import Pose, Restlessness
@@ -15,7 +16,7 @@ from sim.surroundings import focus, node_positions
 
 Mistake = Literal["wrong_path", "wrong_direction", "no_walk", "stops_short", "intruder"]
 
-ACTIVITY_S = 4.0
+HABIT_M = 0.1
 PACING_HALF_AXES_M = (0.6, 0.35)
 """Walking at a spot goes round this oval."""
 
@@ -44,7 +45,7 @@ class Scene:
         self.labels, self.take = cue.labels, f"{rig.name}/{trial}/{cue.take}"
         self.person = draw_person(seed, trial.user, trial.day, self.take)
         self.radii = segment_radii(self.person)
-        self._rig, self._rng = rig, generator(seed, "scene", self.take)
+        self._rig, self._seed, self._rng = rig, seed, generator(seed, "scene", self.take)
 
         kind = rig.activity(trial.activity).kind if trial.activity else "walk"
         kind = "walk" if cue.mistake == "intruder" else kind
@@ -52,11 +53,11 @@ class Scene:
         self._restlessness = Restlessness(self.person, self._rng, seated=kind == "sit")
         self._motion: Walk | Pose
         if trial.activity:
-            self.duration_s = cue.duration_s or ACTIVITY_S
+            self.duration_s = cue.duration_s or ACTIVITY_DURATION_S
             self._motion = self._activity(trial.activity, kind, cue.mistake)
         else:
             self._motion = self._path(cue.mistake)
-            end = self._motion.end_s if isinstance(self._motion, Walk) else ACTIVITY_S
+            end = self._motion.end_s if isinstance(self._motion, Walk) else ACTIVITY_DURATION_S
             self.duration_s = cue.duration_s or end + self._rng.uniform(0.2, 0.7)
         walk = self._motion if isinstance(self._motion, Walk) else None
         self.walk_start_s, self.walk_end_s = (walk.start_s, walk.end_s) if walk else (0.0, 0.0)
@@ -95,9 +96,12 @@ class Scene:
         # Unmarked activities whose names end alike, such as sit_door and stand_door, share a spot.
         place = name.rpartition("_")[2] if "_" in name else None
         unmarked = focus(rig) + generator("spot", place).uniform(-0.7, 0.7, 2) * bool(place)
-        spot = np.array(rig.activity(name).position or unmarked) + rng.normal(0, 0.04, 2)
-        dx, dy = node_positions(rig)[:, :2].mean(0) - spot
-        heading = np.arctan2(dy, dx) + rng.normal(0, 0.12)
+        spot = np.array(rig.activity(name).position or unmarked) + rng.normal(0, 0.03, 2)
+        # Everyone has their own idea of where on a mark to be, and which way to face.
+        habit = generator(self._seed, "habit", self.trial.user, name).normal(0, 1, 3).clip(-2, 2)
+        spot += HABIT_M * habit[:2]
+        dx, dy = node_positions(rig)[0, :2] - spot
+        heading = np.arctan2(dy, dx) + 0.3 * habit[2] + rng.normal(0, 0.08)
         if kind != "walk" or mistake == "no_walk":
             gesture = name if kind == "gesture" else None
             phase = rng.uniform(0, np.pi)
@@ -105,7 +109,7 @@ class Scene:
                 self.person, spot, heading, seated=kind == "sit", gesture=gesture, phase=phase
             )
         long, short = PACING_HALF_AXES_M
-        sweep = (self.duration_s + 1) * 2.2
+        sweep = (self.duration_s + 1) * 2.6
         angles = rng.uniform(0, 2 * np.pi) + rng.choice([-1, 1]) * np.arange(0, sweep, 0.1)[:, None]
         oval = long * np.cos(angles) * facing(heading) + short * np.sin(angles) * leftwards(heading)
         return Walk(self.person, spot + oval[:, :2], rng.uniform(0.0, 0.2), rng)

@@ -14,7 +14,7 @@ from acquire.radio.sweep import Sweep
 from acquire.radio.switching import GpioSwitch, PiRadioSwitch, Switch
 from acquire.radio.take import RunningTake
 from acquire.radio.usrp import UsrpPair, Vendor, uhd_errors
-from acquire.sampleclock import SampleClock
+from acquire.sampleclock import BUCKET_S, SampleClock
 from acquire.spool import INTERRUPTED, STEM, SpoolingDevice
 from rigs.fr3 import Fr3Setup
 from sessions.atomic import write_atomically
@@ -23,6 +23,7 @@ from sessions.records import Finding
 
 ARMING_S = 3.0
 WATCH_S = 0.25
+ARRIVALS_S = 3.0
 STOPPING_S = 2.0
 """The longest that `stop` goes on transmitting to reach the time that it is given."""
 CLIPPED_SHARE = 0.01
@@ -41,6 +42,7 @@ class RadioDriver(SpoolingDevice):
         self._problem: DeviceError | None = None
         self._readings: dict[str, float] = {}
         self._times = SampleClock()
+        self._arrivals: list[tuple[float, float]] = []
         self._turn = threading.RLock()
         """Held by whoever talks to the radio, other than a running take."""
         self._closing, self._watcher = threading.Event(), threading.Thread()
@@ -57,6 +59,9 @@ class RadioDriver(SpoolingDevice):
             )
         self._radio, self._problem = (pair, switch), None
         self._times.restart()
+        for _ in range(3):  # enough clock pairs for a take that begins at once
+            self._examine()
+            self.clock.sleep(BUCKET_S)
         self._closing.clear()
         self._watcher = threading.Thread(target=self._watch, name="fr3 watch", daemon=True)
         self._watcher.start()
@@ -104,6 +109,7 @@ class RadioDriver(SpoolingDevice):
         with self._turn, uhd_errors("arming"):
             if problem := self._examine():
                 raise problem
+            self._arrivals.clear()
             try:
                 sweep = Sweep(pair, switch, self._setup, self._sounder)
             except BaseException:
@@ -174,13 +180,17 @@ class RadioDriver(SpoolingDevice):
                 with uhd_errors("checking the locks"):
                     pair.check_synchronised()
                     for _ in range(4):
-                        self._heard(pair.now() / self._slots.sample_rate)
+                        self._times.add(pair.now() / self._slots.sample_rate, self.clock.now())
             except DeviceError as problem:
                 self._problem = DeviceError(problem.problem, problem.remedy)
         return self._problem
 
     def _heard(self, device_s: float) -> None:
-        self._times.add(device_s, self.clock.now())
+        """Bursts come through buffers and are poorer evidence than probes, so few are used."""
+        self._arrivals.append((device_s, self.clock.now()))
+        if device_s - self._arrivals[0][0] >= ARRIVALS_S:
+            self._times.add(*min(self._arrivals, key=lambda pair: pair[1] - pair[0]))
+            self._arrivals.clear()
 
     def _snr_readings(self, take: RunningTake) -> dict[str, float]:
         return {

@@ -21,11 +21,13 @@ AHEAD_S = 0.1
 START_S = 0.02
 """From reading the device's time to the first slot that can be met."""
 GRACE_S = 0.1
+LAST_WORD_S = 0.002
 STAMP_TOLERANCE = 16
 """Samples by which a burst's timestamp may differ from the one asked for."""
 HELD = 2
 """Bursts kept back until the transmitter has had its say about them."""
 MAX_SILENCES = 5
+"""Fresh starts in a row that bring no burst."""
 MAX_EVENTS = 100
 
 
@@ -86,7 +88,8 @@ class Sweep:
         """Hear out what is queued, since an error can wait behind good samples."""
         while self._queued:
             self._listen()
-        return self._release(0, wait_s=0.002)
+        self._drain(LAST_WORD_S)
+        return self._release(0, LAST_WORD_S)
 
     def _catch_up(self, wait_s: float) -> None:
         """With nothing queued, skip to the first slot that can still be met."""
@@ -108,8 +111,11 @@ class Sweep:
                 self._band = band
                 # Half of the guard is for the requests, and half for the oscillators to settle.
                 self._catch_up(self._guard_s / 2)
-                if slots.band(self.next_slot) != band:
-                    self._fail_if_stuck("Retuning the front ends takes longer than a dwell.")
+                if self.next_slot >= slot + slots.dwell > slot + 1 and slot != self.first_slot:
+                    raise DeviceError(
+                        "Retuning the front ends takes longer than a dwell.",
+                        "Check the network to them, or lengthen fr3.guard.",
+                    )
                 continue
             self.next_slot += 1
             if slots.is_sounded(slot):
@@ -148,13 +154,14 @@ class Sweep:
         self.mishaps.note(error, due)
         if error == "late" and self._held:
             self._held.pop()  # its change of band may have come too late to settle
-        if error == "timeout":
-            self._fail_if_stuck("The receiver's X310 delivers no samples.")
+        self._silences += 1
+        if self._silences >= MAX_SILENCES:
+            raise DeviceError(
+                f"The receiver's X310 delivers no samples ({error}).",
+                "Check the network to it, then re-initialise the radio.",
+            )
         # What the radio still has queued is unknown now. Hear it out, then start afresh.
-        for _ in range(4 * AHEAD):
-            if not self._queued or self._receive(2 / self._slots.rate + START_S) == "timeout":
-                break
-        self._queued.clear()
+        self._drain((self._ahead + 1) / self._slots.rate + LAST_WORD_S)
         self._band = None if self._switch.timed else self._band
         self._catch_up(0)
 
@@ -189,7 +196,10 @@ class Sweep:
         ready = [self._held.popleft() for _ in range(len(self._held) - keep)]
         return [burst for burst in ready if burst.slot not in self._spoilt]
 
-    def _fail_if_stuck(self, problem: str) -> None:
-        self._silences += 1
-        if self._silences >= MAX_SILENCES:
-            raise DeviceError(problem, "Check the network to it, then re-initialise the radio.")
+    def _drain(self, timeout_s: float) -> None:
+        for _ in range(4 * AHEAD):
+            if (error := self._receive(timeout_s)) == "timeout":
+                break
+            if error != "none":
+                self.mishaps.note(error, self.next_slot)
+        self._queued.clear()

@@ -109,7 +109,7 @@ def http_get(host: str, path: str) -> None:
     name, _, port = host.partition(":")
     problem = "does not answer"
     connection = http.client.HTTPConnection(name, int(port or PI_RADIO_PORT), HTTP_TIMEOUT_S)
-    with suppress(OSError, OverflowError, http.client.HTTPException), closing(connection):
+    with suppress(OSError, http.client.HTTPException), closing(connection):
         connection.request("GET", path)
         with connection.getresponse() as response:
             response.read(4096)

@@ -1,0 +1,121 @@
+"""The radio driver over the simulated X310s, joined by a cable in place of a room.
+
+This needs neither numba nor the world, so it also runs under an interpreter that has UHD. There it
+uses UHD's own value types and checks every call against the binding's signatures.
+"""
+
+import os
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from acquire.clock import Clock
+from acquire.kinds import Surroundings
+from acquire.radio.driver import RadioDriver
+from acquire.radio.usrp import Vendor
+from rigs.fr3 import Fr3Setup
+from sim.clock import DeviceClock
+from sim.x310 import X310Pair
+
+REAL_UHD = __import__("uhd") if os.environ.get("XGAIT_REAL_UHD") else None
+CABLE = np.array([[[0.5, 0.2j], [-0.3, 0.4]], [[0.1, -0.25], [0.15j, 0.05]]], np.complex64)
+"""(band, receive antenna, transmit antenna)."""
+DELAY = 40
+
+
+def radio_setup(transmitter=(), receiver=(), **settings):
+    ends = {
+        "transmitter": {"position": (0, 0), "address": "192.0.2.1", "front_end": "tx.invalid"},
+        "receiver": {"position": (4, 0), "address": "192.0.2.2", "front_end": "rx.invalid"},
+    }
+    ends["transmitter"].update(transmitter)
+    ends["receiver"].update(receiver)
+    return Fr3Setup.model_validate(ends | settings)
+
+
+def cable(flight):
+    heard = CABLE[flight.band] @ np.roll(flight.sent, DELAY, -1)
+    noise = np.random.default_rng(int(flight.true_times[0] * 1e6)).normal(0, 1e-3, heard.shape)
+    return (heard * 10 ** (flight.gain_db / 20 - 1.5) + noise).clip(-1, 1).astype(np.complex64)
+
+
+@dataclass(frozen=True)
+class InstantClock(Clock):
+    """Sleeping moves it on, and nothing else does."""
+
+    elapsed: list = field(default_factory=lambda: [100.0])
+
+    def now(self):
+        return self.elapsed[0]
+
+    def sleep(self, seconds):
+        self.elapsed[0] += max(seconds, 0)
+
+
+def x310s(setup, clock, carry=cable):
+    """The stand-in, and the edge that reaches it."""
+    rng = np.random.default_rng(0)
+    pair = X310Pair(setup, carry, clock, DeviceClock(3, 20), rng, real_uhd=REAL_UHD)
+    vendor = pair.vendor
+    if REAL_UHD:
+        connect, real = vendor.uhd.usrp.MultiUSRP, REAL_UHD.libpyuhd.usrp.multi_usrp
+
+        def checked(arguments):
+            assert REAL_UHD.types.DeviceAddr(arguments).to_dict().keys() >= {"addr0", "addr1"}
+            return Checked(connect(arguments), real)
+
+        vendor.uhd.usrp.MultiUSRP = checked
+    return pair, Vendor(vendor.uhd, vendor.http_get)
+
+
+def radio_driver(spool, setup=None, clock=None):
+    setup, clock = setup or radio_setup(), clock or Clock()
+    pair, vendor = x310s(setup, clock)
+    return pair, RadioDriver(setup, Surroundings(vendor, clock, spool))
+
+
+class Checked:
+    """Passes a call on only if the real class has a method that would take its arguments."""
+
+    def __init__(self, stand_in, real):
+        self._stand_in, self._real = stand_in, real
+
+    def __getattr__(self, name):
+        overloads = _overloads(getattr(self._real, name))
+
+        def call(*arguments):
+            assert any(_fit(arguments, overload) for overload in overloads), (name, arguments)
+            result = getattr(self._stand_in, name)(*arguments)
+            if name in ("get_rx_stream", "get_tx_stream"):
+                return Checked(result, getattr(REAL_UHD.libpyuhd.usrp, f"{name[4:6]}_streamer"))
+            return result
+
+        return call
+
+
+def _overloads(method):
+    """Each as (type, is optional) pairs. pybind11 writes them into the docstring."""
+    lists = re.findall(rf"{method.__name__}\(self: [\w.]+(.*)\) ->", method.__doc__)
+    found = [re.findall(r", \w+: ([^,=]+)(=)?", text) for text in lists]
+    return [[(kind.strip(), bool(default)) for kind, default in overload] for overload in found]
+
+
+def _fit(arguments, overload):
+    if len(arguments) > len(overload) or not all(opt for _, opt in overload[len(arguments) :]):
+        return False
+    return all(_is(value, kind) for value, (kind, _) in zip(arguments, overload, strict=False))
+
+
+def _is(value, kind):
+    if "Float" in kind or kind == "float":
+        return isinstance(value, int | float)
+    if "SupportsInt" in kind or kind == "int":
+        return isinstance(value, int) and value >= 0
+    plain = {"str": str, "bool": bool, "object": np.ndarray}
+    if kind in plain:
+        return isinstance(value, plain[kind])
+    name = re.split(r"[.:]", kind)[-1].removesuffix("_t")
+    ours = {"rx_metadata": "RXMetadata", "async_metadata": "TXAsyncMetadata"}
+    is_uhds = type(value).__module__.startswith("uhd")
+    return type(value).__name__ == ours.get(name, name) and (is_uhds or name in ours)
