@@ -119,7 +119,10 @@ def simulated_clips(cache: Path) -> Iterator[tuple[Path, interp1d]]:
         scene = Scene(LABORATORY, 1, Cue(trial=f"user{path}-{path}-{1 + path // 2 % 2}"))
         if not (file := cache / f"{scene.trial}.mp4").exists():
             others = [bystander(path)] * (path % 3 == 0)
-            write_clip(file, LABORATORY, scene, 0, scene.duration_s, seed=1, others=others)
+            write_clip(
+                draft := cache / "draft", LABORATORY, scene, 0, scene.duration_s, others=others
+            )
+            draft.rename(file)
         yield file, scene.floor_track
 
 
@@ -138,7 +141,10 @@ def mocap_clips(cache: Path, folder: Path) -> Iterator[tuple[Path, interp1d]]:
         times = np.arange(len(joints)) / RATE - 0.01
         if not (file := cache / f"{source.stem}.mp4").exists():
             actor = Figure.dressed(radii, source.stem), interp1d(times, joints, axis=0)
-            write_clip(file, LABORATORY, None, 0, times[-1] - 0.04, others=[actor])
+            write_clip(
+                draft := cache / "draft", LABORATORY, None, 0, times[-1] - 0.04, others=[actor]
+            )
+            draft.rename(file)
         yield file, interp1d(times, joints[:, 0, :2], axis=0)
 
 

@@ -13,7 +13,7 @@ from calibration.adjustment import CORNER_PX, Adjusted, adjust
 from calibration.apriltags import CORNERS, detect_tags, unique_tags
 from calibration.camera import Camera, on_floor
 from calibration.frame import RoomFrame
-from calibration.pictures import Picture, pack_picture
+from calibration.pictures import Picture, pack_picture, shrink, size_of
 from calibration.poses import Pose, Sighting, camera_poses, choose_tag_poses, first_guess, misfit
 from rigs import Rig, XgaitError
 from rigs.spots import walking_area
@@ -26,6 +26,8 @@ MAX_MISFIT = 1.5e-3
 MAX_LEFT_OUT = 0.15
 MAX_FLOOR_ERROR_M = 0.12
 MAX_SIGHTINGS = 800
+SHEET = (1.4, 1.8, 0)
+"""The paper round a tag, in tag sizes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +91,7 @@ def survey_room(
         **pose_fields(camera, float(np.sqrt(np.mean(solved.misfits**2))), error),
         family=setup.family,
         tags=_corners(solved, setup, in_view),
-        picture=pack_picture(view.image),
+        picture=pack_picture(_cleared(view.image, camera, solved, setup)),
     )
     viewpoints = {n: sum(s.tag == n for s in sightings) for n in solved.found.tags}
     return Survey(calibration, solved.found.tags, viewpoints, len(solved.found.views), notes)
@@ -237,3 +239,15 @@ def _corners(solved: Adjusted, setup: TagSetup, in_view: list[Sighting]) -> dict
         depths = camera.inverse().apply(corners[s.tag])[:, 2:]
         corners[s.tag] = camera.apply(np.c_[s.corners, np.ones(4)] * depths)
     return {n: points.round(5).tolist() for n, points in corners.items()}
+
+
+def _cleared(image: np.ndarray, camera: Camera, solved: Adjusted, setup: TagSetup) -> np.ndarray:
+    """The view without the tags on the floor markers, which go before anyone stands there."""
+    image = shrink(image)
+    camera, mask = camera.resized(size_of(image)), np.zeros(image.shape[:2], np.uint8)
+    for n, pose in solved.found.tags.items():
+        sheet = pose.apply(CORNERS * SHEET * setup.side(n))
+        if setup.placed[n].marks and setup.placed[n].mount == "floor" and camera.sees(sheet).any():
+            outline = np.nan_to_num(camera.project(sheet)).round().astype(np.int32)
+            cv2.fillConvexPoly(mask, outline, (255,))
+    return cv2.inpaint(image, cv2.dilate(mask, np.ones((3, 3), np.uint8)), 3, cv2.INPAINT_NS)

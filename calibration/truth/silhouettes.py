@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
 
 from calibration.pictures import GAMMA
 
@@ -77,22 +79,22 @@ def find_people(frame: np.ndarray, background: np.ndarray) -> list[Person]:
 
 def _stack(pieces: list[np.ndarray]) -> list[list[np.ndarray]]:
     """Join pieces that stand one above the other: clothes that match the wall cut a body up."""
-    bodies: list[list[np.ndarray]] = []
-    boxes: list[tuple[int, ...]] = []
-    for piece in sorted(pieces, key=lambda outline: -outline[..., 1].max()):
-        x, y, w, h = cv2.boundingRect(piece)
-        for i, (left, top, width, height) in enumerate(boxes):
-            shared = min(x + w, left + width) - max(x, left)
-            across, tall = w + width - shared, top + height - min(y, top)
-            upright = across <= max(w, width) + 0.15 * tall and across < max(tall, w + 1, width + 1)
-            if shared > 0.3 * min(w, width) and upright and top - (y + h) < MAX_GAP * tall:
-                bodies[i].append(piece)
-                boxes[i] = tuple(cv2.boundingRect(np.concatenate(bodies[i])))
-                break
-        else:
-            bodies.append([piece])
-            boxes.append((x, y, w, h))
-    return bodies
+    if len(pieces) < 2:
+        return [pieces] * len(pieces)
+    left, top, width, height = np.array([cv2.boundingRect(piece) for piece in pieces]).T
+    across, tall = (
+        np.maximum.outer(low + size, low + size) - np.minimum.outer(low, low)
+        for low, size in ((left, width), (top, height))
+    )
+    gap, shared = tall - np.add.outer(height, height), np.add.outer(width, width) - across
+    widest, narrowest = np.maximum.outer(width, width), np.minimum.outer(width, width)
+    near = (gap < MAX_GAP * tall) & (shared > 0) & (across < np.maximum(tall, widest + 1))
+    joined = near & (shared > 0.3 * narrowest) & (across < widest + 0.15 * tall)
+    # A leg in mid-stride lies beside the trunk as much as under it, but nearly touches it.
+    for i, j in np.argwhere(np.triu(near & ~joined)):
+        joined[i, j] = cdist(pieces[i][:, 0], pieces[j][:, 0]).min() < MAX_GAP * tall[i, j] / 2
+    count, labels = connected_components(joined, directed=False)
+    return [[pieces[i] for i in np.flatnonzero(labels == label)] for label in range(count)]
 
 
 def _measure(frame: np.ndarray, mask: np.ndarray, left: int, top: int) -> Person:

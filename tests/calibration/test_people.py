@@ -46,7 +46,7 @@ def network_file(folder, channels=CHANNELS):
     bias = np.zeros((channels, 3), np.float32)
     if channels == CHANNELS:
         table[4, 0] = table[5, 1] = 1
-        bias[2:5] = [[40], [150], [0]] + np.array([[0, 0, 0], [0, 0, 0], [0.9, 0.8, 0.1]])
+        bias[2], bias[3], bias[4] = 40, 150, (0.9, 0.8, 0.1)
         for keypoints, colour in ((ANKLES, 0), (HIPS, 4)):
             for first in 5 + 3 * np.array(keypoints):
                 table[colour, first] = table[colour + 1, first + 1] = bias[first + 2] = 1

@@ -96,12 +96,16 @@ def test_dropped_frames_and_other_light_change_neither_times_nor_places(den, wal
     assert_close(errors(trajectory, walk[1]))
 
 
-@pytest.mark.parametrize("case", [{"trial": "user2-2-1", "start": -5}, {"mistake": "no_walk"}])
-def test_standing_still_and_walking_at_the_camera_leave_no_ghost(den, film, case):
+@pytest.mark.parametrize(
+    ("case", "limit"),
+    # Someone who never moves does not show which way their toes point.
+    [({"trial": "user2-2-1", "start": -5}, 0.06), ({"mistake": "no_walk"}, 0.16)],
+)
+def test_standing_still_and_walking_at_the_camera_leave_no_ghost(den, film, case, limit):
     file, pelvis = film(**case)
     trajectory = follow(den, file)
     assert trajectory.seen.all()
-    assert np.median(errors(trajectory, pelvis)) < 0.1
+    assert np.median(errors(trajectory, pelvis)) < limit
 
 
 def standing_at(den, spot):
@@ -131,7 +135,7 @@ def test_feet_behind_furniture_are_hidden_and_never_invented(den, film, in_the_r
 
 
 def test_an_empty_room_has_no_truth(den, film):
-    with pytest.raises(XgaitError, match="only 0 of .* nobody in the area"):
+    with pytest.raises(XgaitError, match=r"only 0 of .* nobody in the area"):
         follow(den, film("user1-empty-1")[0])
 
 
