@@ -12,15 +12,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from acquire.clock import Clock
 from acquire.kinds import DeviceSpec, find_kind, rig_specs
 from rigs import Rig, StrictModel
 from sessions.names import TrialId
 
+if TYPE_CHECKING:
+    from sim.world import Cue
+
 FOLDER = ".sim"
 """Where simulated nodes keep their disks, inside the session."""
+
+COORDINATOR = ".coordinator"
+"""The host that the coordinator counts as."""
 
 MAX_DRIFT = 100e-6
 MAX_OFFSET_S = 10.0
@@ -61,6 +67,19 @@ class Scene(StrictModel):
     """True time of the start cue. It is None from arming until about 0.3 s before the cue."""
     duration_s: float | None = None
     """The plan's fixed duration, if it has one."""
+
+    def as_cue(self, at: float, since: float | None) -> "Cue":
+        from sim.world import Cue  # slow to load, and the launcher must not wait for it
+
+        return Cue(
+            trial=str(self.trial),
+            at=at,
+            since=since,
+            labels=self.labels,
+            duration_s=self.duration_s,
+            mistake=self.mistake,
+            take=self.attempt,
+        )
 
 
 @dataclass(frozen=True)

@@ -19,12 +19,20 @@ from acquire.kinds import DeviceSpec, build_device, find_kind
 from acquire.proxy import AgentLink, RemoteDevice
 from acquire.rack import Rack
 from rigs import Rig, XgaitError, suggest
-from sim.bench import FOLDER, Bench, DeviceFault, Scene, Setup, simulated_hosts, stand_ins
+from sim.bench import (
+    COORDINATOR,
+    FOLDER,
+    Bench,
+    DeviceFault,
+    Scene,
+    Setup,
+    simulated_hosts,
+    stand_ins,
+)
 
 HostFault = Literal["agent_killed", "node_rebooted", "link_cut"]
 Fault = HostFault | DeviceFault
 
-COORDINATOR = ".coordinator"
 START_S = 120.0
 
 

@@ -64,6 +64,10 @@ def open_coordinator(
         if sim:
             simulator = SimulatedRig(rig, out, seed=session.info.seed or 0, speed=speed)
             devices = stack.enter_context(simulator).rack(session.info.id)
+            if not rig.camera:
+                from sim.witness import witness
+
+                listeners = [stack.enter_context(witness(session, simulator.folder)), *listeners]
         else:
             devices = real_rack(rig, session.info.id)
 

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from acquire.unattended import Unattended
@@ -61,6 +62,9 @@ def test_a_walk_that_never_happens_is_retaken(tmp_path):
     assert (first.outcome, last.outcome) == ("failed", "accepted")
     trial = open_session(tmp_path)["user1-4-1"]
     assert len(trial.files) == 6
+    truth = np.load(trial.truth_file)
+    assert len(truth) == len(np.load(trial.truth_times_file))
+    assert truth[[0, -1]] == pytest.approx(np.array([[3.25, 1], [3.25, 3.5]]), abs=0.4)
     assert len(trial.record.verdict.track) > 1
 
 

@@ -1,0 +1,46 @@
+"""Ground truth for a simulated collection that has no camera to give it."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from acquire.events import Event, TakeJudged
+from sessions import layout
+from sessions.records import LateRecord
+from sessions.writer import SessionWriter
+from sim.bench import COORDINATOR, Bench, Scene
+from sim.rendering import FRAME_RATE
+from sim.world import World
+
+
+@contextmanager
+def witness(session: SessionWriter, folder: Path) -> Iterator[Callable[[Event], None]]:
+    """A listener that attaches the walker's true track to each accepted take, in the background."""
+    bench = Bench(folder, COORDINATOR)
+    world = World(bench.setup.rig, bench.setup.seed)
+    jobs: list[Future[None]] = []
+
+    def attach(scene: Scene, duration_s: float) -> None:
+        if not (played := world.scene(scene.as_cue(at=0, since=None))).occupied:
+            return
+        stage, times = session.stage("late-"), np.arange(0, duration_s, 1 / FRAME_RATE)
+        track = played.floor_track(times).astype(np.float32)
+        np.save(stage.path(layout.truth_file(scene.trial)), track)
+        np.save(stage.path(layout.truth_times_file(scene.trial)), times)
+        session.attach(stage, LateRecord(trial=str(scene.trial), take=scene.take, source="truth"))
+
+    def listen(event: Event) -> None:
+        if isinstance(event, TakeJudged) and event.outcome == "accepted" and event.trial.record:
+            scene = bench.scene()
+            if scene and scene.take == event.take:  # else it is left over from an earlier run
+                jobs[:] = [job for job in jobs if not job.done() or job.exception()]
+                jobs.append(pool.submit(attach, scene, event.trial.record.duration_s))
+
+    with ThreadPoolExecutor(1) as pool:
+        yield listen
+    for job in jobs:
+        job.result()
+    session.back_up()
