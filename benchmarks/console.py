@@ -26,14 +26,16 @@ from tests.terminal import Terminal
 from xgait_cli.console import build_console
 
 PLAN = "users: [1, 2, 3, 4, 5, 6, 7]\npaths: [1, 2, 3, 4, 5, 6, 7, 8, 9]\nrepetitions: 10\n"
-ESCAPE, DOWN = "\x1b", "\x1b[B"
+# Escape as terminals with the kitty protocol send it. Elsewhere it is one byte that could begin any
+# other key, and Textual waits 100 ms to see.
+ESCAPE, LONE_ESCAPE, DOWN = "\x1b[27u", "\x1b", "\x1b[B"
 BACK = "Next user"
 # Each key, with what it must make appear.
 TOUR = [
     ("t", "PRACTICE"),
-    ("t", "SIMULATED  [█─]"),
+    ("t", "SIMULATED  [━─]"),
     ("p", "Paused"),
-    ("p", "Space"),
+    ("p", "Space (starts|records)"),
     ("?", "Abandon"),
     (ESCAPE, BACK),
     ("v", "Review:"),
@@ -77,12 +79,16 @@ def operate(plan: Path, out: Path, size: tuple[int, int], trials: int, verbose: 
             outcomes[title[2]] += 1
             for key, answer in TOUR:
                 press(key, answer)
+        press("?", "Abandon")
+        terminal.press(LONE_ESCAPE)
+        lone_escape, _ = terminal.sees(BACK)
         terminal.press("q")
         terminal.sees("trials are recorded")
     print(f"  ready after {ready:.1f} s; {outcomes['✓']} of {trials} takes passed")
     print(f"  {'every key':26} {spread([time for each in times.values() for time in each])}")
     print(f"  {'space bar':26} {spread(times[repr(' '), 'Arming'] + times[repr(' '), 'Checking'])}")
     print(f"  {'stop to verdict and track':26} {spread(verdicts, 1, 's')}", flush=True)
+    print(f"  {'escape as a lone byte':26} {lone_escape * 1e3:.0f} ms", flush=True)
     for (key, answer), values in times.items() if verbose else ():
         print(f"    {key:9}{answer:22} {spread(values)}")
 

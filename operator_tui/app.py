@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from textual import work
+from textual import events, work
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.theme import Theme
@@ -17,6 +17,8 @@ from operator_tui.screens.review import ReviewScreen
 from operator_tui.screens.start import StartScreen
 from operator_tui.wording import ACCENT, BAD, CAUTION, GOOD
 from rigs import XgaitError
+
+WIDE, TALL = 120, 36
 
 THEME = Theme(
     name="xgait",
@@ -42,8 +44,6 @@ class Console(App[Exception]):
     TITLE = "xgait"
     CSS_PATH = "console.tcss"
     ENABLE_COMMAND_PALETTE = False
-    HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "-narrow"), (120, "-wide")]
-    VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (36, "-tall")]
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+c,ctrl+q", "quit", show=False, priority=True)
     ]
@@ -65,6 +65,11 @@ class Console(App[Exception]):
         else:
             await self.push_screen(self._beginning)
 
+    def on_resize(self, resized: events.Resize) -> None:
+        # Not Textual's breakpoints, which make every new screen style itself twice.
+        self.set_class(resized.size.width >= WIDE, "-wide")
+        self.set_class(resized.size.height >= TALL, "-tall")
+
     def on_unmount(self) -> None:
         """However the screens ended, the devices are closed in order."""
         if self.connection:
@@ -84,6 +89,8 @@ class Console(App[Exception]):
     def on_opened(self, opened: Opened) -> None:
         if self.collect:
             self.collect.attach(opened.coordinator)
+            self.install_screen(ReviewScreen(opened.coordinator), "review")
+            self.get_screen("review")  # mounts it now, so that it opens at once
             if isinstance(self._beginning, StartScreen):
                 self.collect.action_participant()
 
@@ -124,8 +131,8 @@ class Console(App[Exception]):
         self.push_screen(question, self._leave)
 
     def action_review(self) -> None:
-        if self.connection and (coordinator := self.connection.coordinator):
-            self.push_screen(ReviewScreen(coordinator))
+        if self.is_screen_installed("review"):
+            self.push_screen("review")
 
     @work(group="process")
     async def action_process(self) -> None:

@@ -89,5 +89,7 @@ class Connection:
             self.doppler.offer(event)
         elif not isinstance(event, DeviceState):  # these are read as often as they are drawn
             self._post(Heard(event))
-        if isinstance(event, State) and event.phase == "closed":
-            self._leave.set()
+        if isinstance(event, State):
+            self.doppler.held = event.phase == "checking"
+            if event.phase == "closed":
+                self._leave.set()

@@ -8,10 +8,12 @@ from contextlib import contextmanager
 import numpy as np
 
 from acquire.events import SignalArrived
+from acquire.lookout import joined
 from rigs import Rig
+from sessions.live import Signal
 
 KEPT_COLUMNS = 80
-PERIOD_S = 0.1
+PERIOD_S = 0.2
 BACKLOG = 200
 
 
@@ -22,6 +24,8 @@ class DopplerFeed:
         self.pictures: dict[str, np.ndarray] = {}
         self.hidden: frozenset[str] = frozenset()
         """Links that are off the screen, and so not worth computing."""
+        self.held = False
+        """Set while the verdict needs the processor. The pictures catch up afterwards."""
         self._complain = complain
         self._signals: deque[SignalArrived] = deque(maxlen=BACKLOG)
 
@@ -46,15 +50,21 @@ class DopplerFeed:
         waterfall, broken = Waterfall(rig), set()
         blank = np.zeros((KEPT_COLUMNS, len(waterfall.RATES)), np.float32)
         while not stop.wait(PERIOD_S):
-            while self._signals and not stop.is_set():
+            gathered: dict[str, list[Signal]] = {}
+            while self._signals and not self.held:
                 arrived = self._signals.popleft()
+                gathered.setdefault(arrived.device, []).append(arrived.signal)
+            pictures = dict(self.pictures)
+            for name, signals in gathered.items():
                 try:
-                    columns = waterfall.feed(name := arrived.device, arrived.signal)
+                    columns = [waterfall.feed(name, signal) for signal in joined(signals)]
                 except Exception as error:  # a picture must never end a session
-                    if arrived.device not in broken:
-                        broken.add(arrived.device)
-                        self._complain(f"{arrived.device} has no live picture: {error!r}")
+                    if name not in broken:
+                        broken.add(name)
+                        self._complain(f"{name} has no live picture: {error!r}")
                     continue
-                if len(columns):
-                    picture = np.concatenate([self.pictures.get(name, blank), columns])
-                    self.pictures = self.pictures | {name: picture[-KEPT_COLUMNS:]}
+                if any(map(len, columns)):
+                    picture = np.concatenate([pictures.get(name, blank), *columns])
+                    pictures[name] = picture[-KEPT_COLUMNS:]
+            if gathered:
+                self.pictures = pictures

@@ -10,6 +10,13 @@ from sessions.records import Verdict
 
 GOOD, BAD, CAUTION, FAINT, ACCENT = "#5fd787", "#ff6b6b", "#ffd75f", "#8a93a3", "#5fd7ff"
 
+_HEADLINES = {
+    "packet_rate": "{:.0f}/s",
+    "frame_rate": "{:.0f}/s",
+    "tone_db": "{:.0f}dB",
+    "tone_hz": "{:.0f}Hz",
+    "battery": "{:.0f}%",
+}
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -44,22 +51,19 @@ def headline(device: DeviceState) -> str:
     """The one reading that says most about a device."""
     if device.health in ("opening", "lost"):
         return device.health
-    readings = device.status.readings
-    for key, form in (("packet_rate", "{:.0f}/s"), ("tone_db", "{:.0f}dB"), ("battery", "{:.0f}%")):
-        if key in readings:
-            return form.format(readings[key])
-    if "frame_rate" in readings:
-        return f"{readings['frame_rate']:.0f}/s"
-    return "on" if device.health == "ready" else device.health
+    values = device.status.readings
+    usual = (form.format(values[key]) for key, form in _HEADLINES.items() if key in values)
+    return next(usual, "on" if device.health == "ready" else device.health)
 
 
-def readings(device: DeviceState, but: tuple[str, ...] = ()) -> str:
-    pairs = device.status.readings.items()
-    return "  ".join(
-        f"{key.replace('_', ' ')} {value:.{0 if abs(value) >= 10 else 2}f}"
-        for key, value in pairs
-        if key not in but
-    )
+def readings(device: DeviceState) -> str:
+    """The others. Those of a kind, such as `rssi_a` and `rssi_b`, share their name."""
+    groups: dict[str, list[str]] = {}
+    for key, value in device.status.readings.items():
+        if key not in _HEADLINES:
+            name = re.sub(r"^tone_|_\w$|_db$", "", key).replace("_", " ")
+            groups.setdefault(name, []).append(f"{value:.{0 if abs(value) >= 10 else 2}f}")
+    return "  ".join(f"{name} {'/'.join(values)}" for name, values in groups.items())
 
 
 def clock_error(device: DeviceState) -> str:

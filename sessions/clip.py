@@ -18,6 +18,8 @@ MARKER_SEARCH_S = 20.0
 """The start cue follows the slowest device's arming, which takes a few seconds at most."""
 MARKER_UNCERTAINTY_S = 0.002
 """Half a metre's error in where the camera stands, and its crystal's drift over a walk."""
+SPEAKER_UNCERTAINTY_S = 0.05
+"""By how much a sound server can misreport its output latency."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,8 @@ def cue_timing(trial: Trial) -> Timing | None:
                 times.append(Timing(start_s=left, uncertainty_s=timing.uncertainty_s))
     if times:
         return sorted(times, key=lambda time: time.start_s)[(len(times) - 1) // 2]
-    return streams["acoustic/tx"].timing if "acoustic/tx" in streams else None
+    speaker = streams["acoustic/tx"].timing if "acoustic/tx" in streams else None
+    return speaker and Timing(start_s=speaker.start_s, uncertainty_s=SPEAKER_UNCERTAINTY_S)
 
 
 @contextmanager
@@ -103,7 +106,7 @@ def _opened(file: Path) -> Iterator[Any]:
         # Read as a stream of one format, so that neither name nor content can point elsewhere.
         with file.open("rb") as stream, av.open(stream, format="mp4") as container:
             yield container
-    except (av.FFmpegError, IndexError, StopIteration, TypeError):
+    except (av.FFmpegError, OSError, IndexError, StopIteration, TypeError):
         raise XgaitError(
             f"{file}: not a whole MP4 or MOV movie. Copy it from the camera's card again."
         ) from None

@@ -6,10 +6,14 @@ MARKER_S = 0.2
 MARKER_BAND_HZ = (700.0, 3500.0)
 """Audible, kept by any camera's codec, and far below the sensing tone."""
 
+WORKING_RATE = 11_000
+"""The search drops the spectrum above this, which saves most of its time."""
 MIN_PROMINENCE = 8.0
 """Times the background of the matched filter. A minute of noise alone peaks near 4.5."""
-MIN_MATCH = 0.3
-"""Normalised correlation in the chirp's band, which clicks, claps and speech stay below."""
+MIN_PREFERENCE = 1.8
+"""Times what a falling chirp's filter gives nearby. Claps and notes excite both alike."""
+PARTS, MIN_PART = 4, 0.5
+"""Each part of the band must bring this much of its share, which a rising vowel does not."""
 ECHO_WINDOW_S = 0.05
 DIRECT_SHARE = 0.5
 
@@ -31,21 +35,27 @@ def find_marker(samples: np.ndarray, rate: float) -> float | None:
     An echo can be louder than the direct sound, so this takes the first strong peak of the matched
     filter near the highest one, and refines it to a fraction of a sample.
     """
-    template = _analytic_marker(np.arange(round(MARKER_S * rate)) / rate)
-    if len(samples) <= len(template):
+    if len(samples) <= (MARKER_S + 0.001) * rate:
         return None
-    size = 1 << (len(samples) + len(template)).bit_length()
-    frequencies = np.fft.rfftfreq(size, 1 / rate)
-    low, high = MARKER_BAND_HZ
-    in_band = np.fft.rfft(samples, size) * ((frequencies >= low) & (frequencies <= high))
-    matched = in_band * np.fft.fft(template, size)[: len(in_band)].conj()
-    envelope = np.abs(np.fft.ifft(matched, size)[: len(samples) - len(template)])
+    full = 1 << round(len(samples) + MARKER_S * rate).bit_length()
+    step = 1 << max(int(rate // WORKING_RATE).bit_length() - 1, 0)
+    size, rate = full // step, rate / step
+    template = _analytic_marker(np.arange(round(MARKER_S * rate)) / rate)
+    spectrum, count = np.fft.rfft(samples, full)[:size], len(samples) // step - len(template)
 
-    summed = np.r_[0, np.cumsum(np.fft.irfft(in_band, size)[: len(samples)].astype(float) ** 2)]
-    energy = (summed[len(template) :] - summed[: -len(template)])[: len(envelope)]
-    like_it = envelope > MIN_MATCH * np.sqrt(energy * np.sum(template.imag**2))
-    candidates = envelope * (like_it & (envelope > MIN_PROMINENCE * np.median(envelope)))
-    if not candidates.any():
+    def matched(chirp: np.ndarray) -> np.ndarray:
+        return np.fft.ifft(spectrum * np.fft.fft(chirp, size)[: len(spectrum)].conj(), size)[:count]
+
+    part = np.arange(len(template)) * PARTS // len(template)
+    parts = [matched(template * (part == number)) for number in range(PARTS)]
+    envelope, rival = np.abs(sum(parts)), np.abs(matched(template[::-1].conj()))
+    weakest = np.min([_nearby(np.abs(each), len(template) // 40) for each in parts], axis=0)
+    is_marker = (
+        (envelope > MIN_PROMINENCE * np.median(envelope))
+        & (envelope > MIN_PREFERENCE * _nearby(rival, len(template) // 2))
+        & (weakest > MIN_PART * envelope / PARTS)
+    )
+    if not (candidates := envelope * is_marker).any():
         return None
 
     loudest = int(candidates.argmax())
@@ -58,6 +68,12 @@ def find_marker(samples: np.ndarray, rate: float) -> float | None:
         return None
     a, b, c = near[peaks[0] : peaks[0] + 3]
     return float(first + peaks[0] + 1 + (a - c) / (2 * (a - 2 * b + c))) / rate
+
+
+def _nearby(values: np.ndarray, block: int) -> np.ndarray:
+    """The highest value within two blocks either side of each."""
+    highest = np.pad(np.maximum.reduceat(values, np.arange(0, len(values), block)), 2)
+    return np.lib.stride_tricks.sliding_window_view(highest, 5).max(1).repeat(block)[: len(values)]
 
 
 def _analytic_marker(times: np.ndarray) -> np.ndarray:

@@ -49,7 +49,7 @@ class Terminal:
             self._chunks, self.typed = [], time.perf_counter()
             os.write(self._ours, keys.encode())
 
-    def sees(self, pattern, seconds=120):
+    def sees(self, pattern, seconds=90):
         """Seconds from the last key until the pattern was drawn, and what matched."""
         seen, text, deadline = 0, "", time.monotonic() + seconds
         with self._drawn:

@@ -1,8 +1,9 @@
 """Joins the operator console to the coordinator."""
 
+import gc
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,9 @@ from rigs import XgaitError, load_rig
 from sessions import layout
 from sessions.plan import load_plan
 from xgait_cli.wiring import open_coordinator
+
+SWITCH_S = 0.001
+"""Keys and clock probes wait this long for another thread's turn to end, where 5 ms is usual."""
 
 
 def build_console(beginning: Launch | StartScreen, speed: float = 1.0) -> Console:
@@ -37,6 +41,7 @@ def run_console(
         beginning = Launch(out, rig, plan, sim or None, second_copy)
     else:
         beginning = StartScreen(rig, plan, out, sim, second_copy)
+    sys.setswitchinterval(SWITCH_S)
     console = build_console(beginning)
     if error := console.run():
         raise error
@@ -47,10 +52,11 @@ def run_console(
         print(f"{state.done} of {state.total} trials are recorded in {coordinator.folder}.")
 
 
+@contextmanager
 def _open(
     launch: Launch, listeners: Sequence[Callable[[Event], None]], speed: float
-) -> AbstractContextManager[Coordinator]:
-    return open_coordinator(
+) -> Iterator[Coordinator]:
+    with open_coordinator(
         launch.rig,
         launch.plan,
         launch.out,
@@ -59,4 +65,9 @@ def _open(
         second_copy=launch.second_copy,
         listeners=listeners,
         live=True,
-    )
+    ) as coordinator:
+        gc.freeze()  # or each full collection stalls the screen while it walks scipy and numba
+        try:
+            yield coordinator
+        finally:
+            gc.unfreeze()

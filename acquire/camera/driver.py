@@ -18,7 +18,7 @@ from acquire.kinds import Surroundings
 from acquire.spool import INTERRUPTED, SpoolingDevice
 from rigs import StrictModel, XgaitError
 from rigs.camera import CameraSetup
-from sessions.clip import MARKER_UNCERTAINTY_S, marker_in_clip
+from sessions.clip import SPEAKER_UNCERTAINTY_S, marker_in_clip
 from sessions.records import Finding, Timing
 
 MOVIE = "movierecordtarget"
@@ -190,7 +190,7 @@ class CameraDriver(SpoolingDevice):
                 marker_s = marker_in_clip(parts[0])
             if marker_s is not None:
                 start_s = ledger.cue + delay - marker_s
-                timing = Timing(start_s=start_s, uncertainty_s=MARKER_UNCERTAINTY_S)
+                timing = Timing(start_s=start_s, uncertainty_s=SPEAKER_UNCERTAINTY_S)
             elif not findings:
                 findings.append(
                     clip_finding(

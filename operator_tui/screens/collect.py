@@ -8,7 +8,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.screen import Screen
-from textual.widgets import Footer
 
 from acquire import commands
 from acquire.agenda import Standing
@@ -23,6 +22,7 @@ from operator_tui.widgets.banner import Banner
 from operator_tui.widgets.devices import DeviceList, device_row
 from operator_tui.widgets.floor_plan import FloorPlan, Walk
 from operator_tui.widgets.journal import Journal
+from operator_tui.widgets.key_bar import KeyBar
 from operator_tui.widgets.status_bar import StatusBar
 from operator_tui.widgets.waterfalls import Waterfalls
 from operator_tui.wording import BAD, CAUTION, FAINT, GOOD, plain
@@ -30,7 +30,9 @@ from sessions.names import TrialId
 from sessions.plan import PlannedTrial
 
 FRAME_S, DEVICES_S = 0.2, 0.5
+LOADING = "Loading the signal checks. They are compiled once, on the first run after installing."
 SHORT_TITLE = 16
+MAIN_KEYS = ("advance", "retake", "skip", "note", "hands_free", "app.review", "help", "app.quit")
 MID_TRIAL = ("arming", "recording", "checking")
 
 _STANDINGS = {
@@ -43,7 +45,7 @@ _STANDINGS = {
 
 
 def _key(key: str, action: str, label: str, tooltip: str, shown_as: str | None = None) -> Binding:
-    return Binding(key, action, label, bool(label), shown_as, tooltip=tooltip, id=action)
+    return Binding(key, action, label, action in MAIN_KEYS, shown_as, tooltip=tooltip, id=action)
 
 
 class CollectScreen(Screen[None]):
@@ -54,14 +56,14 @@ class CollectScreen(Screen[None]):
         _key("s", "skip", "Skip", "Pass over the next trial"),
         _key("b", "mark_bad", "Bad", "Mark the last take bad, with a reason"),
         _key("n", "note", "Note", "Add a note to the running or last take"),
-        _key("j", "jump", "", "Jump to another trial of the plan"),
-        _key("u", "participant", "", "Change participant, day tag or condition labels"),
-        _key("p", "pause", "", "Pause after this take, or go on"),
+        _key("j", "jump", "Jump", "Jump to another trial of the plan"),
+        _key("u", "participant", "User", "Change participant, day tag or condition labels"),
+        _key("p", "pause", "Pause", "Pause after this take, or go on"),
         _key("h", "hands_free", "Hands-free", "Hands-free on or off: takes start and stop alone"),
-        _key("t", "practice", "", "Practice on or off: cues and verdicts, nothing kept"),
+        _key("t", "practice", "Practice", "Practice on or off: cues and verdicts, nothing kept"),
         _key("c", "checkup", "", "Check every device from two seconds of its data"),
-        _key("i", "reinitialise", "", "Re-initialise one device"),
-        _key("d", "details", "", "Every device's readings and remedies, and the event log"),
+        _key("i", "reinitialise", "Re-init", "Re-initialise one device"),
+        _key("d", "details", "Details", "Every device's readings and remedies, and the event log"),
         _key("w", "waterfalls", "", "Show the next links' waterfalls"),
         _key("v", "app.review", "Review", "Review takes, queue retakes, start processing"),
         _key("question_mark,f1", "help", "Help", "This help", "?"),
@@ -94,12 +96,13 @@ class CollectScreen(Screen[None]):
         yield self._preflight
         yield self._waterfalls
         yield self.journal
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar(self.BINDINGS)
 
     def on_mount(self) -> None:
         self.last_plan.border_title = "Last take"
         self._devices.border_title = "Devices"
         self._preflight.border_title = "Preflight"
+        self._preflight.note = Text(LOADING, FAINT)
         self._preflight.border_subtitle = "i re-initialise · d details"
         self._show(self.state)
         self.set_interval(FRAME_S, self._animate_frame)
@@ -145,7 +148,8 @@ class CollectScreen(Screen[None]):
             state.phase == "preflight" or (state.phase == "failed" and state.blocked)
         )
         trial = state.trial
-        self.next_plan.show(coordinator.rig, trial and Walk(trial.id, trial.labels.get("layout")))
+        walk = Walk(trial.id, trial.labels.get("layout")) if trial else None
+        self.next_plan.show(coordinator.rig, walk)
         word = "Now" if state.phase in MID_TRIAL else "Next"
         self.next_plan.border_title = plain(self._title(word, trial.id) if trial else word)
         self.next_plan.border_subtitle = plain(wording.conditions(trial) if trial else "")
@@ -176,7 +180,7 @@ class CollectScreen(Screen[None]):
         if self._coordinator:
             devices = self._coordinator.devices.values()
             all_well = all(device.health == "ready" or not device.required for device in devices)
-            self._preflight.note = self.state.blocked if all_well else None
+            self._preflight.note = plain((all_well and self.state.blocked) or "", BAD)
             (self._preflight if self._preflight.display else self._devices).show(devices)
 
     def action_advance(self) -> None:
@@ -199,6 +203,8 @@ class CollectScreen(Screen[None]):
         self._connection.send(commands.Skip())
 
     def action_pause(self) -> None:
+        if self.state.phase in MID_TRIAL:
+            self.journal.add(Logged("info", "Pausing after this take."))
         self._connection.send(
             commands.Resume() if self.state.phase == "paused" else commands.Pause()
         )

@@ -11,6 +11,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from acquire.commands import AddNote, Command, MarkBad
+from operator_tui.widgets.banner import Banner
 from operator_tui.widgets.picker import Picker
 from operator_tui.wording import plain
 from sessions.names import TrialId
@@ -19,9 +20,14 @@ Answer = TypeVar("Answer")
 
 
 class Dialog(ModalScreen[Answer]):
-    """A titled box over the screen, with a line that names its keys."""
+    """A titled box, with a line that names its keys."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", show=False)]
+
+    def banner(self) -> list[Banner]:
+        """The state stays in sight, since recording goes on behind a dialog."""
+        below = (screen.query(Banner) for screen in self.app.screen_stack)
+        return next(([found.first().twin()] for found in below if found), [])
 
     def box(self, title: str, keys: str, classes: str = "") -> Vertical:
         box = Vertical(classes=f"dialog {classes}")
@@ -40,6 +46,7 @@ class Confirm(Dialog[bool]):
         self._question, self._consequence = question, consequence
 
     def compose(self) -> ComposeResult:
+        yield from self.banner()
         with self.box(self._question, "y yes · n no"):
             yield Static(plain(self._consequence))
 
@@ -52,6 +59,7 @@ class Ask(Dialog[str]):
         self._question, self._example = question, example
 
     def compose(self) -> ComposeResult:
+        yield from self.banner()
         with self.box(self._question, "enter done · esc cancel"):
             yield Input(placeholder=self._example, max_length=1000, compact=True)
 
@@ -69,9 +77,10 @@ class Choose(Dialog[Answer], Generic[Answer]):
         super().__init__()
         self._title, self._picker = title, Picker(describe)
         self._picker.entries, self._picker.index = entries, index
-        self._picker.styles.height = min(len(entries), 16)
+        self._picker.styles.height = min(len(entries), 15)
 
     def compose(self) -> ComposeResult:
+        yield from self.banner()
         with self.box(self._title, "↑↓ PgUp PgDn move · enter choose · esc cancel"):
             yield self._picker
 

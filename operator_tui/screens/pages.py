@@ -6,25 +6,24 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import VerticalScroll
-from textual.widgets import Static
 
 from acquire.events import DeviceState
 from operator_tui import wording
 from operator_tui.screens.dialogs import Dialog
-from operator_tui.widgets.devices import HEADLINES, device_row
+from operator_tui.widgets.devices import device_row
+from operator_tui.widgets.reader import Reader
 from operator_tui.wording import ACCENT, FAINT, plain
 
 DETAIL_LINES = 60
 
 LEGEND = """
-Floor plan  S start, E end, dotted line intended, solid line measured, ● its end.
-            W w Wi-Fi, A a acoustic, R r radio (capitals transmit), C camera.
-Devices     ✓ working, ! warning, ✗ failing, … starting; optional ones in italics.
-            Packets a second, tone level or battery; clock error; free disk.
-Doppler     The last 8 s of each link, newest on the right, approaching upwards.
-Direction   Odd repetitions walk a path forwards and even ones backwards. After a
-            failed walk the way back is recorded next, or WALK BACK is shown."""
+Floor plan  S start, E end. Dotted: intended. Solid, ending in ●: measured.
+            w Wi-Fi, a acoustic, r radio (capitals transmit), C camera.
+Devices     ✓ working, ! warning, ✗ failing, … starting. Italics: optional.
+            Packet rate, tone level or battery; clock error; free disk.
+Doppler     Each link's last 8 s. Newest is right, approaching is up.
+Direction   Odd repetitions go forwards, even ones backwards. After a
+            failed walk the way back is next, or WALK BACK is shown."""
 
 
 class Page(Dialog[None]):
@@ -34,19 +33,11 @@ class Page(Dialog[None]):
 
     def __init__(self, title: str, source: Callable[[], Text]) -> None:
         super().__init__()
-        self._title, self._source, self._text = title, source, source()
+        self._title, self._reader = title, Reader(source)
 
     def compose(self) -> ComposeResult:
-        with self.box(self._title, "↑↓ scroll · esc close", "page"), VerticalScroll():
-            yield Static(self._text)
-
-    def on_mount(self) -> None:
-        self.set_interval(1, self._follow)
-
-    def _follow(self) -> None:
-        if (text := self._source()) != self._text:
-            self._text = text
-            self.query_one(Static).update(text)
+        with self.box(self._title, "↑↓ scroll · esc close", "page"):
+            yield self._reader
 
 
 def help_text(bindings: Iterable[BindingType]) -> Text:
@@ -61,7 +52,7 @@ def help_text(bindings: Iterable[BindingType]) -> Text:
 def details_text(devices: Iterable[DeviceState], log: Iterable[Text]) -> Text:
     lines = []
     for device in sorted(devices, key=lambda device: not device.status.problem):
-        readings = plain(wording.readings(device, but=HEADLINES), FAINT)
+        readings = plain(wording.readings(device), FAINT)
         lines.append(Text.assemble(device_row(device, 14), "  ", readings))
         if trouble := wording.trouble(device):
             lines.append(Text("    ") + trouble)

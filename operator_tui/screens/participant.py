@@ -35,6 +35,7 @@ class ParticipantForm(Dialog[int]):
         self._users = {str(user): user for user in coordinator.plan.users}
 
     def compose(self) -> ComposeResult:
+        yield from self.banner()
         with self.box("Participant", "↑↓ move · enter accept · esc cancel"):
             yield text_field("User", "user", value=str(self._user))
             yield text_field("Day tag", "day", "none, or such as d1")

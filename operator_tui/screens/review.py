@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from acquire.commands import Retake
 from acquire.coordinator import Coordinator
@@ -16,6 +16,7 @@ from acquire.events import Event, Logged, TakeJudged
 from operator_tui import wording
 from operator_tui.screens.dialogs import ask_for_note, ask_why_bad
 from operator_tui.widgets.floor_plan import FloorPlan, Walk
+from operator_tui.widgets.key_bar import KeyBar
 from operator_tui.widgets.picker import Picker
 from operator_tui.wording import BAD, CAUTION, FAINT, GOOD, plain
 from rigs import XgaitError
@@ -31,7 +32,7 @@ class ReviewScreen(Screen[None]):
         Binding("b", "mark_bad", "Bad", id="review_bad"),
         Binding("n", "note", "Note", id="review_note"),
         Binding("p", "app.process", "Process", id="process"),
-        Binding("escape,v,q", "dismiss", "Back", key_display="esc", id="back"),
+        Binding("escape,v,q", "leave", "Back", key_display="esc", id="back"),
     ]
 
     def __init__(self, coordinator: Coordinator) -> None:
@@ -51,9 +52,9 @@ class ReviewScreen(Screen[None]):
                 with VerticalScroll(id="about", can_focus=False):
                     yield self._about
         yield self._news
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar(self.BINDINGS)
 
-    def on_mount(self) -> None:
+    def on_screen_resume(self) -> None:
         self._list()
         self._read_notes()
 
@@ -66,10 +67,15 @@ class ReviewScreen(Screen[None]):
 
     def on_picker_moved(self) -> None:
         take = self.takes.current
-        walk = take and Walk(take.trial, take.labels.get("layout"), take.verdict.track)
+        walk = Walk(take.trial, take.labels.get("layout"), take.verdict.track) if take else None
         self._plan.show(self._coordinator.rig, walk)
         self._plan.border_title = plain(take.trial if take else "")
         self._about.update(self._describe(take) if take else "")
+
+    def action_leave(self) -> None:
+        """The next visit begins at the newest take."""
+        self.takes.entries = ()
+        self.app.pop_screen()
 
     def action_filter(self) -> None:
         self._failed_only = not self._failed_only

@@ -11,13 +11,14 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.message import Message
 from textual.screen import Screen
-from textual.widgets import Button, Checkbox, Footer, Input, Select, Static
+from textual.widgets import Button, Input, Select, Static
 
 from operator_tui.choices import Choices, Resumable, find_choices, new_folder
 from operator_tui.connection import Launch
 from operator_tui.forms import filled, listed
 from operator_tui.screens.dialogs import Ask
 from operator_tui.widgets.field import field, text_field
+from operator_tui.widgets.key_bar import KeyBar
 from operator_tui.widgets.picker import Picker
 from operator_tui.wording import BAD, FAINT, plain
 from rigs import XgaitError, bundled_rigs, load_rig
@@ -25,6 +26,7 @@ from sessions import layout
 from sessions.plan import Plan
 
 ANOTHER, MAKE = "\0another", "\0make"
+DEVICES = (("Simulated: no hardware needed", True), ("Real: the hosts that the rig names", False))
 
 
 class StartScreen(Screen[None]):
@@ -34,9 +36,9 @@ class StartScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab,down", "app.focus_next", "Next field", key_display="tab", id="next"),
         Binding("up", "app.focus_previous", show=False),
-        Binding("ctrl+s", "start", "Start", id="start"),
-        Binding("ctrl+r", "resume", "Resume a session", id="resume"),
-        Binding("escape", "app.quit", "Quit", id="leave"),
+        Binding("ctrl+s", "start", "Start", key_display="^s", id="start"),
+        Binding("ctrl+r", "resume", "Resume a session", key_display="^r", id="resume"),
+        Binding("escape", "app.quit", "Quit", key_display="esc", id="leave"),
     ]
 
     @dataclass
@@ -66,7 +68,10 @@ class StartScreen(Screen[None]):
         with Vertical(id="new") as box:
             box.border_title = "xgait: a new session"
             yield field("Rig", Select[str]([], id="rig", prompt="Looking…", compact=True))
-            yield field("", Checkbox("Use the simulated rig", self._sim, id="sim", compact=True))
+            yield field(
+                "Devices",
+                Select(DEVICES, value=self._sim, id="sim", allow_blank=False, compact=True),
+            )
             yield field("Plan", Select[str]([], id="plan", prompt="Looking…", compact=True))
             with Vertical(id="making"):
                 yield text_field("  Users", "users", "such as 1-20", "1")
@@ -83,10 +88,14 @@ class StartScreen(Screen[None]):
         yield Static(id="problem")
         self._sessions.border_title = "Or resume one"
         yield self._sessions
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar(self.BINDINGS)
 
     def on_mount(self) -> None:
         self._look(self._given_rig)
+
+    @property
+    def _simulated(self) -> bool:
+        return self.query_one("#sim", Select).value is True
 
     def refuse(self, problem: object) -> None:
         self.query_one("#problem", Static).update(plain(f"✗ {problem}", BAD))
@@ -99,6 +108,9 @@ class StartScreen(Screen[None]):
         except (XgaitError, OSError) as refusal:
             self.app.call_from_thread(self.refuse, refusal)
         self.post_message(self.Found(choices))
+
+    def _look_again(self, rig: str | None) -> None:
+        self._look(rig and str(Path(rig).expanduser()))
 
     @on(Found)
     def _offer(self, found: Found) -> None:
@@ -125,10 +137,10 @@ class StartScreen(Screen[None]):
     @on(Select.Changed, "#rig")
     def _rig_changed(self, changed: Select.Changed) -> None:
         if changed.value == ANOTHER:
-            self.app.push_screen(Ask("Rig file", "such as rigs/office.yaml"), self._look)
+            self.app.push_screen(Ask("Rig file", "such as rigs/office.yaml"), self._look_again)
         elif rig := self._choices.rigs.get(str(changed.value)):
             # Bundled rigs name no hosts, so they can only be simulated.
-            self.query_one("#sim", Checkbox).value = self._sim or changed.value in bundled_rigs()
+            self.query_one("#sim", Select).value = self._sim or changed.value in bundled_rigs()
             self.query_one("#paths", Input).value = ", ".join(map(str, rig.paths))
             self.query_one("#activities", Input).value = (
                 "" if rig.paths else ", ".join(rig.activities)
@@ -139,12 +151,12 @@ class StartScreen(Screen[None]):
     def _plan_changed(self, changed: Select.Changed) -> None:
         self.query_one("#making").display = changed.value == MAKE
 
-    @on(Checkbox.Changed)
+    @on(Select.Changed, "#sim")
     def _propose_folder(self) -> None:
         folder, rig = self.query_one("#out", Input), str(self.query_one("#rig", Select).value)
         if folder.value == self._proposed_folder and rig in self._choices.rigs:
             taken = {session.folder for session in self._choices.sessions}
-            name = new_folder(rig, self.query_one("#sim", Checkbox).value, taken)
+            name = new_folder(rig, self._simulated, taken)
             folder.value = self._proposed_folder = str(name)
 
     @on(Button.Pressed)
@@ -160,7 +172,7 @@ class StartScreen(Screen[None]):
                     Path(values["out"]).expanduser(),
                     rig,
                     _made_plan(values) if plan == MAKE else Path(plan),
-                    self.query_one("#sim", Checkbox).value,
+                    self._simulated,
                     Path(values["copy"]).expanduser() if values["copy"] else None,
                 )
             )

@@ -32,8 +32,17 @@ class Banner(Sketch):
 
     word = "PREFLIGHT"
     _shown = ("", "", _LOOKS["preflight"][1])
+    _twin: "Banner | None" = None
+
+    def twin(self) -> "Banner":
+        """Another that shows the same from now on, for a screen that covers this one."""
+        self._twin = twin = Banner()
+        twin.word, twin._shown = self.word, self._shown
+        return twin
 
     def show(self, state: State, now: float) -> None:
+        if self._twin:
+            self._twin.show(state, now)
         word, style = _LOOKS[state.phase]
         if state.phase == "ready" and state.walk_back:
             word, style = "WALK BACK", _LOOKS["waiting"][1]

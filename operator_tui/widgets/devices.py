@@ -8,10 +8,9 @@ from rich.text import Text
 from acquire.events import DeviceState
 from operator_tui import wording
 from operator_tui.widgets.sketch import Sketch
-from operator_tui.wording import BAD, FAINT, plain
+from operator_tui.wording import FAINT, plain
 
 NAME_CELLS = 11
-HEADLINES = ("packet_rate", "tone_db", "battery", "frame_rate")
 
 
 def device_row(device: DeviceState, name_cells: int = NAME_CELLS) -> Text:
@@ -32,7 +31,7 @@ class DeviceList(Sketch):
 
     def __init__(self, *, wrap: bool = False, id: str) -> None:
         super().__init__(id=id)
-        self.note: str | None = None
+        self.note = Text()
         """What blocks recording, if it is not a device."""
         self._wrap = wrap
         self._devices: list[DeviceState] = []
@@ -44,7 +43,7 @@ class DeviceList(Sketch):
     def draw(self, width: int, height: int) -> list[Text | list[Segment]]:
         longest = max((len(device.name) for device in self._devices), default=0)
         cells = max(min(longest, width - 21), NAME_CELLS)
-        lines = [*plain(self.note, BAD).wrap(self.app.console, width)] if self.note else []
+        lines = [*self.note.wrap(self.app.console, width)] if self.note else []
         entries = [(device, self._entry(device, cells, width)) for device in self._devices]
         spare = height - len(lines) - sum(len(entry) for _, entry in entries)
         if spare > 0 and entries:
@@ -67,6 +66,6 @@ class DeviceList(Sketch):
                 row,
                 *(Text("    ") + line for line in trouble.wrap(self.app.console, width - 4)),
             ]
-        more = trouble or plain(wording.readings(device, but=HEADLINES), FAINT)
+        more = trouble or plain(wording.readings(device), FAINT)
         more.plain = more.plain.replace("\n", " ")
         return [Text.assemble(row, "  ", more) if width > row.cell_len + 12 else row]

@@ -44,9 +44,9 @@ class FloorPlan(Sketch):
         if not (rig := self._rig):
             return []
         dots, roomy, spots = Dots(width, height), width >= ROOMY, node_spots(rig)
-        corners = [walking_area(rig), *([spot.position[:2]] for spot in spots.values())]
-        corners += [rig.room.outline] if rig.room and roomy else []
-        place = _Projection(np.concatenate(corners), width, height)
+        corners = [*walking_area(rig), *(spot.position[:2] for spot in spots.values())]
+        corners += rig.room.outline if rig.room and roomy else ()
+        place = _Projection(np.array(corners), width, height)
         if rig.room:
             dots.line(place([*rig.room.outline, rig.room.outline[0]]), WALL)
             for wall in rig.room.walls:

@@ -1,4 +1,4 @@
-"""The last verdict, and under it the newest lines of the event log."""
+"""The last verdict, and under it the event log, newest first."""
 
 from collections import deque
 from datetime import datetime
@@ -74,5 +74,5 @@ class Journal(Sketch):
             if len(log) >= room:
                 break
             if entry is not self._verdict_entry:
-                log[:0] = [*entry.wrap(console, width)][: room - len(log)]
+                log += [*entry.wrap(console, width)][: room - len(log)]
         return [*top, *log]

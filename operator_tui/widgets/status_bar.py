@@ -29,10 +29,11 @@ class StatusBar(Sketch):
         count = Text(f" {state.done}/{state.total}" if state.total else "", "bold")
         count.append(f", {state.skipped} skipped" if state.skipped else "", "not bold")
         count.append(f"  {span(state.seconds_left)} left " if state.trial else " ", "not bold")
-        title = plain(f" {self.title} ", "bold")
+        title = plain(f" {self.title}", "bold")
         room = width - modes.cell_len - count.cell_len
-        title.truncate(max(min(room - 8, width // 2), 1), overflow="ellipsis")
+        title.truncate(max(min(room - 9, width // 2), 1), overflow="ellipsis")
+        title.append(" ")
         cells = max(room - title.cell_len, 0)
         filled = cells * state.done // max(state.total, 1)
-        bar = Text("█" * filled, GOOD) + Text("─" * (cells - filled), FAINT)
+        bar = Text("━" * filled, GOOD) + Text("─" * (cells - filled), FAINT)
         return [Text.assemble(title, modes, bar, count)]

@@ -18,7 +18,9 @@ HEAT = ("#0b0d14", "#22124a", "#52156e", "#8a226a", "#c03a51", "#e9612b", "#fb9b
 NARROWEST = 12
 SHADED_FROM = 5
 """Lines of height. Below that, dots show more than shades do."""
-DOT_LEVELS = ((0.3, HEAT[4]), (0.5, HEAT[6]), (0.7, HEAT[7]))
+DOT_LEVELS = ((0.45, HEAT[4]), (0.6, HEAT[6]), (0.75, HEAT[7]))
+FAINTEST_PEAK = 0.55
+"""Each picture is scaled to its own peak, but never so far that noise looks like a walker."""
 
 
 class Waterfalls(Sketch):
@@ -65,7 +67,7 @@ class Waterfalls(Sketch):
 
 
 def _pane(picture: np.ndarray | None, width: int, height: int) -> list[list[Segment]]:
-    picture = np.zeros((1, 1)) if picture is None else picture
+    picture = np.zeros((1, 1)) if picture is None else picture / max(picture.max(), FAINTEST_PEAK)
     if height >= SHADED_FROM:
         shades = (_resized(picture, width, 2 * height) * len(HEAT)).clip(0, len(HEAT) - 1)
         pairs = zip(*(shades[half::2].astype(int).tolist() for half in (0, 1)), strict=True)

@@ -15,6 +15,19 @@ def test_the_direct_sound_is_found_before_louder_echoes_and_under_the_tone(rate,
     assert find_marker(sound, rate) == pytest.approx(at, abs=4e-5)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_it_is_found_far_from_the_speaker_in_a_live_room(seed):
+    rng, times = np.random.default_rng(seed), np.arange(96_000) / 48_000
+    response = rng.normal(size=len(times)) * 10 ** (-3 * times / 0.6) * (times > 0.002)
+    response *= 10 ** (15 / 20) / np.linalg.norm(response)
+    response[0] = 1
+    sound = np.fft.irfft(np.fft.rfft(marker(times - 0.5)) * np.fft.rfft(response))
+    sound[80_000:80_500] += rng.normal(0, 300, 500)  # a door, far louder
+    assert find_marker(sound + rng.normal(0, 0.3, len(times)), 48_000) == pytest.approx(
+        0.5, abs=1e-4
+    )
+
+
 @pytest.mark.parametrize("seconds", [0, 0.1, 20])
 def test_noise_claps_and_silence_are_not_the_marker(seconds):
     sound = np.random.default_rng(1).normal(0, 0.002, round(48_000 * seconds))

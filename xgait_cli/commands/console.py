@@ -25,7 +25,9 @@ def console(
 
     It asks for whatever is left out. To resume a session, --out is enough.
     """
-    os.environ.setdefault("ESCDELAY", "20")  # Textual would ponder the escape key for 100 ms
+    # Textual reads these on import. Both shorten the wait between a key and its answer.
+    os.environ.setdefault("ESCDELAY", "20")
+    os.environ.setdefault("TEXTUAL_FPS", "200")
     from xgait_cli.console import run_console
 
     run_console(rig, plan, out, sim, second_copy)
