@@ -35,7 +35,8 @@ def same_view(first: np.ndarray, second: np.ndarray) -> bool:
     # Corners that have gone or are covered match badly, and say nothing.
     matched = (found.ravel() > 0) & (errors.ravel() < 8)
     shifts = np.linalg.norm(moved - corners, axis=-1).ravel()[matched]
-    return bool(matched.mean() > 0.1 and np.median(shifts) < _limit_px(first.shape[1]))
+    # A bump shifts them all, so a low quantile is enough, and a swaying walker cannot reach it.
+    return bool(matched.mean() > 0.1 and np.quantile(shifts, 0.3) < _limit_px(first.shape[1]))
 
 
 def relocate(calibration: Calibration, view: Picture, rig: Rig) -> Calibration:

@@ -26,6 +26,7 @@ MAX_MISFIT = 1.5e-3
 MAX_LEFT_OUT = 0.15
 MAX_FLOOR_ERROR_M = 0.12
 MAX_SIGHTINGS = 800
+MAX_ROLL_DEGREES = 20
 SHEET = (1.4, 1.8, 0)
 """The paper round a tag, in tag sizes."""
 
@@ -84,6 +85,12 @@ def survey_room(
     camera = Camera.from_intrinsics(lens).at(*solved.found.views[FIXED_VIEW])
     covariance = solved.covariance(FIXED_VIEW, anchored=frame.anchored)
     error = floor_error(camera, covariance, rig, view.name)
+    right, down, _ = camera.rotation[2]
+    if abs(right) > np.sin(np.radians(MAX_ROLL_DEGREES)) or down > -0.5:
+        raise XgaitError(
+            f"{view.name}: the camera is on its side or looks steeply down, and feet are found at "
+            "the bottom of an upright figure. Mount it level, in landscape."
+        )
     calibration = Calibration(
         made=datetime.now(UTC).replace(microsecond=0),
         source=f"a survey from {len(solved.found.views)} pictures",

@@ -158,12 +158,16 @@ class _Maker:
     def attempt(self, trial: Trial) -> TrialOutcome:
         stage = self.session.stage()
         try:
-            return self._attach(stage, trial)
-        except XgaitError as error:
+            stream, outcome = self._write(stage, trial)
+        except (XgaitError, OSError) as error:
             self.session.discard(stage)
             return TrialOutcome(trial.id, problem=str(error))
+        take = trial.record.take if trial.record else None
+        record = LateRecord(trial=str(trial.id), take=take, source=SOURCE, stream=stream)
+        self.session.attach(stage, record)
+        return outcome
 
-    def _attach(self, stage: Stage, trial: Trial) -> TrialOutcome:
+    def _write(self, stage: Stage, trial: Trial) -> tuple[StreamRecord, TrialOutcome]:
         clip, name, options = trial.files["video"], trial.id, self.options
         found = extract(clip, trial.rig, self.calibrations, self._expected(trial), options.network)
         trajectory, seen = found.trajectory, found.trajectory.seen
@@ -187,11 +191,7 @@ class _Maker:
             settings={"method": self.method, "calibration_version": found.version},
             evidence={"frames": len(seen), "hidden_frames": hidden},
         )
-        take = trial.record.take if trial.record else None
-        self.session.attach(
-            stage, LateRecord(trial=str(name), take=take, source=SOURCE, stream=stream)
-        )
-        return TrialOutcome(name, len(seen), hidden, timed)
+        return stream, TrialOutcome(name, len(seen), hidden, timed)
 
     def _expected(self, trial: Trial) -> int:
         recorded = trial.record.calibration_version if trial.record else None

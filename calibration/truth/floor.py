@@ -19,7 +19,7 @@ LEAST_HEIGHT_M = 0.8
 MOST_WIDTH_M = 0.8
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Footing:
     """Where one person meets the floor in one frame."""
 
@@ -75,4 +75,4 @@ class Floor:
             "overlapping something else": width > MOST_WIDTH_M,
         }
         problem = next((name for name, applies in problems.items() if applies), None)
-        return Footing(point, person.soles[nearest], heights[-1], top <= 1, problem)
+        return Footing(point, person.soles[nearest].copy(), heights[-1], top <= 1, problem)
