@@ -26,13 +26,8 @@ class Stage:
                 return
             now = self._bench.setup.true_clock.now()
             self._scene = scene
-            self.cue = Cue(
-                trial=str(scene.trial),
+            self.cue = scene.as_cue(
                 at=now + UNTIL_THE_CUE_S if scene.cue is None else scene.cue,
                 since=now if rendered_until is None else rendered_until,
-                labels=scene.labels,
-                duration_s=scene.duration_s,
-                mistake=scene.mistake,
-                take=scene.attempt,
             )
             self.world.cue(self.cue)
