@@ -1,6 +1,7 @@
 """What stands at each end of a link, and the frequencies that it measures."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,20 @@ STACKED_M = 0.3
 """A radio receiver that is given its transmitter's position stands this far under it."""
 
 
+class Drift(NamedTuple):
+    """How far doors, chairs, cables and warmth move a link's late paths, against their own size."""
+
+    day: float = 0.45
+    visit: float = 0.3
+    """Between participants."""
+    repetition: float = 0.15
+    take: float = 0.25
+
+
+FR3_DRIFT = Drift(visit=0.8, repetition=0.1, take=0.2)
+"""A millimetre is a larger part of these wavelengths, and the stands get nudged between visits."""
+
+
 @dataclass(frozen=True)
 class LinkPhysics:
     """All that propagation needs to know about a link."""
@@ -31,6 +46,7 @@ class LinkPhysics:
     """The first link with this transmitter and carrier. They share its half of the work."""
     densely_read: bool = True
     """Whether it is cheaper to render on a grid and interpolate than at each time asked for."""
+    drift: Drift = Drift()
 
 
 def fr3_link(band: int) -> str:
@@ -70,7 +86,7 @@ def link_physics(rig: Rig, name: str, streams: int) -> LinkPhysics:
         )
         offsets = (np.arange(-1, FR3_STEPS + 2) / FR3_STEPS - 0.5) * radio.sample_rate
         medium = radio_waves(link.wavelength)
-        return LinkPhysics(medium, sending, hearing, offsets, name, densely_read=False)
+        return LinkPhysics(medium, sending, hearing, offsets, name, False, FR3_DRIFT)
     wide = rig.wifi and rig.wifi.bandwidth != "HT20"
     return LinkPhysics(
         radio_waves(link.wavelength),

@@ -16,7 +16,7 @@ from sim.surroundings import focus, node_positions
 
 Mistake = Literal["wrong_path", "wrong_direction", "no_walk", "stops_short", "intruder"]
 
-HABIT_M = 0.1
+HABIT_M = 0.13
 PACING_HALF_AXES_M = (0.6, 0.35)
 """Walking at a spot goes round this oval."""
 
@@ -96,7 +96,7 @@ class Scene:
         # Unmarked activities whose names end alike, such as sit_door and stand_door, share a spot.
         place = name.rpartition("_")[2] if "_" in name else None
         unmarked = focus(rig) + generator("spot", place).uniform(-0.7, 0.7, 2) * bool(place)
-        spot = np.array(rig.activity(name).position or unmarked) + rng.normal(0, 0.03, 2)
+        spot = np.array(rig.activity(name).position or unmarked) + rng.normal(0, 0.02, 2)
         # Everyone has their own idea of where on a mark to be, and which way to face.
         habit = generator(self._seed, "habit", self.trial.user, name).normal(0, 1, 3).clip(-2, 2)
         spot += HABIT_M * habit[:2]

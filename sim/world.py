@@ -22,9 +22,6 @@ CHANGE_S = 0.25
 """One take's room fades into the next over this long, so that no stream clicks."""
 MAX_PPM = 60.0
 
-DRIFT = {"day": 0.45, "sitting": 0.3, "round": 0.15, "take": 0.25}
-"""How far doors, chairs, cables and warmth move the room's late paths, against their own size."""
-
 
 @dataclass(frozen=True)
 class _Turn:
@@ -106,6 +103,7 @@ class World:
 
     def _build_channel(self, link: str, streams: int, scene: Scene | None) -> Channel:
         layout = scene.labels.get("layout") if scene else None
+        physics = self.physics(link, streams)
         key = (self.seed, "drift", self.rig.name, link, layout)
         drift = [(0.8, generator(*key)), (0.3, generator(*key, "furniture"))]
         if scene:
@@ -113,9 +111,8 @@ class World:
             spans = [trial.day, trial.user, trial.repetition, scene.take]
             drift += [
                 (size, generator(*key, *spans[: depth + 1]))
-                for depth, size in enumerate(DRIFT.values())
+                for depth, size in enumerate(physics.drift)
             ]
-        physics = self.physics(link, streams)
         sender, receiver = self._ends(link, streams, layout)
         return Channel(
             self._paths(link, streams, layout),

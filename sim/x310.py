@@ -64,6 +64,8 @@ class X310Pair:
         self.accidents: deque[str] = deque()
         """Each happens once, to the next burst: see `sim.x310_streams`."""
         self.now = self._origin = 0.0
+        self.streaming = False
+        """Whether there has been a stream command since the time was last read."""
         self.busy_until = [0.0, 0.0]
         """When each board will have run the commands that it has been given."""
         self.tunings = [deque([Tuning(-np.inf, 0, None, 0)], 128) for _ in range(2)]
@@ -131,7 +133,9 @@ class X310Pair:
     def get_time_now(self, mboard: int) -> Any:
         self.answer()
         self.reach(self.busy_until[mboard])
-        self.now = max(self.now, self._crystal.read(self.true_clock.now()) - self._origin)
+        if not self.streaming:
+            self.now = max(self.now, self._crystal.read(self.true_clock.now()) - self._origin)
+        self.streaming = False
         return self.types.TimeSpec(float(self.now))
 
     def get_time_last_pps(self, mboard: int) -> Any:
@@ -198,7 +202,6 @@ class X310Pair:
         self.front_end_requests.append((host, path))
         if (url := urlsplit(path)).path != "/high_lo":
             return
-        self.get_time_now(1)
         self.reach(self.now + REQUEST_S)
         hertz = float(dict(parse_qsl(url.query))["freq"])
         for board, radio in enumerate((self.setup.transmitter, self.setup.receiver)):

@@ -86,7 +86,7 @@ class Listener:
         pair.answer()
         if command.stream_now or len(self._windows) >= MAX_COMMANDS:
             raise RuntimeError(f"The simulated radio takes up to {MAX_COMMANDS} timed commands")
-        is_late = max(pair.now, pair.busy_until[1]) > start
+        pair.streaming, is_late = True, max(pair.now, pair.busy_until[1]) > start
         self._windows.append(_Window(start, command.num_samps, is_late))
 
     def recv(self, samples: np.ndarray, about: Any, timeout: float) -> int:

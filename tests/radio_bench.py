@@ -112,7 +112,7 @@ def _is(value, kind):
         return isinstance(value, int | float)
     if "SupportsInt" in kind or kind == "int":
         return isinstance(value, int) and value >= 0
-    plain = {"str": str, "bool": bool, "object": np.ndarray}
+    plain = {"str": str, "bool": bool, "object": np.ndarray, "numpy.ndarray": np.ndarray}
     if kind in plain:
         return isinstance(value, plain[kind])
     name = re.split(r"[.:]", kind)[-1].removesuffix("_t")

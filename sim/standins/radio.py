@@ -12,6 +12,7 @@ from sim.clock import DeviceClock
 from sim.frontends import FrontEnds
 from sim.seeds import generator
 from sim.standins.stage import Stage
+from sim.world import CHANGE_S
 from sim.x310 import Fault, X310Pair
 
 _FAULTS: dict[DeviceFault, Fault] = {"gone": "gone", "unplugged": "unlocked", "silent": "silent"}
@@ -22,7 +23,8 @@ def edge(spec: DeviceSpec, bench: Bench) -> Vendor:
     true_clock = bench.setup.true_clock
 
     def watch() -> None:
-        stage.follow()
+        # Between takes nothing is being rendered, so a new scene need not be seen to fade in.
+        stage.follow(None if pair.streaming else true_clock.now() - CHANGE_S)
         pair.faults = {
             ours for theirs, ours in _FAULTS.items() if bench.has_fault(spec.name, theirs)
         }

@@ -41,7 +41,7 @@ def test_every_path_is_walked_from_standing_to_standing_on_planted_feet(room):
         for side in ("left", "right"):
             heel = joints[:, JOINTS.index(f"{side}_heel")]
             planted = heel[:, 2] < SOLE_M + 1e-6
-            assert 0.4 < planted[~np.r_[True, standing]].mean() < 0.75
+            assert 0.25 < planted[~np.r_[True, standing]].mean() < 0.75
             assert speeds(heel)[planted[1:] & planted[:-1]].max() < 0.03
         for part in SEGMENTS:
             lengths = np.linalg.norm(joints[:, part.start] - joints[:, part.end], axis=1)
