@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -197,12 +198,24 @@ class _Builder:
             )
         self.lines.setdefault(key, node.start_mark.line + 1)
         if isinstance(node, yaml.SequenceNode):
+            self._refuse_decimal_commas(node)
             return [
                 self.build(item, (*key, str(i)), depth + 1) for i, item in enumerate(node.value)
             ]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, key, depth + 1)
         return None if node.tag.endswith(":null") else node.value
+
+    def _refuse_decimal_commas(self, node: yaml.Node) -> None:
+        """`[4,5, 0]` would pass for three numbers, though its spacing says two."""
+        pairs = [(a, b) for a, b in pairwise(node.value) if isinstance(b, yaml.ScalarNode)]
+        tight = [(a, b) for a, b in pairs if b.start_mark.index - a.end_mark.index == 1]
+        for a, b in tight if len(tight) < len(pairs) else ():
+            if str(a.value).lstrip("-").isdecimal() and b.value.isdecimal():
+                raise XgaitError(
+                    f"{self.file}:{a.start_mark.line + 1}: '{a.value},{b.value}' could be one "
+                    "number or two. Use decimal points, and a space after every comma."
+                )
 
     def _mapping(self, node: yaml.Node, key: tuple[str, ...], depth: int) -> dict[str, Any]:
         merged: dict[str, Any] = {}

@@ -62,7 +62,7 @@ class _Trajectory(BaseModel):
             return [self.start, self.end]
         if self.type == "multilines" and self.segments:
             return [self.segments[0].start, *(segment.end for segment in self.segments)]
-        angles = np.linspace(*np.array([self.start_angle, self.end_angle]), 25)
+        angles = np.linspace(self.start_angle or 0, self.end_angle or 0, 25)
         # The format gives no unit, and no walk turns through as little as seven degrees.
         if np.abs(angles).max() > 7:
             angles = np.radians(angles)

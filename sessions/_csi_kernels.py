@@ -21,7 +21,7 @@ def _csi_record_size(data: np.ndarray, at: int, size: int) -> int:
 @njit(cache=True, nogil=True)
 def scan(data: np.ndarray, size: int, starts: np.ndarray, headers: np.ndarray) -> tuple[int, ...]:
     """Find every whole CSI record. Gives counts: CSI, others, damaged spans and bytes, tail."""
-    count = others = spans = damaged = tail = at = 0
+    count = others = spans = damaged = tail = at = unsearched = 0
     while at < size:
         length = _csi_record_size(data, at, size)
         if length and at + length <= size:
@@ -29,11 +29,12 @@ def scan(data: np.ndarray, size: int, starts: np.ndarray, headers: np.ndarray) -
             for byte in range(HEADER_BYTES):
                 headers[count, byte] = data[at + PREFIX_BYTES + byte]
             count += 1
+            unsearched = at + 1
             at += length
             continue
         # Lengths cannot be trusted here, so look for the next CSI header byte by byte. It may
         # begin inside the last record, which has then lost bytes.
-        found = starts[count - 1] + 1 if count else 0
+        found = unsearched
         while found < size and not _csi_record_size(data, found, size):
             found += 1
         if found < at:
@@ -57,7 +58,7 @@ def scan(data: np.ndarray, size: int, starts: np.ndarray, headers: np.ndarray) -
             else:
                 spans += 1
                 damaged += found - at
-        at = found
+        at = unsearched = found
     return count, others, spans, damaged, tail
 
 

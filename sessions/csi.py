@@ -155,7 +155,8 @@ class CsiLog:
 
     def scale(self) -> np.ndarray:
         """What turns each record's raw values into units of the square root of SNR."""
-        raw = self.iq(int(self.ntx.max(initial=1))).reshape(len(self), -1).astype(np.float32)
+        streams = int(self.ntx.max(initial=1))
+        raw = self.iq(streams).reshape(len(self), 180 * streams).astype(np.float32)
         gain = 10 ** (self.power_dbm() / 10) / np.maximum(
             np.einsum("ij,ij->i", raw, raw) / 30, 1e-9
         )

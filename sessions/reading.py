@@ -1,6 +1,7 @@
 """Open recorded sessions, and any folder of Widar-named files, without writing to them."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -96,6 +97,7 @@ def open_session(folder: str | Path) -> Session:
     found, ignored = _index(folder)
     # In a session of ours, files without a record are a take that was never finished.
     needs_record = (folder / layout.SESSION_FILE).exists()
+    claims = Counter(replace(n, day=None) for n in found if found[n].keys() - {"truth"})
     trials = {}
     for name in sorted(found):
         files = dict(found[name])
@@ -103,10 +105,12 @@ def open_session(folder: str | Path) -> Session:
         if needs_record and not record:
             ignored |= dict.fromkeys(files.values(), "its trial has no record")
         elif record or files:
-            # The published multi-day set may name its truth without the day tag.
+            # The published multi-day set may name its truth without the day tag. Such a file
+            # is used only where no other day has the same numbers.
             if not truth and name.day and not record:
-                untagged = found.get(replace(name, day=None), {})
-                truth = untagged.get("truth") if untagged.keys() <= {"truth"} else None
+                plain = replace(name, day=None)
+                untagged = found.get(plain, {}) if claims[plain] == 1 else {}
+                truth = untagged.get("truth")
             trials[name] = Trial(name, files, rigs, record, truth, times)
     return Session(folder.resolve().name, folder, rigs(1), trials, ignored)
 

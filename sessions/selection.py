@@ -31,7 +31,7 @@ class Selection:
             return chosen
         folders = ", ".join(str(session.folder) for session in sessions)
         if names := [name for session in sessions for name in session.trials]:
-            there = {
+            there: dict[str, Sequence[object]] = {
                 "users": sorted({name.user for name in names}),
                 "paths": list(dict.fromkeys(name.task for name in names)),
                 "days": sorted({name.day for name in names if name.day}),

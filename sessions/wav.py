@@ -1,5 +1,6 @@
 """Microphone recordings."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from rigs.errors import XgaitError
 
 MAX_WAV_BYTES = 4 << 30
 
+_MARKS = (b"RIFF", b"RF64", b"fLaC")
 _PLAIN_HEADER_BYTES = 44
 _FULL_SCALE = np.float32(1 / 32768)
 
@@ -46,17 +48,21 @@ def read_wav(file: str | Path, *, headerless_rate: int = 48_000) -> Audio:
     size = file.stat().st_size
     if size > MAX_WAV_BYTES:
         raise XgaitError(f"{file}: {size} bytes is over the 4 GiB limit for a WAV. Split it.")
-    try:
-        with soundfile.SoundFile(file) as sound:
-            # libsndfile's own conversion of 16-bit samples is several times slower than numpy's.
+    with file.open("rb") as stream:
+        # libsndfile would take some first samples for the mark of another format.
+        has_header = stream.read(4) in _MARKS
+    if has_header:
+        with suppress(soundfile.LibsndfileError), soundfile.SoundFile(file) as sound:
+            # Its own conversion of 16-bit samples is several times slower than numpy's.
             if sound.subtype == "PCM_16":
                 channels = sound.read(dtype="int16", always_2d=True) * _FULL_SCALE
             else:
-                channels = sound.read(dtype="float32", always_2d=True)
+                channels = np.nan_to_num(
+                    sound.read(dtype="float32", always_2d=True), posinf=0, neginf=0
+                )
             if len(channels) or size <= _PLAIN_HEADER_BYTES:
                 return Audio(channels, sound.samplerate)
-    except soundfile.LibsndfileError:
-        pass
+            headerless_rate = sound.samplerate
     # Skipping a header's length drops half a millisecond at worst and any broken header at best.
     offset = min(size, _PLAIN_HEADER_BYTES)
     samples = np.fromfile(file, "<i2", count=(size - offset) // 2, offset=offset)

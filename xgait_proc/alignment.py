@@ -80,7 +80,10 @@ def motion_shifts(evidence: Evidence, groups: np.ndarray) -> np.ndarray:
             exact[group] = own[peak] + np.clip(
                 (after - before) / (4 * top - 2 * before - 2 * after + 1e-9), -0.5, 0.5
             )
-    return exact[groups] * _HOP_S
+    # Sound takes a while to cross the room, so a link that is in step hears each step late.
+    ends = evidence.maps.ends
+    across = np.linalg.norm(ends[:, 1, None] - ends.reshape(-1, 3), axis=-1).mean(1)
+    return exact[groups] * _HOP_S + evidence.maps.slowness * across
 
 
 def _cues(

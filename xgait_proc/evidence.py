@@ -77,6 +77,7 @@ def weigh_spectra(spectra: Sequence[LinkSpectrum], parameters: SmootherParameter
     for spectrum, target in zip(spectra, support, strict=True):
         power, speed = spectrum.power, np.abs(spectrum.rates).astype(np.float32)
         floor, white = noise_floor(spectrum)
+        power = _less_broadband(power, speed, white)
         moving = (speed > MOVING_RATES[0]) & (speed < MOVING_RATES[1])
         loudness.append(np.log(np.maximum(power @ (moving / floor / int(moving.sum())), 1)))
         diffuse = running_mean(power, round(_MIRROR_S / spectrum.hop_s))
@@ -106,6 +107,15 @@ def noise_floor(spectrum: LinkSpectrum) -> tuple[np.ndarray, float]:
     quiet = np.minimum(quiet, quiet[::-1])
     white = max(quantile(quiet, 0.33), float(blocks.max()) * 1e-9, 1e-30)
     return np.maximum(quiet / 3, np.float32(white)), white
+
+
+def _less_broadband(power: np.ndarray, speed: np.ndarray, white: float) -> np.ndarray:
+    """Take off what fills a whole frame, such as a click or a fade's noise. No limb does."""
+    edge = int((speed > MAX_TORSO_RATE).sum()) // 2
+    if edge < 3:
+        return power
+    level = np.minimum(_total(power[:, :edge]), _total(power[:, -edge:])) / edge
+    return np.maximum(power - np.maximum(2 * (level - 2 * white), 0)[:, None], 0)
 
 
 def _rhythm(spectrum: LinkSpectrum, floor: np.ndarray, support: np.ndarray) -> np.ndarray:

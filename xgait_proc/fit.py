@@ -128,7 +128,7 @@ class Fit:
     def track(self) -> Track:
         seen, evidence = self._read(LAST_WIDTH), self._evidence.shifted(self.shifts)
         links = zip(evidence.frame_times, evidence.rhythm, strict=True)
-        rhythm = np.sum([np.interp(self.times, t, beat.sum(1), 0, 0) for t, beat in links], axis=0)
+        rhythm = np.sum([np.interp(self.times, t, beat[:, 1], 0, 0) for t, beat in links], axis=0)
         rates = np.where(seen.strength > 0, seen.measured, np.nan)
         positions, velocities = self._states[:, :2], self._states[:, 2:]
         spread = self._uncertainty(self._problem) if self._problem else None

@@ -12,7 +12,7 @@ CADENCES = (1.0, 2.6)
 """Steps per second."""
 LEAST_WALK_S = 1.5
 
-_WINDOW_S = 6.0
+_WINDOW_S = 12.0
 _LEG_M = 0.84
 _CADENCE_SPREAD = 0.18
 
@@ -45,7 +45,7 @@ def measure_gait(track: Track) -> Gait:
     beat = ((track.rhythm - trend) * steady)[first : last + 1]
     # Steps drift in phase over a long walk, so the spectra of its parts are summed.
     parts = np.array_split(beat, -(-len(beat) // round(_WINDOW_S / step)))
-    power = sum(np.abs(fft.rfft(part, 2048)) ** 2 for part in parts)
+    power = np.sum([np.abs(fft.rfft(part, 2048)) ** 2 for part in parts], axis=0)
     hertz = fft.rfftfreq(2048, step)
     bins = np.flatnonzero((hertz > CADENCES[0]) & (hertz < CADENCES[1]))
     # Feet and arms also beat at one, three and four times the stride rate. Those lines back the

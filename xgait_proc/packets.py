@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 from scipy import ndimage
 
 from sessions.csi import CsiLog
@@ -24,6 +25,13 @@ class Packets:
     """Seconds since the file's first record, never decreasing."""
     rate: float
     """Packets per second while they flow, whatever was lost."""
+
+    def iq(self) -> np.ndarray:
+        """The first stream's int8 (packet, socket, subcarrier, I or Q), phase jumps undone."""
+        iq = self.log.iq()[:, 0]
+        strongest = np.abs(iq[:: len(iq) // 16 + 1], dtype=np.int32).sum((0, 2, 3)).argmax()
+        undo_phase_jumps(iq, int(strongest))
+        return iq
 
     def jitter(self, nominal_rate: float) -> Jitter:
         slots = (self.times[:JITTER_SLOTS] - self.times[0]) * nominal_rate
@@ -66,12 +74,13 @@ def usable_packets(log: CsiLog, *, nominal_rate: float, use_timestamps: bool = T
     times, steps = log.times, np.diff(log.times)
     if not use_timestamps or np.count_nonzero(steps) < len(steps) / 2:
         times = np.arange(len(log)) / nominal_rate
-    elif steps.min() < 0:
+    elif steps.min() < 0 or steps[[0, -1]].max() > _STRAY_S:
         settled = ndimage.median_filter(times, 5, mode="mirror")
         keep &= np.abs(times - settled) < _STRAY_S
+        times = times if keep[0] else times - settled[0] + 2 / nominal_rate
         # A counter that stays behind was reset, and time went on.
-        resets = np.diff(times[keep], prepend=0) < -_STRAY_S
-        lost = np.where(resets, 1 / nominal_rate - np.diff(times[keep], prepend=0), 0)
+        steps = np.diff(times[keep], prepend=0)
+        lost = np.where(steps < -_STRAY_S, 1 / nominal_rate - steps, 0)
         times = times.copy()
         times[keep] = np.maximum.accumulate(times[keep] + np.cumsum(lost))
     if not keep.all():
@@ -85,3 +94,40 @@ def usable_packets(log: CsiLog, *, nominal_rate: float, use_timestamps: bool = T
             f"it has {rate:.0f} packets/s, and following a walk takes {MIN_PACKET_RATE:.0f}"
         )
     return Packets(log, times, rate)
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def undo_phase_jumps(iq: np.ndarray, reference: int) -> None:
+    """Turn back, in place, antennas that jumped by a multiple of 90 degrees.
+
+    The card's receive chains do that in some packets. The phase between two antennas hardly
+    moves from one packet to the next, so a few subcarriers show it.
+    """
+    usual, product = np.zeros((3, 3), np.complex64), np.empty(3, np.complex64)
+    for n in range(len(iq)):
+        for a in range(3):
+            if a == reference:
+                continue
+            turn = np.complex64(0)
+            for i in range(3):
+                k = 4 + 10 * i
+                own = np.complex64(complex(iq[n, a, k, 0], iq[n, a, k, 1]))
+                product[i] = own * np.complex64(
+                    complex(iq[n, reference, k, 0], -iq[n, reference, k, 1])
+                )
+                turn += product[i] * usual[a, i].conjugate()
+            quarters = 0
+            if abs(turn.imag) > 2 * abs(turn.real):
+                quarters = 1 if turn.imag > 0 else 3
+            elif -turn.real > 2 * abs(turn.imag):
+                quarters = 2
+            for _ in range(quarters):
+                for k in range(30):
+                    iq[n, a, k, 0], iq[n, a, k, 1] = (
+                        iq[n, a, k, 1],
+                        min(-np.int64(iq[n, a, k, 0]), 127),
+                    )
+                for i in range(3):
+                    product[i] *= np.complex64(-1j)
+            for i in range(3):
+                usual[a, i] = (usual[a, i] + product[i]) * np.float32(0.5)

@@ -72,7 +72,7 @@ def _run_chunk(function: Callable[[Item], Result], chunk: Sequence[Item]) -> lis
 
 
 def _keep_heap() -> None:
-    """Freeing one large block makes glibc keep its heap, instead of faulting it in for each item."""
+    """Freeing one large block makes glibc keep its heap, not fault it in for each item."""
     np.empty(30 << 20, np.uint8)
 
 

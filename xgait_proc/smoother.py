@@ -16,7 +16,7 @@ DISPUTE_S = 0.1
 LEEWAY_S = 0.015
 """About how far the fit may move a link: the error of the rhythm, or a device's latency."""
 
-_CONVINCING = 1.15
+_CONVINCING = 1.04
 
 
 class SmoothingTracker:

@@ -23,7 +23,7 @@ SUBCARRIERS_PER_GROUP = 3
 """Neighbours span 2 MHz, over which a room's channel hardly changes."""
 
 _GROUPS = 30 // SUBCARRIERS_PER_GROUP
-_CHUNK = 4096
+_UNCHANGING = "its CSI never changes; check the antennas"
 
 
 def wifi_spectrum(
@@ -47,7 +47,7 @@ def wifi_spectrum(
         channels = projected_channels(packets, rate)
     components = principal_components(channels, parameters.components)
     if not np.abs(components).max() > 1e-6:
-        raise UnusableLinkError("its CSI never changes; check the antennas")
+        raise UnusableLinkError(_UNCHANGING)
     baseband = Baseband(components, rate, float(packets.times[0]))
     spectrum = link_spectrum(baseband, link, parameters.spectrogram)
     return replace(spectrum, jitter=packets.jitter(packet_rate))
@@ -65,14 +65,16 @@ def ratio_channels(packets: Packets) -> np.ndarray:
     """The published CSI ratio: band-passed and standardised, (sample, channel)."""
     from scipy import signal  # slow to import, and only this method needs it
 
-    csi = packets.log.iq()[:, 0].astype(np.float32).view(np.complex64)[..., 0]
+    csi = packets.iq().astype(np.float32).view(np.complex64)[..., 0]
     amplitude = np.abs(csi) * packets.log.scale().astype(np.float32)[:, None, None]
     steadiness = (amplitude.mean(0) / (amplitude.std(0) + 1e-12)).mean(1)
     reference = csi[:, [steadiness.argmax()]]
     others = csi[:, (np.arange(3) != steadiness.argmax()) & (steadiness > 0)]
     ratio = (others * reference.conj() / np.maximum(np.abs(reference) ** 2, 1)).reshape(
-        len(csi), -1
+        len(csi), others[0].size
     )
+    if not ratio.size:
+        raise UnusableLinkError(_UNCHANGING)
     ratio = _resample(ratio, (packets.times - packets.times[0]) * packets.rate)
     corner = min(RATIO_BAND_HZ, 0.45 * packets.rate)
     lowpass = signal.butter(6, corner, fs=packets.rate, output="sos")
@@ -99,13 +101,13 @@ def projected_channels(packets: Packets, rate: float) -> np.ndarray:
     channel never fades.
     """
     positions = (packets.times - packets.times[0]) * rate
-    weights = _static_direction(packets.log.select(slice(None, None, len(positions) // 200 + 1)))
+    iq = packets.iq()
+    weights = _static_direction(iq[:: len(iq) // 200 + 1])
     sums = np.zeros((int(positions[-1]) + 2, 3 * _GROUPS), np.complex64)
     counts = np.zeros(len(sums), np.float32)
-    for first in range(0, len(positions), _CHUNK):
-        part = slice(first, first + _CHUNK)
-        iq = packets.log.select(part).iq().view(np.int16)
-        _project(iq.reshape(-1, 3, 30), weights, positions[part], sums.view(np.float32), counts)
+    _project(
+        iq.view(np.int16).reshape(-1, 3, 30), weights, positions, sums.view(np.float32), counts
+    )
     filled = np.flatnonzero(counts > 0.2)
     channels = (sums.view(np.float32)[filled] / counts[filled, None]).view(np.complex64)
     if len(filled) <= filled[-1]:
@@ -113,12 +115,12 @@ def projected_channels(packets: Packets, rate: float) -> np.ndarray:
     return remove_static(channels, rate, STATIC_HZ)
 
 
-def _static_direction(sample: CsiLog) -> np.ndarray:
+def _static_direction(sample: np.ndarray) -> np.ndarray:
     """Each subcarrier's mean channel across antennas: (real or imaginary, antenna, subcarrier).
 
     Its phase follows the strongest antenna's, so that it varies smoothly over subcarriers.
     """
-    csi = sample.iq()[:, 0].astype(np.float32).view(np.complex64)[..., 0]
+    csi = sample.astype(np.float32).view(np.complex64)[..., 0]
     strongest = np.abs(csi).sum(0).min(1).argmax()
     mean = (csi * csi[:, [strongest]].conj()).sum(0)
     mean /= np.linalg.norm(mean, axis=0) + 1e-9

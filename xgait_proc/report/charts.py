@@ -1,6 +1,6 @@
 """The tracking report's charts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from matplotlib.collections import LineCollection
@@ -10,6 +10,7 @@ from rigs.floorplan import COLOURS, draw_floor_plan
 from xgait_proc.report.page import Chart, Table
 from xgait_proc.report.trial_figure import TRACK_COLOUR
 from xgait_proc.results import LABELS, Results, Row, pooled_point_errors
+from xgait_proc.summary import Errors
 
 MAX_TRACKS_DRAWN = 60
 
@@ -26,9 +27,9 @@ def error_cdfs(results: Results) -> Chart:
     figure = Figure(figsize=(10.5, 3.4))
     figure.subplots_adjust(left=0.06, right=0.99, bottom=0.14, top=0.96, wspace=0.16)
     shares = np.linspace(0, 1, 201)
-    measures = {
+    measures: dict[str, Callable[[list[Errors]], np.ndarray]] = {
         "point error": pooled_point_errors,
-        "path error of a trial": lambda errors: [e.path for e in errors],
+        "path error of a trial": lambda errors: np.array([e.path for e in errors]),
     }
     columns = {"share": shares}
     for axes, (measure, values_of) in zip(figure.subplots(1, 2), measures.items(), strict=True):

@@ -66,7 +66,7 @@ def problems(results: Results) -> list[tuple[str, str]]:
 def accuracy(results: Results) -> Table:
     header = [
         *("", "Trials", "Path error, median", "Path error, p90", "End error, median"),
-        *("Timed error, median", "Length / truth", "Points within 1 m"),
+        *("Timed error, median", "Length / truth", "Within 1 m"),
     ]
     rows = [
         [

@@ -63,9 +63,8 @@ def draw_spectrum(axes: Axes, spectrum: LinkSpectrum) -> None:
         level, origin="lower", aspect="auto", extent=extent, vmin=top - RANGE_DB, vmax=top,
         interpolation="bilinear", interpolation_stage="data",
     )  # fmt: skip
-    axes.set(ylim=(-4.5, 4.5), yticks=[-3, 0, 3])
-    place = {"transform": axes.transAxes, "va": "top", "parse_math": False}
-    axes.text(0.015, 0.96, spectrum.link.name, color="white", fontsize=9, **place)  # type: ignore[arg-type]
+    axes.set(ylim=(-4.5, 4.5), yticks=[-3, 0, 3], facecolor="#333333")
+    axes.text(0.015, 0.96, spectrum.link.name, color="white", va="top", transform=axes.transAxes)
 
 
 def _draw_walk(axes: Axes, analysis: Analysis, track: Track | None) -> None:
@@ -79,5 +78,6 @@ def _draw_walk(axes: Axes, analysis: Analysis, track: Track | None) -> None:
         lines += axes.plot(*track.positions.T, color=TRACK_COLOUR, linewidth=1.8, label="track")
         lines += axes.plot(*track.positions[0], "o", color=TRACK_COLOUR, label="start")
     if lines:
-        place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
-        axes.legend(handles=lines, frameon=False, fontsize=8, **place)
+        axes.legend(
+            handles=lines, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False
+        )
