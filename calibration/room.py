@@ -1,6 +1,7 @@
 """Calibrating a room: the survey, and what it writes."""
 
 from collections.abc import Sequence
+from math import dist
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,14 @@ from calibration.camera import Camera, on_floor
 from calibration.overlay import calibration_overlay
 from calibration.pictures import list_files, read_pictures, read_view, save_picture
 from calibration.survey import Survey, survey_room
-from rigs import Rig, XgaitError, dump_model, load_model, load_rig, suggest
+from rigs import Rig, XgaitError, dump_model, in_space, load_model, load_rig, suggest
 from rigs.design.editing import is_editable, moved_rig, moved_text
 from rigs.spots import Spot, marker_spots, node_spots, walking_area
 from sessions.atomic import write_atomically
 from sessions.calibration import Calibration, Intrinsics, calibration_beside, check_replaceable
+
+CAMERA_SLACK_M = 0.03
+"""The calibration holds the camera's exact place, so the rig's is left alone if it is this good."""
 
 
 def calibrate_room(
@@ -47,6 +51,11 @@ def calibrate_room(
     lenses = [load_model(file, Intrinsics) for file in lens_files]
     survey = survey_room(rig, lenses, view, read_pictures(photos))
     moves, notes = surveyed_spots(rig, survey)
+    if (
+        rig.camera
+        and dist(moves["camera"].position, in_space(rig.camera.position)) < CAMERA_SLACK_M
+    ):
+        del moves["camera"]
     text, surveyed = moved_text(rig_file, list(moves.values())), moved_rig(rig, moves.values())
 
     calibration, picture = survey.calibration, out.with_suffix(".png")

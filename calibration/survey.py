@@ -81,6 +81,12 @@ def survey_room(
             "frame is the one that fits the rig's rough positions best."
         )
 
+    if sum(not setup.placed[s.tag].marks for s in in_view) < 2:
+        notes.append(
+            "The camera sees fewer than two tags that stay up, so a bump could not be corrected. "
+            "Add some on the walls in its view."
+        )
+
     lens = lens_for(view, lenses)
     camera = Camera.from_intrinsics(lens).at(*solved.found.views[FIXED_VIEW])
     covariance = solved.covariance(FIXED_VIEW, anchored=frame.anchored)

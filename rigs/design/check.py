@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
+from rigs.design.filming import walker_in_picture
 from rigs.design.obstacles import ON_WALL_M, Obstacle, box_of, evenly, obstacles_of
 from rigs.document import Document, Key, read_document
 from rigs.errors import XgaitError, suggest
@@ -42,9 +43,9 @@ def check_rig(file: Path) -> Problems:
         document = Document(file, load_rig(file).model_dump(mode="json", exclude_none=True), {})
     else:
         document = read_document(file)
-    errors = []
+    errors, rig = [], None
     try:
-        document.validate(Rig)
+        rig = document.validate(Rig)
     except XgaitError as refusal:
         errors = str(refusal).splitlines()
     layout = _Layout(document.data)
@@ -53,7 +54,21 @@ def check_rig(file: Path) -> Problems:
         return [f"{document.locate(key)}: {message}" for key, message in complaints]
 
     errors += located(layout.errors())
-    return Problems(sorted(errors, key=lambda e: _line_of(e, file)), located(layout.warnings()))
+    warnings = located(layout.warnings()) + (located(_unfilmed(rig)) if rig and not errors else [])
+    return Problems(sorted(errors, key=lambda error: _line_of(error, file)), warnings)
+
+
+def _unfilmed(rig: Rig) -> _Complaints:
+    if not rig.camera:
+        return
+    for number, path in rig.paths.items():
+        seen = walker_in_picture(rig, rig.camera, evenly(path.route(), 0.05))
+        if percent := int(np.ceil(100 * np.mean(~seen))):
+            yield (
+                ("paths", number),
+                f"the camera may miss the walker's feet or trunk on {percent}% of this path, "
+                "which would then have no truth. Move it back, or widen its view.",
+            )
 
 
 def _line_of(message: str, file: Path) -> int:

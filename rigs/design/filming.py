@@ -1,5 +1,6 @@
 """Plans where a camera and its tags go."""
 
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from rigs.camera import CameraSetup
 from rigs.design.accuracy import path_points
-from rigs.design.obstacles import along_walls, box_of, hidden, obstacles_of
+from rigs.design.obstacles import along_walls, box_of, free, hidden, obstacles_of
 from rigs.design.starter import revised
 from rigs.document import Document
 from rigs.errors import XgaitError
@@ -16,12 +17,14 @@ from rigs.rig import Rig
 from rigs.room import Furniture, Room
 from rigs.spots import marker_spots, node_spots, walking_middle
 
-CAMERA_HEIGHTS_M = (1.0, 1.4, 1.8)
+CAMERA_HEIGHTS_M = (1.0, 1.6, 2.2)
+NEAREST_M = 1.8
+"""Nearer than this, feet and trunk do not fit into one picture."""
 FIELD_OF_VIEW = 70.0
 TAG_SIZE_M = 0.25
 WALL_TAGS = 6
 WALL_TAG_HEIGHTS_M = (1.6, 0.5)
-HEAD_M = 1.8
+TRUNK_M, HEAD_M = 1.2, 1.8
 BODY_M = 0.35
 """Floor round the pelvis that the feet reach."""
 
@@ -62,50 +65,49 @@ def in_picture(rig: Rig, camera: CameraSetup, points: np.ndarray, share: float =
     return framed & ~hidden(obstacles_of(rig.room), position, points)
 
 
-def feet_in_picture(rig: Rig, camera: CameraSetup, points: np.ndarray) -> np.ndarray:
-    """Whether the feet of someone at each point (point, xy) show."""
-    around = points[:, None] + BODY_M * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
-    return in_picture(rig, camera, np.pad(around, ((0, 0), (0, 0), (0, 1)))).all(1)
+def walker_in_picture(rig: Rig, camera: CameraSetup, points: np.ndarray) -> np.ndarray:
+    """Whether the feet and the trunk of someone at each point (point, xy) show."""
+    body = [(BODY_M, 0, 0), (0, BODY_M, 0), (-BODY_M, 0, 0), (0, -BODY_M, 0), (0, 0, TRUNK_M)]
+    return in_picture(rig, camera, np.pad(points, ((0, 0), (0, 1)))[:, None] + body).all(1)
 
 
 def _place_camera(rig: Rig, room: Room, lens: CameraSetup) -> CameraSetup:
-    """The lowest and nearest spot by a wall that sees the walker's feet, and mostly the head."""
+    """The lowest and nearest spot by a wall that sees the walker, head and all if it can."""
     points = path_points(rig)
     points = points[:: len(points) // 150 + 1]
-    obstacles = obstacles_of(room)
+    feet, heads = (np.c_[points, np.full(len(points), height)] for height in (0, HEAD_M))
     stands = [
         box_of(Furniture(name=name, corners=((x - 0.1, y - 0.1), (x + 0.1, y + 0.1)), height=1))
-        for name, (x, y, *_) in ((name, spot.position) for name, spot in node_spots(rig).items())
+        for name, (_, (x, y, *_)) in node_spots(rig).items()
     ]
-    options = []
-    for spot in along_walls(room, 0.4, 0.3)[0]:
-        offsets = points - spot
-        ranges = np.hypot(*offsets.T)
-        middle = np.arctan2(*(points.mean(0) - spot)[::-1])
-        bearings = (np.arctan2(*offsets.T[::-1]) - middle + np.pi) % (2 * np.pi) - np.pi
-        heading = middle + (bearings.min() + bearings.max()) / 2
-        clear = ~hidden(stands, np.r_[spot, 0], np.c_[points, np.zeros(len(points))])
-        for height in CAMERA_HEIGHTS_M:
-            if any(o.encloses(spot) and o.height > height - 0.2 for o in obstacles[1:]):
-                continue
-            # Tilt down just enough for the nearest feet, to keep heads in the picture.
-            nearest = max((ranges * np.cos(bearings + middle - heading)).min() - BODY_M, 0.3)
-            tilt = max(np.arctan2(height, nearest) - np.radians(20), np.radians(4))
-            reach = min(ranges.mean(), height / np.tan(tilt))
-            aim = np.r_[spot, height] + reach * np.array(
-                [np.cos(heading), np.sin(heading), -np.tan(tilt)]
-            )
-            position, facing = (
-                (*spot.round(2).tolist(), height),
-                tuple((aim.round(2) + 0.0).tolist()),
-            )
+    obstacles, options = obstacles_of(room), []
+    for spot, height in product(along_walls(room, 0.4, 0.3)[0].round(2), CAMERA_HEIGHTS_M):
+        in_the_way = [each for each in obstacles if each.height > height - 0.2]
+        position = (*spot.tolist(), height)
+        # In a small or furnished room no spot sees everything, so aim at what this one can.
+        within = ~hidden(obstacles, np.array(position), feet)
+        within &= np.hypot(*(points - spot).T) > NEAREST_M
+        if within.any() and free(in_the_way, spot, 0.1) and free(stands, spot, 0.5):
+            facing = _aim(position, points[within])
             camera = lens.model_copy(update={"position": position, "facing": facing})
-            missed = 1 - (feet_in_picture(rig, camera, points) & clear).mean()
-            heads = in_picture(rig, camera, np.c_[points, np.full(len(points), HEAD_M)]).mean()
-            options.append(((round(missed, 2), height, ranges.max() - 2 * heads), camera))
+            seen = walker_in_picture(rig, camera, points) & ~hidden(stands, np.r_[spot, 0], feet)
+            reach = np.hypot(*(points - spot).T).max() - 2 * in_picture(rig, camera, heads).mean()
+            options.append(((-seen.mean().round(2), height, reach), camera))
     if not options:
         raise XgaitError(f"Rig '{rig.name}' has no free spot by a wall. Add its 'camera' by hand.")
     return min(options, key=lambda option: option[0])[1]
+
+
+def _aim(position: tuple[float, ...], points: np.ndarray) -> tuple[float, ...]:
+    """Midway between the outermost points, and tilted down just enough for the nearest feet."""
+    offsets, height = (points - position[:2]) @ (1, 1j), position[2]
+    bearings = np.angle(offsets * np.conj(offsets.mean()))
+    heading = np.exp(1j * (np.angle(offsets.mean()) + (bearings.min() + bearings.max()) / 2))
+    nearest = max((offsets / heading).real.min() - BODY_M, 0.3)
+    slope = np.tan(max(np.arctan2(height, nearest) - np.radians(20), np.radians(4)))
+    reach = min(np.abs(offsets).mean(), height / slope)
+    aim = position + reach * np.array([heading.real, heading.imag, -slope])
+    return tuple((aim.round(2) + 0.0).tolist())
 
 
 def _wall_tags(rig: Rig, room: Room, camera: CameraSetup) -> list[dict[str, Any]]:

@@ -14,7 +14,7 @@ from rigs.design.accuracy import LINK_NOISE, errors_on_paths, path_points, veloc
 from rigs.design.check import check_rig
 from rigs.design.drawing import draw_rig
 from rigs.design.editing import moved_rig, moved_text
-from rigs.design.filming import feet_in_picture, with_filming
+from rigs.design.filming import walker_in_picture, with_filming
 from rigs.design.obstacles import obstacles_of
 from rigs.design.placement import suggest_positions, usual_spots
 from rigs.design.starter import starter_rig
@@ -158,10 +158,17 @@ def test_new_rigs_pass_the_check(tmp_path, size, wifi, microphones):
     assert len(load_rig(file).links()) == wifi + microphones
 
 
-def test_the_planned_camera_sees_every_step():
-    rig = with_filming(load_rig("laboratory"))
-    assert feet_in_picture(rig, rig.camera, path_points(rig)).all()
-    assert sum(bool(tag.near) for tag in rig.tags.placed.values()) == 6
+@pytest.mark.parametrize("size", [(7, 5), (5, 9), (12, 8)])
+def test_the_planned_camera_sees_the_walker_and_its_tags(size):
+    rig = with_filming(starter_rig("new", size, wifi=3, microphones=3, camera=True))
+    assert walker_in_picture(rig, rig.camera, path_points(rig)).all()
+    assert sum(bool(tag.near) for tag in rig.tags.placed.values()) >= 5
+
+
+def test_a_camera_that_misses_the_feet_is_a_warning(tmp_path):
+    camera = "camera: {position: [4.5, 4, 1], facing: [1.5, 1.5, 1]}\npaths:"
+    (warning,) = problems(tmp_path, ("paths:", camera)).warnings
+    assert "paths.1: the camera may miss the walker's feet" in warning
 
 
 def test_new_asks_copies_and_never_overwrites(xgait, tmp_path):
