@@ -2,7 +2,7 @@
 
 The host read its clock after a probe was sent and before it was answered, so every probe bounds
 the line between the two clocks from both sides. The fit is the line that keeps farthest from all
-bounds: the fastest trip each way decides, and slow ones cost nothing.
+bounds: the fastest trips each way decide, and slow ones cost nothing.
 """
 
 import threading
@@ -15,11 +15,15 @@ from sessions.records import ClockFit
 
 MAX_DRIFT = 1e-3
 """Twice the rate at which NTP may slew a clock."""
-HISTORY_S = 30.0
+HISTORY_S = 60.0
 """Long enough to show drift, short enough for drift to be constant."""
+SOFTNESS_S = 1e-4
+"""Waking a thread takes a varying time, so the very fastest trip is luck. Weighing in those this
+much slower halves the error."""
 KEPT_EACH_WAY = 10
 
 _RECENT = 16
+_USED_EACH_WAY = 64
 _MAX_PROBES = 20_000
 
 
@@ -70,32 +74,55 @@ def fit_clock(probes: np.ndarray, duration_s: float) -> ClockFit:
     The uncertainty is a bound, not a spread: from 0 to `duration_s`, no line that the probes allow
     is farther from the fit.
     """
-    sent, readings, answered = probes.T
-    above, below = readings - sent, readings - answered
+    widest = _widest(probes, 0)
+    probes = _fastest(probes, widest, _USED_EACH_WAY)
+    softness = float(np.clip(_room(probes, np.array([widest]), 0)[0] / 4, 0, SOFTNESS_S))
+    drift = _widest(probes, softness)
+    offset = float(_limits(probes, np.array([drift]), softness).mean())
 
-    def limits(drifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        drift = drifts[:, None]
-        return (below - drift * answered).max(1), (above - drift * sent).min(1)
-
-    def room(drifts: np.ndarray) -> np.ndarray:
-        low, high = limits(drifts)
-        return high - low
-
-    drift = _argmax(room, -MAX_DRIFT, MAX_DRIFT)
-    (low,), (high,) = limits(np.array([drift]))
-    offset = (low + high) / 2
-    slowest = _argmax(lambda drifts: -abs(room(drifts)), -MAX_DRIFT, drift)
-    fastest = _argmax(lambda drifts: -abs(room(drifts)), drift, MAX_DRIFT)
-    allowed = np.r_[np.linspace(slowest, drift, 8), np.linspace(drift, fastest, 8)]
-    errors = np.array(limits(allowed)) - offset
-    uncertainty = max(abs(errors).max(), abs(errors + (allowed - drift) * duration_s).max())
-
-    fastest_out = np.argsort(above - drift * sent)[:KEPT_EACH_WAY]
-    fastest_back = np.argsort(drift * answered - below)[:KEPT_EACH_WAY]
-    kept = probes[np.union1d(fastest_out, fastest_back)].round(6)
-    return ClockFit(
-        offset_s=offset, rate=1 + drift, uncertainty_s=uncertainty, probes=kept.tolist()
+    slowest, fastest = (
+        _argmax(lambda drifts: -abs(_room(probes, drifts, 0)), *span)
+        for span in ((-MAX_DRIFT, widest), (widest, MAX_DRIFT))
     )
+    allowed = np.r_[np.linspace(slowest, widest, 8), np.linspace(widest, fastest, 8)]
+    errors = _limits(probes, allowed, 0) - offset
+    return ClockFit(
+        offset_s=offset,
+        rate=1 + drift,
+        uncertainty_s=max(abs(errors).max(), abs(errors + (allowed - drift) * duration_s).max()),
+        probes=_fastest(probes, drift, KEPT_EACH_WAY).round(6).tolist(),
+    )
+
+
+def _bounds(probes: np.ndarray, drifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most offset that each probe allows, as (drift, probe)."""
+    sent, readings, answered = probes.T
+    rates = 1 + drifts[:, None]
+    return readings - rates * answered, readings - rates * sent
+
+
+def _limits(probes: np.ndarray, drifts: np.ndarray, softness: float) -> np.ndarray:
+    """(least | most, drift): what all probes allow. Those within `softness` of it weigh in."""
+    least, most = _bounds(probes, drifts)
+    sides = np.array([least, -most])
+    tightest = sides.max(2)
+    if softness:
+        tightest += softness * np.log(np.exp((sides - tightest[..., None]) / softness).sum(2))
+    return tightest * [[1], [-1]]
+
+
+def _room(probes: np.ndarray, drifts: np.ndarray, softness: float) -> np.ndarray:
+    least, most = _limits(probes, drifts, softness)
+    return most - least
+
+
+def _widest(probes: np.ndarray, softness: float) -> float:
+    return _argmax(lambda drifts: _room(probes, drifts, softness), -MAX_DRIFT, MAX_DRIFT)
+
+
+def _fastest(probes: np.ndarray, drift: float, count: int) -> np.ndarray:
+    (least,), (most,) = _bounds(probes, np.array([drift]))
+    return probes[np.union1d(np.argsort(-least)[:count], np.argsort(most)[:count])]
 
 
 def _argmax(function: Callable[[np.ndarray], np.ndarray], low: float, high: float) -> float:

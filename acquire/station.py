@@ -30,6 +30,7 @@ RESERVE_S, RESERVE_BYTES = 60, 10_000_000
 
 # Real seconds
 PROBE_PERIOD_S = 0.25
+"""Between takes. During one, each turn of the watch probes."""
 STATUS_PERIOD_S = 0.5
 REOPEN_AFTER_S = 3.0
 MAX_BACK_OFF_S = 15.0
@@ -160,7 +161,7 @@ class Station:
                 if self._reopen_at is not None and now >= self._reopen_at:
                     self._reopen()
                     status_at = 0.0
-                if self.is_open and (now >= probe_at or self._burst_due):
+                if self.is_open and (now >= probe_at or self._burst_due or self.in_take):
                     count, self._burst_due = BURST if self._burst_due else 1, False
                     probe_at = now + PROBE_PERIOD_S
                     self.probe(count)
