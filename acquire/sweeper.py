@@ -13,6 +13,7 @@ from acquire.events import Event, Logged
 from acquire.recorder import is_practice, stream_record
 from acquire.station import Station
 from sessions import layout
+from sessions.consent import withdrawn_takes
 from sessions.history import TakeSummary
 from sessions.records import Finding, LateRecord, StreamRecord, Verdict, read_record
 from sessions.writer import SessionWriter
@@ -38,6 +39,7 @@ class Sweeper:
         self.problem: str | None = None
         self._session, self._stations, self._takes = session, stations, takes
         self._emit, self._changed = emit, changed
+        self._withdrawn = withdrawn_takes(session.folder)
         self._requests = self._copied = 0
         self._listed: dict[str, tuple[int, int]] = {}
         self._backlog: dict[str, list[str]] = {station.name: [] for station in stations}
@@ -124,12 +126,15 @@ class Sweeper:
     def _must_wait(self, station: Station) -> bool:
         return station.name in self._slow and not self.quiet
 
+    def _is_unwanted(self, take: str) -> bool:
+        return is_practice(take) or take in self._withdrawn
+
     def _list(self, station: Station) -> list[str]:
         takes = dict(self._takes)
         with station.lock:
             held = station.device.held()
         ours = [take for take in held if take.startswith(f"{self._session.info.id}-")]
-        practice = [take for take in ours if is_practice(take) and take != self.running]
+        unwanted = [take for take in ours if self._is_unwanted(take) and take != self.running]
         pending = {take for take, summary in takes.items() if station.name in summary.pending}
         if pending:
             self._slow.add(station.name)
@@ -139,16 +144,16 @@ class Sweeper:
         for take in sorted(pending | (takes.keys() & ours)):
             rank[take] = seen[takes[take].trial.user]
             seen[takes[take].trial.user] += 1
-        return sorted(rank, key=rank.__getitem__) + practice
+        return sorted(rank, key=rank.__getitem__) + unwanted
 
     def _clear(self, station: Station, take: str) -> bool:
         """One step of the work on a take. True once the node no longer holds it."""
         device, key = station.device, (station.name, take)
         if key not in self._stored:
             with station.lock:
-                downloading = station.name in self._slow and not is_practice(take)
+                downloading = station.name in self._slow and not self._is_unwanted(take)
                 capture = device.retrieve(take) if downloading else device.stop(take)
-            if not is_practice(take):
+            if not self._is_unwanted(take):
                 if capture.pending:
                     self._slow.add(station.name)
                     return False

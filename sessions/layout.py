@@ -14,6 +14,7 @@ REJECTION_FILE = "rejection.json"
 NOTES_FOLDER = "notes"
 PARTICIPANTS_FILE = "participants.yaml"
 VISITS_FILE = "visits.yaml"
+WITHDRAWALS_FOLDER = "withdrawals"
 
 LOCK_FILE = ".lock"
 INCOMING_FOLDER = ".incoming"
@@ -74,6 +75,10 @@ def truth_times_file(trial: TrialId) -> PurePosixPath:
     It has its own folder because Widar-style tools take every `.npy` beside the truth for a track.
     """
     return trial_file(trial, TRUTH_TIMES_FOLDER, ".npy")
+
+
+def withdrawal_file(user: int) -> PurePosixPath:
+    return PurePosixPath(WITHDRAWALS_FOLDER, f"{user}.json")
 
 
 def rig_version_file(version: int) -> PurePosixPath:

@@ -1,12 +1,14 @@
 """Checks a session's files against its records."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from rigs import XgaitError
 from sessions import layout, staging
 from sessions.atomic import checksum
+from sessions.manifest import MANIFEST_FILE, exported_rooms, published_files, read_manifest
 from sessions.records import FileEntry, LateRecord, TrialRecord, read_late_record, read_record
 
 
@@ -26,10 +28,12 @@ class Verification:
 def verify(folder: Path) -> Verification:
     """Read every recorded file, accepted or rejected, and compare it with its checksum."""
     if not (folder / layout.SESSION_FILE).is_file():
+        if (folder / MANIFEST_FILE).is_file():
+            return _verify_export(folder)
         reason = f"has no {layout.SESSION_FILE}" if folder.is_dir() else "is not a folder"
         raise XgaitError(
             f"{folder} {reason}, so there are no checksums to verify. "
-            "Name a session that xgait recorded."
+            "Name a session that xgait recorded, or an export."
         )
     found = Verification()
     accepted = _read_records(folder, found)
@@ -43,6 +47,25 @@ def verify(folder: Path) -> Verification:
     with ThreadPoolExecutor(4) as pool:
         found.problems += filter(None, pool.map(lambda item: check_file(*item), entries))
     found.files, found.size = len(entries), sum(entry.size for _, entry in entries)
+    return found
+
+
+def _verify_export(folder: Path) -> Verification:
+    digests, present = read_manifest(folder), set(published_files(folder))
+    entries = [
+        FileEntry(path=path, size=(folder / path).stat().st_size, sha256=digests[path])
+        for path in sorted(present & digests.keys())
+    ]
+    found = Verification(files=len(entries), size=sum(entry.size for entry in entries))
+    with ThreadPoolExecutor(4) as pool:
+        found.problems += filter(None, pool.map(lambda entry: check_file(folder, entry), entries))
+    for paths, problem in (
+        (digests.keys() - present, "missing. Restore it from a copy."),
+        (present - digests.keys(), f"{MANIFEST_FILE} does not list it. Move it away."),
+    ):
+        found.problems += [f"{folder / path}: {problem}" for path in sorted(paths)]
+    with suppress(XgaitError):  # a damaged rig is among the problems
+        found.trials = sum(map(len, exported_rooms(folder)))
     return found
 
 

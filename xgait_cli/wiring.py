@@ -14,6 +14,7 @@ from acquire.unattended import Unattended
 from rigs import Rig, load_rig
 from rigs.loading import rig_file
 from sessions.calibration import calibration_text
+from sessions.consent import without_withdrawn
 from sessions.plan import Plan, load_plan, schedule
 from sessions.writer import SessionWriter, read_info, stored_setup
 from sim.launcher import SimulatedRig
@@ -49,6 +50,7 @@ def open_coordinator(
     rig = rig or stored_setup(out)[0]
     plan = load_plan(plan, rig) if isinstance(plan, Path) else plan or stored_setup(out)[1]
     sim = read_info(out).simulated if sim is None else sim
+    plan = without_withdrawn(plan, out)
     # What can be refused is refused before anything is written.
     schedule(plan, rig)
     rig_specs(rig)
