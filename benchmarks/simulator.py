@@ -4,7 +4,6 @@ python benchmarks/simulator.py speed
 python benchmarks/simulator.py difficulty [SEEDS]
 """
 
-import os
 import shutil
 import sys
 import tempfile
@@ -19,6 +18,7 @@ from sessions.plan import Plan
 from sessions.reading import open_session
 from sessions.truth import read_truth
 from sim.offline import simulate_session
+from xgait_proc.parallel import usable_cores
 from xgait_proc.pipeline import Analysis
 
 PUBLISHED = {"laboratory": "90 / 70", "home": "under 75 / lower", "meeting-room": "45 / 40"}
@@ -61,14 +61,20 @@ def difficulty(folder: Path, seeds: int = 8) -> None:
 
 
 def speed(folder: Path) -> None:
-    rig = load_rig("laboratory")
-    plan = Plan(users=(1, 2), paths=tuple(rig.paths), repetitions=4)
-    for jobs in (1, os.cpu_count()):
-        began = time.perf_counter()
-        outcome = simulate_session(rig, plan, folder, jobs=jobs)
-        factor = outcome.simulated_s / (time.perf_counter() - began)
-        print(f"{jobs} processes: {plan.size} trials of six links at {factor:.1f} times real time")
-        shutil.rmtree(folder)
+    """Seconds of trials for each second spent, writing, syncing and checksums included."""
+    for room, repetitions in ("laboratory", 4), ("meeting-room", 4), ("fr3-lab", 2):
+        rig = load_rig(room)
+        tasks = {"paths": tuple(rig.paths), "activities": tuple(rig.activities)}
+        plan = Plan(users=(1,), repetitions=repetitions, **tasks)
+        for jobs in (1, usable_cores()):
+            began, worked = time.perf_counter(), time.process_time()
+            seconds = simulate_session(rig, plan, folder, jobs=jobs).simulated_s
+            wall, cpu = time.perf_counter() - began, time.process_time() - worked
+            by_cpu = f" ({seconds / cpu:.1f} by processor time)" if jobs == 1 else ""
+            print(
+                f"{room}, --jobs {jobs}: {seconds / wall:.1f} times real time{by_cpu}", flush=True
+            )
+            shutil.rmtree(folder)
 
 
 if __name__ == "__main__":

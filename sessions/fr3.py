@@ -169,14 +169,18 @@ class Fr3Capture:
         values[rows < 0] = np.nan
         return values.view(np.complex64)[..., 0]
 
-    def windows(self, length: int = WINDOW_FRAMES, most: int | None = None) -> np.ndarray:
+    def windows(
+        self, length: int = WINDOW_FRAMES, most: int | None = None, after_s: float = 0
+    ) -> np.ndarray:
         """Runs of frames with none lost, as complex64 (window, band, stream, time, subcarrier).
 
         Where bands dwell, each band's nth run makes window n.
 
         :param most: keep only this many, spread over the recording.
+        :param after_s: leave out this much of the beginning, such as the time before the cue.
         """
-        present, bands = self.present, range(len(self.bands_hz))
+        wanted = np.arange(len(self.present))[:, None] >= after_s * self.frame_rate
+        present, bands = self.present & wanted, range(len(self.bands_hz))
         together = self.sounding.slots.dwell == 1
         starts = [_runs(present.all(1) if together else present[:, band], length) for band in bands]
         count = min(map(len, starts))

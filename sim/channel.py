@@ -98,7 +98,9 @@ class Channel:
         weights = sum(size * complex_noise(rng, TAIL_PATHS) for size, rng in drift)
         shifts = sum(size * complex_noise(rng, len(paths.lines)) for size, rng in drift[1:])
         moved = 1 + 0.3 * shifts * (np.arange(len(paths.lines)) > 0)
-        self._specular = paths.specular.reshape(len(moved), -1) * np.complex64(moved)[:, None]
+        self._specular = (
+            paths.specular.reshape(len(moved), -1) * moved.astype(np.complex64)[:, None]
+        )
         self._empty = self._specular.sum(0) + weights @ paths.tail.reshape(TAIL_PATHS, -1)
 
     def response(self, times: np.ndarray) -> np.ndarray:

@@ -130,7 +130,7 @@ def legs(sources: Sources, body: Scatterers, second: int) -> Legs:
     probes[..., 2] = SHADOW_HEIGHTS_M
     probes = probes[1::LIGHT_STRIDE]
     lit = sources.clearance(probes) * sources.strength(probes[:, :, None] - origins)
-    lit = np.float32(np.tensordot(_LIGHT_WEIGHTS, lit, 1)).swapaxes(1, 2)
+    lit = np.tensordot(_LIGHT_WEIGHTS, lit, 1).astype(np.float32).swapaxes(1, 2)
     heights = positions[:, 2:].clip(*SHADOW_HEIGHTS_M[[0, -1]])
     nearness = 1 - abs(heights - SHADOW_HEIGHTS_M[:, None]) / np.diff(SHADOW_HEIGHTS_M)[0]
 

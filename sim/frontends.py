@@ -48,7 +48,9 @@ class FrontEnds:
         )
         gains = 10 ** (flight.gain_db / 20) * self._rng.normal(1, GAIN_FLICKER, count)
         heard = (
-            heard * phasors(ramp) * np.complex64(gains * np.exp(2j * np.pi * cycles))[:, None, None]
+            heard
+            * phasors(ramp)
+            * (gains * np.exp(2j * np.pi * cycles)).astype(np.complex64)[:, None, None]
         )
         stretches = np.lib.stride_tricks.sliding_window_view(self._noise, length)
         heard += stretches[self._rng.integers(len(stretches), size=heard.shape[:2])]

@@ -111,7 +111,9 @@ class Intel5300:
         noise = 10 ** (NOISE_DBM / 10) + DISTORTION**2 * power
         # A packet that collides with other traffic can survive with a spoilt estimate.
         noise[rng.random(len(times)) < GARBLED] *= 60
-        channel += complex_noise(rng, *channel.shape) * np.float32(noise**0.5)[..., None, None]
+        channel += (
+            complex_noise(rng, *channel.shape) * (noise**0.5).astype(np.float32)[..., None, None]
+        )
 
         # The oscillators and the moment of detection differ for each packet, alike on all antennas.
         late = DETECTION_STEP_S * (rng.integers(0, 3, len(times)) + self._slip(times))
@@ -119,7 +121,7 @@ class Intel5300:
         phases = phases - 2 * np.pi * late[:, None] * self._offsets_hz
         gain = TYPICAL_VALUE / np.sqrt(total + noise.mean(1))
         gain *= np.exp(rng.normal(0, GAIN_JITTER, len(times)))
-        channel *= (phasors(phases) * np.float32(gain)[:, None])[:, None, None]
+        channel *= (phasors(phases) * gain.astype(np.float32)[:, None])[:, None, None]
 
         dbm = 10 * np.log10(power * self.streams + 10 ** (NOISE_DBM / 10 - 1.5))
         dbm += rng.normal(0, 0.25, dbm.shape) + 0.2 * self._gain_drift(times)
@@ -154,7 +156,8 @@ class Intel5300:
         channel = self._world.response(self._link, times, self.streams)
         channel *= np.complex64(chains[:, None, None] * self._filter)
         channel *= (
-            1 + self._mains * np.float32(np.sin(2 * np.pi * 100 * times))[:, None, None, None]
+            1
+            + self._mains * np.sin(2 * np.pi * 100 * times).astype(np.float32)[:, None, None, None]
         )
         return channel
 

@@ -6,8 +6,10 @@ from numba import njit
 _TURN = np.float32(1 / (2 * np.pi))
 # Least-squares polynomials for the sine and cosine of one turn about zero, good to 1e-5.
 _x = np.cos(np.linspace(0, np.pi, 200)) / 2
-_SINE = np.float32(np.linalg.lstsq(_x[:, None] ** np.arange(1, 10, 2), np.sin(2 * np.pi * _x))[0])
-_COSINE = np.float32(np.linalg.lstsq(_x[:, None] ** np.arange(0, 11, 2), np.cos(2 * np.pi * _x))[0])
+_SINE, _COSINE = (
+    np.linalg.lstsq(_x[:, None] ** np.arange(first, 11, 2), wave(2 * np.pi * _x))[0].astype("f4")
+    for first, wave in [(1, np.sin), (0, np.cos)]
+)
 
 
 def phasors(phases: np.ndarray) -> np.ndarray:

@@ -29,6 +29,7 @@ class Drift(NamedTuple):
     take: float = 0.25
 
 
+DRIFT = Drift()
 FR3_DRIFT = Drift(visit=0.8, repetition=0.1, take=0.2)
 """A millimetre is a larger part of these wavelengths, and the stands get nudged between visits."""
 
@@ -46,7 +47,7 @@ class LinkPhysics:
     """The first link with this transmitter and carrier. They share its half of the work."""
     densely_read: bool = True
     """Whether it is cheaper to render on a grid and interpolate than at each time asked for."""
-    drift: Drift = Drift()
+    drift: Drift = DRIFT
 
 
 def fr3_link(band: int) -> str:
@@ -63,7 +64,9 @@ def link_physics(rig: Rig, name: str, streams: int) -> LinkPhysics:
         raise XgaitError(f"Rig '{rig.name}' has no link '{name}'. {suggest(name, links)}")
     link = links[name]
 
-    def aimed(position: tuple[float, ...], at: object = None) -> tuple[np.ndarray, np.ndarray]:
+    def aimed(
+        position: tuple[float, ...], at: tuple | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         dx, dy = np.subtract(at or focus(rig), position[:2])
         return in_space(position), facing(np.arctan2(dy, dx))
 

@@ -82,7 +82,7 @@ class Sources:
 
     @property
     def is_image(self) -> np.ndarray:
-        return ~self.table["departure"].any(1)
+        return abs(self.table["departure"]).sum(1) == 0
 
     def strength(self, rays: np.ndarray) -> np.ndarray:
         """Amplitude in an empty room at the end of rays (..., source, xyz), 1 for 1 m on axis."""

@@ -156,7 +156,7 @@ class Take:
         with tempfile.TemporaryDirectory() as scratch:
             recording = Recording(setup, sounder, stem, Path(scratch))
             for batch in np.array_split(sounded, len(sounded) // RADIO_BATCH + 1):
-                bursts = []
+                bursts: list[Burst] = []
                 for band in np.unique(bands := plan.band(slots[batch])).tolist():
                     k = batch[bands == band]
                     heard = carry(

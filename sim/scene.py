@@ -16,6 +16,7 @@ from sim.surroundings import focus, node_positions
 
 Mistake = Literal["wrong_path", "wrong_direction", "no_walk", "stops_short", "intruder"]
 
+MAX_PATH_M = 200
 HABIT_M = 0.13
 PACING_HALF_AXES_M = (0.6, 0.35)
 """Walking at a spot goes round this oval."""
@@ -76,6 +77,11 @@ class Scene:
     def _path(self, mistake: Mistake | None) -> Walk | Pose:
         rig, repetition = self._rig, self.trial.repetition
         route = rig.path(int(self.trial.task)).route(repetition + (mistake == "wrong_direction"))
+        if (length := np.hypot(*np.diff(route, axis=0).T).sum()) > MAX_PATH_M:
+            raise XgaitError(
+                f"Path {self.trial.task} is {length:.0f} m long, and the simulator walks up to "
+                f"{MAX_PATH_M} m. Check that the rig's positions are in metres."
+            )
         if mistake == "no_walk":
             dx, dy = route[1] - route[0]
             return Pose(self.person, route[0], np.arctan2(dy, dx))

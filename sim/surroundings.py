@@ -5,10 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from rigs import Rig, in_space
+from rigs import Rig, XgaitError, in_space
 from rigs.geometry import SPEED_OF_LIGHT
 from rigs.room import Furniture, Room
 
+MAX_SLABS = 200
 MARGIN_M = 1.5
 """A rig without a room gets plaster walls this far outside its nodes and paths."""
 
@@ -86,8 +87,15 @@ class Surroundings:
         layouts = {name.lower(): furniture for name, furniture in rig.layouts.items()}
         furniture = layouts.get(str(layout).lower(), room.furniture)
         rows = [_wall(*side, room.height) for side in sides] + [_box(box) for box in furniture]
-        centres, axes, half_sizes, heights, materials = zip(*rows, strict=True)
-        self.slabs = Slabs(*map(np.array, (centres, axes, half_sizes, heights)), materials)  # type: ignore[call-arg]
+        if len(rows) > MAX_SLABS:
+            raise XgaitError(
+                f"Rig '{rig.name}' has {len(rows)} walls and pieces of furniture, and the simulator "
+                f"takes {MAX_SLABS}. Merge the small ones."
+            )
+        centres, axes, sizes, heights, materials = zip(*rows, strict=True)
+        self.slabs = Slabs(
+            np.array(centres), np.array(axes), np.array(sizes), np.array(heights), materials
+        )
         x, y = np.array(room.outline).T
         self.floor_area = max(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2, 1.0)
 
@@ -109,7 +117,7 @@ class Surroundings:
 
 def node_positions(rig: Rig) -> np.ndarray:
     """(node, xyz). A rig without links counts as one node at the origin."""
-    return np.concatenate([link.ends for link in rig.links()] or [in_space([[0, 0]])])
+    return np.concatenate([link.ends for link in rig.links()] or [in_space(np.zeros((1, 2)))])
 
 
 def places(rig: Rig) -> np.ndarray:

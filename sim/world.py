@@ -76,7 +76,7 @@ class World:
             if turn.since < stop:
                 share = np.sin(np.pi / 2 * ((times - turn.since) / CHANGE_S).clip(0, 1)) ** 2
                 following = self._channels(link, streams, turn.scene).response(times - turn.at)
-                result += np.float32(share)[:, None, None, None] * (following - result)
+                result += share.astype(np.float32)[:, None, None, None] * (following - result)
         return result
 
     def _physics(self, link: str, streams: int = 1) -> LinkPhysics:

@@ -113,7 +113,7 @@ class X310Pair:
         if "gone" in self.faults:
             raise RuntimeError("RfnocError: OpTimeout: Control operation timed out waiting for ACK")
 
-    def set_clock_source(self, source: str) -> None:
+    def set_clock_source(self, source: str, mboard: int) -> None:
         self._sources["clock"] = source
 
     def set_time_source(self, source: str) -> None:

@@ -131,7 +131,8 @@ class Listener:
         """All the windows that are queued, since many cost little more than one."""
         pair, rate = self._pair, self._pair.setup.sample_rate
         pair.watch()
-        bursts, groups = list(pair.sender.bursts), {}
+        bursts = list(pair.sender.bursts)
+        groups: dict[int, list[tuple[_Window, np.ndarray]]] = {}
         starts = np.array([start for start, _ in bursts])
         for window in (w for w in self._windows if w.samples is None):
             end = window.start + window.count / rate

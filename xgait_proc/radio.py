@@ -68,7 +68,7 @@ def estimates_spectrum(
     echoes = np.zeros((frames[-1] - frames[0] + 1, values.shape[1]), np.complex64)
     # Across a long gap the room has moved on, so each stretch has its own static part.
     for stretch in np.split(np.arange(len(frames)), np.flatnonzero(np.diff(frames) > 3) + 1):
-        moving = remove_static(np.complex64(values[stretch]), rate, STATIC_HZ)
+        moving = remove_static(values[stretch].astype(np.complex64), rate, STATIC_HZ)
         echoes[frames[stretch] - frames[0]] = moving
     components = principal_components(echoes, parameters.components)
     return link_spectrum(Baseband(components, rate, frames[0] / rate), link, parameters.spectrogram)

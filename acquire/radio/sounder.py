@@ -105,7 +105,9 @@ class Sounder:
         """A Zadoff-Chu sequence across the subcarriers, with roots 1, -1, 2, -2, ... by band."""
         steps = np.arange(len(self._numbers))
         root = (band // 2 + 1) * (-1) ** band
-        return np.complex64(np.exp(1j * np.pi * root * steps * (steps + 1) / (len(steps) + 1)))
+        return np.exp(1j * np.pi * root * steps * (steps + 1) / (len(steps) + 1)).astype(
+            np.complex64
+        )
 
     def _detect(self, heard: np.ndarray, bands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Whether each window holds its band's burst, and the sample at which that begins."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pydantic import JsonValue
@@ -16,7 +17,7 @@ LOCK_WAIT_S = 3.0
 TUNING_TOLERANCE_HZ = 100.0
 GAIN_TOLERANCE_DB = 1.0
 
-_CHANNELS_PER_BOARD = 2
+_SLOTS = {1: "A:0", 2: "A:0 B:0"}
 _DEFAULT_PORTS = {"tx": "TX/RX", "rx": "RX2"}
 
 
@@ -53,10 +54,10 @@ class UsrpPair:
             f"master_clock_rate={setup.master_clock_rate:.0f}"
         )
         self._share_time()
-        self.usrp.set_tx_subdev_spec(uhd.usrp.SubdevSpec("A:0 B:0"), 0)
-        self.usrp.set_rx_subdev_spec(uhd.usrp.SubdevSpec("A:0 B:0"), 1)
+        self.usrp.set_tx_subdev_spec(uhd.usrp.SubdevSpec(_SLOTS[setup.transmitter.antennas]), 0)
+        self.usrp.set_rx_subdev_spec(uhd.usrp.SubdevSpec(_SLOTS[setup.receiver.antennas]), 1)
         # Receive channels are numbered on from board 0's, which depend on its daughterboards.
-        first = self.usrp.get_rx_num_channels() - _CHANNELS_PER_BOARD
+        first = self.usrp.get_rx_num_channels() - setup.receiver.antennas
         sending = list(range(setup.transmitter.antennas))
         receiving = list(range(first, first + setup.receiver.antennas))
         self.hardware = " and ".join(self.usrp.get_mboard_name(board) for board in (0, 1))
@@ -83,29 +84,33 @@ class UsrpPair:
         for board in (0, 1):
             if not self._is_locked(board):
                 raise self._unlocked(board)
-        for _ in range(2):  # a pulse may come between the readings, but not twice
-            first, second = (self.usrp.get_time_last_pps(board) for board in (0, 1))
-            if self.ticks(first) == self.ticks(second):
-                return
-        raise DeviceError(
-            f"The X310s' times differ: their last pulses came at {first.get_real_secs():.9f} s "
-            f"and {second.get_real_secs():.9f} s.",
-            "Feed both PPS inputs from one source through cables of equal length, then "
-            "re-initialise the radio.",
-        )
+        # A pulse may come between two readings, but not twice running.
+        if not (self._pulses_agree() or self._pulses_agree()):
+            raise DeviceError(
+                "The X310s' times differ: they did not see their last PPS at the same moment.",
+                "Feed both PPS inputs from one source through cables of equal length, then "
+                "re-initialise the radio.",
+            )
+
+    def _pulses_agree(self) -> bool:
+        return len({self.ticks(self.usrp.get_time_last_pps(board)) for board in (0, 1)}) == 1
 
     def _share_time(self) -> None:
-        self.usrp.set_clock_source("external")
-        self.usrp.set_time_source("external")
         for board in (0, 1):
-            if not self._comes_true(lambda board=board: self._is_locked(board)):  # type: ignore[misc]
+            try:
+                self.usrp.set_clock_source("external", board)
+            except RuntimeError:  # an X3x0 waits for the lock itself
+                raise self._unlocked(board) from None
+            if not self._comes_true(partial(self._is_locked, board)):
                 raise self._unlocked(board)
+        self.usrp.set_time_source("external")
         try:
             self.usrp.set_time_unknown_pps(self.types.TimeSpec(0.0))
         except RuntimeError:
             raise DeviceError(
                 "The transmitter's X310 sees no PPS.", "Connect the shared PPS to its PPS TRIG IN."
             ) from None
+        self._comes_true(self._pulses_agree)  # the pulse that set the time may bear the old one
         self.check_synchronised()
 
     def _is_locked(self, board: int) -> bool:

@@ -65,6 +65,7 @@ def test_windows_never_span_a_lost_frame(tmp_path):
     assert windows.shape == (4, 2, 4, 20, 64)
     assert np.rint(windows[:, 0, 0, 0, 0].real * 32767).tolist() == [0, 52, 92, 132]
     assert len(capture.windows(20, most=2)) == 2
+    assert len(capture.windows(20, after_s=0.25)) == 2
     assert capture.windows(90).shape == (0, 2, 4, 90, 64)
 
 

@@ -3,6 +3,7 @@ import pytest
 
 from rigs import XgaitError, load_rig
 from sessions.csi import read_csi
+from sessions.names import TrialId
 from sessions.plan import Plan, PlannedTrial
 from sessions.reading import open_session
 from sessions.truth import read_truth
@@ -71,6 +72,12 @@ def test_refusals_leave_nothing_half_made(tmp_path):
     with pytest.raises(XgaitError, match="no path 77"):
         simulate_session(LABORATORY, Plan(users=(1,), paths=(77,), repetitions=1), tmp_path / "a")
     assert not (tmp_path / "a").exists()
+
+    in_centimetres = LABORATORY.model_dump() | {"paths": {1: {"points": [(100, 100), (550, 350)]}}}
+    with pytest.raises(XgaitError, match="515 m long"):
+        Take(
+            World(LABORATORY.model_validate(in_centimetres)), PlannedTrial(TrialId(1, 1, 1), {}, 1)
+        )
 
     data = LABORATORY.model_dump(exclude={"acoustic", "room"})
     data["wifi"]["receivers"] = {"r1": {"position": (9000, 9000)}}
