@@ -214,6 +214,8 @@ class WifiReceiver(_MiniPc):
         notes = self._remote.call("stop", take, until, patience, seconds=patience + COMMAND_S)
         if notes is None:
             return Capture()
+        if notes["format"] > 1:
+            raise DeviceError(f"A newer xgait recorded take {take}.", "Upgrade to collect it.")
         findings = self._exit_findings(notes.get("ending"))
         if notes["interrupted"]:
             findings.append(INTERRUPTED)

@@ -235,7 +235,7 @@ def seal(folder, notes):
         stream.seek(0)
         for piece in iter(lambda: stream.read(1 << 20), b""):
             digest.update(piece)
-    notes = dict(notes, size=os.path.getsize(data), sha256=digest.hexdigest())
+    notes = dict(notes, format=1, size=os.path.getsize(data), sha256=digest.hexdigest())
     try:
         with open(manifest + ".new", "w") as stream:
             stream.write(json.dumps(notes))

@@ -226,6 +226,15 @@ def test_with_the_transmitter_off_a_running_logger_does_not_arm(lab, monkeypatch
     assert receiver.stop("take").files[0].size == 0
 
 
+def test_a_take_from_a_newer_release_is_refused_and_kept(lab, transmitter):
+    receiver = start(lab, lab.edge(RX))
+    (take := lab.bench(RX).disk / ".xgait/spool/wifi-r1/take").mkdir()
+    (take / "take.json").write_text('{"format": 2}')
+    with pytest.raises(DeviceError, match="newer xgait"):
+        receiver.stop("take")
+    assert receiver.held() == ["take"]
+
+
 def test_an_injector_that_exits_fails_the_take(lab, transmitter):
     transmitter.arm("take")
     lab.bench(TX).set_fault(TX, "logger_exits")
