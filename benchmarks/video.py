@@ -7,6 +7,7 @@ With XGAIT_RECORDINGS set, `truth` also films real walks from motion capture.
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -32,7 +33,13 @@ from rigs.design.editing import moved_rig
 from rigs.design.filming import with_filming
 from rigs.room import WalkPath
 from rigs.spots import Spot, marker_spots, node_spots, walking_middle
+from sessions import layout
 from sessions.calibration import Calibration, Intrinsics, calibration_beside
+from sessions.names import TrialId
+from sessions.plan import Plan
+from sessions.records import TrialRecord
+from sessions.staging import now
+from sessions.writer import SessionWriter
 from sim.body import SEGMENTS
 from sim.film import write_clip
 from sim.film.clip import Actor
@@ -206,24 +213,41 @@ def like_a_canon(source: Path, file: Path, repeats: int) -> float:
 
 
 def report_speed(cache: Path) -> None:
-    """The whole command on one clip, start-up and overlay included. The loop can be repeated."""
-    calibration(cache)
+    """The whole command, start-up and overlays included. The loop's clip can be repeated."""
+    stored = dump_model(calibration(cache))
     loop = next(file for file, _ in simulated_clips(cache) if file.stem.startswith("user5"))
-    print("| Clip | Wall time | CPU time | Speed | Peak memory |\n|---|---|---|---|---|")
-    for repeats in (1, 8):
+    print("| Input | Wall time | CPU time | Speed | Peak memory |\n|---|---|---|---|---|")
+    for repeats in (8, 1):
         length = like_a_canon(loop, file := cache / "looped.mp4", repeats)
-        command = [sys.executable, "-m", "xgait_cli", "truth", file, "--rig", cache / "rig.yaml"]
-        # By way of a small parent, since a child's peak memory starts from its parent's.
-        meter = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
-        meter += "u = r.getrusage(r.RUSAGE_CHILDREN); print(u.ru_utime + u.ru_stime, u.ru_maxrss)"
-        start = time.perf_counter()
-        output = subprocess.check_output([sys.executable, "-c", meter, *command, "--out", cache])
-        wall, (cpu, peak) = time.perf_counter() - start, map(float, output.split()[-2:])
-        print(
-            f"| {length:.0f} s | {wall:.1f} s | {cpu:.1f} s | {length / wall:.1f}x real time "
-            f"| {peak / 1024:.0f} MB |",
-            flush=True,
+        measure(
+            f"One clip of {length:.0f} s", length, file, "--rig", cache / "rig.yaml", "--out", cache
         )
+    with tempfile.TemporaryDirectory() as folder:
+        plan = Plan(users=(1,), paths=(5,), repetitions=4)
+        with SessionWriter.start(Path(folder), LABORATORY, plan) as session:
+            session.add_calibration(stored)
+            for repetition in range(1, plan.repetitions + 1):
+                trial, stage = TrialId(1, 5, repetition), session.stage()
+                shutil.copy(file, stage.path(layout.device_file(trial, "video", ".mp4")))
+                session.accept(
+                    stage, TrialRecord(trial=str(trial), started=now(), duration_s=length)
+                )
+        measure(f"A session of 4 clips of {length:.0f} s", 4 * length, folder)
+
+
+def measure(label: str, length: float, *arguments: object) -> None:
+    command = [sys.executable, "-m", "xgait_cli", "truth", *arguments]
+    # By way of a small parent, since a child's peak memory starts from its parent's.
+    meter = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
+    meter += "u = r.getrusage(r.RUSAGE_CHILDREN); print(u.ru_utime + u.ru_stime, u.ru_maxrss)"
+    start = time.perf_counter()
+    run = subprocess.run([sys.executable, "-c", meter, *command], capture_output=True, check=True)
+    wall, (cpu, peak) = time.perf_counter() - start, map(float, run.stdout.split()[-2:])
+    print(
+        f"| {label} | {wall:.1f} s | {cpu:.1f} s | {length / wall:.1f}x real time "
+        f"| {peak / 1024:.0f} MB |",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":

@@ -142,12 +142,14 @@ def sample_frames(file: Path, count: int, width: int | None = WORKING_WIDTH) -> 
     """Up to `count` frames spread over a clip. Key frames are used if there are enough."""
     keys = _key_frames(file)
     keys_only = sum(keys) >= min(count, 8)
-    wanted = set(np.linspace(0, (sum(keys) if keys_only else len(keys)) - 1, count).round())
+    pool = np.flatnonzero(keys) if keys_only else np.arange(len(keys))
+    wanted = set(pool[np.linspace(0, len(pool) - 1, count).round().astype(int)] if keys else ())
     with _opened(file) as clip:
-        packets = clip.demux(video=0)
-        chosen = (p for p in packets if p.is_keyframe or not p.size or not keys_only)
+        # The last packet is empty, and makes the decoder give up the frames that it holds.
+        packets = enumerate(clip.demux(video=0))
+        chosen = (p for i, p in packets if i in wanted or not p.size or not keys_only)
         frames = enumerate(frame for packet in chosen for frame in packet.decode())
-        images = [_as_array(frame, width) for index, frame in frames if index in wanted]
+        images = [_as_array(frame, width) for i, frame in frames if keys_only or i in wanted]
     if not images:
         raise XgaitError(f"{file}: the clip has no frames. Copy it from the camera again.")
     return images
@@ -176,7 +178,7 @@ def save_clip(file: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
 def _key_frames(file: Path) -> list[bool]:
     """For each frame, whether it decodes on its own."""
     with _opened(file) as clip:
-        return [packet.is_keyframe for packet in clip.demux(video=0) if packet.size]
+        return [packet.is_keyframe for packet in clip.demux(video=0)][:-1]
 
 
 def _sharpest_frames(file: Path) -> Iterator[Picture]:
@@ -208,6 +210,8 @@ def _opened(file: Path) -> Iterator[InputContainer]:
             if not clip.streams.video:
                 raise XgaitError(f"{file}: it holds no video. Check the path.")
             clip.streams.video[0].thread_type = "AUTO"
+            # Deblocking frames that no other builds on costs time and changes little.
+            clip.streams.video[0].codec_context.options = {"skip_loop_filter": "noref"}
             yield clip
     except av.FFmpegError as error:
         raise XgaitError(

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from calibration.bump import relocate, same_view
@@ -26,7 +27,7 @@ from calibration.truth.trajectory import Trajectory, follow
 from rigs import Rig, XgaitError
 from sessions.calibration import Calibration
 
-SAMPLES = 15
+SAMPLES = 13
 STILLS = 6
 MAX_FRAMES = 110_000
 """An hour at 30 frames a second. A few hundred bytes are kept for each."""
@@ -82,6 +83,8 @@ def extract(
     network: PoseNetwork | None = None,
 ) -> Extraction:
     """:param expected: the calibration version that was in force when the clip was filmed."""
+    # The decoder's threads fill the other cores; OpenCV's would only spin against them.
+    cv2.setNumThreads(-1 if network else 1)
     chosen = still_indices(file)
     samples = sample_frames(file, SAMPLES)
     if not same_view(samples[0], samples[-1]):
