@@ -12,6 +12,7 @@ import numpy as np
 
 from rigs import Rig, XgaitError
 from sessions import staging
+from sessions.consent import without_withdrawn
 from sessions.plan import Plan, PlannedTrial, schedule
 from sessions.reading import open_session
 from sessions.records import TrialRecord
@@ -50,6 +51,7 @@ def simulate_session(
     if not rig.links():
         raise XgaitError(f"Rig '{rig.name}' has no links. Add a 'wifi', 'acoustic' or 'fr3' key.")
     schedule(plan, rig)  # refuses a plan that does not fit the rig before a folder is made
+    plan = without_withdrawn(plan, out)
     with SessionWriter.start(out, rig, plan, simulated=True, seed=seed) as session:
         recorded = {trial.id: trial.record.labels for trial in open_session(out) if trial.record}
         todo = [trial for trial in schedule(plan, rig, recorded) if trial.id not in recorded]
