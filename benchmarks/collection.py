@@ -1,8 +1,8 @@
-"""Recording on the simulated rig: `python benchmarks/collection.py clocks|soak|wide`.
+"""Recording on the simulated rig: `python -m benchmarks.collection clocks|soak|wide`.
 
 clocks  Real time. Error of each stream's place on the timeline, and stop to verdict.
 soak    540 trials on a scaled clock. Memory and time per trial.
-wide    24 receivers.
+wide    Real time. 24 receivers.
 """
 
 import argparse
@@ -25,6 +25,7 @@ from sessions.verify import verify
 from sessions.wav import read_wav
 from sim.bench import FOLDER, Bench
 from sim.standins.audio import true_time
+from tests.fault_runs import small_rig
 from xgait_cli.wiring import open_coordinator
 
 LABORATORY = load_rig("laboratory")
@@ -36,7 +37,7 @@ def edited(rig: Rig, **sections: dict) -> Rig:
 
 
 def record(rig: Rig, plan: Plan, out: Path, listener, **options) -> None:
-    operator = Unattended(retakes=5)
+    operator = Unattended(retakes=20)
     with open_coordinator(
         rig, plan, out, sim=True, listeners=[listener, operator.listen], **options
     ) as coordinator:
@@ -157,7 +158,7 @@ def soak(folder: Path, arguments: argparse.Namespace) -> None:
                 memory = resident_mb() if len(samples) % 90 == 89 else (0, 0)
                 samples.append((time.monotonic(), time.process_time(), *memory))
 
-    record(LABORATORY, plan, folder, sample, speed=arguments.speed)
+    record(small_rig(camera=False), plan, folder, sample, speed=arguments.speed)
     print(f"{len(samples)} accepted of {len(takes)} takes")
     print("trials    s/trial  coordinator CPU s/trial  coordinator MB  hosts MB")
     for number, part in enumerate(np.array(samples).reshape(-1, 90, 4)):
@@ -181,11 +182,11 @@ def wide(folder: Path, arguments: argparse.Namespace) -> None:
         if isinstance(event, TakeAnnounced):
             arming.append(time.monotonic())
 
-    record(rig, Plan(users=[1], paths=[4], repetitions=4), folder, listen, speed=arguments.speed)
+    record(rig, Plan(users=[1], paths=[4], repetitions=4), folder, listen)
     files = [len(judged.trial.files) for judged, *_ in scorer.takes]
     print(f"{len(files)} accepted of {len(scorer.outcomes)} takes, with {files} files")
     print(f"{'arming':20} {spread(np.diff(arming[-8:])[::2], 's')}")
-    print(f"{'stop to ready':20} {spread(np.divide(scorer.latencies, arguments.speed), 's')}")
+    print(f"{'stop to ready':20} {spread(scorer.latencies, 's')}")
 
 
 if __name__ == "__main__":
@@ -193,7 +194,7 @@ if __name__ == "__main__":
     parser.add_argument("benchmark", choices=["clocks", "soak", "wide"])
     parser.add_argument("--seeds", type=int, default=8, help="clocks: runs of six walks")
     parser.add_argument("--camera", action="store_true", help="clocks: film as well")
-    parser.add_argument("--speed", type=float, default=1, help="soak, wide: of the clock")
+    parser.add_argument("--speed", type=float, default=2, help="soak: of the clock")
     parsed = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         globals()[parsed.benchmark](Path(scratch), parsed)
