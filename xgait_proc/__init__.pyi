@@ -4,6 +4,7 @@ from .recordings import XgaitError as XgaitError
 from .recordings import open_session as open_session
 from .recordings import open_study as open_study
 from .recordings import read_csi as read_csi
+from .recordings import read_fr3 as read_fr3
 from .recordings import read_wav as read_wav
 from .spectrum import LinkSpectrum as LinkSpectrum
 from .stft import reassigned_spectrogram as reassigned_spectrogram
