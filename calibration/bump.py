@@ -120,4 +120,4 @@ def _reframed(empty: np.ndarray, old: Camera, new: Camera, view: Picture) -> np.
     reach = new.position[2] / np.maximum(-rays[..., 2:], new.position[2] / 8)
     source = np.nan_to_num(old.project(new.position + rays * reach), nan=-1).astype(np.float32)
     edges = shrink(view.image, size[0])
-    return cv2.remap(empty, source, None, cv2.INTER_LINEAR, edges, cv2.BORDER_TRANSPARENT)  # type: ignore[call-overload]
+    return cv2.remap(empty, source, None, cv2.INTER_LINEAR, edges, cv2.BORDER_TRANSPARENT)

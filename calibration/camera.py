@@ -80,7 +80,7 @@ class Camera:
 
     def sees(self, points: np.ndarray) -> np.ndarray:
         pixels = self.project(points)
-        return ((pixels >= 0) & (pixels <= np.subtract(self.size, 1))).all(-1)
+        return np.asarray(((pixels >= 0) & (pixels <= np.subtract(self.size, 1))).all(-1))
 
     @cached_property
     def _rim(self) -> float:

@@ -95,7 +95,7 @@ def _board_page(board: Board) -> _Page:
         inked = Path.make_compound_path(*circles)
     width, height = np.ptp(inked.vertices, axis=0)
     if width > height:
-        inked = Path(inked.vertices[:, ::-1] * (1, -1), inked.codes)
+        inked = Path(np.fliplr(inked.vertices) * (1, -1), inked.codes)
     return _Page(f"--board {board}", "Glue it to something flat.", inked, pitch * 0.4)
 
 

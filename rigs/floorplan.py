@@ -61,8 +61,8 @@ def _draw_room(axes: Axes, room: Room, labels: bool) -> None:
         axes.plot(*np.transpose(wall.points), color=INK, linewidth=1.8, zorder=1.4)
     for piece in room.furniture:
         first, second = np.array(piece.corners)
-        style = {"facecolor": "#e6e1d8", "edgecolor": "#a59f94", "linewidth": 0.7, "zorder": 1.3}
-        axes.add_patch(Rectangle(piece.corners[0], *(second - first), **style))
+        box = axes.add_patch(Rectangle(piece.corners[0], *(second - first)))
+        box.set(facecolor="#e6e1d8", edgecolor="#a59f94", linewidth=0.7, zorder=1.3)
         if labels:
             width, depth = np.abs(second - first)
             x, y = (first + second) / 2

@@ -24,7 +24,9 @@ def clip_background(samples: list[np.ndarray], empty: np.ndarray, floor: Floor) 
     layers = []
     for sample in samples:
         changed, solid = changes(sample, empty)
-        mask = cv2.dilate(solid & _walker_boxes(sample, empty, floor), np.ones((9, 9), np.uint8))
+        mask: np.ndarray = cv2.dilate(
+            solid & _walker_boxes(sample, empty, floor), np.ones((9, 9), np.uint8)
+        )
         # Black and white in turn, so that covered samples cancel out of the median.
         filler = cv2.cvtColor((covered & 1) * np.uint8(255), cv2.COLOR_GRAY2BGR)
         layers.append(cv2.copyTo(filler, mask, sample.copy()))

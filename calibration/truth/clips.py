@@ -32,6 +32,8 @@ STILLS = 6
 MAX_FRAMES = 110_000
 """An hour at 30 frames a second. A few hundred bytes are kept for each."""
 
+Finder = Callable[[np.ndarray], list[Person]]
+
 
 class Calibrations:
     """A session's calibrations by version, to which a bumped camera adds. Threads may share it."""
@@ -93,6 +95,7 @@ def extract(
     calibration = calibrations.versions[version]
     camera = Camera.from_calibration(calibration).resized(size_of(samples[0]))
     floor = Floor(rig, camera)
+    people_in: Finder
     if network:
         people_in = network.find_people
     else:
@@ -114,7 +117,7 @@ def extract(
     return Extraction(trajectory, feet, camera, version, stills)
 
 
-def finder(background: np.ndarray) -> Callable[[np.ndarray], list[Person]]:
+def finder(background: np.ndarray) -> Finder:
     return lambda frame: find_people(frame, background)
 
 

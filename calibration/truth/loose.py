@@ -7,7 +7,7 @@ import numpy as np
 
 from calibration.pictures import median_image, read_frames, sample_frames, save_clip, save_picture
 from calibration.truth.batch import Options
-from calibration.truth.clips import SAMPLES, Calibrations, extract, finder, still_indices
+from calibration.truth.clips import SAMPLES, Calibrations, Finder, extract, finder, still_indices
 from calibration.truth.review import (
     frame_table,
     marked_frames,
@@ -46,6 +46,7 @@ def clip_truth(file: Path, rig: Rig, calibration: Calibration, out: Path, option
 def clip_feet(file: Path, out: Path, options: Options) -> str:
     """With no calibration: mark everyone's foot point, to see whether the method suits a clip."""
     chosen, stills = still_indices(file), []
+    people_in: Finder
     if options.network:
         people_in = options.network.find_people
     else:

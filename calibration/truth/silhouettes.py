@@ -47,7 +47,10 @@ def changes(frame: np.ndarray, background: np.ndarray) -> tuple[np.ndarray, np.n
     # Cameras adjust their exposure as the walker passes.
     gains = np.median((frame[::16, ::16] + 1.0) / (background[::16, ::16] + 1.0), axis=(0, 1))
     background = cv2.transform(background, np.diag(gains))
-    changed = ~cv2.inRange(cv2.absdiff(frame, background), (0,) * 3, (CHANGE_LEVELS,) * 3)  # type: ignore[call-overload]
+    same = cv2.inRange(
+        cv2.absdiff(frame, background), np.zeros(3), np.full(3, CHANGE_LEVELS, float)
+    )
+    changed = cv2.bitwise_not(same)
     where = np.flatnonzero(changed > 0)
     now, before = (
         each.reshape(-1, 3).take(where, 0).T.astype(np.float32, order="C")

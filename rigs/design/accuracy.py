@@ -42,8 +42,8 @@ class Legs:
     losses: np.ndarray
     """(..., point): the distance, stretched by whatever else weakens the wave."""
 
-    def __getitem__(self, index: object) -> "Legs":
-        return Legs(self.directions[index], self.losses[index])  # type: ignore[index]
+    def __getitem__(self, index: int) -> "Legs":
+        return Legs(self.directions[index], self.losses[index])
 
 
 def legs_to(

@@ -201,7 +201,8 @@ class _Layout:
 
     def _unknown_marks(self) -> _Complaints:
         ends = [f"paths/{n}/{e}" for n in _entries(self.data, "paths") for e in ("start", "end")]
-        known, taken = self.node_names + ends, {}
+        known = self.node_names + ends
+        taken: dict[str, str] = {}
         for number, tag in _entries(self.data, "tags", "placed").items():
             marks = _entries(tag).get("marks")
             for name in [marks] if isinstance(marks, str) else _entries(marks).values():

@@ -25,7 +25,7 @@ def draw_rig(rig: Rig, file: Path) -> bytes:
     """A picture in the format that the file's name asks for: the layout, then a map a modality."""
     if file.suffix.lower() not in FORMATS:
         raise XgaitError(f"{file}: end the name with one of {', '.join(FORMATS)}.")
-    places = [walking_area(rig), *([spot.position[:2]] for spot in node_spots(rig).values())]
+    places: list = [walking_area(rig), *([spot.position[:2]] for spot in node_spots(rig).values())]
     corners = np.concatenate([*places, rig.room.outline] if rig.room else places)
     margin = 0.3 if rig.room else 1.0
     low, high = corners.min(0) - margin, corners.max(0) + margin

@@ -35,7 +35,7 @@ def moved_text(file: Path, spots: list[Spot]) -> bytes:
     root = yaml.compose(text, yaml.SafeLoader)
     edits: dict[tuple[int, int], str] = {}
     for key, position in spots:
-        if node := _node_at(root, key):
+        if root and (node := _node_at(root, key)):
             edits |= _edits(node, [f"{value + 0.0:.10g}" for value in position], text)
     for (start, end), new in sorted(edits.items(), reverse=True):
         text = text[:start] + new + text[end:]

@@ -68,7 +68,8 @@ def in_picture(rig: Rig, camera: CameraSetup, points: np.ndarray, share: float =
 def walker_in_picture(rig: Rig, camera: CameraSetup, points: np.ndarray) -> np.ndarray:
     """Whether the feet and the trunk of someone at each point (point, xy) show."""
     body = [(BODY_M, 0, 0), (0, BODY_M, 0), (-BODY_M, 0, 0), (0, -BODY_M, 0), (0, 0, TRUNK_M)]
-    return in_picture(rig, camera, np.pad(points, ((0, 0), (0, 1)))[:, None] + body).all(1)
+    shown = in_picture(rig, camera, np.pad(points, ((0, 0), (0, 1)))[:, None] + body)
+    return np.asarray(shown.all(1))
 
 
 def _place_camera(rig: Rig, room: Room, lens: CameraSetup) -> CameraSetup:
@@ -134,7 +135,7 @@ def _wall_tags(rig: Rig, room: Room, camera: CameraSetup) -> list[dict[str, Any]
     ):
         heights = np.roll(WALL_TAG_HEIGHTS_M, index)
         misses = [np.where(usable[h], np.abs(bearings - wanted), np.inf) for h in heights]
-        row, best = np.unravel_index(np.argmin(np.add(misses, [[0], [0.1]])), (2, len(spots)))
+        row, best = np.unravel_index(np.argmin(np.add(misses, [[0.0], [0.1]])), (2, len(spots)))
         if np.isfinite(misses[row][best]):
             usable[heights[row]] &= np.hypot(*(spots - spots[best]).T) > 0.5
             tags.append({"near": (*spots[best].round(2).tolist(), float(heights[row]))})

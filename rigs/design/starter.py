@@ -35,7 +35,7 @@ def starter_rig(
         )
     if not wifi and not microphones:
         raise XgaitError("A rig needs Wi-Fi receivers or microphones. Give at least one.")
-    spans = []
+    spans: list[list[float]] = []
     for side, largest in zip(sorted(size, reverse=True), LARGEST_AREA_M, strict=True):
         room = side - 2 * PATH_MARGIN_M
         spare = min(CAMERA_END_M - PATH_MARGIN_M + 0.5, max(room - 2, 0)) * (camera and not spans)

@@ -105,7 +105,7 @@ def _building(room: Surroundings) -> Iterator[Panel]:
         )
         top = np.r_[slabs.centres[i], slabs.heights[i]] - (along + deep) / 2
         if i < room.walls:
-            wall = _mottled(FINISHES[material], np.linalg.norm(along), room.height, i)
+            wall = _mottled(FINISHES[material], float(np.hypot(*along[:2])), room.height, i)
             wall[-round(0.08 / room.height * len(wall)) :] *= 0.35  # the skirting board
             yield Panel(
                 top,
