@@ -13,7 +13,7 @@ from xgait_proc.search import search_velocities
 from xgait_proc.series import running_mean
 from xgait_proc.track import Track, common_times
 
-FIRST_WIDTH, LAST_WIDTH = 0.45, 0.12
+FIRST_WIDTH, LAST_WIDTH = 0.6, 0.12
 """How far from its prediction, in m/s, each link is read. The window narrows each round."""
 USUAL_SCATTER = 0.9
 BODY_SWAY_M = 0.025

@@ -52,10 +52,10 @@ class SmootherParameters:
     """Rounds of smoothing after the coarse search."""
     trust: float = 100.0
     """The precision, in (s/m)^2, of a reading from a perfectly clear ridge."""
-    surge: float = 0.5
-    swerve: float = 1.0
+    surge: float = 0.8
+    swerve: float = 0.7
     """How far velocity wanders in a second, in m/s, along and across the heading."""
-    drift: float = 0.0007
+    drift: float = 0.001
     """Square metres of position error that a metre's walk adds unseen."""
 
 
