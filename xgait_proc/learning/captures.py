@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from rigs import XgaitError, suggest
+from rigs import Rig, XgaitError, suggest
 from rigs.scenario import SCENARIO_FILE
 from sessions.labels import LABELS_FILE, labels_file, read_labels, unlabelled
 from sessions.layout import RIG_FILE
@@ -24,8 +24,11 @@ class Capture:
     time: float | None = None
     """Seconds on any clock that orders the captures."""
     trial: Trial | None = None
-    """Gives the room's geometry. A file listed in `labels.csv` has none."""
+    rig: Rig | None = None
+    """A file listed in `labels.csv` has neither."""
     simulated: bool = False
+    problem: str | None = None
+    """Why its labels could not be read."""
 
     def label(self, names: str) -> str | None:
         """One label, or several joined as in `user+activity`. None if any is missing."""
@@ -48,7 +51,7 @@ def find_captures(folders: Iterable[Path], out: Path | None = None) -> list[Capt
     for folder in (folder.resolve() for folder in folders):
         found = _label_files(folder)
         tables |= dict.fromkeys(found)
-        others += [] if found else [folder]
+        others += [folder] if not found else _sessions_beside(folder, found)
     try:
         sessions = open_study(others)
     except XgaitError as error:
@@ -81,8 +84,7 @@ def captures_at(paths: Sequence[Path]) -> list[Capture]:
     captures = find_captures(folders) if folders else []
     files = [path.resolve() for path in paths if not path.is_dir()]
     # A session's files lie as DIR/user1/wifi/NAME, or nearer its rig.
-    near = {parent for file in files for parent in file.parents[:3]}
-    homes = [home for home in near if (home / RIG_FILE).exists() or (home / SCENARIO_FILE).exists()]
+    homes = {parent for file in files for parent in file.parents[:3] if _is_session(parent)}
     loose = set(files)
     for home in sorted(homes):
         for capture in _from_session(open_session(home), home.name):
@@ -142,36 +144,51 @@ def _label_files(folder: Path) -> list[Path]:
     return [file for child in children if (file := labels_file(child))]
 
 
+def _is_session(folder: Path) -> bool:
+    return (folder / RIG_FILE).exists() or (folder / SCENARIO_FILE).exists()
+
+
+def _sessions_beside(folder: Path, tables: list[Path]) -> list[Path]:
+    labelled = {table.parent for table in tables}
+    children = [] if folder in labelled else sorted(folder.iterdir())
+    return [child for child in children if child not in labelled and _is_session(child)]
+
+
 def _distinct(names: list[str]) -> list[str]:
     return [name + f"-{n + 1}" * (names.count(name) > 1) for n, name in enumerate(names)]
 
 
 def _from_session(session: Session, name: str) -> list[Capture]:
-    captures = []
-    for trial in session:
-        named, record = trial.id, trial.record
-        labels = {
-            "user": f"user{named.user}",
-            "participant": f"user{named.user}",
-            "activity": named.activity or "walk",
-            "kind": trial.rig.activity(named.activity or "walk").kind,
-            "path": named.path,
-            "repetition": named.repetition,
-            "day": named.day,
-            "session": f"{name}/{named.day}" if named.day else name,
-            "room": trial.rig.name,
-        } | (record.labels if record else {})
-        captures.append(
-            Capture(
-                str(named),
-                {role: file for role, file in trial.files.items() if role != "video"},
-                {key: str(value) for key, value in labels.items() if value is not None},
-                record.started.timestamp() if record else None,
-                trial,
-                simulated=bool(record and record.simulated),
-            )
-        )
-    return captures
+    return [_from_trial(trial, name) for trial in session]
+
+
+def _from_trial(trial: Trial, session: str) -> Capture:
+    named, files = trial.id, {role: file for role, file in trial.files.items() if role != "video"}
+    opened = replace(trial)  # a trial keeps its record, and a study's would fill the memory
+    try:
+        record, rig = opened.record, opened.rig
+    except XgaitError as problem:
+        return Capture(str(named), files, {}, trial=trial, problem=str(problem))
+    labels = {
+        "user": f"user{named.user}",
+        "participant": f"user{named.user}",
+        "activity": named.activity or "walk",
+        "kind": rig.activity(named.activity or "walk").kind,
+        "path": named.path,
+        "repetition": named.repetition,
+        "day": named.day,
+        "session": f"{session}/{named.day}" if named.day else session,
+        "room": rig.name,
+    } | (record.labels if record else {})
+    return Capture(
+        str(named),
+        files,
+        {key: str(value) for key, value in labels.items() if value is not None},
+        record.started.timestamp() if record else None,
+        trial,
+        rig,
+        simulated=bool(record and record.simulated),
+    )
 
 
 def _from_table(table: Path, name: str) -> list[Capture]:

@@ -82,7 +82,7 @@ class Loader:
             captures = common_users(captures, run.common_users)
         for label in filter(None, (task, run.collapse, run.adversary)):
             check_labels(label, captures)
-        problems = {c.name: f"it has no {task}" for c in captures if not c.label(task)}
+        problems = {c.name: c.problem or f"it has no {task}" for c in captures if not c.label(task)}
         captures = [
             capture
             for capture in captures

@@ -63,7 +63,9 @@ class Evaluation:
         if unseen := max(result.protocol.unseen_share for result in self.results):
             found.append(f"{unseen:.0%} of test captures are of a class that training lacks.")
         if stopped := [
-            r.protocol.point.name or r.protocol.point.run.model for r in self.results if not r.converged
+            r.protocol.point.name or r.protocol.point.run.model
+            for r in self.results
+            if not r.converged
         ]:
             found.append(f"Not converged, so more training may help: {'; '.join(stopped)}.")
         return found + [f"Not run ({name}): {reason}" for name, reason in self.failures.items()]

@@ -127,9 +127,9 @@ class _Job:
 
     @property
     def file(self) -> Path:
-        trial = self.capture.trial
+        trial, rig = self.capture.trial, self.capture.rig
         states = [(link, str(file), file_state(file)) for link, file in self.sources.items()]
-        setting = trial and (trial.rig.model_dump_json(), file_state(trial.record_file))
+        setting = trial and rig and (rig.model_dump_json(), file_state(trial.record_file))
         key = make_key(code_digest("inputs/*.py"), self.spec, states, setting)
         return self.out / "features" / self.spec.name / f"{key}.safetensors"
 

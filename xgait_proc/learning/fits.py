@@ -19,10 +19,12 @@ from xgait_proc.learning.inputs.spec import InputSpec
 from xgait_proc.learning.models.base import Classifier, History, Training
 from xgait_proc.learning.models.catalogue import NETWORKS, build
 from xgait_proc.learning.samples import Samples
-from xgait_proc.parallel import map_items
+from xgait_proc.parallel import map_items, usable_cores
 from xgait_proc.store import replace_file
 
 STEPS_SHOWN = 100
+MAX_WORKERS = 4
+"""Unless more are asked for: each holds torch and a fold's descriptors in memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +101,7 @@ def run_fits(fits: Sequence[Fit], place: Workplace) -> dict[Path, Outcome | str]
         _run,
         away,
         on_crash=lambda fit: "Training crashed, perhaps for want of memory. Try --jobs 1.",
-        jobs=place.jobs,
+        jobs=place.jobs or (MAX_WORKERS if usable_cores() > MAX_WORKERS else None),
         scheduler=place.scheduler if away else None,
     ):
         done[away[number].file] = outcome

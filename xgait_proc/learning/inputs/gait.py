@@ -74,9 +74,11 @@ class _Body:
 
 def gait(source: Source) -> Parts:
     analysis, spec = source.analysis, source.spec
+    if not (spectra := source.spectra(spec.links)):
+        raise source.unusable()
     walk = _Walk.along(analysis.track())
     bodies = [
-        _in_body_frame([analysis.spectra.get(link) for link in links], walk)
+        _in_body_frame([spectra.get(link) for link in links], walk)
         for links in spec.by_modality().values()
     ]
     rows = []

@@ -17,7 +17,7 @@ DIRECTIONS, SPEEDS = 36, 40
 def doppler(source: Source) -> Parts:
     """For each modality, a channel for each link: the XGait paper's Doppler input."""
     spec, method = source.spec, find_method(source.spec.method)
-    if not (spectra := source.spectra(list(spec.links))):
+    if not (spectra := source.spectra(spec.links)):
         raise source.unusable()
     frames = _frame_edges([spectrum.times for spectrum in spectra.values()])
     parts = {}
@@ -40,6 +40,8 @@ def doppler(source: Source) -> Parts:
 def ppvp(source: Source) -> Parts:
     """For each modality on its own track, a channel for each direction."""
     spec, analysis = source.spec, source.analysis
+    if not source.spectra(spec.links):
+        raise source.unusable()
     speeds = min(spec.bins or SPEEDS, SPEEDS)
     parts = dict.fromkeys(spec.by_modality(), np.full((DIRECTIONS, 2, speeds), np.nan))
     for modality in parts:

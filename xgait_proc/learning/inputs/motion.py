@@ -14,7 +14,6 @@ from xgait_proc.learning.inputs.images import steady_phase
 from xgait_proc.learning.inputs.shaping import cell_means, pool_bins, window_slices
 from xgait_proc.learning.inputs.source import CSI_RATE, Source
 from xgait_proc.learning.inputs.spec import PROFILE, Parts
-from xgait_proc.packets import MIN_PACKET_RATE
 from xgait_proc.spectrum import LinkSpectrum
 
 LAGS = (1, 2, 4, 8, 16, 32)
@@ -41,9 +40,7 @@ def motion(source: Source) -> Parts:
     """Descriptors of every link, side by side."""
     spec, links = source.spec, source.spec.by_modality()
     packets = {link: found for link in links.get("wifi", []) if (found := source.packets(link))}
-    trial = source.capture.trial
-    is_fast = trial and trial.rig.wifi and trial.rig.wifi.packet_rate >= MIN_PACKET_RATE
-    wanted = list(spec.links) if is_fast else links.get("acoustic", [])
+    wanted = [*source.fast_links, *links.get("acoustic", [])]
     spectra = source.spectra(wanted) if wanted else {}
     if not packets and not spectra:
         raise source.unusable()

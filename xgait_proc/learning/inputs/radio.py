@@ -14,6 +14,8 @@ WINDOWS, WINDOW_FRAMES = 32, 16
 BINS = 50
 """400 kHz each at the usual bandwidth, over which a room's channel hardly changes."""
 PROFILE_BINS = 10
+TYPICAL_GAIN = 0.01
+"""Dividing by it brings a channel near 1, where half precision keeps its detail."""
 
 
 def fr3(source: Source) -> Parts:
@@ -48,11 +50,14 @@ def _windows(source: Source) -> np.ndarray:
     if not bands.any():
         there = " and ".join(f"{band:g}" for band in gigahertz)
         raise XgaitError(f"it has no band at {wanted:g} GHz, only {there}")
-    if not len(windows := capture.windows(WINDOW_FRAMES, WINDOWS)[:, bands]):
+    record = source.trial and source.trial.record
+    stream = record.streams.get(RADIO) if record else None
+    cue_s = -stream.timing.start_s if stream and stream.timing else 0.0
+    if not len(windows := capture.windows(WINDOW_FRAMES, WINDOWS, cue_s)[:, bands]):
         raise XgaitError(f"{file}: no {WINDOW_FRAMES} frames in a row were received")
     windows = pool_bins(windows, source.spec.bins or BINS)
     delay = np.angle((windows[..., 1:] * windows[..., :-1].conj()).sum((2, 4), keepdims=True))
     bins = np.arange(windows.shape[-1], dtype=np.float32)
     windows *= np.exp(-1j * delay * (bins - bins.mean()))
     windows *= np.exp(-1j * np.angle(windows[:, :, :1].sum(4, keepdims=True)))
-    return windows / 0.01
+    return windows / TYPICAL_GAIN

@@ -1,5 +1,6 @@
 """One capture's signals, each read when it is first asked for."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +15,7 @@ from xgait_proc.acoustic import acoustic_spectrum
 from xgait_proc.learning.captures import Capture
 from xgait_proc.learning.inputs.spec import InputSpec
 from xgait_proc.method import Method, find_method
-from xgait_proc.packets import own_stream
+from xgait_proc.packets import MIN_PACKET_RATE, own_stream
 from xgait_proc.pipeline import Analysis
 from xgait_proc.spectrum import LinkSpectrum, UnusableLinkError, check_duration
 from xgait_proc.store import TrialStore
@@ -36,10 +37,14 @@ class Source:
         self.capture, self.spec, self._store = capture, spec, store
         self.problems: dict[str, str] = {}
         """Why each link that was asked for is masked."""
+        self.fast_links: set[str] = set()
+        """Those whose `packets` came often enough to show Doppler shifts."""
+        # A copy, so that the record which it reads is not kept with the study.
+        self.trial = replace(capture.trial) if capture.trial else None
 
     @cached_property
     def analysis(self) -> Analysis:
-        if not self.capture.trial:
+        if not self.trial:
             raise XgaitError(
                 f"the input '{self.spec.name}' needs the rig and paths of a session, and a "
                 "labels.csv gives none; leave --input out"
@@ -47,13 +52,12 @@ class Source:
         links = ",".join(self.spec.links)
         method = find_method(self.spec.method)
         method = _with_feet(method) if self.spec.name == "gait" else method
-        analysis = Analysis(self.capture.trial, method=method, links=links, store=self._store)
-        self.problems |= analysis.problems
-        return analysis
+        return Analysis(self.trial, method=method, links=links, store=self._store)
 
-    def spectra(self, links: list[str]) -> dict[str, LinkSpectrum]:
+    def spectra(self, links: Sequence[str]) -> dict[str, LinkSpectrum]:
         """Those of the links that are usable."""
-        if self.capture.trial:
+        if self.trial:
+            self.problems |= {k: why for k, why in self.analysis.problems.items() if k in links}
             return {link: s for link, s in self.analysis.spectra.items() if link in links}
         found = {}
         for link in links:
@@ -80,6 +84,8 @@ class Source:
         except (UnusableLinkError, XgaitError, OSError) as problem:
             self._note(link, problem)
             return None
+        if len(log) / times[-1] >= MIN_PACKET_RATE:
+            self.fast_links.add(link)
         grid = np.arange(0, times[-1], 1 / CSI_RATE)
         log = log.select(np.interp(grid, times, np.arange(len(times))).round().astype(int))
         csi = log.csi()[..., 0].transpose(0, 2, 1)

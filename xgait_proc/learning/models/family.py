@@ -13,11 +13,11 @@ from xgait_proc.learning.models.published import block
 from xgait_proc.learning.samples import Shapes
 
 SIZES = {
-    "femto": (3, 3),
+    "femto": (3, 2),
     "pico": (8, 8),
     "nano": (12, 16, 18),
     "micro": (20, 32, 40),
-    "milli": (32, 48, 52, 56),
+    "milli": (32, 48, 56, 56),
     "centi": (40, 64, 80, 96),
     "deci": (48, 96, 112, 144),
     "unit": (64, 112, 160, 224),
