@@ -154,9 +154,9 @@ async def walk_room(room: str, plan: Plan, out: Path) -> list[dict]:
 def hands_free(folder: Path, arguments: argparse.Namespace) -> None:
     every = []
     for room, users in {
-        "laboratory": (1, 2),
-        "home": (3, 4, 5),
-        "meeting-room": (6, 7, 8, 9),
+        "laboratory": (1, 2, 3),
+        "home": (4, 5),
+        "meeting-room": (6, 7, 8),
     }.items():
         if arguments.room in (None, room):
             plan = Plan(users=users, paths=tuple(load_rig(room).paths), repetitions=2)

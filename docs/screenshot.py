@@ -72,14 +72,17 @@ async def main() -> None:
             await until(lambda: console.collect and console.collect.state.phase == "ready")
             screen, coordinator = console.collect, console.connection.coordinator
             await pilot.press("h")
-            await until(lambda: screen.state.done == 3 and screen.state.phase == "recording")
+            while not (screen.state.done >= 2 and screen.state.phase == "recording"):
+                await asyncio.sleep(0.1)
+                if screen.state.phase == "failed":  # a busy machine can spoil a take
+                    await pilot.press("space")
             await until(lambda: coordinator.clock.now() > screen.state.cue + 4.5)
             save(console, "console.png")
             await pilot.press("h")
             await pilot.resize_terminal(80, 24)
             await until(lambda: coordinator.clock.now() > screen.state.cue + 8)
             await pilot.press("space")
-            await until(lambda: screen.state.phase == "ready")
+            await until(lambda: screen.state.phase in ("ready", "failed"))
             await pilot.pause()
             save(console, "console-80x24.png")
 

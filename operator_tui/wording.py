@@ -12,7 +12,6 @@ GOOD, BAD, CAUTION, FAINT, ACCENT = "#5fd787", "#ff6b6b", "#ffd75f", "#8a93a3", 
 
 _HEADLINES = {
     "packet_rate": "{:.0f}/s",
-    "frame_rate": "{:.0f}/s",
     "tone_db": "{:.0f}dB",
     "tone_hz": "{:.0f}Hz",
     "battery": "{:.0f}%",
@@ -52,6 +51,8 @@ def headline(device: DeviceState) -> str:
     if device.health in ("opening", "lost"):
         return device.health
     values = device.status.readings
+    if bands := [value for key, value in values.items() if key.startswith("snr_db")]:
+        return f"{min(bands):.0f}dB"
     usual = (form.format(values[key]) for key, form in _HEADLINES.items() if key in values)
     return next(usual, "on" if device.health == "ready" else device.health)
 

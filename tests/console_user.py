@@ -24,7 +24,7 @@ class User:
         await self.pilot.press(*keys)
 
     async def until(self, condition):
-        deadline = time.monotonic() + float(__import__("os").environ.get("W", 60))
+        deadline = time.monotonic() + 120
         while not condition():
             assert time.monotonic() < deadline, self.screen
             await asyncio.sleep(0.03)

@@ -49,6 +49,7 @@ def _key(key: str, action: str, label: str, tooltip: str, shown_as: str | None =
 
 
 class CollectScreen(Screen[None]):
+    BLANK = True  # it shows nothing of its own, which spares Textual drawing every line of it
     BINDINGS: ClassVar[list[BindingType]] = [
         _key("space", "advance", "Go/stop", "Start or stop a take; go on after a pause or a break"),
         _key("x", "abort", "", "Abandon the running take; it is kept under rejected/"),
@@ -103,7 +104,6 @@ class CollectScreen(Screen[None]):
         self._devices.border_title = "Devices"
         self._preflight.border_title = "Preflight"
         self._preflight.note = Text(LOADING, FAINT)
-        self._preflight.border_subtitle = "i re-initialise · d details"
         self._show(self.state)
         self.set_interval(FRAME_S, self._animate_frame)
         self.set_interval(DEVICES_S, self._show_devices)
@@ -177,7 +177,7 @@ class CollectScreen(Screen[None]):
             self._waterfalls.follow()
 
     def _show_devices(self) -> None:
-        if self._coordinator:
+        if self._coordinator and self.is_active:
             devices = self._coordinator.devices.values()
             all_well = all(device.health == "ready" or not device.required for device in devices)
             self._preflight.note = plain((all_well and self.state.blocked) or "", BAD)

@@ -22,6 +22,7 @@ Answer = TypeVar("Answer")
 class Dialog(ModalScreen[Answer]):
     """A titled box, with a line that names its keys."""
 
+    BLANK = True
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", show=False)]
 
     def banner(self) -> list[Banner]:

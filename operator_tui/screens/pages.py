@@ -20,7 +20,7 @@ LEGEND = """
 Floor plan  S start, E end. Dotted: intended. Solid, ending in ●: measured.
             w Wi-Fi, a acoustic, r radio (capitals transmit), C camera.
 Devices     ✓ working, ! warning, ✗ failing, … starting. Italics: optional.
-            Packet rate, tone level or battery; clock error; free disk.
+            Packet rate, tone, SNR or battery; clock error; free disk.
 Doppler     Each link's last 8 s. Newest is right, approaching is up.
 Direction   Odd repetitions go forwards, even ones backwards. After a
             failed walk the way back is next, or WALK BACK is shown."""

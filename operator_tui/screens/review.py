@@ -6,7 +6,8 @@ from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.containers import Horizontal, Vertical
+from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Static
 
@@ -18,6 +19,7 @@ from operator_tui.screens.dialogs import ask_for_note, ask_why_bad
 from operator_tui.widgets.floor_plan import FloorPlan, Walk
 from operator_tui.widgets.key_bar import KeyBar
 from operator_tui.widgets.picker import Picker
+from operator_tui.widgets.reader import Reader
 from operator_tui.wording import BAD, CAUTION, FAINT, GOOD, plain
 from rigs import XgaitError
 from sessions.history import TakeSummary
@@ -26,6 +28,7 @@ from sessions.notes import Note, read_notes
 
 
 class ReviewScreen(Screen[None]):
+    BLANK = True
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f", "filter", "Failed only", id="filter"),
         Binding("r", "retake", "Queue retake", id="queue"),
@@ -35,11 +38,14 @@ class ReviewScreen(Screen[None]):
         Binding("escape,v,q", "leave", "Back", key_display="esc", id="back"),
     ]
 
+    class Gathered(Message):
+        pass
+
     def __init__(self, coordinator: Coordinator) -> None:
         super().__init__()
         self.takes = Picker(self._row, "No takes to show.")
         self._coordinator, self._plan = coordinator, FloorPlan(id="track")
-        self._about, self._news = Static(), Static(id="news")
+        self._about, self._news = Reader(self._describe), Static(id="news")
         self._failed_only = False
         self._queued: set[TrialId] = set()
         self._notes: list[Note] = []
@@ -49,28 +55,35 @@ class ReviewScreen(Screen[None]):
             yield self.takes
             with Vertical():
                 yield self._plan
-                with VerticalScroll(id="about", can_focus=False):
-                    yield self._about
+                yield self._about
         yield self._news
         yield KeyBar(self.BINDINGS)
 
+    def on_mount(self) -> None:
+        self._gather()
+
     def on_screen_resume(self) -> None:
         self._list()
-        self._read_notes()
+        self._gather()
 
     def hear(self, event: Event) -> None:
         if isinstance(event, Logged):
             self._news.update(plain(event.text, "" if event.level == "info" else CAUTION))
-            self._read_notes()
+            self._gather()
         if isinstance(event, Logged | TakeJudged):
             self._list()
+
+    def on_review_screen_gathered(self) -> None:
+        self.takes.redraw()
+        self._about.redraw()
 
     def on_picker_moved(self) -> None:
         take = self.takes.current
         walk = Walk(take.trial, take.labels.get("layout"), take.verdict.track) if take else None
         self._plan.show(self._coordinator.rig, walk)
-        self._plan.border_title = plain(take.trial if take else "")
-        self._about.update(self._describe(take) if take else "")
+        if self._plan.border_title != (title := str(take.trial if take else "")):
+            self._plan.border_title = plain(title)
+        self._about.redraw()
 
     def action_leave(self) -> None:
         """The next visit begins at the newest take."""
@@ -97,13 +110,13 @@ class ReviewScreen(Screen[None]):
 
     def _list(self) -> None:
         history, current = self._coordinator.history(), self.takes.current
-        failed = [take for take in history if not take.counts and take.outcome != "replaced"]
-        takes = (failed if self._failed_only else history)[::-1]
-        entries = self._coordinator.entries()
-        self._queued = {trial.id for trial, standing in entries if standing == "queued"}
+        takes = history[::-1]
+        if self._failed_only:
+            takes = [take for take in takes if not take.counts and take.outcome != "replaced"]
         same = (k for k, take in enumerate(takes) if current and take.take == current.take)
         self.takes.show(takes, next(same, 0))
-        shown = f"{len(failed)} failed" if self._failed_only else f"{len(history)} takes"
+        self.on_picker_moved()  # now, so that the screen is painted once
+        shown = f"{len(takes)} failed" if self._failed_only else f"{len(history)} takes"
         self.takes.border_title = f"Review: {shown}, newest first"
 
     def _row(self, take: TakeSummary) -> Text:
@@ -118,7 +131,9 @@ class ReviewScreen(Screen[None]):
         when = f"{take.started.astimezone():%H:%M} "
         return Text.assemble((when, FAINT), (f"{word:14}", colour), plain(take.trial))
 
-    def _describe(self, take: TakeSummary) -> Text:
+    def _describe(self) -> Text:
+        if not (take := self.takes.current):
+            return Text()
         labels = "".join(f", {key}={value}" for key, value in take.labels.items())
         when = f"{take.started.astimezone():%Y-%m-%d %H:%M:%S}"
         lines = [plain(f"{when}, {take.duration_s:.1f} s{labels}", FAINT)]
@@ -131,9 +146,12 @@ class ReviewScreen(Screen[None]):
         return Text("\n").join(lines)
 
     @work(thread=True, exclusive=True)
-    def _read_notes(self) -> None:
+    def _gather(self) -> None:
+        """The notes and the queue, which the screen does not wait for."""
         try:
             self._notes = read_notes(self._coordinator.folder)
         except (XgaitError, OSError) as refusal:
             self.app.notify(str(refusal), severity="warning", markup=False)
-        self.takes.post_message(Picker.Moved())
+        entries = self._coordinator.entries()
+        self._queued = {trial.id for trial, standing in entries if standing == "queued"}
+        self.takes.post_message(self.Gathered())

@@ -23,6 +23,11 @@ def device_row(device: DeviceState, name_cells: int = NAME_CELLS) -> Text:
     return Text.assemble(wording.health(device), " ", name, figures)
 
 
+def _dullness(device: DeviceState) -> tuple[bool, ...]:
+    """A working transmitter says least: its receivers' figures speak for it."""
+    return not device.status.problem, not device.status.warning, device.name.endswith("/tx")
+
+
 class DeviceList(Sketch):
     """Where they do not all fit, those in trouble come first.
 
@@ -49,14 +54,15 @@ class DeviceList(Sketch):
         if spare > 0 and entries:
             lines.append(Text(f"{'':{cells + 2}}{'signal':>8}{'clock':>6}{'disk':>5}", FAINT))
         if spare < 0:
-            entries.sort(
-                key=lambda entry: (not entry[0].status.problem, not entry[0].status.warning)
-            )
-        for index, (_, entry) in enumerate(entries):
-            if spare < 0 and index and len(lines) + len(entry) >= height:
-                lines.append(Text(f"  +{len(entries) - index} more: press d", FAINT))
-                break
+            entries.sort(key=lambda entry: _dullness(entry[0]))
+        shown = 0
+        for _, entry in entries:
+            shown += len(lines) < height
             lines += entry
+        more = f"+{len(entries) - shown} more · " * (shown < len(entries))
+        keys = "i re-initialise · d details" if self._wrap else "d details" * bool(more)
+        if (self.border_subtitle or "") != more + keys:
+            self.border_subtitle = more + keys
         return [*lines]
 
     def _entry(self, device: DeviceState, cells: int, width: int) -> list[Text]:
