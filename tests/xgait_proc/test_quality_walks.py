@@ -161,6 +161,7 @@ def test_the_waterfall_shows_the_walkers_rate():
 
 
 def test_real_walks_pass_and_fail_when_called_backwards(recordings):
+    assert judge(open_session(recordings / "witraj")["user1-1-3"]).passed  # shuffles at the start
     for trial in list(open_session(recordings / "witraj"))[::3]:
         assert judge(trial).passed, trial.id
         backwards = replace(trial, id=replace(trial.id, repetition=trial.id.repetition + 1))

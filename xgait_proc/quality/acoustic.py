@@ -9,9 +9,10 @@ from sessions.tone import tone_level
 from xgait_proc.acoustic import CLOCK_ERROR, MIN_TONE_DB, demodulate, find_carrier
 from xgait_proc.spectrum import MIN_DURATION_S
 
-TONE_WARNING_DB, TONE_FAILURE_DB = 45.0, 30.0
-"""The tone over the noise in one hertz. Sound set-ups have about 75, but reflections can cancel
-25 of that at a microphone and leave its echoes as strong as ever."""
+TONE_WARNING_DB = 35.0
+"""The tone over the noise in one hertz. Real set-ups have about 75. Reflections can cancel most of
+it at a microphone and leave its echoes as strong as ever, so only a tone that is not heard fails.
+"""
 FULL_SCALE = 0.999
 CLIPPING_WARNING, CLIPPING_FAILURE = 1e-5, 1e-3
 DROPOUT_S = 0.02
@@ -84,10 +85,9 @@ def _check_tone(samples: np.ndarray, rate: int, tone_hz: float) -> Iterator[Find
     if level < TONE_WARNING_DB:
         yield Finding(
             check="tone_level",
-            message=f"The tone is {level:.0f} dB above the noise; echoes need "
-            f"{TONE_WARNING_DB:.0f} dB.",
-            remedy="Turn the speaker up, and aim it and the microphone at the paths.",
-            fatal=level < TONE_FAILURE_DB,
+            message=f"The tone is {level:.0f} dB above the noise, which is faint.",
+            remedy="Turn the speaker up, or move the microphone by a centimetre.",
+            fatal=False,
         )
     block = round(TONE_LOST_S * mixed.rate)
     power = np.abs(mixed.samples[0]) ** 2

@@ -65,9 +65,11 @@ def judge_walk(
             start = rig.path(rival[0]).start(rival[1]) if lead >= PROOF else start
 
     if not any(finding.fatal for finding in findings):
-        if walk.start < recorded.start + EDGE_S and _is_under_way(spectra, recorded.start, +1):
+        # People shuffle onto the marker, so only sustained walking counts at the start.
+        opening = recorded.start + EDGE_S * np.arange(1, 4)
+        if walk.start < recorded.start + EDGE_S and _walks_at(spectra, *opening):
             findings.append(_cut_off("start"))
-        if still_going and _is_under_way(spectra, recorded.end, -1):
+        if still_going and _walks_at(spectra, recorded.end - EDGE_S):
             findings.append(_cut_off("end"))
 
     track = track_spectra(spectra, start)
@@ -82,13 +84,9 @@ def _walk(spectra: Sequence[LinkSpectrum], recorded: Span) -> Span | None:
     return Span(moves[0].start, moves[-1].end) if moves else None
 
 
-def _is_under_way(spectra: Sequence[LinkSpectrum], edge: float, inwards: int) -> bool:
-    """Walking at a recording's edge and further in. A last step onto the marker is only at it."""
-    middles = edge + inwards * EDGE_S * np.arange(1, 4)
-    at_edge, *further = (
-        leading_rate(spectra, Span(at - EDGE_S / 2, at + EDGE_S / 2)) for at in middles
-    )
-    return min(at_edge, max(further)) > WALKING_RATE
+def _walks_at(spectra: Sequence[LinkSpectrum], *moments: float) -> bool:
+    spans = (Span(at - EDGE_S / 2, at + EDGE_S / 2) for at in moments)
+    return all(leading_rate(spectra, span) > WALKING_RATE for span in spans)
 
 
 def _rivals(rig: Rig, trial: TrialId, fitter: RouteFitter) -> dict[tuple[int, int], float]:
