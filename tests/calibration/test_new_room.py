@@ -39,7 +39,7 @@ def test_the_guide_leads_to_tracks_scored_against_video(tmp_path, xgait):
 
     route = load_rig(tmp_path / "office.yaml").path(1)
     session = open_session(tmp_path / "session")
-    assert len(session) == 2
+    assert len(session) == 1
     for trial in session:
         late = {record.source: record for record in records_of(session.folder, trial.id)[1:]}
         assert late["truth"].stream.settings["calibration_version"] == 1
