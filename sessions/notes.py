@@ -27,6 +27,8 @@ class Participant(StrictModel):
     height_m: float | None = Field(default=None, ge=0.3, le=2.8)
     weight_kg: float | None = Field(default=None, ge=2, le=500)
     consent: str | None = Field(default=None, max_length=1000)
+    share: bool | None = None
+    """Whether they have agreed to being in exports."""
 
 
 class Participants(StrictModel):

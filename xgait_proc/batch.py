@@ -25,7 +25,7 @@ def process_study(
 ) -> Results:
     """Process trials into `settings.out`. A bad trial is reported and the rest go on."""
     sessions = open_study(Path(folder).absolute() for folder in folders)
-    _check_out(settings.out, sessions)
+    check_out(settings.out, sessions)
     check_link_choice(settings.links, [link for s in sessions for link in s.rig.links()])
     settings = replace(settings, out=settings.out.absolute())
     work = [
@@ -45,7 +45,7 @@ def process_study(
     return Results(settings, [(job, summaries[index]) for index, job in enumerate(work)], ignored)
 
 
-def _check_out(out: Path, sessions: list[Session]) -> None:
+def check_out(out: Path, sessions: list[Session]) -> None:
     for session in sessions:
         if out.resolve().is_relative_to(session.folder.resolve()):
             raise XgaitError(

@@ -46,6 +46,7 @@ class ParticipantForm(Dialog[int]):
             yield text_field("Height (m)", "height_m")
             yield text_field("Weight (kg)", "weight_kg")
             yield text_field("Consent", "consent", "such as form 12, signed")
+            yield text_field("May be shared", "share", "yes or no; exports need a yes")
             yield Static(id="problem")
             yield Button("Go on", compact=True)
 
@@ -62,7 +63,8 @@ class ParticipantForm(Dialog[int]):
             **self._coordinator.participants.get(user, Participant()).model_dump(),
         }
         for name, value in values.items():
-            self.query_one(f"#{name}", Input).value = str(value or "")
+            shown = ("yes" if value else "no") if isinstance(value, bool) else value
+            self.query_one(f"#{name}", Input).value = str(shown or "")
 
     @on(Input.Submitted)
     @on(Button.Pressed)

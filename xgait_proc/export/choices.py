@@ -1,0 +1,46 @@
+"""What an export is asked to hold. It is stored with the export, as `dataset.json`."""
+
+from collections.abc import Iterable
+from datetime import date
+
+from pydantic import Field
+
+from rigs import Format, StrictModel, XgaitError, suggest
+
+CHOICES_FILE = "dataset.json"
+ARRAYS_FOLDER, FIGURES_FOLDER = "arrays", "figures"
+
+FORMATS = ("dataset", "mat", "npz", "figures")
+SENSITIVE = {
+    "video": "Video and the camera's calibration",
+    "speech": "The audible band of the microphones and of clips",
+    "hosts": "Host names, addresses and the names of devices",
+    "attributes": "Participants' heights and weights",
+    "devices": "Files of devices whose drivers come from other packages",
+}
+"""What is left out unless it is asked for."""
+
+
+class Choices(StrictModel):
+    format: Format = 1
+    name: str = Field(min_length=1)
+    made: date
+    software: str
+    formats: tuple[str, ...] = ("dataset",)
+    included: tuple[str, ...] = ()
+    """Keys of `SENSITIVE`."""
+    links: str = "all"
+    method: str = "default"
+    directions: int = 360
+    """Of each PPVP."""
+    licence: str | None = None
+    creators: tuple[str, ...] = ()
+    url: str | None = None
+
+
+def chosen_words(given: Iterable[str], valid: Iterable[str], option: str) -> tuple[str, ...]:
+    """The values of an option that may be repeated or hold a list, in the order of `valid`."""
+    words = {word.strip().lower() for text in given for word in text.split(",")}
+    if unknown := sorted(words.difference(valid)):
+        raise XgaitError(f"{option} has no '{unknown[0]}'. {suggest(unknown[0], valid)}")
+    return tuple(word for word in valid if word in words)

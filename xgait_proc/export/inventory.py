@@ -1,0 +1,92 @@
+"""What an export holds, counted from the folder itself."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from sessions import layout
+from sessions.manifest import exported_rooms, published_files
+from sessions.names import parse_stream, parse_trial
+from sessions.reading import Session, Trial
+from xgait_proc.export.choices import ARRAYS_FOLDER
+from xgait_proc.report.page import Table
+
+MODALITIES = {
+    "wifi": "Wi-Fi CSI",
+    "acoustic": "Acoustic",
+    "fr3": "FR3 radio",
+    "video": "Video",
+    layout.TRUTH_FOLDER: "Ground truth",
+    layout.TRUTH_TIMES_FOLDER: "Ground truth's frame times",
+    layout.RECORD_FOLDER: "Trial records",
+    layout.LATE_FOLDER: "Records of late files",
+    ARRAYS_FOLDER: "Spectra, tracks and PPVP",
+}
+"""Titles by folder. Any other folder is an outside device's."""
+
+
+@dataclass
+class Holding:
+    """One modality's share."""
+
+    trials: set[tuple[object, ...]] = field(default_factory=set)
+    files: int = 0
+    size: int = 0
+    patterns: set[str] = field(default_factory=set)
+    """Globs that match its files."""
+
+
+class Inventory:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.rooms = exported_rooms(folder)
+        self.trials = [(room, trial) for room in self.rooms for trial in room]
+
+    @property
+    def simulated(self) -> int:
+        return sum(bool(trial.record and trial.record.simulated) for _, trial in self.trials)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        records = filter(None, (trial.record for _, trial in self.trials))
+        return sorted({name for record in records for name in record.labels})
+
+    @cached_property
+    def holdings(self) -> dict[str, Holding]:
+        """By folder, in the order of `MODALITIES`."""
+        found: dict[str, Holding] = defaultdict(Holding)
+        for path in map(PurePosixPath, published_files(self.folder)):
+            kind, stem = path.parent.name, path.name.partition(".")[0]
+            stream = parse_stream(stem) if kind in layout.RECEIVER_SUFFIXES else None
+            if trial := stream[0] if stream else parse_trial(stem):
+                holding = found[kind]
+                holding.trials.add((path.parent, trial))
+                holding.files += 1
+                holding.size += (self.folder / path).stat().st_size
+                holding.patterns.add("*/" * (len(path.parts) - 2) + f"{kind}/*{path.suffix}")
+        return {kind: found[kind] for kind in [*MODALITIES, *sorted(found)] if kind in found}
+
+    def by_modality(self) -> Table:
+        rows = [
+            [MODALITIES.get(kind, kind), len(each.trials), each.files, f"{each.size / 1e6:,.2f}"]
+            for kind, each in self.holdings.items()
+        ]
+        return Table(["Data", "Trials", "Files", "Megabytes"], rows)
+
+    def index(self) -> Table:
+        """A row for each trial."""
+        header = ["id", "folder", "trial", "user", "task", "repetition", "day"]
+        rows = [self._row(room, trial) for room, trial in self.trials]
+        return Table([*header, *(f"label_{name}" for name in self.labels)], rows)
+
+    def place(self, room: Session) -> str:
+        return room.folder.relative_to(self.folder).as_posix()
+
+    def _row(self, room: Session, trial: Trial) -> list[object]:
+        name, labels = trial.id, trial.record.labels if trial.record else {}
+        return [
+            *(str(PurePosixPath(self.place(room), str(name))), self.place(room), str(name)),
+            *(name.user, name.task, name.repetition, name.day),
+            *map(labels.get, self.labels),
+        ]

@@ -1,0 +1,142 @@
+"""The function that an export maps over trials."""
+
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from rigs import XgaitError
+from sessions import layout, staging
+from sessions.atomic import checksum
+from sessions.fr3 import DATA
+from sessions.reading import Trial
+from sessions.records import FileEntry, LateRecord, TrialRecord
+from sessions.verify import check_file
+from xgait_proc.export.arrays import trial_arrays, write_arrays
+from xgait_proc.export.choices import ARRAYS_FOLDER, Choices
+from xgait_proc.export.redaction import device_names, public_findings, public_record, public_stream
+from xgait_proc.export.speech import write_without_sound, write_without_speech
+from xgait_proc.pipeline import Analysis
+
+
+@dataclass(frozen=True)
+class Job:
+    trial: Trial
+    session: Path
+    out: Path
+    """The folder of the trial's room within the export."""
+    rig_sha256: str | None
+    choices: Choices
+
+
+@dataclass
+class Outcome:
+    digests: dict[Path, str] = field(default_factory=dict)
+    """Of each file that was written."""
+    problem: str | None = None
+    """Why the trial is left out."""
+
+
+def export_trial(job: Job) -> Outcome:
+    """Write a trial. The caller removes whatever a failed one leaves behind."""
+    try:
+        return Outcome(_Exporter(job).run())
+    except XgaitError as error:
+        return Outcome(problem=str(error))
+
+
+class _Exporter:
+    def __init__(self, job: Job) -> None:
+        self._job, self._trial, self._included = job, job.trial, job.choices.included
+        self._names = device_names(job.trial.rig, job.choices.links, self._included)
+        self._digests: dict[Path, str] = {}
+
+    def run(self) -> dict[Path, str]:
+        records = staging.records_of(self._job.session, self._trial.id)
+        sources = self._sources(records)
+        # New checksums must not vouch for a file that has gone bad since it was recorded.
+        for entry in (entry for record in records for entry in record.files):
+            is_wanted = self._job.session / entry.path in sources
+            if is_wanted and (problem := check_file(self._job.session, entry)):
+                raise XgaitError(problem)
+        if "dataset" in self._job.choices.formats:
+            written = {source: self._publish(source, *to) for source, to in sources.items()}
+            for record in records:
+                paths = (self._job.session / entry.path for entry in record.files)
+                self._write_record(record, tuple(written[p] for p in paths if p in written))
+        self._write_arrays()
+        return self._digests
+
+    def _sources(
+        self, records: list[TrialRecord | LateRecord]
+    ) -> dict[Path, tuple[str, PurePosixPath]]:
+        """Each file to publish, with its device and its path in the export."""
+        trial, name = self._trial, self._trial.id
+        found = {file: (device, file.suffix.lower()) for device, file in trial.files.items()}
+        if "fr3" in trial.files:
+            found[trial.files["fr3"].with_suffix(DATA)] = "fr3", DATA
+        # Records also list what has vanished, later parts of clips, and outside devices' files.
+        for path in (PurePosixPath(entry.path) for record in records for entry in record.files):
+            device, ending = path.parent.name, path.name.removeprefix(str(name))
+            if device in layout.RECEIVER_SUFFIXES:
+                device, ending = f"{device}/{path.stem.rpartition('-')[2]}", path.suffix
+            found[self._job.session / path] = device, ending
+        truth = {
+            layout.TRUTH_FOLDER: trial.truth_file,
+            layout.TRUTH_TIMES_FOLDER: trial.truth_times_file,
+        }
+        found |= {file: (folder, ".npy") for folder, file in truth.items() if file}
+        names = self._names | {folder: folder for folder in truth}
+        return {
+            file: (device, layout.device_file(name, names[device], ending))
+            for file, (device, ending) in found.items()
+            if device in names
+        }
+
+    def _publish(self, source: Path, device: str, path: PurePosixPath) -> FileEntry:
+        target, acoustic = self._place(path), self._trial.rig.acoustic
+        if not source.is_file():
+            raise XgaitError(f"{source}: missing. Restore it from a copy.")
+        if "speech" not in self._included and device.startswith("acoustic/") and acoustic:
+            write_without_speech(source, target, acoustic)
+        elif "speech" not in self._included and device == "video":
+            write_without_sound(source, target)
+        else:
+            shutil.copyfile(source, target)
+        return FileEntry(path=str(path), size=target.stat().st_size, sha256=self._note(target))
+
+    def _write_record(self, record: TrialRecord | LateRecord, files: tuple[FileEntry, ...]) -> None:
+        public: TrialRecord | LateRecord
+        if isinstance(record, TrialRecord):
+            changes = {"files": files, "rig_sha256": self._job.rig_sha256}
+            public = public_record(record, self._names, self._included).model_copy(update=changes)
+        elif files:
+            public = LateRecord(
+                trial=record.trial,
+                source=self._names.get(record.source, record.source),
+                stream=public_stream(record.stream, self._included),
+                files=files,
+                findings=public_findings(record.findings, self._names),
+            )
+        else:
+            return
+        file = self._place(staging.record_path(public))
+        file.write_bytes(public.model_dump_json(exclude_none=True).encode() + b"\n")
+        self._note(file)
+
+    def _write_arrays(self) -> None:
+        choices = self._job.choices
+        if suffixes := [kind for kind in choices.formats if kind in ("mat", "npz")]:
+            analysis = Analysis(self._trial, method=choices.method, links=choices.links)
+            arrays = trial_arrays(analysis, self._names, choices.directions)
+            for suffix in suffixes:
+                file = self._place(PurePosixPath(ARRAYS_FOLDER, f"{self._trial.id}.{suffix}"))
+                write_arrays(file, arrays)
+                self._note(file)
+
+    def _place(self, path: PurePosixPath) -> Path:
+        (self._job.out / path).parent.mkdir(parents=True, exist_ok=True)
+        return self._job.out / path
+
+    def _note(self, file: Path) -> str:
+        self._digests[file] = checksum(file)
+        return self._digests[file]
