@@ -62,7 +62,7 @@ def difficulty(folder: Path, seeds: int = 8) -> None:
 
 def speed(folder: Path) -> None:
     """Seconds of trials for each second spent, writing, syncing and checksums included."""
-    for room, repetitions in ("laboratory", 4), ("meeting-room", 4), ("fr3-lab", 2):
+    for room, repetitions in ("laboratory", 2), ("fr3-lab", 1):
         rig = load_rig(room)
         tasks = {"paths": tuple(rig.paths), "activities": tuple(rig.activities)}
         plan = Plan(users=(1,), repetitions=repetitions, **tasks)

@@ -89,8 +89,8 @@ class Surroundings:
         rows = [_wall(*side, room.height) for side in sides] + [_box(box) for box in furniture]
         if len(rows) > MAX_SLABS:
             raise XgaitError(
-                f"Rig '{rig.name}' has {len(rows)} walls and pieces of furniture, and the simulator "
-                f"takes {MAX_SLABS}. Merge the small ones."
+                f"Rig '{rig.name}' has {len(rows)} walls and pieces of furniture, and the "
+                f"simulator takes {MAX_SLABS}. Merge the small ones."
             )
         centres, axes, sizes, heights, materials = zip(*rows, strict=True)
         self.slabs = Slabs(
