@@ -23,6 +23,8 @@ from sessions.tone import WINDOW_S, tone_level
 FILE = f"{STEM}.wav"
 RECENT_S = 2.0
 MIN_TONE_DB = 15.0
+FADING_S = 2.0
+"""A body can put a microphone in a null of the tone for a moment, which is no fault."""
 CLIPPING = 0.999
 MAX_EVIDENCE = 100
 
@@ -55,6 +57,7 @@ class MicrophoneDriver(SpoolingDevice):
         self._arrival = threading.Condition()
         self._writing = threading.Lock()
         self._recent: deque[np.ndarray] = deque()
+        self._tone_at = -np.inf
         self._kept = self._heard = self._previewed = 0
 
     @property
@@ -94,7 +97,9 @@ class MicrophoneDriver(SpoolingDevice):
         tone = tone_level(samples, self._rate, self._options.tone)
         peak = float(np.abs(samples).max())
         readings = {"tone_db": tone.level_db, "tone_snr_db": tone.above_noise_db, "peak": peak}
-        if tone.above_noise_db < MIN_TONE_DB:
+        if tone.above_noise_db >= MIN_TONE_DB:
+            self._tone_at = self.clock.now()
+        if self.clock.now() - self._tone_at > FADING_S:
             return Status(
                 problem=f"The {self._options.tone / 1000:g} kHz tone is not heard.",
                 remedy="Turn the speaker on and up. Turn off noise suppression and other sound "

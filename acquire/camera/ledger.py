@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from acquire.camera.body import CardFile
-from rigs import StrictModel
+from rigs import Format, StrictModel
 from sessions.atomic import write_atomically
 
 FILE = "card.json"
@@ -12,6 +12,7 @@ FILE = "card.json"
 class Ledger(StrictModel):
     """Written before the camera starts. The take's clip is whatever appears after `before`."""
 
+    format: Format = 1
     before: tuple[str, ...] = ()
     clips: tuple[CardFile, ...] | None = None
     """The parts in order, once the camera has closed them."""

@@ -116,6 +116,13 @@ def test_a_break_in_the_tone_fails_the_take(room):
     assert "19 kHz tone is not heard" in wait_until(lambda: room.microphone.status().problem)
 
 
+def test_a_moments_fading_is_no_problem(room, monkeypatch):
+    monkeypatch.setattr("acquire.audio.microphone.FADING_S", 1e6)
+    room.bench.set_fault("acoustic/tx", "silent")
+    wait_until(lambda: room.microphone.status().readings["tone_snr_db"] < 15)
+    assert room.microphone.status().problem is None
+
+
 def test_an_unplugged_microphone_keeps_its_data_and_comes_back(room):
     microphone = room.microphone
     microphone.arm("a")
