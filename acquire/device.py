@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from rigs import StrictModel, XgaitError
+from rigs import Format, StrictModel, XgaitError
 from sessions.live import Signal
 from sessions.records import Finding, Timing
 
@@ -68,6 +68,7 @@ class SpooledFile(StrictModel):
 class Capture(StrictModel):
     """What a device holds of one take. A transmitter's has no files."""
 
+    format: Format = 1
     files: tuple[SpooledFile, ...] = ()
     pending: bool = False
     """The files come late: `retrieve` brings them."""
