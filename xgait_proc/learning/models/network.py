@@ -1,5 +1,6 @@
 """A classifier that is trained by gradient descent: scaling, a body, and one last linear layer."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -98,7 +99,7 @@ class Network(Classifier):
         )
         Descent(self, self.head if head else self, recipe, training).run(new, new[:0])
 
-    def restore(self, state: "dict[str, torch.Tensor]") -> None:  # type: ignore[override]
+    def restore(self, state: Mapping[str, torch.Tensor]) -> None:
         """Classes that the saved model did not have keep their fresh rows of the last layer."""
         grown = {
             f"head.{name}": torch.cat(
@@ -106,4 +107,4 @@ class Network(Classifier):
             )
             for name, fresh in self.head.state_dict().items()
         }
-        super().restore(state | grown)
+        super().restore({**state, **grown})
