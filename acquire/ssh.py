@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import paramiko
+from paramiko.pkey import PublicBlob, UnknownKeyType
 
 from acquire.ssh_config import SshTarget, known_keys, look_up
 from rigs.errors import XgaitError
@@ -196,12 +197,12 @@ def _authenticate(target: SshTarget, transport: paramiko.Transport) -> None:
     locked = []
     for file in target.identities:
         with suppress(OSError, ValueError):
-            listed.append(paramiko.pkey.PublicBlob.from_file(f"{file}.pub").key_blob)
+            listed.append(PublicBlob.from_file(f"{file}.pub").key_blob)
         try:
             keys.append(paramiko.PKey.from_path(file))
         except TypeError:  # how cryptography says that a passphrase is needed
             locked.append(file)
-        except (OSError, ValueError, paramiko.SSHException, paramiko.pkey.UnknownKeyType):
+        except (OSError, ValueError, paramiko.SSHException, UnknownKeyType):
             continue  # OpenSSH also passes over files that hold no usable key
 
     with ExitStack() as stack:
