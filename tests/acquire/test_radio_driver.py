@@ -55,7 +55,8 @@ def wait_for(condition):
 
 
 @pytest.fixture
-def opened(tmp_path):
+def opened(tmp_path, monkeypatch):
+    monkeypatch.setattr("acquire.radio.driver.ARMING_S", 120)
     drivers = []
 
     def open_one(**settings):
