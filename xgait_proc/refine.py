@@ -87,8 +87,8 @@ def _read(
 def walking_noise(states: np.ndarray, surge: float, swerve: float, drift: float) -> np.ndarray:
     """How freely the state may change at each step, as `kalman.smooth` takes it.
 
-    People change direction more readily than speed. Where the last estimate accelerated hard,
-    at a start, stop or corner, the next may too: that gives the prior heavy tails.
+    Speed surges with each step, while heading turns slowly. Where the last estimate accelerated
+    hard, at a start, stop or corner, the next may too: that gives the prior heavy tails.
     """
     steps = len(states)
     noise = np.empty((steps, 4))
