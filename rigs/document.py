@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
+from unicodedata import normalize
 
 import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
@@ -16,6 +17,9 @@ from rigs.errors import XgaitError, suggest
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
 MAX_DEPTH = 20
+MAX_CHARACTERS = 10 * MAX_BYTES
+"""Once aliases are expanded."""
+PROBLEMS_SHOWN = 20
 
 Key = Sequence[str | int]
 Model = TypeVar("Model", bound=BaseModel)
@@ -69,7 +73,7 @@ class Document:
         """`file:line: dotted.key`, at the deepest part of the key that the file spells out."""
         parts = tuple(str(part).lower() for part in key)
         line = next(filter(None, (self.lines.get(parts[:n]) for n in range(len(parts), -1, -1))), 0)
-        dotted = ".".join(str(part) for part in key if part != "[key]")
+        dotted = ".".join(f"{part!s:.80}" for part in key if part != "[key]")
         return str(self.file) + (f":{line}" if line else "") + (f": {dotted}" if dotted else "")
 
     def validate(self, model: type[Model], under: Key = ()) -> Model:
@@ -83,24 +87,25 @@ class Document:
             errors = refusal.errors()
             # A later format explains every other complaint.
             errors = [error for error in errors if error["loc"] == ("format",)] or errors
-            problems = (f"{self.locate([*under, *e['loc']])}: {explain(e, model)}" for e in errors)
+            shown, more = errors[:PROBLEMS_SHOWN], errors[PROBLEMS_SHOWN:]
+            problems = [f"{self.locate([*under, *e['loc']])}: {explain(e, model)}" for e in shown]
+            problems += [f"{self.file}: and {len(more)} more problems."] * bool(more)
             raise XgaitError("\n".join(problems)) from None
 
 
 def read_document(file: Path) -> Document:
     """Parse a YAML file, refusing repeated keys and anything past the size limits."""
     try:
-        root = yaml.compose(_read_small(file), yaml.SafeLoader)
+        root = _Composer(file).get_single_node()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise XgaitError(
             f"{file}:{line}: not valid YAML: {error.problem}. "
-            "Indent with spaces, write 'key: value', and start a title or note with '#'."
+            "Indent with spaces, write 'key: value', and start a title or note with '#'. "
+            "In pasted text, retype no-break spaces and remove code fences."
         ) from None
     except yaml.YAMLError:
         raise XgaitError(f"{file}: not UTF-8 text. Save it again as UTF-8.") from None
-    except RecursionError:
-        raise XgaitError(f"{file}: nested deeper than {MAX_DEPTH} levels. Flatten it.") from None
     if root is None:
         raise XgaitError(f"{file}: the file is empty. See the docs for an example.")
     builder = _Builder(file)
@@ -132,7 +137,8 @@ def explain(error: ErrorDetails, model: type[BaseModel]) -> str:
     match error["type"]:
         case "extra_forbidden":
             *parents, key = error["loc"]
-            return f"unknown key '{key}'. {suggest(str(key), _keys_at(model, parents))}"
+            key = f"{key!s:.80}"
+            return f"unknown key '{key}'. {suggest(key, _keys_at(model, parents))}"
         case "missing":
             return "this key is required; add it."
         case "value_error":
@@ -181,20 +187,42 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, int | float | None) else str(value)
 
 
+class _Composer(yaml.SafeLoader):
+    """Stops parsing as soon as a file is too deep or holds too much."""
+
+    def __init__(self, file: Path) -> None:
+        super().__init__(_read_small(file))
+        self._file, self._depth, self._count = file, 0, 0
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
+        is_key = isinstance(parent, yaml.MappingNode) and index is None
+        self._count += not is_key
+        if self._depth > MAX_DEPTH:
+            raise XgaitError(f"{self._file}: nested deeper than {MAX_DEPTH} levels. Flatten it.")
+        if self._count > MAX_VALUES:
+            raise XgaitError(f"{self._file}: more than {MAX_VALUES} values. Check the path.")
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        return node
+
+
 class _Builder:
     """Turns YAML nodes into plain values, counting them so that aliases cannot explode."""
 
     def __init__(self, file: Path) -> None:
         self.file = file
         self.lines: dict[tuple[str, ...], int] = {(): 1}
-        self.count = 0
+        self.count = self.characters = 0
 
     def build(self, node: yaml.Node, key: tuple[str, ...], depth: int = 0) -> Any:
         self.count += 1
-        if self.count > MAX_VALUES or depth > MAX_DEPTH:
+        self.characters += len(node.value) + sum(map(len, key[-1:]))
+        if self.count > MAX_VALUES or depth > MAX_DEPTH or self.characters > MAX_CHARACTERS:
             raise XgaitError(
-                f"{self.file}:{node.start_mark.line + 1}: more than {MAX_VALUES} values or "
-                f"{MAX_DEPTH} levels once aliases are expanded. Remove the nested aliases."
+                f"{self.file}:{node.start_mark.line + 1}: more than {MAX_VALUES} values, "
+                f"{MAX_DEPTH} levels or {MAX_CHARACTERS} characters once aliases are expanded. "
+                "Remove the nested aliases."
             )
         self.lines.setdefault(key, node.start_mark.line + 1)
         if isinstance(node, yaml.SequenceNode):
@@ -204,7 +232,7 @@ class _Builder:
             ]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, key, depth + 1)
-        return None if node.tag.endswith(":null") else node.value
+        return None if node.tag.endswith(":null") else normalize("NFC", node.value)
 
     def _refuse_decimal_commas(self, node: yaml.Node) -> None:
         """`[4,5, 0]` would pass for three numbers, though its spacing says two."""
@@ -235,5 +263,5 @@ class _Builder:
                     f"{seen[folded]}. Remove or rename one."
                 )
             seen[folded] = self.lines[*key, folded] = line
-            values[name] = self.build(value_node, (*key, folded), depth)
+            values[normalize("NFC", name)] = self.build(value_node, (*key, folded), depth)
         return merged | values

@@ -1,5 +1,6 @@
 """The `room` and `paths` sections of a rig."""
 
+import math
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ Material = Annotated[
 ]
 
 CURVE_STEP_M = 0.05
+MAX_PATH_M = 10_000
 
 
 class Wall(StrictModel):
@@ -55,6 +57,8 @@ class WalkPath(StrictModel):
     def _check_length(self) -> Self:
         if len(set(self.points)) == 1:
             raise ValueError(f"every point is {list(self.points[0])}; give two different points")
+        if (length := sum(map(math.dist, self.points, self.points[1:]))) > MAX_PATH_M:
+            raise ValueError(f"{length:.0f} m is over the limit of {MAX_PATH_M}; write metres")
         return self
 
     def start(self, repetition: int) -> tuple[float, float]:

@@ -1,10 +1,10 @@
 """`senario_cfg.json`, the geometry file of the published XGait data set (spelt that way there)."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from rigs.document import Document, read_json_document
 from rigs.nodes import Point, Position
@@ -37,7 +37,9 @@ class _Segment(BaseModel):
 
 class _Trajectory(BaseModel):
     id: int
-    type: Literal["line", "multilines", "arc"]
+    type: Annotated[
+        Literal["line", "multilines", "arc"], BeforeValidator(lambda v: str(v).strip().lower())
+    ]
     start: Point | None = None
     end: Point | None = None
     segments: list[_Segment] | None = None
@@ -74,6 +76,12 @@ class _Scenario(BaseModel):
     wifi: _Nodes | None = None
     acoustic: _Nodes | None = None
     trajectories: list[_Trajectory]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fold_case(cls, data: Any) -> Any:
+        """Unknown keys are passed over, so `WiFi` would otherwise vanish without a word."""
+        return {key.lower(): item for key, item in data.items()} if isinstance(data, dict) else data
 
 
 def read_scenario(file: Path) -> Rig:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rigs import XgaitError, suggest
 from rigs.document import read_json_document
+from sessions.clip import marker_in_clip, probe_clip
 from sessions.csi import read_csi
 from sessions.fr3 import DATA, META, describe_fr3
 from sessions.truth import read_positions
@@ -82,6 +83,19 @@ def _audio(file: Path) -> Facts:
     }
 
 
+def _clip(file: Path) -> Facts:
+    clip, cue = probe_clip(file), marker_in_clip(file)
+    return {
+        "kind": "video clip",
+        "width": clip.width,
+        "height": clip.height,
+        "frame_rate": round(clip.frame_rate, 3),
+        "duration_s": round(clip.duration_s, 3),
+        "brightness": round(clip.brightness, 2),
+        "start_cue_s": cue and round(cue, 4),
+    }
+
+
 def _truth(file: Path) -> Facts:
     positions = read_positions(file)
     seen = positions[np.isfinite(positions).all(1)]
@@ -99,4 +113,4 @@ def _record(file: Path) -> Facts:
 
 
 _READERS = {".dat": _csi_log, ".wav": _audio, ".npy": _truth, ".json": _record}
-_READERS |= dict.fromkeys([META, DATA], describe_fr3)
+_READERS |= dict.fromkeys([META, DATA], describe_fr3) | dict.fromkeys([".mp4", ".mov"], _clip)

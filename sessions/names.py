@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from unicodedata import normalize
 
 from rigs.nodes import NAME_PATTERN
 
@@ -44,7 +45,7 @@ class TrialId:
 
 def parse_trial(stem: str) -> TrialId | None:
     """Read `user1-3-2` or `user1-walk_left-2-d1`. Case is ignored; `user` may be left out."""
-    if not (match := _TRIAL.fullmatch(stem.lower())):
+    if not (match := _TRIAL.fullmatch(_folded(stem))):
         return None
     user, path, activity, repetition, day = match.groups()
     return TrialId(int(user), activity or int(path), int(repetition), day)
@@ -52,6 +53,11 @@ def parse_trial(stem: str) -> TrialId | None:
 
 def parse_stream(stem: str) -> tuple[TrialId, str] | None:
     """Read `user1-3-2-r1` into the trial and the receiver's name."""
-    trial_part, _, receiver = stem.lower().rpartition("-")
+    trial_part, _, receiver = _folded(stem).rpartition("-")
     trial = parse_trial(trial_part)
     return (trial, receiver) if trial and re.fullmatch(NAME_PATTERN, receiver) else None
+
+
+def _folded(stem: str) -> str:
+    """macOS may hand back an accent as a character of its own."""
+    return normalize("NFC", stem.lower())

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from rigs import Rig, XgaitError, load_rig
+from rigs import Rig, XgaitError, load_model, load_rig
 from rigs.scenario import SCENARIO_FILE
 from sessions import layout
 from sessions.names import TrialId, parse_stream, parse_trial
-from sessions.records import TrialRecord, read_record
+from sessions.records import SessionInfo, TrialRecord, read_record
 
 MAX_STUDY_DEPTH = 3
 """How far below a folder its sessions may lie: the XGait download has data/FusionGait/Home."""
@@ -96,7 +96,8 @@ def open_session(folder: str | Path) -> Session:
     rigs = RigVersions(rig_file)
     found, ignored = _index(folder)
     # In a session of ours, files without a record are a take that was never finished.
-    needs_record = (folder / layout.SESSION_FILE).exists()
+    if needs_record := (folder / layout.SESSION_FILE).exists():
+        load_model(folder / layout.SESSION_FILE, SessionInfo)  # refuses a later release's layout
     claims = Counter(replace(n, day=None) for n in found if found[n].keys() - {"truth"})
     trials = {}
     for name in sorted(found):

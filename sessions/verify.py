@@ -5,11 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rigs import XgaitError
+from rigs import XgaitError, load_model
 from sessions import layout, staging
 from sessions.atomic import checksum
 from sessions.manifest import MANIFEST_FILE, exported_rooms, published_files, read_manifest
-from sessions.records import FileEntry, LateRecord, TrialRecord, read_late_record, read_record
+from sessions.records import (
+    FileEntry,
+    LateRecord,
+    SessionInfo,
+    TrialRecord,
+    read_late_record,
+    read_record,
+)
 
 
 @dataclass
@@ -35,6 +42,7 @@ def verify(folder: Path) -> Verification:
             f"{folder} {reason}, so there are no checksums to verify. "
             "Name a session that xgait recorded, or an export."
         )
+    load_model(folder / layout.SESSION_FILE, SessionInfo)  # refuses a later release's layout
     found = Verification()
     accepted = _read_records(folder, found)
     _check_accepted(folder, accepted, found)

@@ -53,6 +53,8 @@ def read_wav(file: str | Path, *, headerless_rate: int = 48_000) -> Audio:
         has_header = stream.read(4) in _MARKS
     if has_header:
         with suppress(soundfile.LibsndfileError), soundfile.SoundFile(file) as sound:
+            if 2 * sound.frames * sound.channels > MAX_WAV_BYTES:
+                raise XgaitError(f"{file}: unpacked, it is over the 4 GiB limit. Split it.")
             # Its own conversion of 16-bit samples is several times slower than numpy's.
             if sound.subtype == "PCM_16":
                 channels = sound.read(dtype="int16", always_2d=True) * _FULL_SCALE
