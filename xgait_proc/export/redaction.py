@@ -22,7 +22,8 @@ def device_names(rig: Rig, links: str, included: Collection[str]) -> dict[str, s
 
     Receiver K of the published layout is row K of `senario_cfg.json`, so receivers become r1, r2...
     """
-    names, chosen = {}, select_links(rig.links(), links)
+    names: dict[str, str] = {}
+    chosen = select_links(rig.links(), links)
     for modality in RECEIVER_SUFFIXES:
         own = [link.name for link in chosen if link.modality == modality]
         numbered = [f"{modality}/r{k}" for k in range(1, len(own) + 1)]

@@ -148,7 +148,8 @@ def _write_trials(
     progress: Callable[[int, int], None],
 ) -> dict[Path, str]:
     """Leave in each room the trials that were written, and give their files' checksums."""
-    work, digests = [], {}
+    work = []
+    digests: dict[Path, str] = {}
     for room, place in zip(rooms, places, strict=True):
         rig_sha256 = hashlib.sha256(dump_model(room.rig).encode()).hexdigest()
         work += [

@@ -23,7 +23,7 @@ def audit_points(point: Point, data: Dataset) -> list[Point]:
     protocols: dict[str, dict[str, Any]] = {
         f"{name} held out": {"split": Split(by=name)} for name in honest
     }
-    borrowing = {
+    borrowing: dict[str, dict[str, Any]] = {
         f"{SHARE:.0%} mixed in": {"share": SHARE, "adapt": "mix"},
         f"{SHOTS}-shot": {"shots": SHOTS},
     }
@@ -34,7 +34,8 @@ def audit_points(point: Point, data: Dataset) -> list[Point]:
     protocols["Leak-1"] = {"split": Split(by="leak-1")} | windows
     protocols["random windows"] = {"split": Split(by="random-windows")} | windows
     probe = {"model": PROBE, "input": None, "transform": None, "adversary": None}
-    models = {run.model: {}} | ({} if run.model == PROBE else {PROBE: probe})
+    models: dict[str, dict[str, Any]] = {run.model: {}}
+    models.setdefault(PROBE, probe)
     return [
         Point(point.shown | {"model": model, "protocol": name}, run.model_copy(update=how | change))
         for model, change in models.items()

@@ -62,8 +62,8 @@ def score(predictions: Predictions, classes: Sequence[str]) -> Scores:
         eer=equal_error_rate(predictions.truth, predictions.probabilities),
         classes=list(classes),
         confusion=confusion.tolist(),
-        far={classes[k]: float((named - hits)[k] / others[k]) for k in tested},
-        frr={classes[k]: float(1 - hits[k] / actual[k]) for k in tested},
+        far={classes[k]: float((named - hits)[k] / others[k]) for k in tested.tolist()},
+        frr={classes[k]: float(1 - hits[k] / actual[k]) for k in tested.tolist()},
         by_group=_means(predictions.correct, predictions.groups),
         by_seed=_means(predictions.correct, predictions.seeds),
     )

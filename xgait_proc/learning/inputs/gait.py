@@ -174,5 +174,5 @@ def _describe(walk: _Walk, bodies: list[_Body]) -> tuple[np.ndarray, np.ndarray]
     for body in bodies:
         step = _harmonics(pool_bins(body.power, BANDS), steady * body.weights + 1e-12, phase)
         columns.append(step.ravel() if body.weights.any() else np.full(step.size, np.nan))
-    sizes = [np.average(body.echoes, axis=1, weights=steady) for body in bodies]
+    sizes = [body.echoes @ steady / steady.sum() for body in bodies]
     return np.concatenate(columns), np.concatenate(sizes)

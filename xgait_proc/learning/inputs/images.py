@@ -68,8 +68,8 @@ def csi(source: Source) -> Parts:
         raise source.unusable()
     length = min(map(len, found.values()))
     values = np.full((len(spec.links), 3, length, len(SUBCARRIERS_HT20)), np.nan, np.complex64)
-    for link, packets in found.items():
-        values[spec.links.index(link)] = steady_phase(packets[:length]).transpose(1, 0, 2)
+    for link, csi in found.items():
+        values[spec.links.index(link)] = steady_phase(csi[:length]).transpose(1, 0, 2)
     images = transform(cut_windows(values, spec.windows), spec.transform or "amplitude")
     return {"csi": pool_bins(images, spec.bins)}
 

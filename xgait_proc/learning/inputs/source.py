@@ -78,7 +78,7 @@ class Source:
                 raise UnusableLinkError(f"it holds {len(log)} CSI records; was the transmitter on?")
             log = log.select(own_stream(log))
             usual = log.present.mean(0) > 0.7
-            log = log.select(log.present[:, usual].all(1))
+            log = log.select(np.flatnonzero(log.present[:, usual].all(1)))
             times = np.maximum.accumulate(log.times)
             check_duration(times[-1])
         except (UnusableLinkError, XgaitError, OSError) as problem:
