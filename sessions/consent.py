@@ -49,7 +49,8 @@ def unshareable(sessions: Sequence[Session], vouched: Collection[int] = ()) -> d
 
     :param vouched: users whose yes is on record elsewhere.
     """
-    unasked, refused = {}, dict[int, str]()
+    unasked: dict[int, str] = {}
+    refused: dict[int, str] = {}
     for session in sessions:
         described = read_participants(session.folder).users
         for user, trial in {trial.id.user: trial for trial in session}.items():
