@@ -105,6 +105,11 @@ class Fit:
         for amount, (states, _) in zip(change, responses, strict=True):
             self._states -= amount * states
 
+    def recentre(self) -> None:
+        """Take back the shift that all links share, which the motion cannot tell from none."""
+        common = np.median(self.shifts)
+        self.shifts, self.times = self.shifts - common, self.times - common
+
     def _respond(self, problem: Gains, disturbance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values = np.zeros_like(self._values)
         values[:, : len(self.shifts)] = disturbance

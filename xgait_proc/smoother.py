@@ -72,6 +72,7 @@ class SmoothingTracker:
                 # Clean ridges time a link better than its rhythm does; scattered ones, worse.
                 leeway *= np.clip(USUAL_SCATTER / (fit.scatter() + 1e-6), 0.9, 1.5) ** 7
             fit.refine(groups if done >= 2 else None, leeway)
+        fit.recentre()
         return fit
 
 

@@ -53,7 +53,7 @@ def test_every_model_learns_and_survives_saving(tmp_path, name, shapes):
     model.learn(
         train,
         train[:0],
-        Training(epochs={"femto": 60, "pico": 60, "m2": 25, "m5": 10}.get(name, 14)),
+        Training(epochs={"femto": 60, "pico": 60, "m1": 30, "m2": 25, "m5": 10}.get(name, 14)),
     )
     probabilities = model.probabilities(test)
     assert np.mean(probabilities.argmax(1) == test.targets) > 0.85

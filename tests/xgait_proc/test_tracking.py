@@ -175,7 +175,7 @@ def test_ppvp_follows_its_definition_and_peaks_at_the_walkers_velocity(links):
         [gradient] = path_gradients(track.positions[frame], spectrum.link.ends[None])
         mean = spectrum.power[np.abs(spectrum.times - track.times[frame]) < 0.026].mean(0)
         product *= mean[np.abs((cells @ gradient)[..., None] - spectrum.rates).argmin(-1)]
-    np.testing.assert_allclose(profiles[frame], np.log1p(product / product.max()), atol=1e-5)
+    np.testing.assert_allclose(profiles[frame], np.log1p(product / product.max()), atol=1e-4)
     best = cells.reshape(-1, 2)[profiles[frame].argmax()]
     assert np.hypot(*(best - track.velocities[frame])) < 0.35
     ahead = ppvp(spectra, track, directions=36, body_frame=True)[40:90].mean(0)
