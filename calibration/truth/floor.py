@@ -16,7 +16,9 @@ MARGIN_M = 0.8
 ANKLE_M = 0.075
 HIPS_M = (0.9, 1.35)
 LEAST_HEIGHT_M = 0.8
+ONE_BODY_M = 0.55
 MOST_WIDTH_M = 0.8
+STEP_M = 0.7
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -59,12 +61,16 @@ class Floor:
         off_hips = np.abs(heights[:-1] - np.mean(HIPS_M))
         hips = off_hips <= max(np.ptp(HIPS_M) / 2, off_hips.min())
         bearing = np.average(bearings[count:-1][hips], 0, person.widths[hips] + 1e-6)
+        width = np.median(person.widths[hips]) * reach / camera.focal[0] / level[nearest] ** 2
+        if width > ONE_BODY_M:
+            # Someone farther off has merged with the hips, but not with the nearer feet.
+            own = slopes[:count] <= slopes[nearest] * reach / (reach + STEP_M)
+            bearing = bearings[:count][own].mean(0)
         point = eye[:2] + reach * bearing / np.hypot(*bearing)
         outside = -cv2.pointPolygonTest(self._area, point.tolist(), True)
         if outside > MARGIN_M or (heights[-1] < LEAST_HEIGHT_M and top > 1):
             return None
 
-        width = np.median(person.widths[hips]) * reach / camera.focal[0] / level[nearest] ** 2
         # Just below the lowest point seen: if furniture is there, the true foot may be lower.
         toe = np.r_[eye[:2] + 0.96 * reach * bearings[nearest], 0]
         problems = {
