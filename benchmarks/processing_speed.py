@@ -23,7 +23,7 @@ from xgait_proc.report.tracking import write_report
 from xgait_proc.summary import Settings
 
 XGAIT = [sys.executable, "-m", "xgait_cli"]
-FEW, MANY = 2, 102
+FEW, MANY = 2, 62
 """Copies of the session's trials. The difference between two runs is the cost of a trial."""
 STUDY = 22_000
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 from scipy.io import loadmat
+from threadpoolctl import threadpool_limits
 
 from rigs import Rig, XgaitError, dump_model, import_extra, load_rig
 from sessions import layout
@@ -158,6 +159,7 @@ def test_a_file_that_has_gone_bad_gets_no_new_checksum_and_stops_nothing(session
     assert users(out) == [2] and not (out / "user1").exists() and not verify(out).problems
 
 
+@threadpool_limits.wrap(1)  # as in a batch: more threads round sums differently
 def test_arrays_are_the_analysis_in_either_format(session):
     out, _ = export(session, formats=("mat", "npz"), directions=24, selection=Selection([1]))
     assert not list(out.glob("user*")) and not verify(out).problems

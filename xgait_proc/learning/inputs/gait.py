@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from rigs import XgaitError, in_space, path_gradients
@@ -170,7 +171,7 @@ def _describe(walk: _Walk, bodies: list[_Body]) -> tuple[np.ndarray, np.ndarray]
     strides = [
         np.average(s * np.exp(-0.5j * phase), weights=steady) for s in (walk.sway, walk.surge)
     ]
-    columns = [paces, ramps, surge, [np.hypot(*surge[:2])], np.abs(strides)]
+    columns: list[ArrayLike] = [paces, ramps, surge, [np.hypot(*surge[:2])], np.abs(strides)]
     for body in bodies:
         step = _harmonics(pool_bins(body.power, BANDS), steady * body.weights + 1e-12, phase)
         columns.append(step.ravel() if body.weights.any() else np.full(step.size, np.nan))
