@@ -104,7 +104,7 @@ def whole_command(source: Path, peer: Path | None, work: Path) -> None:
     sizes = [file.stat().st_size / 1e6 for file in out.glob("store/*")]
     print_row("Stored for each trial", f"{np.mean(sizes):.2f} MB", f"largest {max(sizes):.2f} MB")
     again = run(*XGAIT, "process", many, "--out", out)[0]
-    print_row("Each trial of a finished run, again", f"{(again - start) / extra * 1e3:.1f} ms", "")
+    print_row(f"{base + extra} finished trials, again", f"{again:.1f} s", "")
     cores = (process(many, out, one_core=False)[0] - start) / extra
     print_row(
         "Each further trial, all cores",

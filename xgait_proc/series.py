@@ -17,7 +17,7 @@ def remove_static(samples: np.ndarray, rate: float, corner_hz: float) -> np.ndar
     static = values
     for _ in range(3):
         static = running_mean(static, half)
-    return (values - static).view(np.complex64)
+    return np.subtract(values, static, out=static).view(np.complex64)
 
 
 def quantile(values: np.ndarray, share: float) -> float:

@@ -108,8 +108,11 @@ def projected_channels(packets: Packets, rate: float) -> np.ndarray:
     _project(
         iq.view(np.int16).reshape(-1, 3, 30), weights, positions, sums.view(np.float32), counts
     )
+    del iq  # the largest array of a long recording
     filled = np.flatnonzero(counts > 0.2)
-    channels = (sums.view(np.float32)[filled] / counts[filled, None]).view(np.complex64)
+    channels = sums[filled]
+    channels.view(np.float32)[:] /= counts[filled, None]
+    del sums
     if len(filled) <= filled[-1]:
         channels = _resample(channels, filled)
     return remove_static(channels, rate, STATIC_HZ)
