@@ -26,6 +26,9 @@ Links = Annotated[
 MethodName = Annotated[
     str, typer.Option("--method", metavar="NAME", help="default, or paper for the published one.")
 ]
+Figures = Annotated[
+    bool, typer.Option("--figures", help="Also write each figure as PDF, with its CSV.")
+]
 Jobs = Annotated[
     int | None, typer.Option("--jobs", min=1, metavar="N", help="Processes. Default: all cores.")
 ]

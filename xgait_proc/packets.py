@@ -60,6 +60,11 @@ def own_stream(log: CsiLog) -> np.ndarray:
     return commonest
 
 
+def usual_antennas(present: np.ndarray) -> np.ndarray:
+    """Which sockets most records hold, given `CsiLog.present`."""
+    return present.mean(0) > 0.7
+
+
 def usable_packets(log: CsiLog, *, nominal_rate: float, use_timestamps: bool = True) -> Packets:
     """The rig's own packets that hold the usual antennas, on a repaired time axis."""
     if len(log) < 2:
@@ -67,7 +72,7 @@ def usable_packets(log: CsiLog, *, nominal_rate: float, use_timestamps: bool = T
     keep = own_stream(log)
     if (log.nrx < 3).any():
         present = log.present
-        usual = present[keep].mean(0) > 0.7
+        usual = usual_antennas(present[keep])
         if usual.sum() < 2:
             raise UnusableLinkError("it holds one antenna, and cancelling phase noise takes two")
         keep &= present[:, usual].all(1)

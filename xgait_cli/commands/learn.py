@@ -88,9 +88,7 @@ def evaluate(
     shuffle_labels: Annotated[
         bool, typer.Option("--shuffle-labels", help="The control that must score at chance.")
     ] = False,
-    figures: Annotated[
-        bool, typer.Option("--figures", help="Also write each figure as PDF, with its CSV.")
-    ] = False,
+    figures: options.Figures = False,
     user: options.Users = None,
     path: options.Paths = None,
     day: options.Days = None,

@@ -32,9 +32,7 @@ def process(
     link_sweep: Annotated[
         bool, typer.Option("--link-sweep", help="Also score every number of links.")
     ] = False,
-    figures: Annotated[
-        bool, typer.Option("--figures", help="Also write each figure as PDF, with its CSV.")
-    ] = False,
+    figures: options.Figures = False,
     user: options.Users = None,
     path: options.Paths = None,
     day: options.Days = None,

@@ -15,7 +15,7 @@ from xgait_proc.acoustic import acoustic_spectrum
 from xgait_proc.learning.captures import Capture
 from xgait_proc.learning.inputs.spec import InputSpec
 from xgait_proc.method import Method, find_method
-from xgait_proc.packets import MIN_PACKET_RATE, own_stream
+from xgait_proc.packets import MIN_PACKET_RATE, own_stream, usual_antennas
 from xgait_proc.pipeline import Analysis
 from xgait_proc.spectrum import LinkSpectrum, UnusableLinkError, check_duration
 from xgait_proc.store import TrialStore
@@ -77,7 +77,7 @@ class Source:
             if len(log) < MIN_PACKETS:
                 raise UnusableLinkError(f"it holds {len(log)} CSI records; was the transmitter on?")
             log = log.select(own_stream(log))
-            usual = log.present.mean(0) > 0.7
+            usual = usual_antennas(log.present)
             log = log.select(np.flatnonzero(log.present[:, usual].all(1)))
             times = np.maximum.accumulate(log.times)
             check_duration(times[-1])
