@@ -21,11 +21,6 @@ WALKING_SPEED = 1.0
 ACTIVITY_TRANSITION_S = 10.0
 
 
-def route_length(rig: Rig, path: int) -> float:
-    route = rig.path(path).route()
-    return sum(map(math.dist, route[:-1], route[1:]))
-
-
 class Agenda:
     """Pure bookkeeping. The coordinator's thread changes it; any thread may read it."""
 

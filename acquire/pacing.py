@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from acquire.agenda import WALKING_SPEED, Agenda, route_length
+from acquire.agenda import WALKING_SPEED, Agenda
 from rigs import Rig
 from sessions import staging
 from sessions.live import WalkDetector
@@ -23,7 +23,7 @@ LONGEST_TAKE_S = 600.0
 
 def expected_duration(rig: Rig, trial: PlannedTrial) -> float:
     """Time enough for an ordinary walk, with starting and stopping."""
-    return trial.duration_s or 3 + route_length(rig, trial.id.path or 0) / WALKING_SPEED
+    return trial.duration_s or 3 + rig.path(trial.id.path or 0).length / WALKING_SPEED
 
 
 def take_limit(
@@ -38,7 +38,7 @@ def take_limit(
         return 1.5 * expected_duration(rig, trial)
     if detector.began is None:
         return START_WITHIN_S
-    return START_WITHIN_S + route_length(rig, trial.id.path or 0) / SLOWEST_WALK
+    return START_WITHIN_S + rig.path(trial.id.path or 0).length / SLOWEST_WALK
 
 
 class Pacing:

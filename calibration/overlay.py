@@ -6,7 +6,7 @@ import numpy as np
 from calibration.apriltags import detect_tags
 from calibration.camera import Camera, on_floor
 from rigs import Rig, in_space
-from rigs.design.obstacles import evenly
+from rigs.polyline import evenly
 from rigs.spots import node_spots, walking_area
 from sessions.calibration import Calibration
 

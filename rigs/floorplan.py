@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Polygon, Rectangle
 
+from rigs.polyline import at_shares
 from rigs.rig import Rig
 from rigs.room import Room
 from rigs.spots import node_spots, tag_spots
@@ -74,8 +75,7 @@ def _draw_room(axes: Axes, room: Room, labels: bool) -> None:
 
 def _number_path(axes: Axes, route: np.ndarray, number: int) -> None:
     # A third of the way along: paths share their ends and cross in the middle.
-    along = np.r_[0, np.cumsum(np.hypot(*np.diff(route, axis=0).T))]
-    x, y = (np.interp(along[-1] * 0.3, along, axis) for axis in route.T)
+    x, y = at_shares(route, 0.3)
     disc = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "linewidth": 0, "alpha": 0.85}
     axes.text(x, y, str(number), fontsize=7, color=INK, ha="center", va="center", bbox=disc)
 

@@ -1,6 +1,5 @@
 """The `room` and `paths` sections of a rig."""
 
-import math
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -8,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from rigs.document import StrictModel
 from rigs.nodes import Point
+from rigs.polyline import distances_along, length_of
 
 Material = Annotated[
     Literal["concrete", "plaster", "glass", "wood", "metal", "fabric"],
@@ -57,9 +57,13 @@ class WalkPath(StrictModel):
     def _check_length(self) -> Self:
         if len(set(self.points)) == 1:
             raise ValueError(f"every point is {list(self.points[0])}; give two different points")
-        if (length := sum(map(math.dist, self.points, self.points[1:]))) > MAX_PATH_M:
+        if (length := length_of(self.points)) > MAX_PATH_M:
             raise ValueError(f"{length:.0f} m is over the limit of {MAX_PATH_M}; write metres")
         return self
+
+    @property
+    def length(self) -> float:
+        return length_of(self.route())
 
     def start(self, repetition: int) -> tuple[float, float]:
         return self.points[0 if repetition % 2 else -1]
@@ -70,8 +74,8 @@ class WalkPath(StrictModel):
     def route(self, repetition: int = 1) -> np.ndarray:
         """The intended route as a polyline in walking order, (point, xy)."""
         points = np.array(self.points)
-        legs = np.hypot(*np.diff(points, axis=0).T)
-        points, along = points[np.r_[True, legs > 0]], np.r_[0, np.cumsum(legs[legs > 0])]
+        along, distinct = np.unique(distances_along(points), return_index=True)
+        points = points[distinct]
         if self.curved:
             from scipy.interpolate import CubicSpline
 

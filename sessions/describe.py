@@ -7,6 +7,7 @@ import numpy as np
 
 from rigs import XgaitError, suggest
 from rigs.document import read_json_document
+from rigs.polyline import length_of
 from sessions.clip import marker_in_clip, probe_clip
 from sessions.csi import read_csi
 from sessions.fr3 import DATA, META, describe_fr3
@@ -104,7 +105,7 @@ def _truth(file: Path) -> Facts:
         "points": len(seen),
         "start": seen[0].round(3).tolist(),
         "end": seen[-1].round(3).tolist(),
-        "length_m": round(float(np.hypot(*np.diff(seen, axis=0).T).sum()), 3),
+        "length_m": round(length_of(seen), 3),
     }
 
 

@@ -65,7 +65,6 @@ def read_positions(file: Path) -> np.ndarray:
 
 def _load(file: Path) -> np.ndarray:
     try:
-        # Mapped, so that a header which claims more than the file holds allocates nothing.
-        return np.array(np.load(file, "r", allow_pickle=False), float)
-    except (ValueError, EOFError) as error:
+        return np.array(np.load(file, allow_pickle=False), float)
+    except (ValueError, EOFError, MemoryError) as error:  # a header can claim any size
         raise XgaitError(f"{file}: not a NumPy array of numbers. Make the truth again.") from error

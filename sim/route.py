@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rigs.polyline import distances_along, interpolate
 from sim.person import Person
 from sim.seeds import Wander
 
@@ -58,9 +59,9 @@ class Route:
 
 def _evenly(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Distances along a polyline about `STEP_M` apart, and the points there."""
-    along = np.r_[0, np.cumsum(np.hypot(*np.diff(points, axis=0).T))]
+    along = distances_along(points)
     even = np.linspace(0, along[-1], int(along[-1] / STEP_M) + 3)
-    return even, np.column_stack([np.interp(even, along, axis) for axis in points.T])
+    return even, interpolate(even, along, points)
 
 
 def _smooth(points: np.ndarray, sigma: float) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from rigs import Rig, StrictModel, XgaitError
+from rigs.polyline import length_of
 from sessions.names import TrialId, parse_trial
 from sessions.plan import ACTIVITY_DURATION_S
 from sim.body import facing, leftwards, place_joints, segment_radii
@@ -77,7 +78,7 @@ class Scene:
     def _path(self, mistake: Mistake | None) -> Walk | Pose:
         rig, repetition = self._rig, self.trial.repetition
         route = rig.path(int(self.trial.task)).route(repetition + (mistake == "wrong_direction"))
-        if (length := np.hypot(*np.diff(route, axis=0).T).sum()) > MAX_PATH_M:
+        if (length := length_of(route)) > MAX_PATH_M:
             raise XgaitError(
                 f"Path {self.trial.task} is {length:.0f} m long, and the simulator walks up to "
                 f"{MAX_PATH_M} m. Check that the rig's positions are in metres."

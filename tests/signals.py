@@ -4,6 +4,7 @@ import numpy as np
 import soundfile
 
 from rigs import load_rig, path_lengths
+from rigs.polyline import distances_along, interpolate
 from sessions.csi import SUBCARRIERS_HT20, encode_csi
 from xgait_proc.spectrum import LinkSpectrum
 
@@ -37,7 +38,7 @@ def tone(lengths, rate=48_000, hertz=19_000.0, seed=0):
 
 def walk(route, speed=1.1, cadence=1.8, lead_s=1.0):
     """A function from times to floor positions, with a surge at each step; and its duration."""
-    along = np.r_[0, np.cumsum(np.hypot(*np.diff(route, axis=0).T))]
+    along = distances_along(route)
     walking_s = along[-1] / speed + 0.5
     t = np.arange(0, walking_s + 2 * lead_s + 1, 0.001)
     pace = np.clip(np.minimum(t - lead_s, lead_s + walking_s - t) / 0.5, 0, 1)
@@ -45,7 +46,7 @@ def walk(route, speed=1.1, cadence=1.8, lead_s=1.0):
 
     def positions(times):
         distance = np.interp(times, t, covered / covered[-1] * along[-1])
-        return np.column_stack([np.interp(distance, along, axis) for axis in np.transpose(route)])
+        return interpolate(distance, along, np.array(route))
 
     return positions, walking_s + 2 * lead_s
 

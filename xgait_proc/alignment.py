@@ -6,13 +6,14 @@ import numpy as np
 from scipy import fft
 
 from xgait_proc.evidence import Evidence
-from xgait_proc.series import quantile, running_mean
+from xgait_proc.series import quantile, rows_at, running_mean
 from xgait_proc.spectrum import LinkSpectrum
 from xgait_proc.track import MAX_LAG_S, common_times
 
 _HOP_S = 0.025
 _CERTAIN_SIGMAS = 10
-_CUE_WEIGHTS = np.array([1, 0.8, 1])
+_CUE_WEIGHTS = np.array([1.5, 1, 0.8, *[0.6] * 8])
+"""Starts and stops, then each column of `Evidence.rhythm`."""
 
 
 def packet_shifts(spectra: Sequence[LinkSpectrum]) -> tuple[np.ndarray, np.ndarray]:
@@ -55,16 +56,15 @@ def motion_shifts(evidence: Evidence, groups: np.ndarray) -> np.ndarray:
     frames = evidence.frame_times
     span, reach = common_times(frames, _HOP_S), round(MAX_LAG_S / _HOP_S)
     times = span[0] + _HOP_S * np.arange(-10, len(span) + 10)
-    cues = np.zeros((groups.max() + 1, 3, len(times)), np.float32)
+    cues = np.zeros((groups.max() + 1, len(_CUE_WEIGHTS), len(times)), np.float32)
     for group, *link in zip(groups, frames, evidence.loudness, evidence.rhythm, strict=True):
         cues[group] += _cues(times, *link)
     size = fft.next_fast_len(len(times) + 2 * reach, real=True)
     transforms = fft.rfft(cues, size)
     lags = np.arange(-2 * reach, 2 * reach + 1)
     # [a, b, lag]: how well group a, delayed by the lag, matches group b.
-    match = np.array(
-        [fft.irfft((own.conj() * transforms).sum(1), size)[:, lags] for own in transforms]
-    )
+    by_bin = np.ascontiguousarray(transforms.transpose(2, 0, 1))
+    match = fft.irfft((by_bin.conj() @ by_bin.swapaxes(1, 2)).transpose(1, 2, 0), size)[..., lags]
     match[np.diag_indices(len(cues))] = 0
     match *= np.maximum(1 - 0.15 * (lags / reach) ** 2, 0)
     own = np.arange(-reach, reach + 1)
@@ -89,7 +89,7 @@ def motion_shifts(evidence: Evidence, groups: np.ndarray) -> np.ndarray:
 def _cues(
     times: np.ndarray, frames: np.ndarray, loudness: np.ndarray, rhythm: np.ndarray
 ) -> np.ndarray:
-    """(3, time): starts and stops, the limbs' rhythm and the torso's."""
+    """(cue, time), each at its weight."""
     whole = slice(3, -3) if len(frames) > 8 else slice(None)  # the window is cut at the ends
     level = running_mean(np.interp(times, frames[whole], loudness[whole])[:, None], 2)
     quiet, loud = quantile(level[:, 0], 0.08), quantile(level[:, 0], 0.83)
@@ -98,6 +98,7 @@ def _cues(
     blurred = running_mean(running_mean(active, 7), 7)[:, 0]
     edges = np.convolve(blurred, [1, 0, -1], "same")
     edges[0] = edges[-1] = 0
-    beats = [np.interp(times, frames, series, 0, 0) * blurred**4 for series in rhythm.T]
-    cues = np.array([edges, *beats])
+    heard = (times >= frames[0]) & (times <= frames[-1])
+    beats = rows_at(rhythm, (times - frames[0]) / (frames[1] - frames[0]))
+    cues = np.vstack([edges, beats.T * (heard * np.square(blurred * blurred))])
     return cues * (_CUE_WEIGHTS / (np.sqrt(np.einsum("ij,ij->i", cues, cues)) + 0.01))[:, None]

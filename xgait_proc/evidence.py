@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ MOVING_RATES = (0.3, 3.0)
 _NOISE_BLOCK_S = 0.25
 _MIRROR_S = 0.15
 _HALF_STEP_S = 0.25
+_BAND_EDGES = (0.15, 0.7, 1.4, 2.0, 2.5, 3.0, 3.6, 4.4, 5.1)
+_HUSH = 0.3
 _CLEAR_OF_NOISE = 4.0
 _SECONDS_PER_METRE = {"acoustic": 1 / 343}
 
@@ -46,15 +48,18 @@ class Evidence:
     loudness: list[np.ndarray]
     """For each link, (frame,): the log of its moving echoes' power over its noise."""
     rhythm: list[np.ndarray]
-    """For each link, (frame, 2): how limbs and torso speed up with each step, at unit scale."""
+    """For each link, (frame, cue): how the torso, the limbs and bands of speed swing each step."""
+    breadth: list[np.ndarray]
+    """For each link, (frame,): all its support, as the width in m/s of one clear ridge."""
 
     def of(self, links: Sequence[int]) -> "Evidence":
         maps = Maps(*(part[list(links)] for part in self.maps))
-        return Evidence(maps, [self.loudness[i] for i in links], [self.rhythm[i] for i in links])
+        series = self.loudness, self.rhythm, self.breadth
+        return Evidence(maps, *([each[i] for i in links] for each in series))
 
     def shifted(self, shifts: np.ndarray) -> "Evidence":
         maps = self.maps._replace(first=self.maps.first + shifts)
-        return Evidence(maps, self.loudness, self.rhythm)
+        return Evidence(maps, self.loudness, self.rhythm, self.breadth)
 
     @cached_property
     def frame_times(self) -> list[np.ndarray]:
@@ -73,7 +78,7 @@ def weigh_spectra(spectra: Sequence[LinkSpectrum], parameters: SmootherParameter
     frames = np.array([len(spectrum.times) for spectrum in spectra])
     bins = 2 * int(MAX_TORSO_RATE / steps.min()) + 1
     support = np.zeros((len(spectra), frames.max(), bins), np.float32)
-    loudness, rhythm = [], []
+    loudness, rhythm, breadth = [], [], []
     for spectrum, target in zip(spectra, support, strict=True):
         power, speed = spectrum.power, np.abs(spectrum.rates).astype(np.float32)
         floor, white = noise_floor(spectrum)
@@ -84,13 +89,16 @@ def weigh_spectra(spectra: Sequence[LinkSpectrum], parameters: SmootherParameter
         mirror = np.minimum(speed / MOVING_RATES[0], 1) * np.float32(parameters.mirror / 3)
         tilt = (1 + 2 * np.minimum(speed, 2.5)) ** np.float32(parameters.tilt)
         _support(power, diffuse, floor, mirror, tilt, _CLEAR_OF_NOISE * white, target)
-        rhythm.append(_rhythm(spectrum, floor, target))
+        filled = target[: len(power)]
+        breadth.append(_total(filled) * spectrum.rate_step)
+        rhythm.append(_rhythm(spectrum, floor, filled))
     first, hop = np.array([(s.times[0], s.hop_s) for s in spectra]).T.copy()
     ends = np.array([spectrum.link.ends for spectrum in spectra])
     if not parameters.use_heights:
         ends[..., 2] = BODY_HEIGHT_M
     slowness = np.array([_SECONDS_PER_METRE.get(s.link.modality, 0.0) for s in spectra])
-    return Evidence(Maps(support, first, hop, frames, steps, ends, slowness), loudness, rhythm)
+    maps = Maps(support, first, hop, frames, steps, ends, slowness)
+    return Evidence(maps, loudness, rhythm, breadth)
 
 
 def noise_floor(spectrum: LinkSpectrum) -> tuple[np.ndarray, float]:
@@ -119,18 +127,39 @@ def _less_broadband(power: np.ndarray, speed: np.ndarray, white: float) -> np.nd
 
 
 def _rhythm(spectrum: LinkSpectrum, floor: np.ndarray, support: np.ndarray) -> np.ndarray:
-    """Every echo of the walker, direct or not, spreads and quickens once a step."""
+    """Every echo of the walker, direct or not, quickens and spreads once a step.
+
+    Echoes by way of walls fill the same bands of speed at the same moments on every link, so the
+    bands time the links best in just those rooms where the torso's ridge is poor.
+    """
     # A fourth root lets the faint limbs count beside the torso.
     faint = np.sqrt(np.sqrt(np.maximum(spectrum.power / floor - 2, 0)))
-    spread = (faint @ np.square(spectrum.rates, dtype=np.float32) + 0.01) / (_total(faint) + 0.01)
-    support = support[: len(faint)]
+    moments = faint @ _moments(len(spectrum.rates), round(spectrum.rate_step, 6))
     speeds = np.abs(np.arange(support.shape[1], dtype=np.float32) - support.shape[1] // 2)
-    torso = support @ speeds / (_total(support) + 0.05)
-    half = round(_HALF_STEP_S / spectrum.hop_s)
-    series = np.column_stack([np.log(spread), torso]).astype(float)
+    series = np.log(moments + _HUSH, dtype=float)
+    series[:, 1] -= series[:, 0]
+    series[:, 0] = support @ speeds / (_total(support) + 0.05)
+    return _swings(series, round(_HALF_STEP_S / spectrum.hop_s))
+
+
+@lru_cache(maxsize=64)
+def _moments(bins: int, step: float) -> np.ndarray:
+    """(bin, moment): weights for a frame's mean, its spread, and its mean in each band."""
+    speeds = np.abs(np.arange(bins) - bins // 2) * step
+    bands = np.digitize(speeds, _BAND_EDGES)[:, None] == np.arange(1, len(_BAND_EDGES))
+    members = np.column_stack([speeds < _BAND_EDGES[-1]] * 2 + [bands])
+    weights = members / np.maximum(members.sum(0), 1)
+    weights[:, 1] *= speeds**2
+    return weights.astype(np.float32)
+
+
+@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+def _swings(series: np.ndarray, half: int) -> np.ndarray:
+    """What each column does within a step, at unit scale."""
     swing = running_mean(series, 1) - running_mean(series, half)
     energy = swing * swing
-    return swing / np.sqrt(np.abs(running_mean(energy, 2 * half)) + 0.3 * energy.mean(0) + 1e-12)
+    usual = 0.3 * energy.sum(0) / len(energy)
+    return swing / np.sqrt(np.abs(running_mean(energy, 2 * half)) + usual + 1e-12)
 
 
 def _total(rows: np.ndarray) -> np.ndarray:

@@ -73,8 +73,7 @@ def _covariances(precisions: np.ndarray, noise: np.ndarray, out: Gains) -> None:
 def smooth(problem: Gains, values: np.ndarray, x: float, y: float) -> tuple[np.ndarray, np.ndarray]:
     """The most likely states from the start (x, y), and the innovations.
 
-    Both are linear in the start and the values, so from (0, 0) they give the response to a
-    disturbance. The backward pass is Bryson and Frazier's, which inverts no matrix.
+    The backward pass is Bryson and Frazier's, which inverts no matrix.
     """
     rows, gains, weights, covariances, step = problem
     steps, count = values.shape
@@ -101,4 +100,21 @@ def smooth(problem: Gains, values: np.ndarray, x: float, y: float) -> tuple[np.n
             a, b = a + rows[t, m, 0] * news, b + rows[t, m, 1] * news
             c, d = c + rows[t, m, 2] * news, d + rows[t, m, 3] * news
         c, d = c + step * a, d + step * b
+    return states, errors
+
+
+@njit(cache=True, nogil=True)
+def respond(problem: Gains, disturbances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What each disturbance adds to the results of `smooth`, which is linear.
+
+    :param disturbances: (disturbance, time, measurement), of the first few measurements.
+    """
+    count, steps, disturbed = disturbances.shape
+    values = np.zeros(problem.weights.shape)
+    states, errors = np.empty((count, steps, 4)), np.empty((count, steps, values.shape[1]))
+    for i in range(count):
+        for t in range(steps):
+            for m in range(disturbed):
+                values[t, m] = disturbances[i, t, m]
+        states[i], errors[i] = smooth(problem, values, 0.0, 0.0)
     return states, errors

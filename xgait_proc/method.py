@@ -1,7 +1,7 @@
 """A method is a choice of stages and their parameters. There is one pipeline."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from rigs import XgaitError, suggest
 
@@ -66,9 +66,9 @@ class Method:
     acoustic: AcousticParameters
     tracker: SmootherParameters | Literal["ridge"]
 
-    def with_reassignment(self) -> Self:
+    def with_spectrograms(self, **changes: Any) -> Self:
         wifi, acoustic = (
-            replace(part.spectrogram, reassigned=True) for part in (self.wifi, self.acoustic)
+            replace(part.spectrogram, **changes) for part in (self.wifi, self.acoustic)
         )
         return replace(
             self,

@@ -1,5 +1,6 @@
 """Choosing a log's usable packets and giving each a time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,8 @@ MIN_PACKET_RATE = 80.0
 """Below this a walking torso's Doppler shift aliases."""
 
 JITTER_SLOTS = 4096
+BLOCK_PACKETS = 1 << 15
+"""Unpacked at a time, so that a long log is not in memory twice."""
 
 _STRAY_S = 0.05
 
@@ -26,12 +29,20 @@ class Packets:
     rate: float
     """Packets per second while they flow, whatever was lost."""
 
-    def iq(self) -> np.ndarray:
-        """The first stream's int8 (packet, socket, subcarrier, I or Q), phase jumps undone."""
-        iq = self.log.iq()[:, 0]
-        strongest = np.abs(iq[:: len(iq) // 16 + 1], dtype=np.int32).sum((0, 2, 3)).argmax()
-        undo_phase_jumps(iq, int(strongest))
-        return iq
+    def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """Which packets, and their first stream with phase jumps undone.
+
+        Each is int8 (packet, socket, subcarrier, I or Q), and ends with the next one's first.
+        """
+        usual, strongest = np.zeros((3, 3), np.complex64), None
+        for first in range(0, len(self.log) - 1, BLOCK_PACKETS):
+            which = slice(first, first + BLOCK_PACKETS + 1)
+            iq = self.log.select(which).iq()[:, 0]
+            if strongest is None:
+                sample = np.abs(iq[:: len(iq) // 16 + 1], dtype=np.int32)
+                strongest = int(sample.sum((0, 2, 3)).argmax())
+            _undo_phase_jumps(iq, strongest, usual)
+            yield which, iq
 
     def jitter(self, nominal_rate: float) -> Jitter:
         slots = (self.times[:JITTER_SLOTS] - self.times[0]) * nominal_rate
@@ -102,13 +113,14 @@ def usable_packets(log: CsiLog, *, nominal_rate: float, use_timestamps: bool = T
 
 
 @njit(cache=True, fastmath=True, nogil=True)
-def undo_phase_jumps(iq: np.ndarray, reference: int) -> None:
+def _undo_phase_jumps(iq: np.ndarray, reference: int, usual: np.ndarray) -> None:
     """Turn back, in place, antennas that jumped by a multiple of 90 degrees.
 
     The card's receive chains do that in some packets. The phase between two antennas hardly
-    moves from one packet to the next, so a few subcarriers show it.
+    moves from one packet to the next, so a few subcarriers show it. `usual` follows it, from one
+    call to the next.
     """
-    usual, product = np.zeros((3, 3), np.complex64), np.empty(3, np.complex64)
+    product = np.empty(3, np.complex64)
     for n in range(len(iq)):
         for a in range(3):
             if a == reference:

@@ -3,6 +3,7 @@
 import multiprocessing
 import operator
 import os
+import pickle
 import signal
 import threading
 import time
@@ -49,6 +50,8 @@ def map_items(
     if scheduler:
         yield from _on_cluster(function, items, on_crash, scheduler)
         return
+    # A pool would hang on this fault, and only in runs long enough to start one.
+    pickle.dumps((function, items[:1]))
     _keep_heap()
     workers, done, spent = jobs or usable_cores(), 0, 0.0
     with threadpool_limits(1):

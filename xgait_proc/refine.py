@@ -12,6 +12,8 @@ from xgait_proc.search import compiled_gradient
 STEP_S = 0.05
 
 _LOOK_AHEAD_S = 0.02
+_OVERSHOOT = 1.5
+"""A window's centre of mass lies short of the ridge that pulls it."""
 
 
 class Readings(NamedTuple):
@@ -81,6 +83,18 @@ def _read(
                 area, mass, moment = area + taper, mass + level, moment + level * offset
             out.measured[t, link] += moment / (mass + 0.01 * area) * step
             out.strength[t, link] = mass / area if area > 0.1 else 0
+
+
+@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+def linearise(seen: Readings, states: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
+    """Write the readings into the first columns of a Kalman problem about `states`."""
+    for t in range(len(states)):
+        for link in range(seen.rows.shape[1]):
+            value = _OVERSHOOT * (seen.measured[t, link] - seen.predicted[t, link])
+            for i in range(4):
+                rows[t, link, i] = seen.rows[t, link, i]
+                value += seen.rows[t, link, i] * states[t, i]
+            values[t, link] = value
 
 
 @njit(cache=True, fastmath=True, nogil=True, error_model="numpy")

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+from rigs.polyline import at_shares, length_of
 from sessions.truth import Truth
 from xgait_proc.track import Track
 
 CURVE_POINTS = 200
+
+_SHARES = np.linspace(0, 1, CURVE_POINTS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,26 +29,19 @@ class Score:
 
 
 def score_track(track: Track, truth: Truth) -> Score:
-    estimate, length = _by_arc_length(track.positions)
-    actual, true_length = _by_arc_length(truth.positions)
+    estimate, actual = at_shares(track.positions, _SHARES), at_shares(truth.positions, _SHARES)
     path_error, point_errors = _warp(estimate, actual)
     timed_error = None
     if truth.times is not None:
-        at_frames = [np.interp(truth.times, track.times, axis) for axis in track.positions.T]
-        timed_error = float(np.hypot(*(at_frames - truth.positions.T)).mean())
+        timed_error = float(np.hypot(*(track.at(truth.times) - truth.positions).T).mean())
     end_error = float(np.hypot(*(estimate[-1] - actual[-1])))
-    return Score(path_error, end_error, length / max(true_length, 1e-9), point_errors, timed_error)
+    length_ratio = track.length / max(length_of(truth.positions), 1e-9)
+    return Score(path_error, end_error, length_ratio, point_errors, timed_error)
 
 
 def path_error(a: np.ndarray, b: np.ndarray) -> float:
     """`Score.path_error` between two polylines, (point, xy)."""
-    return _warp(_by_arc_length(a)[0], _by_arc_length(b)[0])[0]
-
-
-def _by_arc_length(curve: np.ndarray) -> tuple[np.ndarray, float]:
-    along = np.cumsum(np.hypot(*np.diff(curve, axis=0, prepend=curve[:1]).T))
-    even = np.linspace(0, along[-1], CURVE_POINTS)
-    return np.column_stack([np.interp(even, along, axis) for axis in curve.T]), float(along[-1])
+    return _warp(at_shares(a, _SHARES), at_shares(b, _SHARES))[0]
 
 
 @njit(cache=True, nogil=True)
@@ -55,9 +51,11 @@ def _warp(a: np.ndarray, b: np.ndarray) -> tuple[float, np.ndarray]:
     cost = np.full((len(a) + 1, len(b) + 1), np.inf)
     cost[0, 0] = 0
     for i in range(len(a)):
+        row, above, below, total = distance[i], cost[i], cost[i + 1, 1:], np.inf
         for j in range(len(b)):
-            here = distance[i, j] = np.sqrt((a[i, 0] - b[j, 0]) ** 2 + (a[i, 1] - b[j, 1]) ** 2)
-            cost[i + 1, j + 1] = min(min(cost[i, j] + here, cost[i, j + 1]), cost[i + 1, j]) + here
+            row[j] = np.sqrt((a[i, 0] - b[j, 0]) ** 2 + (a[i, 1] - b[j, 1]) ** 2)
+        for j in range(len(b)):
+            below[j] = total = min(min(above[j] + row[j], above[j + 1]), total) + row[j]
     totals, matches = np.zeros(len(a)), np.zeros(len(a))
     i, j = len(a) - 1, len(b) - 1
     while i >= 0 and j >= 0:

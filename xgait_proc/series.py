@@ -43,3 +43,15 @@ def running_mean(values: np.ndarray, half: int) -> np.ndarray:
             for c in range(columns):
                 out[lead - half, c] = total[c] * share
     return out
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def rows_at(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """A 2-D array read between its rows. Beyond its ends, they hold."""
+    out = np.empty((len(places), values.shape[1]), values.dtype)
+    for i, place in enumerate(places):
+        before = min(max(int(place), 0), len(values) - 2)
+        share = min(max(place - before, 0), 1)
+        for c in range(values.shape[1]):
+            out[i, c] = values[before, c] * (1 - share) + values[before + 1, c] * share
+    return out

@@ -7,6 +7,8 @@ from typing import Protocol
 import numpy as np
 from scipy import ndimage
 
+from rigs.polyline import interpolate, length_of
+
 MAX_LAG_S = 1.25
 """How far apart in time the motion may find two links."""
 WALKING_SPEED = 0.25
@@ -32,7 +34,7 @@ class Track:
 
     @property
     def length(self) -> float:
-        return float(np.hypot(*np.diff(self.positions, axis=0).T).sum())
+        return length_of(self.positions)
 
     @property
     def speeds(self) -> np.ndarray:
@@ -44,6 +46,10 @@ class Track:
         if self.uncertainty is None:
             return None
         return float(np.average(self.uncertainty, weights=self.speeds + 1e-6))
+
+    def at(self, times: np.ndarray) -> np.ndarray:
+        """(time, xy): where the walker is at other times than the track's own."""
+        return interpolate(times, self.times, self.positions)
 
     def headings(self) -> np.ndarray:
         """Radians from +x: the direction walked over about a stride, held while standing."""

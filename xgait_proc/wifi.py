@@ -14,7 +14,7 @@ from rigs import Link
 from sessions.csi import CsiLog
 from xgait_proc.method import DEFAULT, WifiParameters
 from xgait_proc.packets import Packets, usable_packets
-from xgait_proc.series import remove_static
+from xgait_proc.series import remove_static, rows_at
 from xgait_proc.spectrum import Baseband, LinkSpectrum, UnusableLinkError, link_spectrum
 
 STATIC_HZ = 2.0
@@ -55,17 +55,19 @@ def wifi_spectrum(
 
 def principal_components(channels: np.ndarray, count: int) -> np.ndarray:
     """The strongest components of (sample, channel), as (component, sample)."""
-    covariance = channels.conj().T @ channels
-    size = len(covariance)
-    _, vectors = linalg.eigh(covariance, subset_by_index=(max(size - count, 0), size - 1))
-    return vectors.T[::-1] @ channels.T
+    covariance = linalg.blas.cherk(1, channels.T, lower=True)
+    strongest = max(len(covariance) - count, 0), len(covariance) - 1
+    _, vectors = linalg.eigh(covariance, subset_by_index=strongest, check_finite=False)
+    return vectors.T[::-1].conj() @ channels.T
 
 
 def ratio_channels(packets: Packets) -> np.ndarray:
     """The published CSI ratio: band-passed and standardised, (sample, channel)."""
     from scipy import signal  # slow to import, and only this method needs it
 
-    csi = packets.iq().astype(np.float32).view(np.complex64)[..., 0]
+    csi = np.empty((len(packets.log), 3, 30), np.complex64)
+    for which, iq in packets.blocks():
+        csi[which] = iq.astype(np.float32).view(np.complex64)[..., 0]
     amplitude = np.abs(csi) * packets.log.scale().astype(np.float32)[:, None, None]
     steadiness = (amplitude.mean(0) / (amplitude.std(0) + 1e-12)).mean(1)
     reference = csi[:, [steadiness.argmax()]]
@@ -88,9 +90,7 @@ def ratio_channels(packets: Packets) -> np.ndarray:
 def _resample(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """Rows taken at uneven positions, interpolated to whole ones."""
     index = np.interp(np.arange(int(positions[-1]) + 1), positions, np.arange(len(positions)))
-    before = np.minimum(index.astype(int), len(values) - 2)
-    share = (index - before).astype(np.float32)[:, None]
-    return values[before] * (1 - share) + values[before + 1] * share
+    return rows_at(values, index)
 
 
 def projected_channels(packets: Packets, rate: float) -> np.ndarray:
@@ -101,14 +101,13 @@ def projected_channels(packets: Packets, rate: float) -> np.ndarray:
     channel never fades.
     """
     positions = (packets.times - packets.times[0]) * rate
-    iq = packets.iq()
-    weights = _static_direction(iq[:: len(iq) // 200 + 1])
     sums = np.zeros((int(positions[-1]) + 2, 3 * _GROUPS), np.complex64)
-    counts = np.zeros(len(sums), np.float32)
-    _project(
-        iq.view(np.int16).reshape(-1, 3, 30), weights, positions, sums.view(np.float32), counts
-    )
-    del iq  # the largest array of a long recording
+    counts, weights = np.zeros(len(sums), np.float32), None
+    for which, iq in packets.blocks():
+        if weights is None:
+            weights = _static_direction(iq[:: len(iq) // 200 + 1])
+        pairs = iq.view(np.int16).reshape(-1, 3, 30)
+        _project(pairs, weights, positions[which], sums.view(np.float32), counts)
     filled = np.flatnonzero(counts > 0.2)
     channels = sums[filled]
     channels.view(np.float32)[:] /= counts[filled, None]
@@ -138,15 +137,19 @@ def _project(
 ) -> None:
     """Divide each packet by its projection and share it between the two nearest samples.
 
-    Real and imaginary parts lie apart, in rows padded to 32, which the processor takes 8 at a time.
+    Real and imaginary parts lie apart, in rows of 32, which the processor takes 8 at a time. A row
+    runs on into the next, where it has no weight, and so the last packet is left out.
     """
+    values = iq.reshape(-1)
     real, imag = np.zeros((3, 32), np.float32), np.zeros((3, 32), np.float32)
     divisor = np.zeros((2, 32), np.float32)
     pending = np.zeros((2, 2, 3, 32), np.float32)  # the earlier and the later sample
-    for n in range(len(iq)):
+    earlier, later = pending[0].reshape(-1), pending[1].reshape(-1)
+    for n in range(len(iq) - 1):
         for a in range(3):
-            for k in range(30):
-                real[a, k], imag[a, k] = np.int8(iq[n, a, k]), iq[n, a, k] >> 8
+            pairs = values[np.uint64(90 * n + 30 * a) :]
+            for k in range(32):
+                real[a, k], imag[a, k] = np.int8(pairs[k]), np.int32(pairs[k] >> 8)
         for k in range(32):
             x = y = np.float32(0)
             for a in range(3):
@@ -167,14 +170,15 @@ def _project(
                 pending[0, 1, a, k] += early * y
                 pending[1, 0, a, k] += late * x
                 pending[1, 1, a, k] += late * y
-        advance = min(int(positions[n + 1]) - row, 2) if n + 1 < len(iq) else 2
+        advance = min(int(positions[n + 1]) - row, 2) if n + 2 < len(iq) else 2
         for done in range(advance):
+            sample = sums[row + done]
             for part in range(2):
                 for a in range(3):
                     for group in range(_GROUPS):
                         total = np.float32(0)
                         for k in range(SUBCARRIERS_PER_GROUP):
                             total += pending[0, part, a, group * SUBCARRIERS_PER_GROUP + k]
-                        sums[row + done, 2 * (a * _GROUPS + group) + part] += total
-                    for k in range(32):
-                        pending[0, part, a, k], pending[1, part, a, k] = pending[1, part, a, k], 0
+                        sample[2 * (a * _GROUPS + group) + part] += total
+            for k in range(len(later)):
+                earlier[k], later[k] = later[k], 0

@@ -6,6 +6,8 @@ import numpy as np
 from rich.segment import Segment
 from rich.style import Style
 
+from rigs.polyline import evenly
+
 _BITS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
 _BRAILLE = 0x2800
 
@@ -31,9 +33,7 @@ class Dots:
 
     def line(self, points: np.ndarray, style: str, every: float = 0.7, cover: bool = False) -> None:
         """A polyline with a dot every so many dots of its length."""
-        along = np.r_[0, np.cumsum(np.hypot(*np.diff(points, axis=0).T))]
-        steps = np.linspace(0, along[-1], min(int(along[-1] / every) + 2, 5000))
-        self.plot(np.column_stack([np.interp(steps, along, a) for a in points.T]), style, cover)
+        self.plot(evenly(points, every, most=5000), style, cover)
 
     def write(self, point: np.ndarray, text: str, style: str) -> None:
         """Put one-cell characters at a dot, moved left if they would not fit."""

@@ -10,6 +10,7 @@ from operator_tui.widgets.dots import Dots
 from operator_tui.widgets.sketch import Sketch
 from operator_tui.wording import ACCENT, CAUTION, FAINT, GOOD, plain
 from rigs import Rig
+from rigs.polyline import at_shares
 from rigs.spots import node_spots, walking_area
 from sessions.names import TrialId
 
@@ -96,10 +97,7 @@ def _draw_walk(dots: Dots, place: _Projection, rig: Rig, walk: Walk) -> None:
         dots.line(track := place(walk.track), f"bold {CAUTION}")
         dots.write(track[-1], "●", CAUTION)
     else:
-        along = np.r_[0, np.cumsum(np.hypot(*np.diff(route, axis=0).T))]
-        here, ahead = np.array(
-            [np.interp(along[-1] * np.r_[0.35, 0.37], along, a) for a in route.T]
-        ).T
+        here, ahead = at_shares(route, [0.35, 0.37])
         turn = np.arctan2(here[1] - ahead[1], ahead[0] - here[0])
         dots.write(here, ARROWS[round(turn / (np.pi / 4)) % 8], f"bold {ACCENT}")
     dots.write(route[-1], "E", f"bold {ACCENT}")

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rigs.design.obstacles import evenly, hidden, obstacles_of
+from rigs.design.obstacles import hidden, obstacles_of
 from rigs.geometry import in_space
+from rigs.polyline import evenly
 from rigs.rig import Rig
 from rigs.spots import walking_middle
 

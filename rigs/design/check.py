@@ -10,12 +10,13 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from rigs.design.filming import walker_in_picture
-from rigs.design.obstacles import ON_WALL_M, Obstacle, box_of, evenly, obstacles_of
+from rigs.design.obstacles import ON_WALL_M, Obstacle, box_of, obstacles_of
 from rigs.document import Document, Key, read_document
 from rigs.errors import XgaitError, suggest
 from rigs.geometry import in_space, path_gradients
 from rigs.loading import load_rig
 from rigs.nodes import Position
+from rigs.polyline import evenly
 from rigs.rig import Rig
 from rigs.room import Furniture, Room, WalkPath, Wall
 from rigs.spots import Spot, find_nodes

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.path import Path
 
+from rigs.polyline import evenly
 from rigs.room import Furniture, Room
 
 ON_WALL_M = 0.05
@@ -78,13 +79,6 @@ def free(obstacles: list[Obstacle], points: np.ndarray, clearance: float) -> np.
         allowed &= obstacle.encloses(points) == (obstacle.kind == "outline")
         allowed &= obstacle.distance(points) >= clearance - 1e-9
     return allowed
-
-
-def evenly(polyline: np.ndarray, step: float, most: int = 2000) -> np.ndarray:
-    """Points about a step apart along a polyline, both ends included."""
-    along = np.r_[0, np.cumsum(np.hypot(*np.diff(polyline, axis=0).T))]
-    stations = np.linspace(0, along[-1], min(int(along[-1] / step) + 2, most))
-    return np.column_stack([np.interp(stations, along, axis) for axis in polyline.T])
 
 
 def along_walls(room: Room, step: float, gap: float) -> tuple[np.ndarray, np.ndarray]:

@@ -14,9 +14,10 @@ from rigs.design.accuracy import (
     legs_to,
     path_points,
 )
-from rigs.design.obstacles import along_walls, evenly, obstacles_of
+from rigs.design.obstacles import along_walls, obstacles_of
 from rigs.errors import XgaitError, suggest
 from rigs.geometry import in_space
+from rigs.polyline import evenly
 from rigs.rig import Rig
 from rigs.spots import Spot, node_spots, walking_area
 

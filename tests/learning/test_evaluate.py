@@ -193,6 +193,14 @@ def test_folds_run_on_a_cluster(score, logs, place, tmp_path):
     assert found.headline.scores == score(logs, **settings).headline.scores
 
 
+def test_folds_in_worker_processes_score_as_they_do_here(score, logs, place, tmp_path):
+    settings = {"task": "activity", "split": "user"}
+    here = score(logs, **settings)
+    shutil.copytree(place.out / "features/motion", tmp_path / "features/motion")
+    away = evaluate([logs], Experiment(**settings), replace(place, out=tmp_path, jobs=2))
+    assert away.headline.scores == here.headline.scores
+
+
 def test_real_activities_for_a_new_user_and_a_new_session(score, recordings):
     found = score(recordings / "activities", task="activity", sweep={"split": ("user", "session")})
     assert accuracies(found)["split user"] >= 0.78 and accuracies(found)["split session"] >= 0.65

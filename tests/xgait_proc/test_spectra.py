@@ -14,7 +14,9 @@ from xgait_proc.spectrum import UnusableLinkError
 from xgait_proc.wifi import wifi_spectrum
 
 METHODS = pytest.mark.parametrize(
-    "method", [DEFAULT, PAPER, PAPER.with_reassignment()], ids=["default", "paper", "reassigned"]
+    "method",
+    [DEFAULT, PAPER, PAPER.with_spectrograms(reassigned=True)],
+    ids=["default", "paper", "reassigned"],
 )
 TIMES = np.arange(0, 3, 0.001)
 
@@ -92,6 +94,16 @@ def test_oddities_of_the_card_leave_the_ridge_alone(method, oddity):
     spectrum = wifi(b"".join(records), method)
     np.testing.assert_allclose(ridge_of(spectrum), 1, atol=0.07)
     assert np.median(spectrum.power.max(1) / np.median(spectrum.power, axis=1)) > 1000
+
+
+@METHODS
+def test_a_log_unpacked_in_blocks_gives_the_same_spectrum(method, monkeypatch):
+    csi = csi_values(TIMES)
+    csi[650:1500, :, 1] *= 1j  # a jump that lasts past the end of a block
+    data = encode_csi(csi, np.rint(TIMES * 1e6))
+    whole = wifi(data, method).power
+    monkeypatch.setattr("xgait_proc.packets.BLOCK_PACKETS", 700)
+    np.testing.assert_allclose(wifi(data, method).power, whole, atol=0.02 * whole.max())
 
 
 @pytest.mark.parametrize(

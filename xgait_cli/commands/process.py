@@ -44,7 +44,7 @@ def process(
     from xgait_proc.method import find_method
     from xgait_proc.summary import Settings
 
-    chosen = find_method(method).with_reassignment() if reassigned else find_method(method)
+    chosen = find_method(method).with_spectrograms(reassigned=reassigned)
     settings = Settings(out, chosen, links, pin_end, link_sweep)
     selection = Selection(user or (), path or (), day or ())
     run(folders, settings, figures=figures, selection=selection, jobs=jobs, scheduler=scheduler)

@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save
 from rigs import XgaitError
 from xgait_proc.learning.features import Workplace, code_digest
 from xgait_proc.learning.inputs.spec import InputSpec
-from xgait_proc.learning.models.base import Classifier, History, Training
+from xgait_proc.learning.models.base import Classifier, History, Training, unwatched
 from xgait_proc.learning.models.catalogue import NETWORKS, build
 from xgait_proc.learning.samples import Samples
 from xgait_proc.parallel import map_items, usable_cores
@@ -112,7 +112,7 @@ def run_fits(fits: Sequence[Fit], place: Workplace) -> dict[Path, Outcome | str]
     return done
 
 
-def _run(fit: Fit, progress: Callable[[float], None] = lambda share: None) -> Outcome | str:
+def _run(fit: Fit, progress: Callable[[float], None] = unwatched) -> Outcome | str:
     began, lesson = time.monotonic(), fit.lesson
     try:
         model, history = _trained(fit, progress)

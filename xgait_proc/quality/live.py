@@ -168,5 +168,4 @@ class WalkWatcher:
 
 
 def walk_detector(rig: Rig, trial: TrialId) -> WalkWatcher:
-    route = rig.path(trial.path).route() if trial.path else np.zeros((1, 2))
-    return WalkWatcher(rig, float(np.hypot(*np.diff(route, axis=0).T).sum()))
+    return WalkWatcher(rig, rig.path(trial.path).length if trial.path else 0)

@@ -12,6 +12,7 @@ from numba import njit
 from scipy import ndimage
 
 from rigs import path_lengths
+from rigs.polyline import distances_along, interpolate
 from xgait_proc.quality.motion import Span, motion_level, noise_floor
 from xgait_proc.spectrum import LinkSpectrum
 
@@ -52,13 +53,12 @@ class RouteFitter:
 
     def fit(self, route: np.ndarray) -> RouteFit:
         """:param route: (point, xy) in walking order."""
-        along = np.r_[0, np.cumsum(np.hypot(*np.diff(route, axis=0).T))]
+        along = distances_along(route)
         cells = np.arange(0, along[-1] + CELL_M / 2, CELL_M)
         steps, links, _ = self._scores.shape
         stride = round(MAX_SPEED * STEP_S / CELL_M)
-        reachable = cells[: steps * stride + 1]
-        points = np.column_stack([np.interp(reachable, along, axis) for axis in route.T])
-        lengths = path_lengths(points, self._ends) / (STEP_S * _RATE_STEP)
+        reachable = interpolate(cells[: steps * stride + 1], along, route)
+        lengths = path_lengths(reachable, self._ends) / (STEP_S * _RATE_STEP)
         misfits = -_best_totals(self._scores, lengths, stride) / (steps * links)
         whole = misfits[int(NEARLY_ALL * len(cells)) :].min(initial=1.0)
         return RouteFit(float(whole), float(misfits.min()), float(misfits.argmin() / len(cells)))

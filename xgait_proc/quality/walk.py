@@ -74,7 +74,7 @@ def judge_walk(
 
     track = track_spectra(spectra, start)
     times = np.linspace(walk.start - EDGE_S, walk.end + EDGE_S, TRACK_POINTS)
-    points = np.column_stack([np.interp(times, track.times, axis) for axis in track.positions.T])
+    points = track.at(times)
     return Verdict(findings=findings, track=points.round(2).tolist())
 
 

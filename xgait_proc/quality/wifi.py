@@ -145,7 +145,7 @@ def _check_phase(own: CsiLog) -> Iterator[Finding]:
         yield Finding(
             check="phase_jumps",
             message=f"The phase between antennas jumps by quarter turns at {share:.1%} of the "
-            "packets, which smears the Doppler spectrum.",
+            "packets. xgait undoes such jumps when it tracks, but other tools may not.",
             remedy="The card does this at 2.4 GHz: use a 5 GHz channel. There, re-initialise it.",
             fatal=False,
         )

@@ -14,7 +14,7 @@ from sessions.wav import read_wav
 from xgait_proc.acoustic import acoustic_spectrum
 from xgait_proc.learning.captures import Capture
 from xgait_proc.learning.inputs.spec import InputSpec
-from xgait_proc.method import Method, find_method
+from xgait_proc.method import find_method
 from xgait_proc.packets import MIN_PACKET_RATE, own_stream, usual_antennas
 from xgait_proc.pipeline import Analysis
 from xgait_proc.spectrum import LinkSpectrum, UnusableLinkError, check_duration
@@ -51,7 +51,9 @@ class Source:
             )
         links = ",".join(self.spec.links)
         method = find_method(self.spec.method)
-        method = _with_feet(method) if self.spec.name == "gait" else method
+        method = (
+            method.with_spectrograms(max_rate=FOOT_RATE) if self.spec.name == "gait" else method
+        )
         return Analysis(self.trial, method=method, links=links, store=self._store)
 
     def spectra(self, links: Sequence[str]) -> dict[str, LinkSpectrum]:
@@ -124,14 +126,3 @@ class Source:
         return acoustic_spectrum(
             audio.samples, audio.rate, link, tone_hz=tone, parameters=method.acoustic
         )
-
-
-def _with_feet(method: Method) -> Method:
-    wifi, acoustic = (
-        replace(part.spectrogram, max_rate=FOOT_RATE) for part in (method.wifi, method.acoustic)
-    )
-    return replace(
-        method,
-        wifi=replace(method.wifi, spectrogram=wifi),
-        acoustic=replace(method.acoustic, spectrogram=acoustic),
-    )

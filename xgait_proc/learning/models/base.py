@@ -16,6 +16,10 @@ PRIOR_STRENGTH = 3.0
 """How firmly members keep their usual weights, in nats for a change of their own size."""
 
 
+def unwatched(share: float) -> None:
+    """Progress that nobody follows. A lambda could not be sent to a worker."""
+
+
 @dataclass(frozen=True)
 class Training:
     """The circumstances of one fit."""
@@ -26,7 +30,7 @@ class Training:
     epochs: int | None = None
     minutes: float | None = None
     checkpoint: Path | None = None
-    progress: Callable[[float], None] = lambda share: None
+    progress: Callable[[float], None] = unwatched
 
 
 @dataclass(frozen=True)
