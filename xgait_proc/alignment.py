@@ -12,7 +12,7 @@ from xgait_proc.track import MAX_LAG_S, common_times
 
 _HOP_S = 0.025
 _CERTAIN_SIGMAS = 10
-_CUE_WEIGHTS = np.array([1.5, 1, 0.8, *[0.6] * 8])
+_CUE_WEIGHTS = np.array([1, 1.1, 0.9, 0.3, 0.4, 0.5, 0.6, 0.7, 0.7, 0.6])
 """Starts and stops, then each column of `Evidence.rhythm`."""
 
 

@@ -19,9 +19,9 @@ MOVING_RATES = (0.3, 3.0)
 
 _NOISE_BLOCK_S = 0.25
 _MIRROR_S = 0.15
-_HALF_STEP_S = 0.25
-_BAND_EDGES = (0.15, 0.7, 1.4, 2.0, 2.5, 3.0, 3.6, 4.4, 5.1)
-_HUSH = 0.3
+_HALF_STRIDE_S = 0.5
+_BAND_EDGES = (0.15, 0.7, 1.4, 2.0, 2.5, 3.0, 3.6, 4.4)
+_FASTEST_LIMB = 5.1
 _CLEAR_OF_NOISE = 4.0
 _SECONDS_PER_METRE = {"acoustic": 1 / 343}
 
@@ -136,10 +136,10 @@ def _rhythm(spectrum: LinkSpectrum, floor: np.ndarray, support: np.ndarray) -> n
     faint = np.sqrt(np.sqrt(np.maximum(spectrum.power / floor - 2, 0)))
     moments = faint @ _moments(len(spectrum.rates), round(spectrum.rate_step, 6))
     speeds = np.abs(np.arange(support.shape[1], dtype=np.float32) - support.shape[1] // 2)
-    series = np.log(moments + _HUSH, dtype=float)
+    series = np.log(moments + 1, dtype=float)
     series[:, 1] -= series[:, 0]
     series[:, 0] = support @ speeds / (_total(support) + 0.05)
-    return _swings(series, round(_HALF_STEP_S / spectrum.hop_s))
+    return _swings(series, round(_HALF_STRIDE_S / spectrum.hop_s))
 
 
 @lru_cache(maxsize=64)
@@ -147,7 +147,7 @@ def _moments(bins: int, step: float) -> np.ndarray:
     """(bin, moment): weights for a frame's mean, its spread, and its mean in each band."""
     speeds = np.abs(np.arange(bins) - bins // 2) * step
     bands = np.digitize(speeds, _BAND_EDGES)[:, None] == np.arange(1, len(_BAND_EDGES))
-    members = np.column_stack([speeds < _BAND_EDGES[-1]] * 2 + [bands])
+    members = np.column_stack([speeds < _FASTEST_LIMB] * 2 + [bands])
     weights = members / np.maximum(members.sum(0), 1)
     weights[:, 1] *= speeds**2
     return weights.astype(np.float32)
@@ -155,11 +155,11 @@ def _moments(bins: int, step: float) -> np.ndarray:
 
 @njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
 def _swings(series: np.ndarray, half: int) -> np.ndarray:
-    """What each column does within a step, at unit scale."""
+    """What each column does within a stride, at unit scale."""
     swing = running_mean(series, 1) - running_mean(series, half)
     energy = swing * swing
     usual = 0.3 * energy.sum(0) / len(energy)
-    return swing / np.sqrt(np.abs(running_mean(energy, 2 * half)) + usual + 1e-12)
+    return swing / np.sqrt(np.abs(running_mean(energy, half)) + usual + 1e-12)
 
 
 def _total(rows: np.ndarray) -> np.ndarray:
