@@ -32,6 +32,8 @@ BASELINE_M = 1.2
 MAX_SPOTS = 400
 MAX_POINTS = 120
 MAX_NODES = 40
+FUSED_WEIGHT = 3
+"""With less, each modality gains alone at the cost of the fused track, which is the one used."""
 EFFORT = 160
 """Starts times nodes."""
 
@@ -52,7 +54,7 @@ def suggest_positions(
 ) -> list[Spot]:
     """New positions for the Wi-Fi and acoustic nodes, at their present heights.
 
-    The fused error counts for half, and the errors of the modalities by themselves for the rest.
+    The fused error counts for three quarters, and those of the modalities alone for the rest.
 
     :param allowed: (spot, xy) where nodes may go.
     :param keep: names of nodes that stay where they are.
@@ -175,7 +177,8 @@ def _costs(nodes: list[_Node], choice: list[int], moving: int) -> np.ndarray:
     def cost(each: np.ndarray) -> np.ndarray:
         return np.log((error_from(each) ** 2).mean(-1))
 
-    return cost(reduce(np.add, known.values())) + sum(map(cost, known.values())) / len(known)
+    alone = sum(map(cost, known.values())) / len(known)
+    return FUSED_WEIGHT * cost(reduce(np.add, known.values())) + alone
 
 
 def _crowding(nodes: list[_Node], choice: list[int], moving: int) -> np.ndarray:
