@@ -10,7 +10,7 @@ python benchmarks/learning.py memory WORK
 import argparse
 import resource
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -103,18 +103,22 @@ def enrol(place: Workplace, given: argparse.Namespace) -> None:
     folder = simulated("laboratory", LABORATORY, place)
     known, strangers = tuple("1234567"), ("8", "9", "10")
     seven, ten = (replace(place, out=place.out / name) for name in ("seven", "ten"))
-    train([folder], Run(task="user", where={"user": known, "path": tuple("12456789")}), seven)
-    walks = {"user": strangers, "path": ("1", "2", "4"), "repetition": tuple("1234")}
-    adapt(seven.out, [folder], Run(where=walks), ten)
-    for model in (seven, ten):
-        for name, users in (("first seven", known), ("other three", strangers)):
-            captures = select(find_captures([folder]), {"user": users, "path": ["3"]})
-            found = predict(load_saved(model.out), captures, jobs=place.jobs)
-            outcomes = Counter(
-                {capture.labels["user"]: "right", UNKNOWN: UNKNOWN}.get(each.answer, "wrong")
-                for capture, each in zip(captures, found, strict=True)
-            )
-            print(f"Model of {model.out.name}, {name} (simulated): {dict(outcomes)}")
+    outcomes: dict[str, Counter[str]] = defaultdict(Counter)
+    for unseen in "3579":
+        seen = tuple("123456789".replace(unseen, ""))
+        train([folder], Run(task="user", where={"user": known, "path": seen}), seven)
+        walks = {"user": strangers, "path": ("1", "2", "4"), "repetition": tuple("1234")}
+        adapt(seven.out, [folder], Run(where=walks), ten)
+        for model in (seven, ten):
+            for name, users in (("first seven", known), ("other three", strangers)):
+                captures = select(find_captures([folder]), {"user": users, "path": [unseen]})
+                found = predict(load_saved(model.out), captures, jobs=place.jobs)
+                outcomes[f"Model of {model.out.name}, {name}"].update(
+                    {capture.labels["user"]: "right", UNKNOWN: UNKNOWN}.get(each.answer, "wrong")
+                    for capture, each in zip(captures, found, strict=True)
+                )
+    for case, counts in outcomes.items():
+        print(f"{case} (simulated): {dict(counts)}")
 
 
 def fr3(place: Workplace, given: argparse.Namespace) -> None:

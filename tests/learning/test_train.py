@@ -83,11 +83,17 @@ def test_a_network_takes_in_a_new_person(logs, place, tmp_path, layers):
     assert answers(tmp_path / "three", later, closed_set=True) == [c.labels["user"] for c in later]
 
 
-def test_one_file_of_a_session_stands_for_its_trial(walks, place, tmp_path):
-    trained = train([walks / "laboratory"], Run(task="user"), replace(place, out=tmp_path))
+@pytest.fixture(scope="module")
+def walkers(walks, place, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("walkers")
+    return folder, train([walks / "laboratory"], Run(task="user"), replace(place, out=folder))
+
+
+def test_one_file_of_a_session_stands_for_its_trial(walks, walkers):
+    folder, trained = walkers
     assert trained.card.input.name == "gait" and trained.card.simulated
     [capture] = captures_at([walks / "laboratory/user2/wifi/user2-3-1-r2.dat"])
-    assert len(capture.files) == 6 and answers(tmp_path, [capture], closed_set=True) == ["user2"]
+    assert len(capture.files) == 6 and answers(folder, [capture], closed_set=True) == ["user2"]
 
 
 def test_refusals(model, logs, place, tmp_path):
@@ -109,3 +115,11 @@ def test_refusals(model, logs, place, tmp_path):
 )
 def test_calibration_plans_are_short_and_fit_the_bundled_rigs(name, rig):
     assert load_plan(PLANS / f"{name}.yaml", load_rig(rig)).size <= 20
+
+
+def test_a_short_walk_may_stray_further_before_it_is_unknown(walkers):
+    data = walkers[1].data
+    saved, by_path = load_saved(walkers[0]), {c.labels["path"]: c for c in data.pool.captures}
+    walk = data.samples(np.array([[0, 0]]), saved.card.shapes)
+    short, full, loop = (saved.clusters.distances(saved.model, walk, [by_path[p]]) for p in "415")
+    assert short == pytest.approx(full / 2) and full == loop  # 2.5, 5.1 and 10.3 m

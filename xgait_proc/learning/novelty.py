@@ -1,17 +1,21 @@
 """How far a capture lies from every class that a model knows, which lets it answer "unknown"."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import torch
 
+from xgait_proc.learning.captures import Capture
 from xgait_proc.learning.metrics import pool_windows
 from xgait_proc.learning.models.base import CHUNK, Classifier
 from xgait_proc.learning.samples import Samples
 
 ACCEPTED_SHARE = 0.95
 """Of validation captures, how many fall within the limit."""
+FULL_WALK_M = 5.0
+"""A shorter walk has too few steady steps, and strays further from its walker's usual gait."""
 MAX_SAMPLES = 20_000
 MAX_WIDTH = 1024
 
@@ -34,19 +38,31 @@ class Clusters:
         variance = np.var(points - centres[targets], axis=0)
         return cls(centres, np.sqrt(variance + 0.1 * variance.mean() + 1e-12))
 
-    def distances(self, model: Classifier, samples: Samples) -> np.ndarray:
-        """(capture,): from the nearest class, in its spreads."""
-        _, points = pool_windows(samples.index[:, 0], _embedded(model, samples))
-        squares = [np.mean(((points - centre) / self.spread) ** 2, 1) for centre in self.centres]
-        return np.sqrt(np.min(squares, axis=0))
+    def distances(
+        self, model: Classifier, samples: Samples, captures: Sequence[Capture]
+    ) -> np.ndarray:
+        """(capture,): from the nearest class, in its spreads.
 
-    def limit(self, model: Classifier, validation: Samples) -> float | None:
+        :param captures: those that the samples' index counts.
+        """
+        numbers, points = pool_windows(samples.index[:, 0], _embedded(model, samples))
+        squares = [np.mean(((points - centre) / self.spread) ** 2, 1) for centre in self.centres]
+        trust = [_walk_share(captures[n]) if "gait" in samples.shapes else 1 for n in numbers]
+        return np.sqrt(np.min(squares, axis=0)) * trust
+
+    def limit(
+        self, model: Classifier, validation: Samples, captures: Sequence[Capture]
+    ) -> float | None:
         """The distance within which nearly all captures of known classes fall."""
         if not len(validation):
             return None
-        return float(
-            np.quantile(self.distances(model, validation), ACCEPTED_SHARE, method="higher")
-        )
+        distances = self.distances(model, validation, captures)
+        return float(np.quantile(distances, ACCEPTED_SHARE, method="higher"))
+
+
+def _walk_share(capture: Capture) -> float:
+    path = capture.rig and capture.trial and capture.rig.paths.get(capture.trial.id.path or 0)
+    return min(path.length / FULL_WALK_M, 1) if path else 1
 
 
 @torch.no_grad()

@@ -57,7 +57,7 @@ def predict(
             [each.file for each in stored], card.shapes, index, np.full(len(index), -1)
         )
         _, pooled = pool_windows(index[:, 0], saved.model.probabilities(samples))
-        distances = saved.clusters.distances(saved.model, samples)
+        distances = saved.clusters.distances(saved.model, samples, captures)
     found = [
         Prediction(c.name, UNKNOWN, note=note) for c, note in zip(captures, notes, strict=True)
     ]

@@ -60,7 +60,8 @@ def train(folders: Sequence[Path], run: Run, place: Workplace) -> Trained:
     if len(held_out):
         captures, pooled = pool_windows(validation[:, 0], model.probabilities(lesson.validation))
         accuracy = float(np.mean(pooled.argmax(1) == data.targets[captures]))
-    limit = Clusters.fit(model, lesson.train, lesson.classes).limit(model, lesson.validation)
+    clusters = Clusters.fit(model, lesson.train, lesson.classes)
+    limit = clusters.limit(model, lesson.validation, data.pool.captures)
     model.absorb(lesson.train, lesson.validation, lesson.training)
     card = Card(
         model=run.model,

@@ -83,7 +83,7 @@ def steady_phase(packets: np.ndarray) -> np.ndarray:
     strongest = np.abs(heard).sum(0).min(1).argmax()
     usual = (heard * heard[:, [strongest]].conj()).mean(0)
     reference = (heard * usual.conj()).sum(1, keepdims=True)
-    return packets * np.exp(-1j * np.angle(reference))
+    return packets * np.where(reference == 0, 1, np.sign(reference.conj()))
 
 
 def _frame_edges(times: list[np.ndarray]) -> np.ndarray:

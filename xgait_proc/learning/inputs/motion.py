@@ -79,12 +79,12 @@ def _profile(csi: np.ndarray) -> np.ndarray:
 def _across(values: np.ndarray, lag: int) -> np.ndarray:
     """The change over `lag` samples, centred on each sample."""
     lag = min(lag, len(values) - 1)
-    first = np.clip(np.arange(len(values)) - lag // 2, 0, len(values) - 1 - lag)
-    return values[first + lag] - values[first]
+    changes = values[lag:] - values[: len(values) - lag]
+    return changes.take(np.arange(len(values)) - lag // 2, axis=0, mode="clip")
 
 
 def _power(values: np.ndarray) -> np.ndarray:
-    return np.mean(values.real**2 + values.imag**2, axis=1)
+    return np.vecdot(values, values).real / values.shape[1]
 
 
 def _log_power(values: np.ndarray) -> np.ndarray:

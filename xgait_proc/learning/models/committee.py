@@ -13,8 +13,8 @@ from xgait_proc.learning.models.base import CHUNK, Classifier, History, Training
 from xgait_proc.learning.samples import Batch, Samples, Shapes
 
 TREES = 150
-MAX_LEAVES = 1500
-"""Keeps a forest's size the same however large the study."""
+ROWS_PER_TREE, MAX_LEAVES = 2900, 1500
+"""Keep a forest's size and training time the same however large the study."""
 MAX_VALUES = 60_000_000
 """Past this many numbers, an even sample of the windows is fitted."""
 LIMIT_SD = 5.0
@@ -73,9 +73,12 @@ class Forest(nn.Module):
     def fit(self, values: torch.Tensor, targets: torch.Tensor, classes: int, seed: int) -> None:
         from sklearn.ensemble import ExtraTreesClassifier
 
+        sampled = len(values) > ROWS_PER_TREE
         forest = ExtraTreesClassifier(
             TREES,
-            min_samples_leaf=1 + len(values) // MAX_LEAVES,
+            bootstrap=sampled,
+            max_samples=ROWS_PER_TREE if sampled else None,
+            min_samples_leaf=1 + min(len(values), ROWS_PER_TREE) // MAX_LEAVES,
             class_weight="balanced",
             random_state=seed,
         ).fit(values.numpy(), targets.numpy())
