@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 import timeit
 from dataclasses import replace
@@ -40,7 +41,7 @@ def run(*command, one_core=True) -> tuple[float, float]:
     process = subprocess.Popen(
         command,
         stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
+        stderr=(said := tempfile.TemporaryFile()),  # noqa: SIM115
         preexec_fn=(lambda: os.sched_setaffinity(0, core)) if one_core else None,
     )
     peak = 0.0
@@ -52,8 +53,10 @@ def run(*command, one_core=True) -> tuple[float, float]:
             # The high-water mark that wait4 gives would include this process's own.
             facts = Path(f"/proc/{process.pid}/status").read_text()
             peak = max(peak, float((facts.partition("VmHWM:")[2].split() or [0])[0]) / 1024)
-    if status:
-        raise RuntimeError(f"{command} failed")
+    with said:
+        if status:
+            said.seek(0)
+            raise RuntimeError(f"{command} failed: {said.read().decode()}")
     return time.perf_counter() - began, peak
 
 
