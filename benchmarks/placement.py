@@ -8,9 +8,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from scipy import stats
 
 from rigs import Rig, load_rig
-from rigs.design.accuracy import errors_on_paths
 from rigs.design.editing import moved_rig
 from rigs.design.placement import suggest_positions, usual_spots
 from sessions.plan import Plan
@@ -18,8 +18,7 @@ from sessions.reading import open_session
 from sim.offline import simulate_session
 from xgait_proc import Analysis
 
-LINKS = {"wifi": "wifi", "acoustic": "acoustic", "fused": "all"}
-METHODS = ("default", "paper")
+LINKS = ("wifi", "acoustic", "all")
 
 
 def layouts() -> dict[str, Rig]:
@@ -30,27 +29,31 @@ def layouts() -> dict[str, Rig]:
     }
 
 
-def path_errors(rig: Rig, users: int) -> dict[str, np.ndarray]:
-    """By method, (walk, choice of links). Every layout gets the same people and the same walks."""
+def path_errors(rig: Rig, users: int) -> np.ndarray:
+    """(walk, choice of links). Every layout gets the same people and the same walks."""
     plan = Plan(users=tuple(range(1, users + 1)), paths=tuple(rig.paths), repetitions=2)
     with tempfile.TemporaryDirectory() as folder:
         simulate_session(rig, plan, Path(folder), seed=7, jobs=1)
-        errors = {}
-        for method in METHODS:
-            analyses = (Analysis(trial, method=method) for trial in open_session(folder))
-            errors[method] = np.array(
-                [[each.score(links).path_error for links in LINKS.values()] for each in analyses]
-            )
-        return errors
+        analyses = map(Analysis, open_session(folder))
+        return np.array([[each.score(links).path_error for links in LINKS] for each in analyses])
+
+
+def change(errors: np.ndarray, published: np.ndarray) -> str:
+    """The typical walk's error against its own in the published layout, with a 95% interval."""
+    ratios = np.log(errors / published)
+    low, middle, high = np.expm1(ratios.mean() + 1.96 * stats.sem(ratios) * np.array([-1, 0, 1]))
+    return f"; {middle:+.0%} ({low:+.0%} to {high:+.0%})" if ratios.any() else ""
 
 
 if __name__ == "__main__":
-    users = int(sys.argv[1]) if sys.argv[1:] else 4
+    users = int(sys.argv[1]) if sys.argv[1:] else 8
     print(f"Path error in cm, median / p90, of {18 * users} simulated walks\n")
-    print("| Layout | Method | Wi-Fi | Acoustic | Fused |\n|---|---|---|---|---|")
+    print("| Layout | Wi-Fi | Acoustic | Fused |\n|---|---|---|---|")
+    found = {}
     for name, rig in layouts().items():
-        expected = " | ".join(f"{errors_on_paths(rig)[key]:.3f}" for key in LINKS)
-        print(f"| {name} | expected, m/s | {expected} |")
-        for method, errors in path_errors(rig, users).items():
-            cells = ["{:.1f} / {:.1f}".format(*np.percentile(100 * e, [50, 90])) for e in errors.T]
-            print(f"| {name} | {method} | {' | '.join(cells)} |", flush=True)
+        found[name] = path_errors(rig, users)
+        cells = [
+            "{:.1f} / {:.1f}".format(*np.percentile(100 * own, [50, 90])) + change(own, published)
+            for own, published in zip(found[name].T, found["published"].T, strict=True)
+        ]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)

@@ -7,6 +7,7 @@ whose names differ only in a Widar-style receiver, are one take seen by several 
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -111,12 +112,16 @@ def _rows(file: Path) -> list[tuple[int, dict[str, str]]]:
                 "Put double quotes around a value that holds a separator."
             )
         row = {
-            name: cell if name == "file" else spellings.setdefault((name, cell.casefold()), cell)
+            name: cell if name == "file" else spellings.setdefault((name, _folded(cell)), cell)
             for name, cell in zip(columns, cells, strict=False)
             if name and cell
         }
         rows.append((line, row))
     return rows
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _table(file: Path) -> list[tuple[int, list[str]]]:

@@ -1,15 +1,8 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
-from rigs import load_rig
-
-DOCS = Path(__file__).parents[1] / "docs"
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.S)
+from tests.pages import blocks
 
 
 def test_the_demo_records_and_reports_and_the_tutorial_runs_on_it(xgait, tmp_path):
@@ -25,8 +18,3 @@ def test_the_demo_records_and_reports_and_the_tutorial_runs_on_it(xgait, tmp_pat
     assert result.returncode == 0, result.stderr
     assert "360, 40)" in result.stdout
     assert {file.name for file in tmp_path.glob("*.png")} == {"walk.png", "velocity.png"}
-
-
-def test_the_example_rig_loads(tmp_path):
-    (tmp_path / "rig.yaml").write_text(blocks("rigs.md", "yaml")[0])
-    assert len(load_rig(tmp_path / "rig.yaml").links()) == 3

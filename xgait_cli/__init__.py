@@ -1,6 +1,7 @@
 """The `xgait` command: parses, wires packages together and prints."""
 
 import importlib
+import io
 import pkgutil
 import sys
 from typing import Annotated
@@ -38,6 +39,8 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     """Run the command, turning what the user can fix into one plain message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale lacks must not end a run
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()(prog_name="xgait")
     except Exception as error:

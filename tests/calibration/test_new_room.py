@@ -1,11 +1,10 @@
-"""docs/new-room.md, word for word."""
+"""docs/new-room.md, word for word, and then the commands of docs/calibration.md on its files."""
 
 import os
 import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,40 +13,49 @@ from rigs import load_rig
 from sessions.reading import open_session
 from sessions.staging import records_of
 from sessions.truth import read_truth
+from tests.pages import DOCS, blocks, run_page
 from xgait_proc.scoring import path_error
 
-GUIDE = Path(__file__).parents[2] / "docs" / "new-room.md"
+GUIDE = DOCS / "new-room.md"
 
 
-@pytest.mark.timeout(900)
-@pytest.mark.skipif(not shutil.which("bash"), reason="the guide's commands need bash")
-def test_the_guide_leads_to_tracks_scored_against_video(tmp_path, xgait):
-    blocks = re.findall(r"```sh\n(.*?)```", GUIDE.read_text(), re.S)
-    script = 'set -ex\nxgait() { "$PYTHON" -m xgait_cli "$@"; }\n' + "".join(blocks)
+pytestmark = pytest.mark.timeout(900)
+
+
+@pytest.fixture(scope="module")
+def room(tmp_path_factory):
+    if not shutil.which("bash"):
+        pytest.skip("the guide's commands need bash")
+    folder = tmp_path_factory.mktemp("room")
+    script = 'set -ex\nxgait() { "$PYTHON" -m xgait_cli "$@"; }\n' + "".join(
+        blocks(GUIDE.name, "sh")
+    )
     run = subprocess.run(
         ["bash", "-c", script],
-        cwd=tmp_path,
+        cwd=folder,
         env=os.environ | {"PYTHON": sys.executable},
         capture_output=True,
         text=True,
     )
     assert run.returncode == 0, run.stdout + run.stderr
-    promised = re.findall(r"`([\w./]+\.(?:png|html|yaml)|session/[\w/]+)`", GUIDE.read_text())
-    assert [name for name in promised if not (tmp_path / name).exists()] == []
-    assert "# The tags in the room." in (tmp_path / "office.yaml").read_text()
-    xgait("verify", tmp_path / "session")
+    return folder
 
-    route = load_rig(tmp_path / "office.yaml").path(1)
-    session = open_session(tmp_path / "session")
+
+def test_the_guide_leads_to_tracks_scored_against_video(room, xgait):
+    promised = re.findall(r"`([\w./]+\.(?:png|html|yaml)|session/[\w/]+)`", GUIDE.read_text())
+    assert [name for name in promised if not (room / name).exists()] == []
+    assert "# The tags in the room." in (room / "office.yaml").read_text()
+    xgait("verify", room / "session")
+
+    route = load_rig(room / "office.yaml").path(1)
+    session = open_session(room / "session")
     assert len(session) == 1
     for trial in session:
         late = {record.source: record for record in records_of(session.folder, trial.id)[1:]}
         assert late["truth"].stream.settings["calibration_version"] == 1
         truth = read_truth(trial)
         assert path_error(truth.positions, route.route(trial.id.repetition)) < 0.25
-        t, x, y = np.loadtxt(
-            tmp_path / f"results/tracks/{trial.id}.csv", delimiter=",", skiprows=1
-        ).T
+        t, x, y = np.loadtxt(room / f"results/tracks/{trial.id}.csv", delimiter=",", skiprows=1).T
         tracked = np.column_stack([np.interp(truth.times, t, x), np.interp(truth.times, t, y)])
         assert np.hypot(*(tracked - truth.positions).T).mean() < 0.5
 
@@ -59,3 +67,14 @@ def test_the_guide_leads_to_tracks_scored_against_video(tmp_path, xgait):
         assert midway(truth.times, truth.positions) == pytest.approx(
             midway(truth.times, tracked), abs=0.3
         )
+
+
+def test_the_reference_pages_commands_run_on_the_same_room(room, monkeypatch):
+    monkeypatch.chdir(room)
+    [clip] = room.glob("session/user1/video/*")
+    names = {"IMAGES": "photos/board", "RIG": "office.yaml", "SESSION": "session", "CLIP": clip}
+    *_, surveyed, resumed, loose, feet = run_page(
+        "calibration.md", names, {"room": "photos/survey --view photos/view.jpg --out view.yaml"}
+    )
+    assert "view.yaml" in surveyed and "1 had it already" in resumed
+    assert " 0 hidden" in loose and "add --rig" in feet

@@ -30,12 +30,11 @@ def slow_log(user, activity, session, repetition):
     return encode_csi(csi[..., None], times * 1e6)
 
 
-@pytest.fixture(scope="session")
-def logs(tmp_path_factory):
-    """3 users x 3 activities x 2 sessions x 3 repetitions, with a labels.csv."""
-    folder = tmp_path_factory.mktemp("logs")
+def write_logs(folder, users=(1, 2, 3), repetitions=(1, 2, 3)):
+    """Three activities in two sessions, with a labels.csv."""
+    folder.mkdir(exist_ok=True)
     rows = ["file,user,activity,session,pace,time"]
-    takes = itertools.product((1, 2), (1, 2, 3), (1, 2, 3), RHYTHMS_HZ)
+    takes = itertools.product((1, 2), repetitions, users, RHYTHMS_HZ)
     for time, (session, repetition, user, activity) in enumerate(takes):
         name = f"{session}_{user}_{activity}_{repetition}.dat"
         (folder / name).write_bytes(slow_log(user, activity, session, repetition))
@@ -43,6 +42,11 @@ def logs(tmp_path_factory):
         rows.append(f"{name},user{user},{activity},0{session},{pace},{time}")
     (folder / "labels.csv").write_text("\n".join(rows))
     return folder
+
+
+@pytest.fixture(scope="session")
+def logs(tmp_path_factory):
+    return write_logs(tmp_path_factory.mktemp("logs"))
 
 
 @pytest.fixture(scope="session")

@@ -84,3 +84,9 @@ def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
         assert all(row.files for row in read_labels(file))
     except XgaitError as error:
         assert str(file) in str(error)
+
+
+def test_one_name_in_two_unicode_spellings_is_one_person(tmp_path):
+    text = "file,user\na.dat,Jos\u00e9\nb.dat,JOSE\u0301\n"
+    (file := tmp_path / "labels.csv").write_text(text, encoding="utf-8")
+    assert {row.labels["user"] for row in read_labels(file)} == {"Jos\u00e9"}

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import Path
 
 from rigs import Rig, XgaitError, suggest
 from rigs.scenario import SCENARIO_FILE
 from sessions.labels import LABELS_FILE, labels_file, read_labels, unlabelled
 from sessions.layout import RIG_FILE
+from sessions.moments import read_times
 from sessions.reading import Session, Trial, open_session, open_study
 
 
@@ -192,20 +192,11 @@ def _from_trial(trial: Trial, session: str) -> Capture:
 
 
 def _from_table(table: Path, name: str) -> list[Capture]:
+    rows = read_labels(table)
+    seconds = read_times([row.labels["time"] for row in rows if "time" in row.labels], table)
     captures = []
-    for row in read_labels(table):
+    for row in rows:
         labels = {"session": name} | row.labels
-        written = labels.pop("time", None)
-        time = _seconds(written, f"{table}: {row.name}") if written else None
+        time = seconds.get(labels.pop("time", ""))
         captures.append(Capture(row.name, row.files, labels, time))
     return captures
-
-
-def _seconds(text: str, where: str) -> float:
-    try:
-        is_number = text.replace(".", "", 1).isdecimal()
-        return float(text) if is_number else datetime.fromisoformat(text).timestamp()
-    except ValueError:
-        raise XgaitError(
-            f"{where}: cannot read the time '{text}'. Write a number, or 2025-03-31 14:05:00."
-        ) from None

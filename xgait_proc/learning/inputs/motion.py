@@ -5,7 +5,7 @@ time does not. Those distances, their rhythm and their course around the stronge
 what was done. The channel itself, which says where and when, is kept apart as the profile.
 """
 
-import itertools
+from functools import cache
 
 import numpy as np
 from scipy import fft, ndimage
@@ -94,9 +94,12 @@ def _log_power(values: np.ndarray) -> np.ndarray:
 def _turning(state: np.ndarray, lag: int) -> np.ndarray:
     """How the channel's course bends: the imaginary part has the sign of the Doppler shift."""
     now = np.arange(len(state))
-    after, before = (state[np.clip(now + step, 0, len(state) - 1)] - state for step in (lag, -lag))
-    turn = ndimage.gaussian_filter1d(np.mean(after * -before.conj(), axis=1), 1.5)
-    return turn / (ndimage.gaussian_filter1d((_power(after) + _power(before)) / 2, 1.5) + 1e-3)
+    after, before = (state.take(now + step, axis=0, mode="clip") - state for step in (lag, -lag))
+    turn = -np.vecdot(before, after) / state.shape[1]
+    real, imag, size = _blurred(
+        np.array([turn.real, turn.imag, _power(after) + _power(before)]), 1.5
+    )
+    return (real + 1j * imag) / (size / 2 + 1e-3)
 
 
 def _describe(state: np.ndarray, power_dbm: np.ndarray) -> np.ndarray:
@@ -113,7 +116,7 @@ def _describe(state: np.ndarray, power_dbm: np.ndarray) -> np.ndarray:
     # Differences of logarithms do not depend on how strongly this room reflects the body.
     ratios = [np.diff(travel, axis=0), fading - travel[[0, 2]], away - travel[3]]
     spread = _percentiles(np.vstack([travel, fading, away, turns, level, flicker]))
-    returns = np.array([np.sqrt(_power(_across(state, lag))).mean() for lag in RETURN_LAGS]) + 1e-4
+    returns = np.sqrt([_power(_across(state, lag)) for lag in RETURN_LAGS]).mean(1) + 1e-4
     durations, course = _event(
         10 ** (travel[1] / 2), np.vstack([travel[::2], away[:2], turns[:3], level])
     )
@@ -123,7 +126,7 @@ def _describe(state: np.ndarray, power_dbm: np.ndarray) -> np.ndarray:
         (spread[1:] - spread[0])[:, :6:2],
         _percentiles(np.vstack(ratios))[::2],
         np.log(returns / returns[5:].mean()),
-        *(_rhythm(series) for series in (travel[0], travel[2], turns[0], level)),
+        _rhythm(travel[0], travel[2], turns[0], level),
         durations,
         strength - strength[middle].mean(0),
         (strength[::-1] - strength)[: len(course) // 2],
@@ -140,21 +143,33 @@ def _percentiles(series: np.ndarray) -> np.ndarray:
     return ordered[:, ranks.round().astype(int)].T
 
 
-def _rhythm(series: np.ndarray) -> np.ndarray:
-    """The shares of bands in a series' swings, then its strongest beat's frequency and share."""
-    swings = (series - ndimage.gaussian_filter1d(series, 12)) * np.hanning(len(series))
-    size = max(len(series), 1024)
+def _rhythm(*series: np.ndarray) -> np.ndarray:
+    """For each series: bands' shares of its swings, its strongest beat's frequency and share."""
+    swings = (series - _blurred(np.array(series), 12)) * np.hanning(len(series[0]))
+    size = max(swings.shape[1], 1024)
     power, hertz = np.abs(fft.rfft(swings, size)) ** 2 + 1e-12, fft.rfftfreq(size, 1 / CSI_RATE)
-    bands = np.histogram(hertz, RHYTHM_EDGES_HZ, weights=power)[0]
-    beats = ndimage.gaussian_filter1d(power, 3) * (hertz > 0.4)
-    strongest = np.log([hertz[beats.argmax()], beats.max() / beats.sum()])
-    return np.r_[np.sqrt(bands / bands.sum()), strongest]
+    bands = np.add.reduceat(power, np.searchsorted(hertz, RHYTHM_EDGES_HZ[:-1]), axis=1)
+    beats = _blurred(power, 3) * (hertz > 0.4)
+    strongest = np.log([hertz[beats.argmax(1)], beats.max(1) / beats.sum(1)])
+    return np.hstack([np.sqrt(bands / bands.sum(1, keepdims=True)), strongest.T]).ravel()
+
+
+def _blurred(values: np.ndarray, sigma: float, mode: str = "reflect") -> np.ndarray:
+    """`gaussian_filter1d`, which spends most of its time on short series making its kernel."""
+    return ndimage.correlate1d(values, _gaussian(sigma), mode=mode)
+
+
+@cache
+def _gaussian(sigma: float) -> np.ndarray:
+    half = int(4 * sigma + 0.5)
+    kernel = np.exp(-0.5 * (np.arange(-half, half + 1) / sigma) ** 2)
+    return kernel / kernel.sum()
 
 
 def _event(speed: np.ndarray, series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The strongest movement: how long its phases last, and (stage, series) means around it."""
     now = np.arange(len(speed))
-    peak = ndimage.gaussian_filter1d(speed, 8, mode="constant").argmax()
+    peak = _blurred(speed, 8, "constant").argmax()
     effort = np.maximum(speed - np.percentile(speed, 30), 1e-9) * np.exp(
         -(((now - peak) / 40) ** 4)
     )
@@ -164,19 +179,24 @@ def _event(speed: np.ndarray, series: np.ndarray) -> tuple[np.ndarray, np.ndarra
     reach = EVENT_EDGES[-1]
     padded = np.pad(series, ((0, 0), (reach, reach)), "reflect")
     edges = int(marks[3]) + reach + EVENT_EDGES
-    course = np.array([padded[:, a:b].mean(1) for a, b in itertools.pairwise(edges)])
+    course = np.add.reduceat(padded[:, : edges[-1]], edges[:-1], axis=1).T / np.diff(edges)[:, None]
     return np.log(np.r_[np.diff(marks), marks[5] - marks[1]] + 0.5), course
 
 
 def _doppler_descriptors(spectrum: LinkSpectrum | None, windows: int) -> np.ndarray:
     """(window, value): each speed band's level, and the course and rhythm of the mean speed."""
     if spectrum is None:
-        return np.full((windows, len(_describe_bands(np.ones((4, len(PLCR_EDGES) - 1))))), np.nan)
+        return np.full((windows, _band_descriptor_count()), np.nan)
     frames = np.arange(spectrum.times[0], spectrum.times[-1], 1 / CSI_RATE)
     over_time = cell_means(spectrum.times, frames).T
     bands = over_time @ spectrum.power @ cell_means(spectrum.rates, PLCR_EDGES)
     bands = bands / (np.percentile(spectrum.power, 10) + 1e-30) + 0.1
     return np.array([_describe_bands(bands[span]) for span in window_slices(len(bands), windows)])
+
+
+@cache
+def _band_descriptor_count() -> int:
+    return len(_describe_bands(np.ones((4, len(PLCR_EDGES) - 1))))
 
 
 def _describe_bands(bands: np.ndarray) -> np.ndarray:
@@ -185,4 +205,4 @@ def _describe_bands(bands: np.ndarray) -> np.ndarray:
     signed, speed, level = shares @ centres, shares @ np.abs(centres), np.log10(bands.sum(1))
     durations, course = _event(np.sqrt(bands @ centres**2), np.array([signed, speed, level]))
     spread = _percentiles(np.vstack([np.log10(bands.T), signed, speed]))[::2]
-    return np.r_[spread.ravel(), _rhythm(signed), _rhythm(speed), durations, course.ravel()]
+    return np.r_[spread.ravel(), _rhythm(signed, speed), durations, course.ravel()]
