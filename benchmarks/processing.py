@@ -1,10 +1,10 @@
 """Every figure in docs/tracking.md, beside the peers.
 
-    python benchmarks/processing.py RECORDINGS [--peer SCRIPT] [--only accuracy|ablation|speed]
+    python benchmarks/processing.py RECORDINGS [--peer SCRIPT] [--only PART]
 
 RECORDINGS holds `witraj/` and `six-links/`. SCRIPT is an outside tracker, run as
 `python SCRIPT SESSION TRACKS`; without one the peer is `--method paper`. csiread, librosa and
-tftb are compared if they are installed.
+tftb are compared if they are installed. PART is accuracy, ablation, speed or study.
 """
 
 import argparse
@@ -36,13 +36,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recordings", type=Path)
     parser.add_argument("--peer", type=Path)
-    parser.add_argument("--only", choices=["accuracy", "ablation", "speed"])
+    parser.add_argument("--only", choices=["accuracy", "ablation", "speed", "study"])
     parser.add_argument("--keep", type=Path, help="keep the simulated sessions here for reuse")
     options = parser.parse_args()
     real = {name: options.recordings / name for name in ("witraj", "six-links")}
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         work = options.keep or Path(scratch)
-        rooms = simulate_rooms(work) if options.only != "speed" else {}
+        rooms = simulate_rooms(work) if options.only not in ("speed", "study") else {}
         if options.only in (None, "accuracy"):
             processing_accuracy.accuracy(real | rooms, options.peer, work)
             processing_accuracy.robustness(rooms, SEED)
@@ -50,6 +50,8 @@ def main() -> None:
             processing_accuracy.ablation(real | rooms)
         if options.only in (None, "speed"):
             processing_speed.speed(real["six-links"], options.peer, Path(scratch))
+        if options.only in (None, "study"):
+            processing_speed.study(real["six-links"], Path(scratch))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ import sys
 import tempfile
 import time
 import timeit
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,15 +17,13 @@ from processing_accuracy import print_row
 from sessions.csi import encode_csi, read_csi
 from sessions.reading import open_session
 from xgait_proc import Analysis, reassigned_spectrogram
-from xgait_proc.batch import process_study
 from xgait_proc.ppvp import ppvp
-from xgait_proc.report.tracking import write_report
-from xgait_proc.summary import Settings
 
 XGAIT = [sys.executable, "-m", "xgait_cli"]
 FEW, MANY = 2, 62
 """Copies of the session's trials. The difference between two runs is the cost of a trial."""
 STUDY = 22_000
+TRACK = "import sys, xgait_proc as x; [x.Analysis(t).track() for t in x.open_session(sys.argv[1])]"
 
 
 def best(function, repeat=15) -> float:
@@ -60,7 +57,7 @@ def run(*command, one_core=True) -> tuple[float, float]:
     return time.perf_counter() - began, peak
 
 
-def copies(source: Path, target: Path, count: int) -> int:
+def copies(source: Path, target: Path, count: int, duplicate=shutil.copyfile) -> int:
     """A session with each trial `count` times over, as separate files; and its size."""
     for user in range(1, count + 1):
         for file in source.glob("user1/*/*"):
@@ -71,7 +68,7 @@ def copies(source: Path, target: Path, count: int) -> int:
                 / file.name.replace("user1", f"user{user}")
             )
             copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy)
+            duplicate(file, copy)
     shutil.copyfile(source / "rig.yaml", target / "rig.yaml")
     return len(open_session(target))
 
@@ -108,20 +105,17 @@ def whole_command(source: Path, peer: Path | None, work: Path) -> None:
     print_row("Stored for each trial", f"{np.mean(sizes):.2f} MB", f"largest {max(sizes):.2f} MB")
     again = run(*XGAIT, "process", many, "--out", out)[0]
     print_row(f"{base + extra} finished trials, again", f"{again:.1f} s", "")
-    cores = (process(many, out, one_core=False)[0] - start) / extra
-    print_row(
-        "Each further trial, all cores",
-        f"{cores * 1e3:.1f} ms",
-        f"{STUDY} trials, extrapolated: {STUDY * cores / 60:.1f} min",
-    )
-    results = process_study([few], Settings(out))
-    large = replace(results, rows=results.rows * (STUDY // base))
-    seconds = best(lambda: write_report(large), 1)
-    print_row(
-        f"Report of {STUDY} generated rows",
-        f"{seconds:.1f} s",
-        f"{(out / 'report.html').stat().st_size / 1e6:.1f} MB",
-    )
+
+
+def study(source: Path, work: Path) -> None:
+    """A whole study on all cores. Its files are links to a few, so no disk is waited for."""
+    copies(source, few := work / "once", 1)
+    count = copies(few, work / "study", -(-STUDY // len(open_session(few))), os.link)
+    seconds, peak = process(work / "study", out := work / "out", one_core=False)
+    report = f"{(out / 'report.html').stat().st_size / 1e6:.1f} MB report"
+    print_row(f"{count} trials", f"{seconds / 60:.1f} min", f"{peak:.0f} MB; {report}")
+    again = run(*XGAIT, "process", work / "study", "--out", out, one_core=False)[0]
+    print_row("The same again, finished", f"{again:.0f} s", "")
 
 
 def long_recording(source: Path, work: Path) -> None:
@@ -145,10 +139,11 @@ def long_recording(source: Path, work: Path) -> None:
         [long] = open_session(folder)
         taken.append(best(lambda long=long: Analysis(long).track(), 2) / (laps * 12.69))
     peak = process(folder, work / "out")[1]
+    worker = run(sys.executable, "-c", TRACK, folder)[1]
     print_row(
         "A 10-minute trial, per second of it",
         f"{taken[1] * 1e3:.1f} ms",
-        f"{taken[1] / taken[0]:.2f}x a 1-minute one's; {peak:.0f} MB",
+        f"{taken[1] / taken[0]:.2f}x a 1-minute one's; {worker:.0f} MB, with the report {peak:.0f}",
     )
 
 

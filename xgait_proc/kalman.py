@@ -110,8 +110,8 @@ def respond(problem: Gains, disturbances: np.ndarray) -> tuple[np.ndarray, np.nd
     :param disturbances: (disturbance, time, measurement), of the first few measurements.
     """
     count, steps, disturbed = disturbances.shape
-    values = np.zeros(problem.weights.shape)
-    states, errors = np.empty((count, steps, 4)), np.empty((count, steps, values.shape[1]))
+    values = np.zeros_like(problem.weights)
+    states, errors = np.empty((count, steps, 4)), np.empty((count, steps, len(values[0])))
     for i in range(count):
         for t in range(steps):
             for m in range(disturbed):
