@@ -46,6 +46,7 @@ def main() -> None:
         if options.only in (None, "accuracy"):
             processing_accuracy.accuracy(real | rooms, options.peer, work)
             processing_accuracy.robustness(rooms, SEED)
+            processing_accuracy.real_alignment(real["witraj"])
         if options.only in (None, "ablation"):
             processing_accuracy.ablation(real | rooms)
         if options.only in (None, "speed"):

@@ -12,6 +12,7 @@ from sessions.reading import open_session
 from sessions.truth import read_truth
 from sim.rendering import Take
 from sim.world import World
+from xgait_proc.alignment import packet_shifts
 from xgait_proc.batch import process_study
 from xgait_proc.method import DEFAULT, PAPER
 from xgait_proc.pipeline import Analysis, make_tracker, read_spectrum
@@ -112,6 +113,18 @@ def robustness(rooms: dict[str, Path], seed: int) -> None:
         usual, motion = np.transpose(pairs, (1, 0, 2))
         lags = usual[:, second < 3], usual[:, second >= 3], motion
         print_row(name, *(f"{np.median(lag):.1f}" for lag in lags), *np.median(rows, axis=0))
+
+
+def real_alignment(folder: Path) -> None:
+    """Real receivers have no true clock, but their packets match to a period."""
+    lags = []
+    for trial in open_session(folder):
+        spectra = [read_spectrum(trial.files[k.name], k, trial.rig) for k in trial.rig.links()]
+        start = trial.rig.path(trial.id.path).start(trial.id.repetition)
+        tracker = make_tracker([replace(s, jitter=None) for s in spectra], start)
+        left = tracker.align(np.zeros(len(spectra), bool)).shifts - packet_shifts(spectra)[0]
+        lags += list(np.abs(left - np.roll(left, 1)))
+    print_row(folder.name, "motion against packets", f"{1000 * np.median(lags):.1f} ms")
 
 
 def _without(**changes):

@@ -1,9 +1,11 @@
+import json
 import re
 from pathlib import Path
 
 import pytest
 import typer
 
+from rigs.design.writing import rig_schema
 from xgait_cli import build_app
 
 ROOT = Path(__file__).parents[1]
@@ -35,3 +37,8 @@ def test_links_lead_to_pages_and_headings_that_exist(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_published_schema_is_the_current_one():
+    stored = json.loads((ROOT / "docs/rig.schema.json").read_text(encoding="utf-8"))
+    assert stored == json.loads(rig_schema()), "run: xgait rig schema > docs/rig.schema.json"

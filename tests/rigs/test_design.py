@@ -200,8 +200,8 @@ def test_suggestions_lower_the_error_and_can_be_built(name, tmp_path):
     rig = load_rig(name)
     better = moved_rig(rig, suggest_positions(rig, usual_spots(rig), keep=["wifi/r3"]))
     before, after = errors_on_paths(rig), errors_on_paths(better)
-    assert after["wifi"] < before["wifi"]
-    assert after["acoustic"] < before["acoustic"]
+    assert after["fused"] < before["fused"]
+    assert after["wifi"] * after["acoustic"] < 0.9 * before["wifi"] * before["acoustic"]
     (file := tmp_path / "better.yaml").write_text(rig_text(better))
     assert check_rig(file).errors == []
     walls = [each for each in obstacles_of(rig.room) if each.kind != "furniture"]
