@@ -201,6 +201,13 @@ def test_folds_in_worker_processes_score_as_they_do_here(score, logs, place, tmp
     assert away.headline.scores == here.headline.scores
 
 
+def test_the_audit_of_simulated_radio_data_has_the_studys_ordering(score, radio):
+    audit = score(radio, task="activity", split="audit", model="nearest")
+    found = {name.partition("protocol ")[2]: value for name, value in accuracies(audit).items()}
+    assert min(found["random windows"], found["Leak-1"]) > found["capture held out"] + 0.15
+    assert sum(sentence.endswith("That is leakage.") for sentence in audit.findings) == 2
+
+
 def test_real_activities_for_a_new_user_and_a_new_session(score, recordings):
     found = score(recordings / "activities", task="activity", sweep={"split": ("user", "session")})
     assert accuracies(found)["split user"] >= 0.78 and accuracies(found)["split session"] >= 0.65

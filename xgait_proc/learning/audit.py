@@ -6,14 +6,14 @@ from typing import Any
 from xgait_proc.learning.dataset import Dataset
 from xgait_proc.learning.experiment import Point, Split
 from xgait_proc.learning.protocol import Result
-from xgait_proc.learning.splits import supported_splits
+from xgait_proc.learning.splits import LEAKY, supported_splits
 
 AUDIT = "audit"
 PROBE = "nearest"
 WINDOWS = 6
 SHARE, SHOTS = 0.1, 5
 MIN_DROP = 0.15
-"""Of accuracy, between holding out a capture and a group, to be worth a finding."""
+"""Of accuracy, between holding out a capture and another protocol, to be worth a finding."""
 
 
 def audit_points(point: Point, data: Dataset) -> list[Point]:
@@ -44,23 +44,27 @@ def audit_points(point: Point, data: Dataset) -> list[Point]:
 
 
 def findings(results: Sequence[Result]) -> list[str]:
-    """Where a score that holds for new captures does not survive a new group."""
-    sentences = []
-    for result in results:
-        shown = result.protocol.point.shown
-        group = result.protocol.split.by
-        if shown.get("protocol") != f"{group} held out":
-            continue
+    """Where a score for new captures does not survive a new group, and what each leak adds."""
+    groups, leaks = [], []
+    for captures in (r for r in results if _protocol(r) == "capture held out"):
+        shown, task = captures.protocol.point.shown, captures.protocol.data.task
+        usual, chance = captures.scores.accuracy, captures.scores.chance
+        opening = f"Model {shown['model']} names the {task} in {usual:.0%} of new captures, but"
         for other in results:
-            if other.protocol.point.shown != shown | {"protocol": "capture held out"}:
+            name, by, score = _protocol(other), other.protocol.split.by, other.scores.accuracy
+            if other.protocol.point.shown != shown | {"protocol": name}:
                 continue
-            high, low, chance = other.scores.accuracy, result.scores.accuracy, result.scores.chance
-            if high - low > MIN_DROP:
-                share = min((high - low) / max(high - chance, 1e-9), 1)
+            if name == f"{by} held out" and usual - score > MIN_DROP:
+                share = min((usual - score) / max(usual - chance, 1e-9), 1)
                 verdict = "That is" if share > 0.7 else f"{share:.0%} of its lead over chance is"
-                sentences.append(
-                    f"Model {shown['model']} names the {result.protocol.data.task} in {high:.0%} "
-                    f"of new captures, but {low:.0%} for a new {group} (chance {chance:.0%}). "
-                    f"{verdict} a {group} fingerprint."
+                groups.append(
+                    f"{opening} {score:.0%} for a new {by} (chance {chance:.0%}). "
+                    f"{verdict} a {by} fingerprint."
                 )
-    return sentences
+            elif by in LEAKY and score - usual > MIN_DROP:
+                leaks.append(f"{opening} {name} would claim {score:.0%}. That is leakage.")
+    return groups + leaks
+
+
+def _protocol(result: Result) -> str:
+    return result.protocol.point.shown.get("protocol", "")
