@@ -36,12 +36,14 @@ HEADER_BYTES = HEADER.itemsize
 SUBCARRIERS_HT20 = np.r_[-28:0:2, -1:28:2, 28]
 SUBCARRIERS_HT40 = np.arange(-58, 59, 4)
 SUBCARRIER_SPACING_HZ = 312_500.0
+RSSI_TO_DBM = -44
+WEAK_ANTENNA_DB = 18.0
+"""Below the best antenna. Fading alone seldom does as much."""
 MAX_LOG_BYTES = 4 << 30
 
 _SMALLEST_RECORD = 95
 _PADDING = 8
 _UNKNOWN_NOISE, _ASSUMED_NOISE_DBM = -127, -92
-_RSSI_TO_DBM = -44
 
 
 def _socket_table() -> np.ndarray:
@@ -151,7 +153,7 @@ class CsiLog:
     def power_dbm(self) -> np.ndarray:
         """Received power of each record, summed over its antennas."""
         power = np.where(self.rssi > 0, 10 ** (self.rssi / 10), 0).sum(1)
-        return 10 * np.log10(np.maximum(power, 1e-12)) + _RSSI_TO_DBM - self.agc
+        return 10 * np.log10(np.maximum(power, 1e-12)) + RSSI_TO_DBM - self.agc
 
     def scale(self) -> np.ndarray:
         """What turns each record's raw values into units of the square root of SNR."""

@@ -23,7 +23,7 @@ from acquire.wifi.card import (
 from acquire.wifi.remote import ANSWER_S, Remote
 from rigs import XgaitError
 from rigs.wifi import CsiTools
-from sessions.csi import HEADER_BYTES, PREFIX_BYTES, parse_csi
+from sessions.csi import HEADER_BYTES, PREFIX_BYTES, RSSI_TO_DBM, WEAK_ANTENNA_DB, parse_csi
 from sessions.live import Signal
 from sessions.records import Finding
 
@@ -33,8 +33,6 @@ MAX_TAKE_S = 3600.0
 RECORDS_PER_BLOCK = 44
 """The most that the logger holds back: 4096 bytes of one-antenna records."""
 LOW_RATE_SHARE = 0.8
-WEAK_ANTENNA_DB = 20.0
-RSSI_TO_DBM = -44
 
 NO_CSI = (
     "The logger runs but no CSI arrives.",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sessions.csi import CsiLog
+from sessions.csi import WEAK_ANTENNA_DB, CsiLog
 from sessions.records import Finding
 from xgait_proc.packets import MIN_PACKET_RATE, own_stream
 
@@ -14,7 +14,7 @@ GAP_WARNING_S, GAP_FAILURE_S = 0.1, 0.3
 """Tracking coasts through a tenth of a second; in three, half a step goes unseen."""
 GAP_PACKETS = 10
 """At low packet rates a gap must also be this many packets long."""
-WEAK_ANTENNA_DB, DEAD_ANTENNA_DB = 18.0, 27.0
+DEAD_ANTENNA_DB = 27.0
 MISSING_WARNING, MISSING_FAILURE = 0.02, 0.3
 FOREIGN_WARNING = 0.01
 JUMP_WARNING, SLOW_JUMP_WARNING = 0.005, 0.3
