@@ -91,7 +91,7 @@ class Session:
 def open_session(folder: str | Path) -> Session:
     """List a folder's trials. It needs `rig.yaml` or, failing that, `senario_cfg.json`."""
     folder = Path(folder)
-    if not (rig_file := _rig_file(folder)):
+    if not (rig_file := rig_file_in(folder)):
         raise _no_session(folder)
     rigs = RigVersions(rig_file)
     found, ignored = _index(folder)
@@ -147,7 +147,7 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
     return sorted(visible, key=lambda entry: entry.name)
 
 
-def _rig_file(folder: Path) -> Path | None:
+def rig_file_in(folder: Path) -> Path | None:
     names = (
         {entry.name.lower(): entry.name for entry in _entries(folder)} if folder.is_dir() else {}
     )
@@ -157,7 +157,7 @@ def _rig_file(folder: Path) -> Path | None:
 def _session_folders(folder: Path, depth: int) -> Iterator[Path]:
     if not folder.is_dir():
         return
-    has_rig = _rig_file(folder)
+    has_rig = rig_file_in(folder)
     if has_rig and next(_candidates(folder), None):
         yield folder
         return
@@ -175,7 +175,7 @@ def _candidates(folder: Path) -> Iterator[tuple[Path, str, int | None]]:
             if Path(name).suffix in _MODALITY_OF_SUFFIX:
                 yield Path(entry), "", None
         elif (number := name.removeprefix("user")).isdecimal():
-            if not _rig_file(Path(entry)):
+            if not rig_file_in(Path(entry)):
                 yield from _files_below(Path(entry), int(number))
         elif name in layout.RECEIVER_SUFFIXES or name == layout.TRUTH_FOLDER.lower():
             yield from ((folder / entry.name / e.name, name, None) for e in _entries(Path(entry)))

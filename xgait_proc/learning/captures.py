@@ -1,16 +1,15 @@
 """Captures, the unit that a split never cuts, with every label that is known about them."""
 
+import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rigs import Rig, XgaitError, suggest
-from rigs.scenario import SCENARIO_FILE
 from sessions.labels import LABELS_FILE, labels_file, read_labels, unlabelled
-from sessions.layout import RIG_FILE
 from sessions.moments import read_times
-from sessions.reading import Session, Trial, open_session, open_study
+from sessions.reading import Session, Trial, open_session, open_study, rig_file_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +83,8 @@ def captures_at(paths: Sequence[Path]) -> list[Capture]:
     captures = find_captures(folders) if folders else []
     files = [path.resolve() for path in paths if not path.is_dir()]
     # A session's files lie as DIR/user1/wifi/NAME, or nearer its rig.
-    homes = {parent for file in files for parent in file.parents[:3] if _is_session(parent)}
+    near = {parent for file in files for parent in file.parents[:3]}
+    homes = [home for home in near if os.access(home, os.R_OK) and rig_file_in(home)]
     loose = set(files)
     for home in sorted(homes):
         for capture in _from_session(open_session(home), home.name):
@@ -144,14 +144,10 @@ def _label_files(folder: Path) -> list[Path]:
     return [file for child in children if (file := labels_file(child))]
 
 
-def _is_session(folder: Path) -> bool:
-    return (folder / RIG_FILE).exists() or (folder / SCENARIO_FILE).exists()
-
-
 def _sessions_beside(folder: Path, tables: list[Path]) -> list[Path]:
     labelled = {table.parent for table in tables}
     children = [] if folder in labelled else sorted(folder.iterdir())
-    return [child for child in children if child not in labelled and _is_session(child)]
+    return [child for child in children if child not in labelled and rig_file_in(child)]
 
 
 def _distinct(names: list[str]) -> list[str]:
