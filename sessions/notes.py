@@ -56,9 +56,13 @@ class Visits(StrictModel):
     """Accepted takes that are queued to be recorded again."""
 
 
-def read_notes(folder: Path) -> list[Note]:
+def notes_by_file(folder: Path) -> dict[Path, Note]:
     files = sorted(folder.glob(f"{layout.NOTES_FOLDER}/[!.]*.json"))
-    return sorted((read_json_document(file).validate(Note) for file in files), key=lambda n: n.when)
+    return {file: read_json_document(file).validate(Note) for file in files}
+
+
+def read_notes(folder: Path) -> list[Note]:
+    return sorted(notes_by_file(folder).values(), key=lambda note: note.when)
 
 
 def read_participants(folder: Path) -> Participants:

@@ -13,7 +13,7 @@ from sessions import layout, staging
 from sessions.atomic import PARTIAL_SUFFIX, write_atomically
 from sessions.consent import Withdrawal, read_withdrawals
 from sessions.names import parse_stream
-from sessions.notes import Note, read_participants, read_visits
+from sessions.notes import notes_by_file, read_participants, read_visits
 from sessions.reading import Session
 from sessions.records import read_late_record, read_record
 
@@ -82,7 +82,7 @@ def find_traces(session: Session, user: int) -> Traces:
     if earlier := read_withdrawals(folder).get(user):
         found.takes |= set(earlier.takes)
     found.is_listed = user in read_participants(folder).users | read_visits(folder).users
-    notes = _notes(folder)
+    notes = notes_by_file(folder)
     about = [file for file, n in notes.items() if names_user(f"{n.trial} {n.text}", user)]
     found.paths += about
     if found.paths and len(notes) > len(about):
@@ -132,8 +132,3 @@ def _takes_in(folder: Path, paths: Iterable[Path], user: int) -> Iterator[str]:
             with suppress(XgaitError):  # a damaged record is deleted like any other
                 if take := read(file).take:
                     yield take
-
-
-def _notes(folder: Path) -> dict[Path, Note]:
-    files = sorted(folder.glob(f"{layout.NOTES_FOLDER}/[!.]*.json"))
-    return {file: read_json_document(file).validate(Note) for file in files}

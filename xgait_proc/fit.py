@@ -61,8 +61,7 @@ class Fit:
         self._problem: Gains | None = None
 
     def _read(self, width: float) -> Readings:
-        maps, radius = self._evidence.maps, self._parameters.body_radius
-        maps = maps._replace(first=maps.first + self.shifts)
+        maps, radius = self._evidence.shifted(self.shifts).maps, self._parameters.body_radius
         return read_links(maps, self.times, self._states, radius=radius, width=width)
 
     def refine(self, groups: np.ndarray | None = None, leeway_s: float = 0) -> None:

@@ -9,6 +9,8 @@ from rigs import path_gradients
 from xgait_proc.spectrum import LinkSpectrum
 from xgait_proc.track import Track
 
+SPEEDS, MAX_SPEED = 40, 3.5
+
 _FRACTION_BITS = 24
 
 
@@ -17,8 +19,8 @@ def ppvp(
     track: Track,
     *,
     directions: int = 360,
-    speeds: int = 40,
-    max_speed: float = 3.5,
+    speeds: int = SPEEDS,
+    max_speed: float = MAX_SPEED,
     body_frame: bool = False,
 ) -> np.ndarray:
     """One profile for each position of the track.

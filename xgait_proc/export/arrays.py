@@ -6,8 +6,7 @@ import numpy as np
 from scipy.io import savemat
 
 from xgait_proc.pipeline import Analysis, UntrackableError
-
-SPEEDS, MAX_SPEED = 40, 3.5
+from xgait_proc.ppvp import MAX_SPEED, SPEEDS
 
 
 def trial_arrays(
@@ -32,7 +31,7 @@ def trial_arrays(
     except UntrackableError:
         pass
     else:
-        profiles = analysis.ppvp(directions=directions, speeds=SPEEDS, max_speed=MAX_SPEED)
+        profiles = analysis.ppvp(directions=directions)
         values |= {
             "track_times": track.times,
             "track_positions": track.positions,

@@ -1,7 +1,7 @@
 """Croissant 1.0 metadata, by which catalogues and loaders find their way around a data set."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -28,7 +28,9 @@ _CONTEXT = {
 _MEDIA_TYPES = {".wav": "audio/wav", ".mp4": "video/mp4", ".json": "application/json"}
 
 
-def croissant(inventory: Inventory, choices: Choices, digests: Mapping[str, str]) -> dict[str, Any]:
+def croissant(
+    inventory: Inventory, choices: Choices, index_columns: Sequence[str], index_sha256: str
+) -> dict[str, Any]:
     kinds = ", ".join(MODALITIES.get(kind, kind) for kind in inventory.holdings)
     index = {
         "@type": "cr:FileObject",
@@ -36,7 +38,7 @@ def croissant(inventory: Inventory, choices: Choices, digests: Mapping[str, str]
         "name": INDEX_FILE,
         "contentUrl": INDEX_FILE,
         "encodingFormat": "text/csv",
-        "sha256": digests[INDEX_FILE],
+        "sha256": index_sha256,
     }
     file_sets = [
         {
@@ -57,7 +59,7 @@ def croissant(inventory: Inventory, choices: Choices, digests: Mapping[str, str]
         "@id": "trials",
         "name": "trials",
         "key": {"@id": "trials/id"},
-        "field": [_field(column) for column in inventory.index().header],
+        "field": [_field(column) for column in index_columns],
     }
     document = {
         "@context": _CONTEXT,

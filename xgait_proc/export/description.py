@@ -26,8 +26,9 @@ def describe_export(folder: Path, choices: Choices, known: Mapping[str, str]) ->
     write_atomically(folder / CHOICES_FILE, choices.model_dump_json(indent=1) + "\n")
     write_atomically(folder / DATASHEET_FILE, _datasheet(inventory, choices))
     if "dataset" in choices.formats:
-        inventory.index().write_csv(folder / INDEX_FILE)
-        metadata = croissant(inventory, choices, {INDEX_FILE: checksum(folder / INDEX_FILE)})
+        index = inventory.index()
+        index.write_csv(folder / INDEX_FILE)
+        metadata = croissant(inventory, choices, index.header, checksum(folder / INDEX_FILE))
         write_atomically(folder / CROISSANT_FILE, json.dumps(metadata, indent=1) + "\n")
     digests = {
         path: known[path] if path in known and path not in stale else checksum(folder / path)
