@@ -1,12 +1,12 @@
 """The two compiled loops behind `sessions.csi`, apart so that writing a log never loads numba."""
 
 import numpy as np
-from numba import njit
 
+from rigs.compiling import compiled
 from sessions.csi import CSI_CODE, HEADER_BYTES, PREFIX_BYTES
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _csi_record_size(data: np.ndarray, at: int, size: int) -> int:
     """The bytes that a CSI record here would take, or 0 unless its three lengths agree."""
     if at + PREFIX_BYTES + HEADER_BYTES > size or data[at + 2] != CSI_CODE:
@@ -18,7 +18,7 @@ def _csi_record_size(data: np.ndarray, at: int, size: int) -> int:
     return 2 + declared if fits and payload == np.int64(data[at + 20]) << 8 | data[at + 19] else 0
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def scan(data: np.ndarray, size: int, starts: np.ndarray, headers: np.ndarray) -> tuple[int, ...]:
     """Find every whole CSI record. Gives counts: CSI, others, damaged spans and bytes, tail."""
     count = others = spans = damaged = tail = at = unsearched = 0
@@ -62,7 +62,7 @@ def scan(data: np.ndarray, size: int, starts: np.ndarray, headers: np.ndarray) -
     return count, others, spans, damaged, tail
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def unpack(
     words: np.ndarray,
     starts: np.ndarray,

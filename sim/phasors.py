@@ -1,7 +1,8 @@
 """The two inner loops of rendering: complex exponentials and cubic interpolation."""
 
 import numpy as np
-from numba import njit
+
+from rigs.compiling import compiled
 
 _TURN = np.float32(1 / (2 * np.pi))
 # Least-squares polynomials for the sine and cosine of one turn about zero, good to 1e-5.
@@ -51,7 +52,7 @@ def interpolate(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     return result
 
 
-@njit(inline="always")
+@compiled(inline="always")
 def _cosine_and_sine(phase: np.float32) -> tuple[np.float32, np.float32]:
     x = phase * _TURN
     x -= np.rint(x)
@@ -61,13 +62,13 @@ def _cosine_and_sine(phase: np.float32) -> tuple[np.float32, np.float32]:
 
 
 # Signatures make these compile on import, and so never inside a stream's callback.
-@njit("(f4[::1], f4[::1])", cache=True, fastmath=True, nogil=True)
+@compiled("(f4[::1], f4[::1])", fastmath=True, nogil=True)
 def _unit(phases: np.ndarray, out: np.ndarray) -> None:
     for n in range(len(phases)):
         out[2 * n], out[2 * n + 1] = _cosine_and_sine(phases[n])
 
 
-@njit("(f4[:, ::1], i8[::1], f4[:, ::1], f4[:, ::1])", cache=True, fastmath=True, nogil=True)
+@compiled("(f4[:, ::1], i8[::1], f4[:, ::1], f4[:, ::1])", fastmath=True, nogil=True)
 def _interpolate(v: np.ndarray, first: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     for t in range(len(first)):
         k, row = first[t], out[t]
@@ -77,9 +78,8 @@ def _interpolate(v: np.ndarray, first: np.ndarray, weights: np.ndarray, out: np.
             row[n] = a * v0[n] + b * v1[n] + c * v2[n] + d * v3[n]
 
 
-@njit(
+@compiled(
     "(f4[:, ::1], f4[:, ::1], i8[::1], f4[:, ::1], f4[:, ::1])",
-    cache=True,
     fastmath=True,
     nogil=True,
 )

@@ -6,8 +6,8 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from rigs.compiling import compiled
 from rigs.geometry import BODY_HEIGHT_M
 from xgait_proc.method import SmootherParameters
 from xgait_proc.series import quantile, running_mean
@@ -153,7 +153,7 @@ def _moments(bins: int, step: float) -> np.ndarray:
     return weights.astype(np.float32)
 
 
-@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _swings(series: np.ndarray, half: int) -> np.ndarray:
     """What each column does within a stride, at unit scale."""
     swing = running_mean(series, 1) - running_mean(series, half)
@@ -166,7 +166,7 @@ def _total(rows: np.ndarray) -> np.ndarray:
     return rows @ np.ones(rows.shape[1], np.float32)  # several times faster than sum(1)
 
 
-@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _support(
     power: np.ndarray,
     diffuse: np.ndarray,

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from rigs.compiling import compiled
 
 
 class Gains(NamedTuple):
@@ -32,7 +33,7 @@ def prepare(rows: np.ndarray, precisions: np.ndarray, noise: np.ndarray, step: f
     return found
 
 
-@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _covariances(precisions: np.ndarray, noise: np.ndarray, out: Gains) -> None:
     rows, gains, weights, covariances, step = out
     p, spread = np.zeros((4, 4)), np.empty(4)
@@ -69,7 +70,7 @@ def _covariances(precisions: np.ndarray, noise: np.ndarray, out: Gains) -> None:
                 covariances[t, i, j] = p[i, j]
 
 
-@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def smooth(problem: Gains, values: np.ndarray, x: float, y: float) -> tuple[np.ndarray, np.ndarray]:
     """The most likely states from the start (x, y), and the innovations.
 
@@ -103,7 +104,7 @@ def smooth(problem: Gains, values: np.ndarray, x: float, y: float) -> tuple[np.n
     return states, errors
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def respond(problem: Gains, disturbances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What each disturbance adds to the results of `smooth`, which is linear.
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy import ndimage
 
+from rigs.compiling import compiled
 from sessions.csi import CsiLog
 from xgait_proc.series import quantile
 from xgait_proc.spectrum import Jitter, UnusableLinkError, check_duration
@@ -112,7 +112,7 @@ def usable_packets(log: CsiLog, *, nominal_rate: float, use_timestamps: bool = T
     return Packets(log, times, rate)
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _undo_phase_jumps(iq: np.ndarray, reference: int, usual: np.ndarray) -> None:
     """Turn back, in place, antennas that jumped by a multiple of 90 degrees.
 

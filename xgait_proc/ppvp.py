@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from rigs import path_gradients
+from rigs.compiling import compiled
 from xgait_proc.spectrum import LinkSpectrum
 from xgait_proc.track import Track
 
@@ -68,7 +68,7 @@ def _time_slices(spectrum: LinkSpectrum, times: np.ndarray, half: int) -> np.nda
     return np.pad(scaled, ((0, 0), (extra, extra)), "edge")
 
 
-@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _multiply(slices: np.ndarray, steps: np.ndarray, out: np.ndarray) -> None:
     """Walk along each direction in fixed-point bins, three links at a time."""
     frames, links, bins = slices.shape

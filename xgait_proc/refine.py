@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from rigs.compiling import compiled
 from rigs.geometry import BODY_HEIGHT_M
 from xgait_proc.evidence import Maps
 from xgait_proc.search import compiled_gradient
@@ -37,7 +37,7 @@ def read_links(
     return found
 
 
-@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _read(
     maps: Maps,
     times: np.ndarray,
@@ -85,7 +85,7 @@ def _read(
             out.strength[t, link] = mass / area if area > 0.1 else 0
 
 
-@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def linearise(seen: Readings, states: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
     """Write the readings into the first columns of a Kalman problem about `states`."""
     for t in range(len(states)):
@@ -97,7 +97,7 @@ def linearise(seen: Readings, states: np.ndarray, rows: np.ndarray, values: np.n
             values[t, link] = value
 
 
-@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def walking_noise(states: np.ndarray, surge: float, swerve: float, drift: float) -> np.ndarray:
     """How freely the state may change at each step, as `kalman.smooth` takes it.
 

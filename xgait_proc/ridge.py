@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 from scipy import ndimage
 
 from rigs import path_gradients
+from rigs.compiling import compiled
 from xgait_proc.spectrum import LinkSpectrum
 from xgait_proc.track import MAX_LAG_S, Alignment, Track, common_times
 
@@ -36,7 +36,7 @@ def ridge_rates(spectrum: LinkSpectrum) -> np.ndarray:
     return ndimage.gaussian_filter1d(spectrum.rates[bins] * heard, 1)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def strongest_path(score: np.ndarray) -> np.ndarray:
     """The bins, moving by at most one each frame, with the greatest sum of (frame, bin) scores."""
     frames, bins = score.shape

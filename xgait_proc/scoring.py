@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from rigs.compiling import compiled
 from rigs.polyline import at_shares, length_of
 from sessions.truth import Truth
 from xgait_proc.track import Track
@@ -44,7 +44,7 @@ def path_error(a: np.ndarray, b: np.ndarray) -> float:
     return _warp(at_shares(a, _SHARES), at_shares(b, _SHARES))[0]
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _warp(a: np.ndarray, b: np.ndarray) -> tuple[float, np.ndarray]:
     """Symmetric dynamic time warping: a diagonal step counts twice, so every path weighs alike."""
     distance = np.empty((len(a), len(b)))

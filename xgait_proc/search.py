@@ -1,12 +1,12 @@
 """A coarse search over every sequence of velocities, against all links' spectra at once."""
 
 import numpy as np
-from numba import njit
 
+from rigs.compiling import compiled
 from rigs.geometry import BODY_HEIGHT_M, link_gradient
 from xgait_proc.evidence import Maps
 
-compiled_gradient = njit(inline="always", fastmath=True, error_model="numpy")(link_gradient)
+compiled_gradient = compiled(inline="always", fastmath=True, error_model="numpy")(link_gradient)
 
 GRID_STEP = 0.17
 GRID_HALF = 12
@@ -44,7 +44,7 @@ def search_velocities(
     return np.column_stack([np.interp(times, coarse, axis[cells]) for axis in (_VX, _VY)])
 
 
-@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _pool(maps: Maps, times: np.ndarray) -> np.ndarray:
     """Support averaged over each step, (time, link, bin)."""
     links, _, bins = maps.support.shape
@@ -59,7 +59,7 @@ def _pool(maps: Maps, times: np.ndarray) -> np.ndarray:
     return pooled
 
 
-@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _viterbi(
     scores: np.ndarray,
     rate_steps: np.ndarray,

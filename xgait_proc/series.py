@@ -1,7 +1,8 @@
 """Running means and levels of evenly sampled series."""
 
 import numpy as np
-from numba import njit
+
+from rigs.compiling import compiled
 
 
 def remove_static(samples: np.ndarray, rate: float, corner_hz: float) -> np.ndarray:
@@ -25,7 +26,7 @@ def quantile(values: np.ndarray, share: float) -> float:
     return float(np.sort(values)[int(share * (len(values) - 1) + 0.5)])
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def running_mean(values: np.ndarray, half: int) -> np.ndarray:
     """The mean of rows i - half to i + half of a 2-D array, over those that exist."""
     rows, columns = values.shape
@@ -45,7 +46,7 @@ def running_mean(values: np.ndarray, half: int) -> np.ndarray:
     return out
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def rows_at(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     """A 2-D array read between its rows. Beyond its ends, they hold."""
     out = np.empty((len(places), values.shape[1]), values.dtype)

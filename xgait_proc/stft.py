@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 from scipy import fft
+
+from rigs.compiling import compiled
 
 WINDOW_SIGMAS = 3.255
 """The window ends where it has fallen to 0.005, as the published method's does."""
@@ -72,7 +73,7 @@ def _transforms(
         yield first, fft.fft(block, overwrite_x=True)
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _cut_frames(
     signal: np.ndarray, window: np.ndarray, first: int, hop: int, out: np.ndarray
 ) -> None:
@@ -86,7 +87,7 @@ def _cut_frames(
                     target[i] += source[i] * taper[i]
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _add_power(block: np.ndarray, power: np.ndarray) -> None:
     frames, channels, size = block.shape
     half = power.shape[1] // 2
@@ -100,7 +101,7 @@ def _add_power(block: np.ndarray, power: np.ndarray) -> None:
                 high[i] += positive[i].real * positive[i].real + positive[i].imag * positive[i].imag
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _reassign(
     plain: np.ndarray,
     weighted: np.ndarray,

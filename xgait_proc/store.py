@@ -5,13 +5,13 @@ import io
 import json
 import os
 import zipfile
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rigs import Link
+from xgait_proc.code_digest import code_digest
 from xgait_proc.spectrum import Jitter, LinkSpectrum
 from xgait_proc.track import Track
 
@@ -21,7 +21,7 @@ _DROPPED_BITS = 20
 
 def make_key(*parts: object) -> str:
     """A digest of values with a stable `repr`, and of the code that computes with them."""
-    return hashlib.blake2b(repr((_code_digest(), parts)).encode(), digest_size=12).hexdigest()
+    return hashlib.blake2b(repr((code_digest(), parts)).encode(), digest_size=12).hexdigest()
 
 
 def file_state(file: Path | None) -> tuple[int, ...] | None:
@@ -31,12 +31,6 @@ def file_state(file: Path | None) -> tuple[int, ...] | None:
     except FileNotFoundError:
         return None
     return status and (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-@cache
-def _code_digest() -> str:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    return hashlib.blake2b(b"".join(map(Path.read_bytes, sources))).hexdigest()
 
 
 def replace_file(file: Path, content: bytes | memoryview) -> None:

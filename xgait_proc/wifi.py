@@ -7,10 +7,10 @@ antennas, so dividing by any fixed combination of the antennas cancels them.
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 from scipy import linalg
 
 from rigs import Link
+from rigs.compiling import compiled
 from sessions.csi import CsiLog
 from xgait_proc.method import DEFAULT, WifiParameters
 from xgait_proc.packets import Packets, usable_packets
@@ -131,7 +131,7 @@ def _static_direction(sample: np.ndarray) -> np.ndarray:
     return padded
 
 
-@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _project(
     iq: np.ndarray, weights: np.ndarray, positions: np.ndarray, sums: np.ndarray, counts: np.ndarray
 ) -> None:

@@ -5,7 +5,6 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -108,12 +107,6 @@ def sample_shapes(stored: Sequence[Stored]) -> dict[str, tuple[int, ...]]:
     return shapes
 
 
-@cache
-def code_digest(pattern: str) -> str:
-    sources = sorted(Path(__file__).parent.glob(pattern))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
-
-
 @dataclass(frozen=True)
 class _Job:
     capture: Capture
@@ -130,7 +123,7 @@ class _Job:
         trial, rig = self.capture.trial, self.capture.rig
         states = [(link, str(file), file_state(file)) for link, file in self.sources.items()]
         setting = trial and rig and (rig.model_dump_json(), file_state(trial.record_file))
-        key = make_key(code_digest("inputs/*.py"), self.spec, states, setting)
+        key = make_key(self.spec, states, setting)
         return self.out / "features" / self.spec.name / f"{key}.safetensors"
 
 

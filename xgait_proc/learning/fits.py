@@ -14,7 +14,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
 from rigs import XgaitError
-from xgait_proc.learning.features import Workplace, code_digest
+from xgait_proc.code_digest import code_digest
+from xgait_proc.learning.features import Workplace
 from xgait_proc.learning.inputs.spec import InputSpec
 from xgait_proc.learning.models.base import Classifier, History, Training, unwatched
 from xgait_proc.learning.models.catalogue import NETWORKS, build
@@ -42,7 +43,7 @@ class Lesson:
     def key(self) -> str:
         training = self.training
         settings = training.seed, training.like_test, training.epochs, training.minutes
-        facts = code_digest("models/*.py"), self.model, self.classes, settings
+        facts = code_digest(), self.model, self.classes, settings
         return _digest(repr(facts), self.train, self.validation)
 
     def untrained(self) -> Classifier:

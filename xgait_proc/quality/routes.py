@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy import ndimage
 
 from rigs import path_lengths
+from rigs.compiling import compiled
 from rigs.polyline import distances_along, interpolate
 from xgait_proc.quality.motion import Span, motion_level, noise_floor
 from xgait_proc.spectrum import LinkSpectrum
@@ -81,7 +81,7 @@ def _echo_scores(spectra: Sequence[LinkSpectrum], walk: Span) -> np.ndarray:
     return scores
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _best_totals(scores: np.ndarray, lengths: np.ndarray, longest_stride: int) -> np.ndarray:
     """Dynamic programming over progress. A difference of `lengths` is a rate in bins."""
     steps, links, bins = scores.shape
