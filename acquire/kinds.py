@@ -13,7 +13,7 @@ from acquire.clock import Clock
 from acquire.device import Device, DeviceError
 from rigs import Rig, StrictModel, XgaitError, suggest
 from rigs.document import explain
-from rigs.nodes import NAME_PATTERN
+from rigs.sections.nodes import NAME_PATTERN
 from sessions import layout
 
 ENTRY_POINTS = "xgait.devices"

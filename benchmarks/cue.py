@@ -13,7 +13,7 @@ from scipy.signal import fftconvolve, lfilter
 
 from acquire.audio.cues import cue_sound
 from rigs import load_rig
-from rigs.camera import CameraSetup
+from rigs.sections.camera import CameraSetup
 from sessions.clip import marker_in_clip
 from sessions.marker import find_marker
 from sim.film import write_clip

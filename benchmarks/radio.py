@@ -15,7 +15,7 @@ from acquire.radio.recording import Recording
 from acquire.radio.sounder import PILOT_RMS, REPEATS, Sounder
 from acquire.radio.sweep import Burst
 from rigs import load_rig
-from rigs.fr3 import Fr3Setup
+from rigs.sections.fr3 import Fr3Setup
 
 BATCH = 32
 TAPS = 8

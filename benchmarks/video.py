@@ -31,8 +31,8 @@ from calibration.truth.clips import Calibrations, extract
 from rigs import Rig, dump_model, load_model, load_rig
 from rigs.design.editing import moved_rig
 from rigs.design.filming import with_filming
-from rigs.room import WalkPath
-from rigs.spots import Spot, marker_spots, node_spots, walking_middle
+from rigs.geometry.spots import Spot, marker_spots, node_spots, walking_middle
+from rigs.sections.room import WalkPath
 from sessions import layout
 from sessions.calibration import Calibration, Intrinsics, calibration_beside
 from sessions.names import TrialId

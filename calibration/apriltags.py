@@ -11,7 +11,7 @@ from pupil_apriltags import Detector
 from scipy.ndimage import map_coordinates
 
 from calibration.pictures import GAMMA, grey
-from rigs.tags import MAX_TAG_ID
+from rigs.sections.tags import MAX_TAG_ID
 
 CORNERS = np.array([[-0.5, -0.5, 0], [0.5, -0.5, 0], [0.5, 0.5, 0], [-0.5, 0.5, 0]])
 """A tag of unit size in its own frame: right, up, and out of its face."""

@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 from calibration.adjustment import POSITION, Fact
 from calibration.poses import Arrangement, Pose
 from rigs import Rig, XgaitError
-from rigs.spots import tag_spots
-from rigs.tags import Tag, TagSetup
+from rigs.geometry.spots import tag_spots
+from rigs.sections.tags import Tag, TagSetup
 
 MEASURED_M = 0.005
 SKETCHED_M = 1.0

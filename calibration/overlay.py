@@ -6,8 +6,8 @@ import numpy as np
 from calibration.apriltags import detect_tags
 from calibration.camera import Camera, on_floor
 from rigs import Rig, in_space
-from rigs.polyline import evenly
-from rigs.spots import node_spots, walking_area
+from rigs.geometry.polyline import evenly
+from rigs.geometry.spots import node_spots, walking_area
 from sessions.calibration import Calibration
 
 GREEN, RED, YELLOW, CYAN = (60, 220, 60), (50, 50, 255), (0, 220, 255), (255, 220, 0)

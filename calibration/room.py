@@ -12,7 +12,7 @@ from calibration.pictures import list_files, read_pictures, read_view, save_pict
 from calibration.survey import Survey, survey_room
 from rigs import Rig, XgaitError, dump_model, in_space, load_model, load_rig, suggest
 from rigs.design.editing import is_editable, moved_rig, moved_text
-from rigs.spots import Spot, marker_spots, node_spots, walking_area
+from rigs.geometry.spots import Spot, marker_spots, node_spots, walking_area
 from sessions.atomic import write_atomically
 from sessions.calibration import Calibration, Intrinsics, calibration_beside, check_replaceable
 

@@ -14,7 +14,7 @@ from matplotlib.path import Path
 from calibration.apriltags import tag_pattern
 from calibration.boards import CIRCLE_RADIUS, Board
 from rigs import XgaitError, suggest
-from rigs.tags import Tag, TagSetup
+from rigs.sections.tags import Tag, TagSetup
 
 PAPERS_MM = {
     "a4": (210, 297),

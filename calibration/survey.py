@@ -16,8 +16,8 @@ from calibration.frame import RoomFrame
 from calibration.pictures import Picture, pack_picture, shrink, size_of
 from calibration.poses import Pose, Sighting, camera_poses, choose_tag_poses, first_guess, misfit
 from rigs import Rig, XgaitError
-from rigs.spots import walking_area
-from rigs.tags import TagSetup
+from rigs.geometry.spots import walking_area
+from rigs.sections.tags import TagSetup
 from sessions.calibration import Calibration, Intrinsics
 
 FIXED_VIEW = 0

@@ -2,7 +2,7 @@
 
 from rigs.document import Format, StrictModel, dump_model, load_model
 from rigs.errors import XgaitError, import_extra, suggest
-from rigs.geometry import Link, in_space, path_gradients, path_lengths
+from rigs.geometry.links import Link, in_space, path_gradients, path_lengths
 from rigs.loading import bundled_rigs, load_rig
 from rigs.rig import Rig
 

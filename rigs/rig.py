@@ -4,18 +4,18 @@ from typing import Annotated
 
 from pydantic import Field
 
-from rigs.acoustic import AcousticSetup
-from rigs.activities import Activity, activity_named
-from rigs.camera import CameraSetup
-from rigs.devices import OutsideDevice
 from rigs.document import Format, StrictModel
 from rigs.errors import XgaitError, suggest
-from rigs.fr3 import Fr3Setup
-from rigs.geometry import Link
-from rigs.nodes import Name
-from rigs.room import Furniture, Room, WalkPath
-from rigs.tags import TagSetup
-from rigs.wifi import WifiSetup
+from rigs.geometry.links import Link
+from rigs.sections.acoustic import AcousticSetup
+from rigs.sections.activities import Activity, activity_named
+from rigs.sections.camera import CameraSetup
+from rigs.sections.devices import OutsideDevice
+from rigs.sections.fr3 import Fr3Setup
+from rigs.sections.nodes import Name
+from rigs.sections.room import Furniture, Room, WalkPath
+from rigs.sections.tags import TagSetup
+from rigs.sections.wifi import WifiSetup
 
 
 class Rig(StrictModel):

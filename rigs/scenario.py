@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from rigs.document import Document, read_json_document
-from rigs.nodes import Point, Position
 from rigs.rig import Rig
+from rigs.sections.nodes import Point, Position
 
 SCENARIO_FILE = "senario_cfg.json"
 

@@ -6,8 +6,8 @@ from pathlib import Path, PurePosixPath
 from pydantic import Field, field_validator
 
 from rigs import Format, StrictModel, XgaitError, dump_model, load_model
-from rigs.camera import Pixels
-from rigs.tags import Family, TagId
+from rigs.sections.camera import Pixels
+from rigs.sections.tags import Family, TagId
 from sessions import layout
 from sessions.names import TrialId
 

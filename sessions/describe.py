@@ -7,7 +7,7 @@ import numpy as np
 
 from rigs import XgaitError, suggest
 from rigs.document import read_json_document
-from rigs.polyline import length_of
+from rigs.geometry.polyline import length_of
 from sessions.clip import marker_in_clip, probe_clip
 from sessions.csi import read_csi
 from sessions.fr3 import DATA, META, describe_fr3

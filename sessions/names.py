@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from unicodedata import normalize
 
-from rigs.nodes import NAME_PATTERN
+from rigs.sections.nodes import NAME_PATTERN
 
 DAY_PATTERN = r"\w{1,40}"
 

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rigs import Format, Rig, StrictModel, XgaitError
 from rigs.document import read_document
-from rigs.nodes import Name
+from rigs.sections.nodes import Name
 from sessions.names import DAY_PATTERN, TrialId
 
 MAX_TRIALS = 100_000

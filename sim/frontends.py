@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from rigs.fr3 import Fr3Setup
+from rigs.sections.fr3 import Fr3Setup
 from sim.phasors import interpolate, phasors
 from sim.ports import FR3_STEPS, fr3_link
 from sim.seeds import complex_noise, generator

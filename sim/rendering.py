@@ -14,7 +14,7 @@ from acquire.radio.recording import Recording
 from acquire.radio.sounder import LEAD, Sounder
 from acquire.radio.sweep import Burst
 from rigs import XgaitError
-from rigs.fr3 import Fr3Setup
+from rigs.sections.fr3 import Fr3Setup
 from sessions import layout
 from sessions.plan import PlannedTrial
 from sessions.records import StreamRecord, Timing

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rigs.polyline import distances_along, interpolate
+from rigs.geometry.polyline import distances_along, interpolate
 from sim.person import Person
 from sim.seeds import Wander
 

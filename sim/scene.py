@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from rigs import Rig, StrictModel, XgaitError
-from rigs.polyline import length_of
+from rigs.geometry.polyline import length_of
 from sessions.names import TrialId, parse_trial
 from sessions.plan import ACTIVITY_DURATION_S
 from sim.body import facing, leftwards, place_joints, segment_radii

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from rigs import Rig, XgaitError, in_space
-from rigs.geometry import SPEED_OF_LIGHT
-from rigs.room import Furniture, Room
+from rigs.geometry.links import SPEED_OF_LIGHT
+from rigs.sections.room import Furniture, Room
 
 MAX_SLABS = 200
 MARGIN_M = 1.5

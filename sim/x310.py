@@ -15,7 +15,7 @@ import numpy as np
 
 from acquire.clock import Clock
 from acquire.radio.usrp import Vendor
-from rigs.fr3 import Fr3Setup
+from rigs.sections.fr3 import Fr3Setup
 from sim.clock import DeviceClock
 from sim.uhd_types import uhd_module
 from sim.x310_streams import Carrier, Listener, Sender

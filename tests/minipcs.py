@@ -13,7 +13,7 @@ from acquire.ssh import connect
 from acquire.wifi.driver import WifiEdge
 from acquire.wifi.kind import KIND
 from rigs import load_rig
-from rigs.wifi import CsiTools
+from rigs.sections.wifi import CsiTools
 from sim.bench import Bench, Setup
 from sim.standins import wifi
 from tests.openssh import openssh

@@ -14,7 +14,7 @@ from acquire.clock import Clock
 from acquire.kinds import Surroundings
 from acquire.radio.driver import RadioDriver
 from acquire.radio.usrp import Vendor
-from rigs.fr3 import Fr3Setup
+from rigs.sections.fr3 import Fr3Setup
 from sim.clock import DeviceClock
 from sim.x310 import X310Pair
 

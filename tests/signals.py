@@ -4,7 +4,7 @@ import numpy as np
 import soundfile
 
 from rigs import load_rig, path_lengths
-from rigs.polyline import distances_along, interpolate
+from rigs.geometry.polyline import distances_along, interpolate
 from sessions.csi import SUBCARRIERS_HT20, encode_csi
 from xgait_proc.spectrum import LinkSpectrum
 

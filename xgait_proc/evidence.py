@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rigs.compiling import compiled
-from rigs.geometry import BODY_HEIGHT_M
+from rigs.geometry.links import BODY_HEIGHT_M
 from xgait_proc.method import SmootherParameters
 from xgait_proc.series import quantile, running_mean
 from xgait_proc.spectrum import LinkSpectrum

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rigs.compiling import compiled
-from rigs.geometry import BODY_HEIGHT_M
+from rigs.geometry.links import BODY_HEIGHT_M
 from xgait_proc.evidence import Maps
 from xgait_proc.search import compiled_gradient
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rigs.compiling import compiled
-from rigs.polyline import at_shares, length_of
+from rigs.geometry.polyline import at_shares, length_of
 from sessions.truth import Truth
 from xgait_proc.track import Track
 

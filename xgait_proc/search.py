@@ -3,7 +3,7 @@
 import numpy as np
 
 from rigs.compiling import compiled
-from rigs.geometry import BODY_HEIGHT_M, link_gradient
+from rigs.geometry.links import BODY_HEIGHT_M, link_gradient
 from xgait_proc.evidence import Maps
 
 compiled_gradient = compiled(inline="always", fastmath=True, error_model="numpy")(link_gradient)

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from scipy import ndimage
 
-from rigs.polyline import interpolate, length_of
+from rigs.geometry.polyline import interpolate, length_of
 
 MAX_LAG_S = 1.25
 """How far apart in time the motion may find two links."""

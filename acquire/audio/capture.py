@@ -11,7 +11,7 @@ import numpy as np
 from acquire.audio.cards import CardStream
 from acquire.clock import Clock
 from acquire.sampleclock import SampleClock
-from rigs.acoustic import SoundNode
+from rigs.sections.acoustic import SoundNode
 
 
 class Listener(Protocol):

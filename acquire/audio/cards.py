@@ -12,7 +12,7 @@ from typing import Any, Literal
 from pydantic import JsonValue
 
 from acquire.device import DeviceError
-from rigs.acoustic import SoundNode
+from rigs.sections.acoustic import SoundNode
 
 Direction = Literal["input", "output"]
 

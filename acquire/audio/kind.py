@@ -8,7 +8,7 @@ from acquire.audio.speaker import SpeakerDriver
 from acquire.device import Device, DeviceError
 from acquire.kinds import DeviceKind, DeviceSpec, Surroundings
 from rigs import Rig, import_extra
-from rigs.acoustic import SoundNode
+from rigs.sections.acoustic import SoundNode
 
 SAMPLE_BYTES = 2
 

@@ -15,7 +15,7 @@ from acquire.audio.options import AudioOptions
 from acquire.device import Capture, DeviceError, Status
 from acquire.kinds import Surroundings
 from acquire.spool import STEM, SpoolingDevice
-from rigs.acoustic import Microphone
+from rigs.sections.acoustic import Microphone
 from sessions.live import Signal
 from sessions.records import Finding, Timing
 from sessions.tone import WINDOW_S, tone_level

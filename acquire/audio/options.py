@@ -3,8 +3,8 @@
 from pydantic import Field
 
 from rigs import StrictModel
-from rigs.acoustic import Microphone, Speaker
-from rigs.nodes import MAX_RECEIVERS
+from rigs.sections.acoustic import Microphone, Speaker
+from rigs.sections.nodes import MAX_RECEIVERS
 
 
 class AudioOptions(StrictModel):

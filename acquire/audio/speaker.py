@@ -18,7 +18,7 @@ from acquire.device import Capture, Cue, DeviceError, Status
 from acquire.kinds import Surroundings
 from acquire.sampleclock import SampleClock
 from acquire.spool import SpoolingDevice
-from rigs.acoustic import Speaker
+from rigs.sections.acoustic import Speaker
 from sessions.records import Finding, Timing
 
 FADE_S = 0.02

@@ -17,7 +17,7 @@ from acquire.device import Capture, Cue, DeviceError, Status
 from acquire.kinds import Surroundings
 from acquire.spool import INTERRUPTED, SpoolingDevice
 from rigs import StrictModel, XgaitError
-from rigs.camera import CameraSetup
+from rigs.sections.camera import CameraSetup
 from sessions.clip import SPEAKER_UNCERTAINTY_S, marker_in_clip
 from sessions.records import Finding, Timing
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rigs import XgaitError
-from rigs.camera import CameraSetup
+from rigs.sections.camera import CameraSetup
 from sessions.clip import probe_clip
 from sessions.records import Finding
 

@@ -16,7 +16,7 @@ from acquire.radio.take import RunningTake
 from acquire.radio.usrp import UsrpPair, Vendor, uhd_errors
 from acquire.sampleclock import BUCKET_S, SampleClock
 from acquire.spool import INTERRUPTED, STEM, SpoolingDevice
-from rigs.fr3 import Fr3Setup
+from rigs.sections.fr3 import Fr3Setup
 from sessions.atomic import write_atomically
 from sessions.live import Signal
 from sessions.records import Finding

@@ -9,7 +9,7 @@ from acquire.radio.sounder import Sounder
 from acquire.radio.switching import http_get
 from acquire.radio.usrp import BOARDS, Vendor
 from rigs import Rig
-from rigs.fr3 import Fr3Setup
+from rigs.sections.fr3 import Fr3Setup
 
 SAMPLE_BYTES = 4
 

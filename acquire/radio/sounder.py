@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from rigs.fr3 import Fr3Setup
+from rigs.sections.fr3 import Fr3Setup
 
 PILOT_RMS = 0.2
 """Of full scale, on each antenna."""

@@ -13,7 +13,7 @@ from acquire.device import DeviceError
 from acquire.radio.sounder import LEAD, Sounder
 from acquire.radio.switching import Switch
 from acquire.radio.usrp import UsrpPair
-from rigs.fr3 import Fr3Setup
+from rigs.sections.fr3 import Fr3Setup
 
 AHEAD = 16
 """A radio queues about 500 words of commands, and a slot takes up to 30."""

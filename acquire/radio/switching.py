@@ -10,7 +10,7 @@ from operator import or_
 
 from acquire.device import DeviceError
 from acquire.radio.usrp import UsrpPair
-from rigs.fr3 import Fr3Setup, Radio
+from rigs.sections.fr3 import Fr3Setup, Radio
 
 BANK = "FP0"
 PI_RADIO_PORT = 5111

@@ -14,7 +14,7 @@ from acquire.radio.sounder import Estimates
 from acquire.radio.sweep import Burst, Sweep
 from acquire.radio.switching import Switch
 from acquire.radio.usrp import uhd_errors
-from rigs.fr3 import Slots
+from rigs.sections.fr3 import Slots
 
 BATCH_S = 0.08
 BACKLOG_S = 4.0

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from acquire.clock import Clock
 from acquire.device import DeviceError
-from rigs.fr3 import Fr3Setup, Radio
+from rigs.sections.fr3 import Fr3Setup, Radio
 
 BOARDS = ("transmitter", "receiver")
 LOCK_WAIT_S = 3.0

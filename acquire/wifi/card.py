@@ -11,7 +11,7 @@ from pydantic import JsonValue
 
 from acquire.device import DeviceError
 from rigs import StrictModel, XgaitError
-from rigs.wifi import Bandwidth, CsiTools
+from rigs.sections.wifi import Bandwidth, CsiTools
 
 CSI_FIRMWARE = "8.24.2.12"
 INJECTION_INTERFACE = "mon0"

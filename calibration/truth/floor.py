@@ -9,7 +9,7 @@ from calibration.camera import Camera
 from calibration.truth.silhouettes import Person
 from rigs import Rig
 from rigs.design.obstacles import hidden, obstacles_of
-from rigs.spots import walking_area
+from rigs.geometry.spots import walking_area
 
 MARGIN_M = 0.8
 """How far outside the paths someone still counts as the walker."""

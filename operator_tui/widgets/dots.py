@@ -6,7 +6,7 @@ import numpy as np
 from rich.segment import Segment
 from rich.style import Style
 
-from rigs.polyline import evenly
+from rigs.geometry.polyline import evenly
 
 _BITS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
 _BRAILLE = 0x2800

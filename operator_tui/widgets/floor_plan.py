@@ -10,8 +10,8 @@ from operator_tui.widgets.dots import Dots
 from operator_tui.widgets.sketch import Sketch
 from operator_tui.wording import ACCENT, CAUTION, FAINT, GOOD, plain
 from rigs import Rig
-from rigs.polyline import at_shares
-from rigs.spots import node_spots, walking_area
+from rigs.geometry.polyline import at_shares
+from rigs.geometry.spots import node_spots, walking_area
 from sessions.names import TrialId
 
 WALL, FURNITURE = "#566074", "#8a7350"

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from rigs.design.obstacles import hidden, obstacles_of
-from rigs.geometry import in_space
-from rigs.polyline import evenly
+from rigs.geometry.links import in_space
+from rigs.geometry.polyline import evenly
+from rigs.geometry.spots import walking_middle
 from rigs.rig import Rig
-from rigs.spots import walking_middle
 
 LINK_NOISE = 0.1
 """Metres per second of path length. Swinging limbs leave this much however strong the echo."""

@@ -13,13 +13,13 @@ from rigs.design.filming import walker_in_picture
 from rigs.design.obstacles import ON_WALL_M, Obstacle, box_of, obstacles_of
 from rigs.document import Document, Key, read_document
 from rigs.errors import XgaitError, suggest
-from rigs.geometry import in_space, path_gradients
+from rigs.geometry.links import in_space, path_gradients
+from rigs.geometry.polyline import evenly
+from rigs.geometry.spots import Spot, find_nodes
 from rigs.loading import load_rig
-from rigs.nodes import Position
-from rigs.polyline import evenly
 from rigs.rig import Rig
-from rigs.room import Furniture, Room, WalkPath, Wall
-from rigs.spots import Spot, find_nodes
+from rigs.sections.nodes import Position
+from rigs.sections.room import Furniture, Room, WalkPath, Wall
 
 FARTHEST_M = 40.0
 """No link reaches this far from the middle of a rig, so such a figure is in another unit."""

@@ -12,9 +12,9 @@ from matplotlib.patches import Polygon
 from rigs.design.accuracy import errors_on_paths, velocity_errors
 from rigs.design.filming import aim_of
 from rigs.errors import XgaitError
-from rigs.floorplan import COLOURS, LABELS, draw_floor_plan
+from rigs.geometry.floor_plan import COLOURS, LABELS, draw_floor_plan
+from rigs.geometry.spots import node_spots, walking_area
 from rigs.rig import Rig
-from rigs.spots import node_spots, walking_area
 
 LEVELS = (0, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75, 1.0, 1.5)
 GRID_POINTS = 110

@@ -9,9 +9,9 @@ import yaml
 
 from rigs.document import load_model
 from rigs.errors import XgaitError
+from rigs.geometry.spots import Spot
 from rigs.loading import BUNDLED
 from rigs.rig import Rig
-from rigs.spots import Spot
 
 
 def moved_rig(rig: Rig, spots: Iterable[Spot]) -> Rig:

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from rigs.camera import CameraSetup
 from rigs.design.accuracy import path_points
 from rigs.design.obstacles import along_walls, box_of, free, hidden, obstacles_of
 from rigs.design.starter import revised
 from rigs.document import Document
 from rigs.errors import XgaitError
-from rigs.geometry import in_space
+from rigs.geometry.links import in_space
+from rigs.geometry.spots import marker_spots, node_spots, walking_middle
 from rigs.rig import Rig
-from rigs.room import Furniture, Room
-from rigs.spots import marker_spots, node_spots, walking_middle
+from rigs.sections.camera import CameraSetup
+from rigs.sections.room import Furniture, Room
 
 CAMERA_HEIGHTS_M = (1.0, 1.6, 2.2)
 NEAREST_M = 1.8

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.path import Path
 
-from rigs.polyline import evenly
-from rigs.room import Furniture, Room
+from rigs.geometry.polyline import evenly
+from rigs.sections.room import Furniture, Room
 
 ON_WALL_M = 0.05
 """A node this far outside the outline counts as mounted on it."""

@@ -16,10 +16,10 @@ from rigs.design.accuracy import (
 )
 from rigs.design.obstacles import along_walls, obstacles_of
 from rigs.errors import XgaitError, suggest
-from rigs.geometry import in_space
-from rigs.polyline import evenly
+from rigs.geometry.links import in_space
+from rigs.geometry.polyline import evenly
+from rigs.geometry.spots import Spot, node_spots, walking_area
 from rigs.rig import Rig
-from rigs.spots import Spot, node_spots, walking_area
 
 WALL_GAP_M = 0.3
 PATH_GAP_M = 0.6

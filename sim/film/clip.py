@@ -9,7 +9,7 @@ import av
 import numpy as np
 
 from rigs import Rig
-from rigs.spots import walking_middle
+from rigs.geometry.spots import walking_middle
 from sim.film.canvas import Canvas
 from sim.film.figure import Figure, draw_people
 from sim.film.optics import Grain, developed, rig_camera

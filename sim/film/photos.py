@@ -12,7 +12,7 @@ from calibration.pictures import Picture, save_picture
 from calibration.poses import Pose
 from rigs import Rig, XgaitError
 from rigs.design.obstacles import free, obstacles_of
-from rigs.spots import walking_area, walking_middle
+from rigs.geometry.spots import walking_area, walking_middle
 from sim.film.canvas import Canvas
 from sim.film.optics import Grain, developed, rig_camera, vignetted
 from sim.film.scenery import printed_panel, render_room

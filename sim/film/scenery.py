@@ -10,7 +10,7 @@ from calibration.apriltags import tag_pattern
 from calibration.camera import Camera
 from calibration.poses import Pose
 from rigs import Rig, in_space
-from rigs.spots import node_spots, tag_spots, walking_middle
+from rigs.geometry.spots import node_spots, tag_spots, walking_middle
 from sim.body import UP
 from sim.film.canvas import Canvas, Panel, plain
 from sim.film.optics import vignetted

@@ -15,7 +15,7 @@ import numpy as np
 
 from acquire.audio.options import AudioOptions
 from acquire.kinds import DeviceSpec
-from rigs.acoustic import Speaker
+from rigs.sections.acoustic import Speaker
 from sim.bench import Bench
 from sim.clock import DeviceClock
 from sim.soundcard import SoundCard

@@ -6,7 +6,7 @@ gets through) and `overflow` (once).
 
 from acquire.kinds import DeviceSpec
 from acquire.radio.usrp import Vendor
-from rigs.fr3 import Fr3Setup
+from rigs.sections.fr3 import Fr3Setup
 from sim.bench import Bench, DeviceFault
 from sim.clock import DeviceClock
 from sim.frontends import FrontEnds

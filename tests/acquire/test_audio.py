@@ -20,7 +20,7 @@ from acquire.device import DeviceError
 from acquire.kinds import Surroundings
 from acquire.sampleclock import SampleClock
 from rigs import load_rig
-from rigs.acoustic import Microphone, Speaker
+from rigs.sections.acoustic import Microphone, Speaker
 from sessions.marker import find_marker
 from sim.bench import Bench, Setup
 from sim.standins import audio

@@ -13,7 +13,7 @@ from acquire.clock import Clock
 from acquire.device import DeviceError
 from acquire.kinds import Surroundings
 from rigs import load_rig
-from rigs.camera import CameraSetup
+from rigs.sections.camera import CameraSetup
 from sessions.clip import probe_clip
 from sim.bench import Bench, Setup
 from sim.standins import audio, camera

@@ -18,7 +18,7 @@ from acquire.device import DeviceError
 from acquire.wifi.card import WifiOptions, sudoers_rule
 from acquire.wifi.kind import sudoers_file
 from rigs import load_rig
-from rigs.wifi import CsiTools
+from rigs.sections.wifi import CsiTools
 from sessions.csi import encode_csi, parse_csi
 from tests.minipcs import mini_pcs
 from tests.openssh import wait_until

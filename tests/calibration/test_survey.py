@@ -7,8 +7,8 @@ from calibration.survey import survey_room
 from rigs import Rig, XgaitError, dump_model, load_model, load_rig
 from rigs.design.editing import moved_rig
 from rigs.design.writing import rig_text
-from rigs.spots import Spot, marker_spots, node_spots
-from rigs.tags import TagSetup
+from rigs.geometry.spots import Spot, marker_spots, node_spots
+from rigs.sections.tags import TagSetup
 from sessions.calibration import Calibration
 from sim.film.photos import fixed_view
 

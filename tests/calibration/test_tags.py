@@ -11,7 +11,7 @@ from calibration.boards import parse_board
 from calibration.pictures import read_photo
 from calibration.sheets import RULER_MM, printable
 from rigs import XgaitError
-from rigs.tags import TagSetup
+from rigs.sections.tags import TagSetup
 from sim.film.optics import rig_camera
 from sim.film.scenery import tag_poses
 

@@ -19,8 +19,8 @@ from rigs.design.obstacles import obstacles_of
 from rigs.design.placement import suggest_positions, usual_spots
 from rigs.design.starter import starter_rig
 from rigs.design.writing import rig_schema, rig_text
+from rigs.geometry.spots import Spot, node_spots
 from rigs.loading import rig_file
-from rigs.spots import Spot, node_spots
 
 SOUND = """\
 format: 1

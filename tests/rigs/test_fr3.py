@@ -1,7 +1,7 @@
 import pytest
 
 from rigs import XgaitError, load_rig
-from rigs.activities import activity_named
+from rigs.sections.activities import activity_named
 
 ENDS = "  transmitter: {position: [0, 0]}\n  receiver: {position: [4, 0]}\n"
 

@@ -2,7 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from rigs import dump_model, load_model
-from rigs.wifi import WifiSetup
+from rigs.sections.wifi import WifiSetup
 
 
 def setup(**keys):

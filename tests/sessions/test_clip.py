@@ -3,7 +3,7 @@ import pytest
 import soundfile
 
 from rigs import XgaitError, load_rig
-from rigs.camera import CameraSetup
+from rigs.sections.camera import CameraSetup
 from sessions.clip import clip_timing, probe_clip
 from sessions.marker import marker
 from sessions.names import TrialId

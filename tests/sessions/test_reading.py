@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rigs import XgaitError, dump_model, load_rig
-from rigs.nodes import NAME_PATTERN
+from rigs.sections.nodes import NAME_PATTERN
 from sessions.names import TrialId, parse_stream, parse_trial
 from sessions.reading import open_session, open_study
 from sessions.selection import Selection

@@ -31,7 +31,7 @@ def tags(
     from calibration.sheets import printable
     from rigs import XgaitError, load_rig
     from rigs.document import Document
-    from rigs.tags import TagSetup
+    from rigs.sections.tags import TagSetup
     from sessions.atomic import write_atomically
 
     if out.suffix.lower() != ".pdf":

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from rigs import Rig
-from rigs.room import WalkPath
+from rigs.sections.room import WalkPath
 
 
 def scenario_text(rig: Rig, users: Iterable[int]) -> str:

@@ -8,7 +8,7 @@ import soundfile
 from scipy import signal
 
 from rigs import XgaitError, import_extra
-from rigs.acoustic import AcousticSetup
+from rigs.sections.acoustic import AcousticSetup
 from sessions.clip import probe_clip
 from sessions.wav import read_wav
 

@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from rigs import path_lengths
 from rigs.compiling import compiled
-from rigs.polyline import distances_along, interpolate
+from rigs.geometry.polyline import distances_along, interpolate
 from xgait_proc.quality.motion import Span, motion_level, noise_floor
 from xgait_proc.spectrum import LinkSpectrum
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from rigs.floorplan import COLOURS, draw_floor_plan
+from rigs.geometry.floor_plan import COLOURS, draw_floor_plan
 from xgait_proc.report.page import Chart, Table
 from xgait_proc.report.trial_figure import TRACK_COLOUR
 from xgait_proc.results import LABELS, Results, Row, pooled_point_errors

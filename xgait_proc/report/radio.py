@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from matplotlib.figure import Figure
 
-from rigs.geometry import SPEED_OF_LIGHT
+from rigs.geometry.links import SPEED_OF_LIGHT
 from sessions.fr3 import read_fr3
 from sessions.reading import Trial
 from xgait_proc.radio import band_means, radio_spectrum

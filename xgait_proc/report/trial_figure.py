@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rigs import XgaitError
-from rigs.floorplan import draw_floor_plan
+from rigs.geometry.floor_plan import draw_floor_plan
 from sessions.truth import read_truth
 from xgait_proc.pipeline import Analysis, UntrackableError
 from xgait_proc.spectrum import LinkSpectrum

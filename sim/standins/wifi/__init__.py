@@ -10,7 +10,7 @@ from pathlib import Path
 from acquire.kinds import DeviceSpec
 from acquire.ssh import connect
 from acquire.wifi.driver import WifiEdge
-from rigs.wifi import CsiTools
+from rigs.sections.wifi import CsiTools
 from sim.bench import Bench
 from sim.ssh_server import client_config, make_keys, serve_ssh
 from sim.standins.wifi.netlink import air_file, serve_netlink

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from acquire.clock import Clock
-from rigs.wifi import RATE_HT
+from rigs.sections.wifi import RATE_HT
 from sim.bench import Bench
 from sim.clock import DeviceClock
 from sim.intel5300 import Intel5300

@@ -7,8 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from rigs.document import StrictModel
-from rigs.geometry import in_space
-from rigs.nodes import MAX_RECEIVERS, Name, Node, Point
+from rigs.geometry.links import in_space
+from rigs.sections.nodes import MAX_RECEIVERS, Name, Node, Point
 
 
 class SoundNode(Node):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from rigs.nodes import Node, Position
+from rigs.sections.nodes import Node, Position
 
 Pixels = Annotated[int, Field(ge=16, le=16_384)]
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator
 
 from rigs.document import StrictModel
-from rigs.nodes import Point
+from rigs.sections.nodes import Point
 
 ActivityKind = Literal["empty", "sit", "stand", "walk", "gesture"]
 

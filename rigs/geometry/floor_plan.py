@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Polygon, Rectangle
 
-from rigs.polyline import at_shares
+from rigs.geometry.polyline import at_shares
+from rigs.geometry.spots import node_spots, tag_spots
 from rigs.rig import Rig
-from rigs.room import Room
-from rigs.spots import node_spots, tag_spots
+from rigs.sections.room import Room
 
 COLOURS = {"wifi": "#0072b2", "acoustic": "#d55e00", "fr3": "#009e73", "camera": "#7b3294"}
 LABELS = {"wifi": "Wi-Fi", "acoustic": "Acoustic", "fr3": "FR3 radio", "camera": "Camera"}

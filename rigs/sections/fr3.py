@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rigs.document import StrictModel
-from rigs.geometry import SPEED_OF_LIGHT, Link
-from rigs.nodes import Position
+from rigs.geometry.links import SPEED_OF_LIGHT, Link
+from rigs.sections.nodes import Position
 
 MAX_BANDS = 8
 MAX_SLOT_RATE = 4000

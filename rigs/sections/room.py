@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from rigs.document import StrictModel
-from rigs.nodes import Point
-from rigs.polyline import distances_along, length_of
+from rigs.geometry.polyline import distances_along, length_of
+from rigs.sections.nodes import Point
 
 Material = Annotated[
     Literal["concrete", "plaster", "glass", "wood", "metal", "fabric"],

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from rigs.document import StrictModel
-from rigs.geometry import SPEED_OF_LIGHT
-from rigs.nodes import MAX_RECEIVERS, Name, Node
+from rigs.geometry.links import SPEED_OF_LIGHT
+from rigs.sections.nodes import MAX_RECEIVERS, Name, Node
 
 RATE_HT = 0x100
 RATE_40_MHZ = 0x800

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from rigs.document import StrictModel
-from rigs.nodes import Point, Position
+from rigs.sections.nodes import Point, Position
 
 MAX_TAG_ID = 586
 """The last of tag36h11. Decoding all 42,211 of tagCustom48h12 would take gigabytes."""

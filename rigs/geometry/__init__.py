@@ -1,0 +1,1 @@
+"""Links, lines and places in a room."""
