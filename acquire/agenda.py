@@ -9,10 +9,10 @@ from datetime import date
 from typing import Literal
 
 from rigs import Rig, XgaitError, suggest
-from sessions.history import TakeSummary
 from sessions.names import TrialId
-from sessions.notes import Visit, Visits
+from sessions.people.notes import Visit, Visits
 from sessions.plan import Plan, PlannedTrial, schedule
+from sessions.storage.history import TakeSummary
 
 Standing = Literal["pending", "done", "failed", "skipped", "queued"]
 

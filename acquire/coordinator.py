@@ -29,10 +29,10 @@ from acquire.recorder import Judge, Recorder, Take, interruption
 from acquire.station import Station, in_parallel
 from acquire.sweeper import Sweeper
 from rigs import Rig, XgaitError, suggest
-from sessions.history import TakeSummary, read_history
-from sessions.notes import Participant, Visit, read_visits
+from sessions.people.notes import Participant, Visit, read_visits
 from sessions.plan import Plan, PlannedTrial
-from sessions.writer import SessionWriter
+from sessions.storage.history import TakeSummary, read_history
+from sessions.storage.writer import SessionWriter
 
 IDLE_S = 0.5
 """Real seconds between looks at the disk and the devices when nothing else happens."""

@@ -3,11 +3,12 @@
 from acquire import commands
 from acquire.agenda import Agenda
 from rigs import XgaitError, dump_model
-from sessions import layout, staging
-from sessions.history import TakeSummary
+from sessions import layout
 from sessions.names import TrialId
-from sessions.notes import Note, Participants, read_participants
-from sessions.writer import SessionWriter
+from sessions.people.notes import Note, Participants, read_participants
+from sessions.storage import staging
+from sessions.storage.history import TakeSummary
+from sessions.storage.writer import SessionWriter
 
 
 class Desk:

@@ -15,10 +15,10 @@ from acquire.rack import Rack
 from acquire.recorder import Judge, stream_record
 from acquire.station import BURST, Station, explain_failure, in_parallel
 from rigs import Rig, XgaitError
-from sessions import staging
 from sessions.names import TrialId
-from sessions.reading import Trial
 from sessions.records import Finding, StreamRecord, TrialRecord, Verdict
+from sessions.session import Trial
+from sessions.storage import staging
 
 RECORD_S = 2.0
 SETTLE_S = 2.0

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Literal
 from acquire.device import Status
 from sessions.live import Signal
 from sessions.plan import PlannedTrial
-from sessions.reading import Trial
 from sessions.records import Verdict
+from sessions.session import Trial
 
 if TYPE_CHECKING:
     from acquire.doctor import Diagnosis

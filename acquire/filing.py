@@ -6,8 +6,8 @@ from collections.abc import Callable
 from acquire.agenda import Agenda
 from acquire.events import Event, TakeJudged
 from acquire.recorder import Recorder, Take
-from sessions import staging
-from sessions.writer import SessionWriter
+from sessions.storage import staging
+from sessions.storage.writer import SessionWriter
 
 RETRY_S = 1.0
 

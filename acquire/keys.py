@@ -10,7 +10,7 @@ from pydantic import Field
 
 from rigs import Format, StrictModel, XgaitError
 from rigs.document import read_json_document
-from sessions.atomic import replacing
+from sessions.storage.atomic import replacing
 
 COORDINATOR_KEY = "coordinator.key"
 NODE_KEY = "node.key"

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from acquire.agenda import WALKING_SPEED, Agenda
 from rigs import Rig
-from sessions import staging
 from sessions.live import WalkDetector
 from sessions.names import TrialId
 from sessions.plan import PlannedTrial
+from sessions.storage import staging
 
 DetectorFactory = Callable[[Rig, TrialId], WalkDetector]
 

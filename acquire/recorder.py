@@ -11,10 +11,8 @@ from acquire.clock import Clock
 from acquire.device import Capture, Cue, DeviceError
 from acquire.events import Event, TakeAnnounced, TakeJudged
 from acquire.station import Station, in_parallel
-from sessions import layout, staging
-from sessions.atomic import write_atomically
+from sessions import layout
 from sessions.plan import PlannedTrial
-from sessions.reading import RigVersions, Trial
 from sessions.records import (
     ClockFit,
     FileEntry,
@@ -24,8 +22,11 @@ from sessions.records import (
     Verdict,
     read_record,
 )
-from sessions.staging import Stage
-from sessions.writer import PRACTICE, SessionWriter
+from sessions.session import RigVersions, Trial
+from sessions.storage import staging
+from sessions.storage.atomic import write_atomically
+from sessions.storage.staging import Stage
+from sessions.storage.writer import PRACTICE, SessionWriter
 
 Judge = Callable[[Trial], Verdict]
 

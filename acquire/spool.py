@@ -7,8 +7,8 @@ from pathlib import Path
 
 from acquire.clock import Clock
 from acquire.device import TAKE_PATTERN, Capture, Device, DeviceError, SpooledFile, Status
-from sessions.atomic import checksum, make_folder, sync_file, write_atomically
 from sessions.records import Finding
+from sessions.storage.atomic import checksum, make_folder, sync_file, write_atomically
 
 STEM = "data"
 """A take's files are named this plus their suffix. Others in its folder are the driver's own."""

@@ -15,10 +15,10 @@ from acquire.device import Capture, Cue, Device, DeviceError, Status, explain_fa
 from acquire.events import DeviceState, Event, SignalArrived
 from acquire.kinds import DeviceSpec
 from sessions import layout
-from sessions.atomic import replacing
 from sessions.names import TrialId
 from sessions.records import FileEntry, Finding
-from sessions.staging import Stage
+from sessions.storage.atomic import replacing
+from sessions.storage.staging import Stage
 
 BURST = 16
 """Probes before and after each take. With 1 ms of jitter the fastest has about 0.06 ms."""

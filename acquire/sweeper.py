@@ -13,10 +13,10 @@ from acquire.events import Event, Logged
 from acquire.recorder import is_practice, stream_record
 from acquire.station import Station
 from sessions import layout
-from sessions.consent import withdrawn_takes
-from sessions.history import TakeSummary
+from sessions.people.consent import withdrawn_takes
 from sessions.records import Finding, LateRecord, StreamRecord, Verdict, read_record
-from sessions.writer import SessionWriter
+from sessions.storage.history import TakeSummary
+from sessions.storage.writer import SessionWriter
 
 RETRY_S = 1.0
 

@@ -18,11 +18,11 @@ from acquire.events import State, TakeAnnounced, TakeJudged
 from acquire.unattended import Unattended
 from rigs import Rig, load_rig
 from sessions import layout
-from sessions.csi import read_csi
+from sessions.formats.intel5300 import read_csi
+from sessions.formats.wav import read_wav
 from sessions.plan import Plan
 from sessions.records import read_late_record
-from sessions.verify import verify
-from sessions.wav import read_wav
+from sessions.storage.verify import verify
 from sim.bench import FOLDER, Bench
 from sim.standins.audio import true_time
 from tests.fault_runs import small_rig

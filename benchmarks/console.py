@@ -19,8 +19,8 @@ from acquire.events import TakeAnnounced, TakeJudged
 from operator_tui.connection import Launch
 from rigs import load_rig
 from sessions.plan import Plan, load_plan, schedule
-from sessions.reading import open_session
-from sessions.writer import SessionWriter, read_info
+from sessions.session import open_session
+from sessions.storage.writer import SessionWriter, read_info
 from sim.world import Cue, World
 from tests.terminal import Terminal
 from xgait_cli.console import build_console

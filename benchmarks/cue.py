@@ -14,8 +14,8 @@ from scipy.signal import fftconvolve, lfilter
 from acquire.audio.cues import cue_sound
 from rigs import load_rig
 from rigs.sections.camera import CameraSetup
-from sessions.clip import marker_in_clip
-from sessions.marker import find_marker
+from sessions.formats.video import marker_in_clip
+from sessions.start_marker import find_marker
 from sim.film import write_clip
 from tests.loopback_audio import record_loopback
 

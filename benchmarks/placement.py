@@ -14,7 +14,7 @@ from rigs import Rig, load_rig
 from rigs.design.editing import moved_rig
 from rigs.design.placement import suggest_positions, usual_spots
 from sessions.plan import Plan
-from sessions.reading import open_session
+from sessions.session import open_session
 from sim.offline import simulate_session
 from xgait_proc import Analysis
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from sessions.formats.truth import read_truth
 from sessions.plan import PlannedTrial
-from sessions.reading import open_session
-from sessions.truth import read_truth
+from sessions.session import open_session
 from sim.rendering import Take
 from sim.world import World
 from xgait_proc.alignment import packet_shifts

@@ -14,8 +14,8 @@ import numpy as np
 import soundfile
 from processing_accuracy import print_row
 
-from sessions.csi import encode_csi, read_csi
-from sessions.reading import open_session
+from sessions.formats.intel5300 import encode_csi, read_csi
+from sessions.session import open_session
 from xgait_proc import Analysis, reassigned_spectrogram
 from xgait_proc.ppvp import ppvp
 

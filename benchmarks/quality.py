@@ -17,7 +17,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rigs import load_rig
-from sessions.reading import Trial, open_session
+from sessions.session import Trial, open_session
 from sim.world import World
 from tests.takes import SimulatedTake
 from xgait_proc.quality import judge, walk_detector, warm_up

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage, signal
 
 from rigs import load_rig
-from sessions.csi import CsiLog, parse_csi, read_csi
+from sessions.formats.intel5300 import CsiLog, parse_csi, read_csi
 from sim.intel5300 import Intel5300
 from sim.world import Cue, World
 

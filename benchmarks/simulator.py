@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 
 from rigs import load_rig
+from sessions.formats.truth import read_truth
 from sessions.plan import Plan
-from sessions.reading import open_session
-from sessions.truth import read_truth
+from sessions.session import open_session
 from sim.offline import simulate_session
 from xgait_proc.parallel import usable_cores
 from xgait_proc.pipeline import Analysis

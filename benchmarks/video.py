@@ -34,12 +34,12 @@ from rigs.design.filming import with_filming
 from rigs.geometry.spots import Spot, marker_spots, node_spots, walking_middle
 from rigs.sections.room import WalkPath
 from sessions import layout
-from sessions.calibration import Calibration, Intrinsics, calibration_beside
+from sessions.formats.calibration import Calibration, Intrinsics, calibration_beside
 from sessions.names import TrialId
 from sessions.plan import Plan
 from sessions.records import TrialRecord
-from sessions.staging import now
-from sessions.writer import SessionWriter
+from sessions.storage.staging import now
+from sessions.storage.writer import SessionWriter
 from sim.body import SEGMENTS
 from sim.film import write_clip
 from sim.film.clip import Actor

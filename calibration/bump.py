@@ -14,7 +14,7 @@ from calibration.pictures import Picture, grey, pack_picture, shrink, size_of, u
 from calibration.poses import Pose, camera_poses, misfit
 from calibration.survey import MAX_MISFIT, floor_error, pose_fields
 from rigs import Rig, XgaitError
-from sessions.calibration import Calibration
+from sessions.formats.calibration import Calibration
 
 BUMP = 3.5e-4
 """As a share of the picture's width: 0.7 px at 1080p, or 2 cm of floor at 6 m from 1 m high."""

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from sessions.calibration import Calibration, Intrinsics
+from sessions.formats.calibration import Calibration, Intrinsics
 
 NEAREST_M = 0.05
 

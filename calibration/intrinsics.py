@@ -10,7 +10,7 @@ from calibration.boards import Board
 from calibration.camera import on_floor
 from calibration.pictures import Picture
 from rigs import XgaitError
-from sessions.calibration import Intrinsics
+from sessions.formats.calibration import Intrinsics
 
 MIN_VIEWS = 5
 MAX_FOCAL_ERROR = 0.01

@@ -8,7 +8,7 @@ from calibration.camera import Camera, on_floor
 from rigs import Rig, in_space
 from rigs.geometry.polyline import evenly
 from rigs.geometry.spots import node_spots, walking_area
-from sessions.calibration import Calibration
+from sessions.formats.calibration import Calibration
 
 GREEN, RED, YELLOW, CYAN = (60, 220, 60), (50, 50, 255), (0, 220, 255), (255, 220, 0)
 WHITE, GREY = (255, 255, 255), (190, 190, 190)

@@ -15,7 +15,7 @@ import numpy as np
 from av.container import InputContainer
 
 from rigs import XgaitError
-from sessions.atomic import replacing, write_atomically
+from sessions.storage.atomic import replacing, write_atomically
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
 CLIP_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".m4v", ".mts")

@@ -13,8 +13,13 @@ from calibration.survey import Survey, survey_room
 from rigs import Rig, XgaitError, dump_model, in_space, load_model, load_rig, suggest
 from rigs.design.editing import is_editable, moved_rig, moved_text
 from rigs.geometry.spots import Spot, marker_spots, node_spots, walking_area
-from sessions.atomic import write_atomically
-from sessions.calibration import Calibration, Intrinsics, calibration_beside, check_replaceable
+from sessions.formats.calibration import (
+    Calibration,
+    Intrinsics,
+    calibration_beside,
+    check_replaceable,
+)
+from sessions.storage.atomic import write_atomically
 
 CAMERA_SLACK_M = 0.03
 """The calibration holds the camera's exact place, so the rig's is left alone if it is this good."""

@@ -18,7 +18,7 @@ from calibration.poses import Pose, Sighting, camera_poses, choose_tag_poses, fi
 from rigs import Rig, XgaitError
 from rigs.geometry.spots import walking_area
 from rigs.sections.tags import TagSetup
-from sessions.calibration import Calibration, Intrinsics
+from sessions.formats.calibration import Calibration, Intrinsics
 
 FIXED_VIEW = 0
 MAX_MISFIT = 1.5e-3

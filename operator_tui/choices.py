@@ -11,7 +11,7 @@ from pathlib import Path
 from rigs import Rig, XgaitError, bundled_rigs, load_model, load_rig
 from sessions import layout
 from sessions.plan import Plan
-from sessions.writer import read_info, stored_setup
+from sessions.storage.writer import read_info, stored_setup
 
 MAX_DEPTH = 2
 MAX_FOLDERS = MAX_FILES = 200

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rigs import XgaitError
 from sessions.names import TrialId
-from sessions.reading import Session, Trial
+from sessions.session import Session, Trial
 
 
 @dataclass(frozen=True)

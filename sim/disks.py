@@ -3,7 +3,7 @@
 from pathlib import Path, PurePosixPath
 
 from acquire.camera.ledger import read_ledger
-from sessions.withdrawal import Traces
+from sessions.people.withdrawal import Traces
 from sim.bench import COORDINATOR, FOLDER, Bench
 
 

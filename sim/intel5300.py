@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from rigs import XgaitError
-from sessions.csi import encode_csi
+from sessions.formats.intel5300 import encode_csi
 from sim.clock import DeviceClock
 from sim.phasors import phasors
 from sim.seeds import Wander, complex_noise, generator

@@ -11,13 +11,13 @@ from typing import NoReturn
 import numpy as np
 
 from rigs import Rig, XgaitError
-from sessions import staging
-from sessions.consent import without_withdrawn
+from sessions.people.consent import without_withdrawn
 from sessions.plan import Plan, PlannedTrial, schedule
-from sessions.reading import open_session
 from sessions.records import TrialRecord
-from sessions.staging import Stage
-from sessions.writer import SessionWriter
+from sessions.session import open_session
+from sessions.storage import staging
+from sessions.storage.staging import Stage
+from sessions.storage.writer import SessionWriter
 from sim.rendering import Take
 from sim.world import World
 from xgait_proc.parallel import map_items

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rigs import Rig, XgaitError, in_space, suggest
-from sessions.csi import SUBCARRIER_SPACING_HZ, SUBCARRIERS_HT20, SUBCARRIERS_HT40
+from sessions.formats.intel5300 import SUBCARRIER_SPACING_HZ, SUBCARRIERS_HT20, SUBCARRIERS_HT40
 from sim.body import facing
 from sim.propagation import Port
 from sim.surroundings import Medium, focus, radio_waves, sound_waves

@@ -18,7 +18,7 @@ from rigs.sections.fr3 import Fr3Setup
 from sessions import layout
 from sessions.plan import PlannedTrial
 from sessions.records import StreamRecord, Timing
-from sessions.staging import Stage
+from sessions.storage.staging import Stage
 from sim.frontends import FrontEnds
 from sim.intel5300 import Intel5300, Packets
 from sim.phasors import phasors

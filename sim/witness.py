@@ -10,7 +10,7 @@ import numpy as np
 from acquire.events import Event, TakeJudged
 from sessions import layout
 from sessions.records import LateRecord
-from sessions.writer import SessionWriter
+from sessions.storage.writer import SessionWriter
 from sim.bench import COORDINATOR, Bench, Scene
 from sim.rendering import FRAME_RATE
 from sim.world import World

@@ -18,14 +18,14 @@ from acquire.coordinator import Coordinator
 from acquire.events import TakeAnnounced, TakeJudged
 from acquire.unattended import Unattended
 from rigs import Rig, XgaitError, load_rig
-from sessions.atomic import checksum
-from sessions.csi import read_csi
-from sessions.history import read_history
+from sessions.formats.intel5300 import read_csi
+from sessions.formats.wav import read_wav
 from sessions.plan import Plan
-from sessions.reading import open_session
-from sessions.verify import verify
-from sessions.wav import read_wav
-from sessions.writer import SessionWriter
+from sessions.session import open_session
+from sessions.storage.atomic import checksum
+from sessions.storage.history import read_history
+from sessions.storage.verify import verify
+from sessions.storage.writer import SessionWriter
 from sim.bench import FOLDER
 from sim.launcher import SimulatedRig, simulated_rack
 from xgait_proc import quality

@@ -31,8 +31,8 @@ with watched:
     from acquire.wire import Reply, own_version
     from rigs import StrictModel, XgaitError, dump_model, load_rig
     from rigs.loading import rig_file
-    from sessions import _csi_kernels, layout  # noqa: F401
-    from sessions.csi import encode_csi, parse_csi
+    from sessions import layout
+    from sessions.formats.intel5300 import encode_csi, parse_csi
     from sessions.names import parse_stream, parse_trial
     from tests.toy_rig import Toy
 

@@ -5,7 +5,7 @@ import soundfile
 
 from rigs import load_rig, path_lengths
 from rigs.geometry.polyline import distances_along, interpolate
-from sessions.csi import SUBCARRIERS_HT20, encode_csi
+from sessions.formats.intel5300 import SUBCARRIERS_HT20, encode_csi
 from xgait_proc.spectrum import LinkSpectrum
 
 LAB = load_rig("laboratory")

@@ -9,10 +9,10 @@ import soundfile
 from rigs import Rig, dump_model, import_extra
 from sessions import layout
 from sessions.names import parse_trial
-from sessions.notes import Note, Participants, Visits
+from sessions.people.notes import Note, Participants, Visits
 from sessions.plan import Plan
 from sessions.records import Finding, LateRecord, StreamRecord, Timing, TrialRecord, Verdict
-from sessions.writer import SessionWriter
+from sessions.storage.writer import SessionWriter
 from tests.signals import LAB, write_trial
 
 SECRET = "hortensia"

@@ -8,8 +8,8 @@ import soundfile
 
 from sessions.live import Signal
 from sessions.names import parse_trial
-from sessions.reading import Trial
 from sessions.records import StreamRecord, Timing, TrialRecord
+from sessions.session import Trial
 from sim.intel5300 import Intel5300
 from sim.soundcard import SoundCard
 from sim.world import Cue, World

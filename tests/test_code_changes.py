@@ -37,7 +37,7 @@ def run(folder, *arguments):
     return subprocess.check_output(command, cwd=folder, env=environment, text=True).split()
 
 
-@pytest.mark.parametrize("module", ["sessions/csi.py", "rigs/geometry/links.py"])
+@pytest.mark.parametrize("module", ["sessions/formats/intel5300.py", "rigs/geometry/links.py"])
 def test_an_edit_below_processing_changes_the_cache_key(tmp_path, module):
     root = Path(xgait_proc.__file__).parents[1]
     for package in PACKAGES:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from sessions.csi import encode_csi
+from sessions.formats.intel5300 import encode_csi
 
 resource = pytest.importorskip("resource", reason="the caps are POSIX resource limits")
 
@@ -22,9 +22,9 @@ READER = f"""
 import json, resource, sys
 from pathlib import Path
 from rigs import XgaitError, load_rig
-from sessions.csi import parse_csi
-from sessions.describe import describe
-from sessions.labels import read_labels
+from sessions.formats.intel5300 import parse_csi
+from sessions.formats.describe import describe
+from sessions.formats.labels_csv import read_labels
 from sessions.plan import load_plan
 from xgait_proc.pipeline import read_spectrum
 from xgait_proc.spectrum import UnusableLinkError

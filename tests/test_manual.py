@@ -9,7 +9,7 @@ import pytest
 
 from rigs import dump_model, load_rig
 from sessions.plan import Plan, load_plan
-from sessions.reading import open_session
+from sessions.session import open_session
 from sim.offline import simulate_session
 from tests.fault_runs import small_rig
 from tests.learning.conftest import write_logs

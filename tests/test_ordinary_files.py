@@ -6,10 +6,10 @@ from datetime import date
 from unicodedata import normalize
 
 from rigs import load_rig
-from sessions.describe import describe
+from sessions.formats.describe import describe
 from sessions.names import TrialId, parse_stream
 from sessions.plan import load_plan
-from sessions.verify import verify
+from sessions.storage.verify import verify
 from sim.offline import simulate_session
 from tests.study import write_clip
 from xgait_proc.batch import process_study

@@ -8,16 +8,16 @@ from pathlib import Path
 import pytest
 
 from rigs import XgaitError, load_rig
-from sessions.calibration import stored_calibrations
-from sessions.consent import read_withdrawals
-from sessions.describe import describe
-from sessions.fr3 import read_fr3
-from sessions.history import read_history
-from sessions.notes import read_notes, read_participants, read_visits
+from sessions.formats.calibration import stored_calibrations
+from sessions.formats.describe import describe
+from sessions.formats.sigmf import read_fr3
+from sessions.people.consent import read_withdrawals
+from sessions.people.notes import read_notes, read_participants, read_visits
 from sessions.plan import load_plan
-from sessions.reading import open_session
-from sessions.verify import verify
-from sessions.writer import SessionWriter, stored_setup
+from sessions.session import open_session
+from sessions.storage.history import read_history
+from sessions.storage.verify import verify
+from sessions.storage.writer import SessionWriter, stored_setup
 from xgait_proc.learning.captures import find_captures
 from xgait_proc.pipeline import Analysis
 

@@ -17,7 +17,7 @@ from rigs import load_rig
 from sessions.live import Signal
 from sessions.plan import Plan
 from sessions.records import Finding, Timing, Verdict
-from sessions.writer import SessionWriter
+from sessions.storage.writer import SessionWriter
 from tests.openssh import wait_until
 
 RIG = load_rig("laboratory")

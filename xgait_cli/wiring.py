@@ -13,10 +13,10 @@ from acquire.rack import Rack, real_rack
 from acquire.unattended import Unattended
 from rigs import Rig, load_rig
 from rigs.loading import rig_file
-from sessions.calibration import calibration_text
-from sessions.consent import without_withdrawn
+from sessions.formats.calibration import calibration_text
+from sessions.people.consent import without_withdrawn
 from sessions.plan import Plan, load_plan, schedule
-from sessions.writer import SessionWriter, read_info, stored_setup
+from sessions.storage.writer import SessionWriter, read_info, stored_setup
 from sim.launcher import SimulatedRig
 
 

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from rigs import XgaitError
-from sessions.reading import Session, open_study
 from sessions.selection import EVERYTHING, Selection
+from sessions.session import Session, open_study
 from xgait_proc.parallel import map_items
 from xgait_proc.pipeline import check_link_choice
 from xgait_proc.results import Results

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from rigs.compiling import compiled
-from sessions.csi import CsiLog
+from sessions.formats.intel5300 import CsiLog
 from xgait_proc.series import quantile
 from xgait_proc.spectrum import Jitter, UnusableLinkError, check_duration
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rigs import Link, Rig, XgaitError, suggest
-from sessions.csi import read_csi
-from sessions.fr3 import DATA, read_fr3
-from sessions.reading import Trial
-from sessions.truth import read_truth
-from sessions.wav import read_wav
+from sessions.formats.intel5300 import read_csi
+from sessions.formats.sigmf import DATA, read_fr3
+from sessions.formats.truth import read_truth
+from sessions.formats.wav import read_wav
+from sessions.session import Trial
 from xgait_proc.acoustic import acoustic_spectrum
 from xgait_proc.gait import Gait, measure_gait
 from xgait_proc.method import DEFAULT, Method, find_method

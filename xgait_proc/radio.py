@@ -7,7 +7,7 @@ against the static channel, which has far more power than any echo, takes it out
 import numpy as np
 
 from rigs import Link
-from sessions.fr3 import Fr3Capture
+from sessions.formats.sigmf import Fr3Capture
 from xgait_proc.method import DEFAULT, WifiParameters
 from xgait_proc.packets import MIN_PACKET_RATE
 from xgait_proc.series import remove_static

@@ -1,9 +1,9 @@
 """The readers that the documented API passes on from the packages below."""
 
 from rigs import XgaitError
-from sessions.csi import read_csi
-from sessions.fr3 import read_fr3
-from sessions.reading import open_session, open_study
-from sessions.wav import read_wav
+from sessions.formats.intel5300 import read_csi
+from sessions.formats.sigmf import read_fr3
+from sessions.formats.wav import read_wav
+from sessions.session import open_session, open_study
 
 __all__ = ["XgaitError", "open_session", "open_study", "read_csi", "read_fr3", "read_wav"]

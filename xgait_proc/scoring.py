@@ -6,7 +6,7 @@ import numpy as np
 
 from rigs.compiling import compiled
 from rigs.geometry.polyline import at_shares, length_of
-from sessions.truth import Truth
+from sessions.formats.truth import Truth
 from xgait_proc.track import Track
 
 CURVE_POINTS = 200

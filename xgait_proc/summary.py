@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from rigs import XgaitError
-from sessions.reading import Trial
-from sessions.truth import MisnumberedTruthError, Truth, read_truth
+from sessions.formats.truth import MisnumberedTruthError, Truth, read_truth
+from sessions.session import Trial
 from xgait_proc.method import DEFAULT, Method
 from xgait_proc.pipeline import MIN_LINKS, Analysis, UntrackableError
 from xgait_proc.scoring import score_track

@@ -11,7 +11,7 @@ from scipy import linalg
 
 from rigs import Link
 from rigs.compiling import compiled
-from sessions.csi import CsiLog
+from sessions.formats.intel5300 import CsiLog
 from xgait_proc.method import DEFAULT, WifiParameters
 from xgait_proc.packets import Packets, usable_packets
 from xgait_proc.series import remove_static, rows_at

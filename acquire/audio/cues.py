@@ -6,7 +6,7 @@ import numpy as np
 import soundfile
 
 from acquire.device import Cue
-from sessions.marker import MARKER_S, fade, marker
+from sessions.start_marker import MARKER_S, fade, marker
 
 VOICE = Path(__file__).parent / "voice"
 """Two words, synthesised with eSpeak NG."""

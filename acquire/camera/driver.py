@@ -18,7 +18,7 @@ from acquire.kinds import Surroundings
 from acquire.spool import INTERRUPTED, SpoolingDevice
 from rigs import StrictModel, XgaitError
 from rigs.sections.camera import CameraSetup
-from sessions.clip import SPEAKER_UNCERTAINTY_S, marker_in_clip
+from sessions.formats.video import SPEAKER_UNCERTAINTY_S, marker_in_clip
 from sessions.records import Finding, Timing
 
 MOVIE = "movierecordtarget"

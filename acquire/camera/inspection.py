@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rigs import XgaitError
 from rigs.sections.camera import CameraSetup
-from sessions.clip import probe_clip
+from sessions.formats.video import probe_clip
 from sessions.records import Finding
 
 RATE_TOLERANCE = 0.002

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from acquire.camera.body import CardFile
 from rigs import Format, StrictModel
-from sessions.atomic import write_atomically
+from sessions.storage.atomic import write_atomically
 
 FILE = "card.json"
 

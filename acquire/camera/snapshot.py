@@ -5,7 +5,7 @@ import uuid
 from pathlib import Path
 
 from acquire.device import Device, DeviceError
-from sessions.atomic import replacing
+from sessions.storage.atomic import replacing
 
 CHUNK_BYTES = 1 << 20
 PATIENCE_S = 120.0

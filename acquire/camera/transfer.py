@@ -7,7 +7,7 @@ from pathlib import Path
 from acquire.camera.body import BUSY, NOT_SUPPORTED, Body, CameraError, CardFile
 from acquire.device import DeviceError
 from acquire.spool import STEM
-from sessions.atomic import move, sync_file
+from sessions.storage.atomic import move, sync_file
 
 CHUNK_BYTES = 1 << 20
 MAX_OFFSET = (1 << 32) - CHUNK_BYTES

@@ -17,9 +17,9 @@ from acquire.radio.usrp import UsrpPair, Vendor, uhd_errors
 from acquire.sampleclock import BUCKET_S, SampleClock
 from acquire.spool import INTERRUPTED, STEM, SpoolingDevice
 from rigs.sections.fr3 import Fr3Setup
-from sessions.atomic import write_atomically
 from sessions.live import Signal
 from sessions.records import Finding
+from sessions.storage.atomic import write_atomically
 
 ARMING_S = 3.0
 WATCH_S = 0.25

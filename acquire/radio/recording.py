@@ -8,7 +8,15 @@ import numpy as np
 from acquire.radio.sounder import Estimates, Sounder
 from acquire.radio.sweep import Burst
 from rigs.sections.fr3 import Fr3Setup
-from sessions.fr3 import DATA, META, RAW, Sounding, to_samples, write_estimates_meta, write_raw_meta
+from sessions.formats.sigmf import (
+    DATA,
+    META,
+    RAW,
+    Sounding,
+    to_samples,
+    write_estimates_meta,
+    write_raw_meta,
+)
 
 
 class Recording:

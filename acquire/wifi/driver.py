@@ -23,7 +23,13 @@ from acquire.wifi.card import (
 from acquire.wifi.remote import ANSWER_S, Remote
 from rigs import XgaitError
 from rigs.sections.wifi import CsiTools
-from sessions.csi import HEADER_BYTES, PREFIX_BYTES, RSSI_TO_DBM, WEAK_ANTENNA_DB, parse_csi
+from sessions.formats.intel5300 import (
+    HEADER_BYTES,
+    PREFIX_BYTES,
+    RSSI_TO_DBM,
+    WEAK_ANTENNA_DB,
+    parse_csi,
+)
 from sessions.live import Signal
 from sessions.records import Finding
 

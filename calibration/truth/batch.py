@@ -14,13 +14,18 @@ from calibration.truth.keypoints import PoseNetwork
 from calibration.truth.review import frame_table, marked_frames, trajectory_sheet
 from rigs import XgaitError, dump_model
 from sessions import layout
-from sessions.calibration import Calibration, overlay_file, stored_calibrations, truth_frames_file
-from sessions.clip import clip_timing
+from sessions.formats.calibration import (
+    Calibration,
+    overlay_file,
+    stored_calibrations,
+    truth_frames_file,
+)
+from sessions.formats.video import clip_timing
 from sessions.names import TrialId
-from sessions.reading import Trial
 from sessions.records import LateRecord, StreamRecord
-from sessions.staging import Stage, records_of
-from sessions.writer import SessionWriter
+from sessions.session import Trial
+from sessions.storage.staging import Stage, records_of
+from sessions.storage.writer import SessionWriter
 
 SOURCE = "truth"
 MUCH_HIDDEN = 0.2

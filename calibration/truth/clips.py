@@ -25,7 +25,7 @@ from calibration.truth.keypoints import PoseNetwork
 from calibration.truth.silhouettes import Person, find_people
 from calibration.truth.trajectory import Trajectory, follow
 from rigs import Rig, XgaitError
-from sessions.calibration import Calibration
+from sessions.formats.calibration import Calibration
 
 SAMPLES = 13
 STILLS = 6

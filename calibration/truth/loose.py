@@ -16,8 +16,8 @@ from calibration.truth.review import (
     trajectory_sheet,
 )
 from rigs import Rig, XgaitError, dump_model
-from sessions.atomic import write_atomically
-from sessions.calibration import Calibration
+from sessions.formats.calibration import Calibration
+from sessions.storage.atomic import write_atomically
 
 
 def clip_truth(file: Path, rig: Rig, calibration: Calibration, out: Path, options: Options) -> str:

@@ -22,9 +22,9 @@ from operator_tui.widgets.picker import Picker
 from operator_tui.widgets.reader import Reader
 from operator_tui.wording import BAD, CAUTION, FAINT, GOOD, plain
 from rigs import XgaitError
-from sessions.history import TakeSummary
 from sessions.names import TrialId
-from sessions.notes import Note, read_notes
+from sessions.people.notes import Note, read_notes
+from sessions.storage.history import TakeSummary
 
 
 class ReviewScreen(Screen[None]):

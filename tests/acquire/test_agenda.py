@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from acquire.agenda import Agenda
 from rigs import load_rig
-from sessions.history import TakeSummary
 from sessions.names import TrialId
-from sessions.notes import Visit, Visits
+from sessions.people.notes import Visit, Visits
 from sessions.plan import Plan
 from sessions.records import Verdict
-from sessions.staging import now
+from sessions.storage.history import TakeSummary
+from sessions.storage.staging import now
 
 RIG = load_rig("laboratory")
 SERIAL = itertools.count()

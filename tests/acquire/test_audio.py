@@ -21,7 +21,7 @@ from acquire.kinds import Surroundings
 from acquire.sampleclock import SampleClock
 from rigs import load_rig
 from rigs.sections.acoustic import Microphone, Speaker
-from sessions.marker import find_marker
+from sessions.start_marker import find_marker
 from sim.bench import Bench, Setup
 from sim.standins import audio
 from tests.openssh import wait_until

@@ -14,7 +14,7 @@ from acquire.device import DeviceError
 from acquire.kinds import Surroundings
 from rigs import load_rig
 from rigs.sections.camera import CameraSetup
-from sessions.clip import probe_clip
+from sessions.formats.video import probe_clip
 from sim.bench import Bench, Setup
 from sim.standins import audio, camera
 from sim.standins.movies import Shot

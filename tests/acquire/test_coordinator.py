@@ -9,9 +9,9 @@ from acquire.events import Examined, State, TakeAnnounced
 from acquire.unattended import Unattended
 from rigs import XgaitError
 from sessions.names import TrialId
-from sessions.notes import Participant, Visit, read_notes
+from sessions.people.notes import Participant, Visit, read_notes
 from sessions.records import Finding, Verdict, read_late_record
-from sessions.verify import verify
+from sessions.storage.verify import verify
 from tests.openssh import wait_until
 from tests.toy_rig import FAILED, Lab
 

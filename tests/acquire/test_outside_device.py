@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from sessions.reading import open_session
+from sessions.session import open_session
 
 PAGE = (Path(__file__).parents[2] / "docs" / "nodes.md").read_text()
 BLOCKS = dict(re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL))

@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 
-from sessions.marker import find_marker
+from sessions.start_marker import find_marker
 from tests.loopback_audio import record_loopback
 
 

@@ -12,7 +12,7 @@ from acquire.radio.sounder import LEAD, PILOT_RMS, Sounder
 from acquire.radio.sweep import AHEAD, Sweep
 from acquire.radio.switching import GpioSwitch, PiRadioSwitch
 from acquire.radio.usrp import UsrpPair
-from sessions.fr3 import read_fr3
+from sessions.formats.sigmf import read_fr3
 from sim import uhd_types
 from tests.radio_bench import (
     CABLE,

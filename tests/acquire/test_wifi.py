@@ -17,7 +17,7 @@ from acquire.device import DeviceError
 from acquire.wifi import card, driver, remote
 from acquire.wifi.kind import KIND
 from rigs import XgaitError, load_rig
-from sessions.csi import parse_csi
+from sessions.formats.intel5300 import parse_csi
 from sim.standins.wifi import card_folder
 from tests.minipcs import mini_pcs
 from tests.openssh import wait_until

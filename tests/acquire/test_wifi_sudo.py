@@ -19,7 +19,7 @@ from acquire.wifi.card import WifiOptions, sudoers_rule
 from acquire.wifi.kind import sudoers_file
 from rigs import load_rig
 from rigs.sections.wifi import CsiTools
-from sessions.csi import encode_csi, parse_csi
+from sessions.formats.intel5300 import encode_csi, parse_csi
 from tests.minipcs import mini_pcs
 from tests.openssh import wait_until
 

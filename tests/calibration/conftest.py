@@ -8,7 +8,7 @@ import pytest
 from calibration.survey import Survey, survey_room
 from rigs import Rig
 from rigs.design.filming import with_filming
-from sessions.calibration import Intrinsics
+from sessions.formats.calibration import Intrinsics
 from sim.film.optics import rig_camera
 from sim.film.photos import fixed_view, survey_photos
 

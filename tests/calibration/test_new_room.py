@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from rigs import load_rig
-from sessions.reading import open_session
-from sessions.staging import records_of
-from sessions.truth import read_truth
+from sessions.formats.truth import read_truth
+from sessions.session import open_session
+from sessions.storage.staging import records_of
 from tests.pages import DOCS, blocks, run_page
 from xgait_proc.scoring import path_error
 

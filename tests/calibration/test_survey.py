@@ -9,7 +9,7 @@ from rigs.design.editing import moved_rig
 from rigs.design.writing import rig_text
 from rigs.geometry.spots import Spot, marker_spots, node_spots
 from rigs.sections.tags import TagSetup
-from sessions.calibration import Calibration
+from sessions.formats.calibration import Calibration
 from sim.film.photos import fixed_view
 
 

@@ -20,14 +20,14 @@ from calibration.truth.batch import Options, make_truth
 from calibration.truth.clips import Calibrations, extract
 from rigs import Rig, XgaitError, dump_model
 from sessions import layout
-from sessions.calibration import overlay_file, stored_calibrations, truth_frames_file
+from sessions.formats.calibration import overlay_file, stored_calibrations, truth_frames_file
+from sessions.formats.truth import read_truth
 from sessions.names import parse_trial
 from sessions.plan import Plan
-from sessions.reading import open_session
 from sessions.records import LateRecord, StreamRecord, Timing, TrialRecord
-from sessions.truth import read_truth
-from sessions.verify import verify
-from sessions.writer import SessionWriter
+from sessions.session import open_session
+from sessions.storage.verify import verify
+from sessions.storage.writer import SessionWriter
 from sim.film import write_clip
 from sim.film.figure import Figure
 from sim.film.optics import rig_camera

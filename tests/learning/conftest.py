@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rigs import load_rig
-from sessions.csi import encode_csi
+from sessions.formats.intel5300 import encode_csi
 from sessions.plan import Plan
 from sim.offline import simulate_session
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from sessions.csi import encode_csi
+from sessions.formats.intel5300 import encode_csi
 from sim.world import Cue, World
 from xgait_proc.learning.captures import Capture, captures_at, find_captures
 from xgait_proc.learning.experiment import Run

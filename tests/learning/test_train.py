@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rigs import XgaitError, load_rig
-from sessions.csi import encode_csi
+from sessions.formats.intel5300 import encode_csi
 from sessions.plan import load_plan
 from tests.learning.conftest import slow_log
 from xgait_proc.learning.captures import captures_at, select

@@ -15,10 +15,10 @@ from operator_tui.forms import labelled, listed
 from operator_tui.screens.start import StartScreen
 from operator_tui.widgets.waterfalls import HEAT, _pane
 from rigs import XgaitError, dump_model, load_rig
-from sessions.notes import read_notes, read_participants
+from sessions.people.notes import read_notes, read_participants
 from sessions.plan import Plan
 from sessions.records import Finding, Verdict
-from sessions.writer import SessionWriter
+from sessions.storage.writer import SessionWriter
 from tests.console_user import User
 from tests.toy_rig import Lab
 

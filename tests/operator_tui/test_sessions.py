@@ -4,9 +4,9 @@ import pytest
 
 from operator_tui.connection import Launch
 from rigs import dump_model, load_rig
-from sessions.history import read_history
 from sessions.plan import Plan
-from sessions.verify import verify
+from sessions.storage.history import read_history
+from sessions.storage.verify import verify
 from tests.console_user import User
 from xgait_cli.console import build_console
 

@@ -4,11 +4,11 @@ import soundfile
 
 from rigs import XgaitError, load_rig
 from rigs.sections.camera import CameraSetup
-from sessions.clip import clip_timing, probe_clip
-from sessions.marker import marker
+from sessions.formats.video import clip_timing, probe_clip
 from sessions.names import TrialId
-from sessions.reading import Trial
 from sessions.records import StreamRecord, Timing, TrialRecord
+from sessions.session import Trial
+from sessions.start_marker import marker
 
 pytest.importorskip("av", reason="needs the vision extra")
 pytest.importorskip("cv2", reason="needs the vision extra")

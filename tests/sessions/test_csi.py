@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from rigs import XgaitError
-from sessions.csi import encode_csi, parse_csi, read_csi
+from sessions.formats.intel5300 import encode_csi, parse_csi, read_csi
 
 RECORD = 215
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rigs import XgaitError
-from sessions.fr3 import (
+from sessions.formats.sigmf import (
     Sounding,
     describe_fr3,
     read_fr3,

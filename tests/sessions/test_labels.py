@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rigs import XgaitError
-from sessions.labels import labels_file, read_labels, unlabelled
+from sessions.formats.labels_csv import labels_file, read_labels, unlabelled
 
 PLAIN = "file,user,activity,session\na/1.dat,ann,jump,0510\na/2.dat,bo,jump,0512\n"
 

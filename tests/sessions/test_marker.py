@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sessions.marker import find_marker, marker
+from sessions.start_marker import find_marker, marker
 from sessions.tone import tone_level
 
 

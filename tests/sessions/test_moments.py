@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rigs import XgaitError
-from sessions.moments import read_times
+from sessions.formats.time_columns import read_times
 
 FILE = Path("labels.csv")
 LATE_IN_MARCH = datetime(2025, 3, 31, 14, 5)

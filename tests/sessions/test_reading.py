@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from rigs import XgaitError, dump_model, load_rig
 from rigs.sections.nodes import NAME_PATTERN
+from sessions.formats.truth import MisnumberedTruthError, read_truth
+from sessions.formats.wav import read_wav
 from sessions.names import TrialId, parse_stream, parse_trial
-from sessions.reading import open_session, open_study
 from sessions.selection import Selection
-from sessions.truth import MisnumberedTruthError, read_truth
-from sessions.wav import read_wav
+from sessions.session import open_session, open_study
 
 numbers = st.integers(0, 10**6)
 words = st.from_regex(r"[a-zé走][a-z0-9_]{0,12}", fullmatch=True)

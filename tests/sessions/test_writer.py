@@ -7,14 +7,14 @@ import pytest
 
 from rigs import XgaitError, load_rig
 from sessions import layout
-from sessions.history import read_history
 from sessions.names import TrialId
 from sessions.plan import Plan
-from sessions.reading import open_session
 from sessions.records import LateRecord, StreamRecord, TrialRecord
-from sessions.staging import now
-from sessions.verify import verify
-from sessions.writer import SessionWriter, stored_setup
+from sessions.session import open_session
+from sessions.storage.history import read_history
+from sessions.storage.staging import now
+from sessions.storage.verify import verify
+from sessions.storage.writer import SessionWriter, stored_setup
 
 RIG = load_rig("laboratory")
 PLAN = Plan(users=[1], paths=[1], repetitions=2)

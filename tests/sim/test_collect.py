@@ -10,9 +10,9 @@ import pytest
 
 from acquire.unattended import Unattended
 from rigs import XgaitError, dump_model
-from sessions.history import read_history
 from sessions.plan import Plan
-from sessions.reading import open_session
+from sessions.session import open_session
+from sessions.storage.history import read_history
 from sim.bench import FOLDER, Bench
 from sim.launcher import SimulatedRig
 from tests import fault_runs

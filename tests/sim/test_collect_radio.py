@@ -2,11 +2,11 @@
 
 from acquire.unattended import Unattended
 from rigs import load_rig
-from sessions.fr3 import read_fr3
-from sessions.history import read_history
+from sessions.formats.sigmf import read_fr3
 from sessions.plan import Plan
-from sessions.reading import open_session
-from sessions.verify import verify
+from sessions.session import open_session
+from sessions.storage.history import read_history
+from sessions.storage.verify import verify
 from tests.fault_runs import small_rig
 from xgait_cli.wiring import collect, open_coordinator
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from rigs import XgaitError, load_rig
-from sessions.csi import read_csi
+from sessions.formats.intel5300 import read_csi
+from sessions.formats.truth import read_truth
 from sessions.names import TrialId
 from sessions.plan import Plan, PlannedTrial
-from sessions.reading import open_session
-from sessions.truth import read_truth
-from sessions.verify import verify
+from sessions.session import open_session
+from sessions.storage.verify import verify
 from sim.offline import simulate_session
 from sim.rendering import Take
 from sim.world import World

@@ -6,7 +6,7 @@ import pytest
 
 from acquire.radio.sounder import LEAD, PILOT_RMS, Sounder
 from rigs import Rig, in_space, load_rig, path_lengths
-from sessions.csi import parse_csi
+from sessions.formats.intel5300 import parse_csi
 from sim.clock import DeviceClock
 from sim.frontends import FrontEnds
 from sim.intel5300 import Intel5300

@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_limits
 
 from rigs import Rig, XgaitError, dump_model, import_extra, load_rig
 from sessions import layout
-from sessions.reading import open_session, open_study
+from sessions.formats.wav import read_wav
 from sessions.selection import Selection
-from sessions.verify import verify
-from sessions.wav import read_wav
+from sessions.session import open_session, open_study
+from sessions.storage.verify import verify
 from tests.signals import LAB, tone, write_trial
 from tests.study import RIG, SECRET, mentions, record_study, set_participants
 from xgait_proc.export.choices import Choices

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from sessions.csi import encode_csi, parse_csi, read_csi
-from sessions.wav import read_wav
+from sessions.formats.intel5300 import encode_csi, parse_csi, read_csi
+from sessions.formats.wav import read_wav
 from xgait_proc.quality.acoustic import check_sound
 from xgait_proc.quality.wifi import check_log
 

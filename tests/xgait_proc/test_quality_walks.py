@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from rigs import Link, load_rig, path_gradients
-from sessions.csi import read_csi
+from sessions.formats.intel5300 import read_csi
 from sessions.live import Signal
-from sessions.reading import open_session
+from sessions.session import open_session
 from sim.world import World
 from tests.takes import SimulatedTake, part
 from xgait_proc.quality import Waterfall, judge, judge_devices, walk_detector, warm_up

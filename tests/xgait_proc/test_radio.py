@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from rigs import load_rig, path_lengths
-from sessions.fr3 import read_fr3, to_samples, write_estimates_meta
+from sessions.formats.sigmf import read_fr3, to_samples, write_estimates_meta
+from sessions.formats.truth import read_truth
 from sessions.plan import Plan
-from sessions.reading import open_session
-from sessions.truth import read_truth
+from sessions.session import open_session
 from sim.offline import simulate_session
 from xgait_proc.pipeline import Analysis
 from xgait_proc.quality import judge

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from sessions.csi import encode_csi, parse_csi, read_csi
-from sessions.wav import read_wav
+from sessions.formats.intel5300 import encode_csi, parse_csi, read_csi
+from sessions.formats.wav import read_wav
 from tests.signals import SOUND, WIFI, csi_log, csi_values, ridge_of, tone
 from xgait_proc import reassigned_spectrogram, spectrogram
 from xgait_proc.acoustic import acoustic_spectrum, demodulate, find_carrier

@@ -8,13 +8,13 @@ from acquire.camera.body import CardFile
 from acquire.camera.ledger import Ledger
 from acquire.commands import Start
 from rigs import XgaitError
-from sessions import withdrawal
-from sessions.consent import read_withdrawals, without_withdrawn
-from sessions.notes import Note, read_notes, read_participants, read_visits
+from sessions.people import withdrawal
+from sessions.people.consent import read_withdrawals, without_withdrawn
+from sessions.people.notes import Note, read_notes, read_participants, read_visits
 from sessions.plan import Plan
-from sessions.reading import open_session
-from sessions.verify import verify
-from sessions.writer import SessionWriter
+from sessions.session import open_session
+from sessions.storage.verify import verify
+from sessions.storage.writer import SessionWriter
 from sim.disks import held_on_disks
 from sim.offline import simulate_session
 from tests.openssh import wait_until

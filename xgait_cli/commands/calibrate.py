@@ -32,7 +32,7 @@ def tags(
     from rigs import XgaitError, load_rig
     from rigs.document import Document
     from rigs.sections.tags import TagSetup
-    from sessions.atomic import write_atomically
+    from sessions.storage.atomic import write_atomically
 
     if out.suffix.lower() != ".pdf":
         raise XgaitError(f"{out}: end the name with .pdf.")
@@ -61,8 +61,8 @@ def intrinsics(
     from calibration.intrinsics import calibrate_lens
     from calibration.pictures import read_pictures
     from rigs import dump_model
-    from sessions.atomic import write_atomically
-    from sessions.calibration import Intrinsics, check_replaceable
+    from sessions.formats.calibration import Intrinsics, check_replaceable
+    from sessions.storage.atomic import write_atomically
 
     check_replaceable(out, Intrinsics)
     fit = calibrate_lens(read_pictures(images), parse_board(board))

@@ -17,7 +17,7 @@ def inspect(
     """Say what one recorded file holds."""
     import yaml
 
-    from sessions.describe import describe
+    from sessions.formats.describe import describe
 
     facts = describe(file)
     if as_json:

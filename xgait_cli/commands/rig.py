@@ -48,7 +48,7 @@ def new(
     from rigs.design.filming import with_filming
     from rigs.design.starter import revised, starter_rig
     from rigs.design.writing import SCHEMA_FILE, rig_schema, rig_text
-    from sessions.atomic import write_atomically
+    from sessions.storage.atomic import write_atomically
 
     file = _new_file(file)
     if source and (size, wifi, microphones) != (None, None, None):
@@ -101,7 +101,7 @@ def show(
     """Draw the floor plan, with the expected velocity error for each modality and fused."""
     from rigs import load_rig
     from rigs.design.drawing import draw_rig
-    from sessions.atomic import write_atomically
+    from sessions.storage.atomic import write_atomically
 
     out = out or Path(f"{Path(rig).stem}.png")
     write_atomically(out, draw_rig(load_rig(rig), out))
@@ -134,7 +134,7 @@ def suggest(
     from rigs.design.placement import describe_moves, suggest_positions, usual_spots
     from rigs.design.writing import rig_text
     from rigs.loading import rig_file
-    from sessions.atomic import write_atomically
+    from sessions.storage.atomic import write_atomically
 
     file, before = rig_file(rig), load_rig(rig)
     if out and not (out.exists() and out.samefile(file) and is_editable(file)):

@@ -41,9 +41,9 @@ def truth(
     from calibration.truth.loose import clip_feet, clip_truth
     from rigs import XgaitError, load_model, load_rig
     from rigs.loading import rig_file
-    from sessions.calibration import Calibration, calibration_beside
-    from sessions.reading import open_session
+    from sessions.formats.calibration import Calibration, calibration_beside
     from sessions.selection import Selection
+    from sessions.session import open_session
 
     given = load_model(calibration, Calibration) if calibration else None
     how = Options(given, PoseNetwork(pose_model) if pose_model else None, video, again, jobs)

@@ -11,7 +11,7 @@ app = typer.Typer()
 @app.command()
 def verify(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A session.")]) -> None:
     """Check every recorded file against its checksum."""
-    from sessions.verify import verify as verify_session
+    from sessions.storage.verify import verify as verify_session
 
     found = verify_session(folder)
     for pending in found.pending:

@@ -8,9 +8,9 @@ from rigs import XgaitError
 from rigs.document import read_json_document
 from rigs.scenario import SCENARIO_FILE
 from sessions import layout
-from sessions.atomic import write_atomically
-from sessions.manifest import read_manifest
-from sessions.withdrawal import Traces, is_trial_of, names_user
+from sessions.people.withdrawal import Traces, is_trial_of, names_user
+from sessions.storage.atomic import write_atomically
+from sessions.storage.manifest import read_manifest
 from xgait_proc.export.choices import ARRAYS_FOLDER, CHOICES_FILE, Choices
 
 _BY_TRIAL = ("tracks", "pinned", "store", ARRAYS_FOLDER, f"*/{ARRAYS_FOLDER}")

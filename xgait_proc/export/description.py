@@ -7,8 +7,8 @@ from pathlib import Path
 
 import jinja2
 
-from sessions.atomic import checksum, write_atomically
-from sessions.manifest import published_files, write_manifest
+from sessions.storage.atomic import checksum, write_atomically
+from sessions.storage.manifest import published_files, write_manifest
 from xgait_proc.export.choices import CHOICES_FILE, SENSITIVE, Choices
 from xgait_proc.export.croissant import INDEX_FILE, croissant
 from xgait_proc.export.inventory import Inventory

@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from sessions import layout
-from sessions.manifest import exported_rooms, published_files
 from sessions.names import parse_stream, parse_trial
-from sessions.reading import Session, Trial
+from sessions.session import Session, Trial
+from sessions.storage.manifest import exported_rooms, published_files
 from xgait_proc.export.choices import ARRAYS_FOLDER
 from xgait_proc.report.page import Table
 

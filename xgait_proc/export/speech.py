@@ -9,8 +9,8 @@ from scipy import signal
 
 from rigs import XgaitError, import_extra
 from rigs.sections.acoustic import AcousticSetup
-from sessions.clip import probe_clip
-from sessions.wav import read_wav
+from sessions.formats.video import probe_clip
+from sessions.formats.wav import read_wav
 
 KEPT_HZ = 1000.0
 """Below the tone. The widest Doppler band that any method reads is 400 Hz at 19 kHz."""

@@ -10,12 +10,12 @@ from pathlib import Path
 from rigs import Rig, XgaitError, dump_model
 from rigs.scenario import SCENARIO_FILE
 from sessions import layout
-from sessions.atomic import PARTIAL_SUFFIX, write_atomically
-from sessions.calibration import stored_calibrations
-from sessions.consent import unshareable
-from sessions.notes import Participant, Participants, read_participants
-from sessions.reading import Session, Trial, open_study
+from sessions.formats.calibration import stored_calibrations
+from sessions.people.consent import unshareable
+from sessions.people.notes import Participant, Participants, read_participants
 from sessions.selection import EVERYTHING, Selection
+from sessions.session import Session, Trial, open_study
+from sessions.storage.atomic import PARTIAL_SUFFIX, write_atomically
 from xgait_proc.batch import check_out, process_study
 from xgait_proc.export.choices import FIGURES_FOLDER, Choices
 from xgait_proc.export.description import describe_export

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from rigs import XgaitError
-from sessions import layout, staging
-from sessions.atomic import checksum
-from sessions.fr3 import DATA
-from sessions.reading import Trial
+from sessions import layout
+from sessions.formats.sigmf import DATA
 from sessions.records import FileEntry, LateRecord, TrialRecord
-from sessions.verify import check_file
+from sessions.session import Trial
+from sessions.storage import staging
+from sessions.storage.atomic import checksum
+from sessions.storage.verify import check_file
 from xgait_proc.export.arrays import trial_arrays, write_arrays
 from xgait_proc.export.choices import ARRAYS_FOLDER, Choices
 from xgait_proc.export.redaction import device_names, public_findings, public_record, public_stream

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from rigs import XgaitError
 from sessions import layout
-from sessions.consent import read_withdrawals
-from sessions.reading import MAX_STUDY_DEPTH, Session, open_session, open_study
-from sessions.withdrawal import Traces, erase, find_traces
-from sessions.writer import SessionWriter, read_info
+from sessions.people.consent import read_withdrawals
+from sessions.people.withdrawal import Traces, erase, find_traces
+from sessions.session import MAX_STUDY_DEPTH, Session, open_session, open_study
+from sessions.storage.writer import SessionWriter, read_info
 from xgait_proc.export.derived import describe_again, find_derived, is_export
 
 Elsewhere = Callable[[Traces], list[Path]]

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rigs import Rig, XgaitError, suggest
-from sessions.labels import LABELS_FILE, labels_file, read_labels, unlabelled
-from sessions.moments import read_times
-from sessions.reading import Session, Trial, open_session, open_study, rig_file_in
+from sessions.formats.labels_csv import LABELS_FILE, labels_file, read_labels, unlabelled
+from sessions.formats.time_columns import read_times
+from sessions.session import Session, Trial, open_session, open_study, rig_file_in
 
 
 @dataclass(frozen=True, eq=False)

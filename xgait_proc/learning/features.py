@@ -12,8 +12,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from rigs import XgaitError
-from sessions.atomic import checksum
-from sessions.fr3 import DATA
+from sessions.formats.sigmf import DATA
+from sessions.storage.atomic import checksum
 from xgait_proc.learning.captures import Capture
 from xgait_proc.learning.inputs import gait, images, motion, radio
 from xgait_proc.learning.inputs.source import Source

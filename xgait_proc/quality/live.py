@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rigs import Link, Rig
-from sessions.csi import parse_csi
+from sessions.formats.intel5300 import parse_csi
 from sessions.live import Signal
 from sessions.names import TrialId
 from xgait_proc.acoustic import acoustic_spectrum

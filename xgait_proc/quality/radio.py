@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sessions.fr3 import Fr3Capture
+from sessions.formats.sigmf import Fr3Capture
 from sessions.records import Finding
 
 LOSS_WARNING, LOSS_FAILURE = 0.01, 0.1

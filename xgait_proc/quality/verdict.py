@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from rigs import Link, Rig, XgaitError
-from sessions.csi import read_csi
-from sessions.fr3 import read_fr3
-from sessions.reading import Trial
+from sessions.formats.intel5300 import read_csi
+from sessions.formats.sigmf import read_fr3
+from sessions.formats.wav import read_wav
 from sessions.records import Finding, StreamRecord, Timing, Verdict
-from sessions.wav import read_wav
+from sessions.session import Trial
 from xgait_proc.acoustic import acoustic_spectrum
 from xgait_proc.quality.acoustic import check_sound
 from xgait_proc.quality.motion import Span

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rigs import Link, Rig
-from sessions.csi import encode_csi, parse_csi
+from sessions.formats.intel5300 import encode_csi, parse_csi
 from xgait_proc.pipeline import track_spectra
 from xgait_proc.quality.motion import Span
 from xgait_proc.quality.routes import RouteFitter

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sessions.csi import WEAK_ANTENNA_DB, CsiLog
+from sessions.formats.intel5300 import WEAK_ANTENNA_DB, CsiLog
 from sessions.records import Finding
 from xgait_proc.packets import MIN_PACKET_RATE, own_stream
 

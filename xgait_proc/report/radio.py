@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from rigs.geometry.links import SPEED_OF_LIGHT
-from sessions.fr3 import read_fr3
-from sessions.reading import Trial
+from sessions.formats.sigmf import read_fr3
+from sessions.session import Trial
 from xgait_proc.radio import band_means, radio_spectrum
 from xgait_proc.report.page import Chart, Table
 from xgait_proc.spectrum import UnusableLinkError

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from rigs import XgaitError
 from rigs.geometry.floor_plan import draw_floor_plan
-from sessions.truth import read_truth
+from sessions.formats.truth import read_truth
 from xgait_proc.pipeline import Analysis, UntrackableError
 from xgait_proc.spectrum import LinkSpectrum
 from xgait_proc.track import Track

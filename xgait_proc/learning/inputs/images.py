@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sessions.csi import SUBCARRIERS_HT20
+from sessions.formats.intel5300 import SUBCARRIERS_HT20
 from xgait_proc.learning.inputs.shaping import cell_means, cut_windows, pool_bins
 from xgait_proc.learning.inputs.source import Source
 from xgait_proc.learning.inputs.spec import Parts

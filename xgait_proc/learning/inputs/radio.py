@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft
 
 from rigs import XgaitError
-from sessions.fr3 import read_fr3
+from sessions.formats.sigmf import read_fr3
 from xgait_proc.learning.inputs.shaping import pool_bins
 from xgait_proc.learning.inputs.source import Source
 from xgait_proc.learning.inputs.spec import RADIO, Parts

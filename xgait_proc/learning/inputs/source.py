@@ -9,8 +9,8 @@ import numpy as np
 from scipy import fft
 
 from rigs import Link, XgaitError
-from sessions.csi import read_csi
-from sessions.wav import read_wav
+from sessions.formats.intel5300 import read_csi
+from sessions.formats.wav import read_wav
 from xgait_proc.acoustic import acoustic_spectrum
 from xgait_proc.learning.captures import Capture
 from xgait_proc.learning.inputs.spec import InputSpec

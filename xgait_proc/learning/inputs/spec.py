@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rigs import StrictModel, XgaitError, suggest
-from sessions.csi import read_csi
+from sessions.formats.intel5300 import read_csi
 from xgait_proc.learning.captures import Capture
 from xgait_proc.learning.experiment import Run
 from xgait_proc.learning.inputs.transforms import TRANSFORMS

@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field, ValidationError
 from rigs import Format, StrictModel, XgaitError
 from rigs.document import Model
 from rigs.sections.fr3 import Fr3Setup, Slots
-from sessions.atomic import write_atomically
+from sessions.storage.atomic import write_atomically
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
 RAW = ".iq"

@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rigs import XgaitError, load_model
-from sessions import layout, staging
-from sessions.atomic import checksum
-from sessions.manifest import MANIFEST_FILE, exported_rooms, published_files, read_manifest
+from sessions import layout
 from sessions.records import (
     FileEntry,
     LateRecord,
@@ -17,6 +15,9 @@ from sessions.records import (
     read_late_record,
     read_record,
 )
+from sessions.storage import staging
+from sessions.storage.atomic import checksum
+from sessions.storage.manifest import MANIFEST_FILE, exported_rooms, published_files, read_manifest
 
 
 @dataclass

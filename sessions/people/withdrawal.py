@@ -9,13 +9,14 @@ from pathlib import Path
 
 from rigs import XgaitError, dump_model
 from rigs.document import read_json_document
-from sessions import layout, staging
-from sessions.atomic import PARTIAL_SUFFIX, write_atomically
-from sessions.consent import Withdrawal, read_withdrawals
+from sessions import layout
 from sessions.names import parse_stream
-from sessions.notes import notes_by_file, read_participants, read_visits
-from sessions.reading import Session
+from sessions.people.consent import Withdrawal, read_withdrawals
+from sessions.people.notes import notes_by_file, read_participants, read_visits
 from sessions.records import read_late_record, read_record
+from sessions.session import Session
+from sessions.storage import staging
+from sessions.storage.atomic import PARTIAL_SUFFIX, write_atomically
 
 PLACES_SHOWN = 12
 

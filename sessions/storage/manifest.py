@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rigs import XgaitError
 from sessions import layout
-from sessions.atomic import write_atomically
-from sessions.reading import Session, open_session
+from sessions.session import Session, open_session
+from sessions.storage.atomic import write_atomically
 
 MANIFEST_FILE = "SHA256SUMS"
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from sessions import layout, staging
+from sessions import layout
 from sessions.names import TrialId
 from sessions.records import (
     LateRecord,
@@ -16,6 +16,7 @@ from sessions.records import (
     read_record,
     read_rejection,
 )
+from sessions.storage import staging
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
-"""The two compiled loops behind `sessions.csi`, apart so that writing a log never loads numba."""
+"""The two compiled loops behind `sessions.formats.intel5300`, apart so that writing a log never loads numba."""
 
 import numpy as np
 
 from rigs.compiling import compiled
-from sessions.csi import CSI_CODE, HEADER_BYTES, PREFIX_BYTES
+from sessions.formats.intel5300 import CSI_CODE, HEADER_BYTES, PREFIX_BYTES
 
 
 @compiled(inline="always")

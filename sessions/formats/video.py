@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from rigs import XgaitError, import_extra
-from sessions.marker import find_marker
-from sessions.reading import Trial
+from sessions.formats.wav import read_wav
 from sessions.records import Timing
-from sessions.wav import read_wav
+from sessions.session import Trial
+from sessions.start_marker import find_marker
 
 MARKER_SEARCH_S = 20.0
 """The start cue follows the slowest device's arming, which takes a few seconds at most."""

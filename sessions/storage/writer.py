@@ -12,15 +12,16 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from rigs import Rig, XgaitError, dump_model, load_model
-from sessions import layout, staging
-from sessions.atomic import checksum, make_folder, move, write_atomically
-from sessions.history import TakeSummary, read_take
+from sessions import layout
 from sessions.names import TrialId
 from sessions.plan import Plan
 from sessions.records import LateRecord, Rejection, RejectionKind, SessionInfo, TrialRecord
-from sessions.second_copy import check_second_copy, update_second_copy
-from sessions.staging import Stage
-from sessions.verify import check_file
+from sessions.storage import staging
+from sessions.storage.atomic import checksum, make_folder, move, write_atomically
+from sessions.storage.history import TakeSummary, read_take
+from sessions.storage.second_copy import check_second_copy, update_second_copy
+from sessions.storage.staging import Stage
+from sessions.storage.verify import check_file
 
 PRACTICE = "practice-"
 """The tag of a stage that never enters the session."""

@@ -133,7 +133,7 @@ class CsiLog:
 
     def iq(self, streams: int = 1) -> np.ndarray:
         """Raw int8 (record, stream, socket, subcarrier, I or Q); 0 where there is no value."""
-        from sessions._csi_kernels import unpack
+        from sessions.formats.intel5300_kernels import unpack
 
         words = np.ndarray(len(self.data) - 7, "<u8", self.data, strides=1)
         out = np.zeros((len(self), streams, 3, 30), np.uint16)
@@ -198,7 +198,7 @@ def read_csi(file: str | Path) -> CsiLog:
 
 
 def _scan(data: np.ndarray) -> CsiLog:
-    from sessions._csi_kernels import scan
+    from sessions.formats.intel5300_kernels import scan
 
     size = len(data) - _PADDING
     starts = np.empty(size // _SMALLEST_RECORD + 1, np.int64)

@@ -14,7 +14,6 @@ from pathlib import Path, PurePosixPath
 
 from rigs import XgaitError
 from sessions import layout
-from sessions.atomic import checksum, move, sync_file, write_atomically
 from sessions.names import TrialId, parse_trial
 from sessions.records import (
     FileEntry,
@@ -24,6 +23,7 @@ from sessions.records import (
     read_late_record,
     read_record,
 )
+from sessions.storage.atomic import checksum, move, sync_file, write_atomically
 
 _LEAVING = "leaving.txt"
 

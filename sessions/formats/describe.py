@@ -8,11 +8,11 @@ import numpy as np
 from rigs import XgaitError, suggest
 from rigs.document import read_json_document
 from rigs.geometry.polyline import length_of
-from sessions.clip import marker_in_clip, probe_clip
-from sessions.csi import read_csi
-from sessions.fr3 import DATA, META, describe_fr3
-from sessions.truth import read_positions
-from sessions.wav import read_wav
+from sessions.formats.intel5300 import read_csi
+from sessions.formats.sigmf import DATA, META, describe_fr3
+from sessions.formats.truth import read_positions
+from sessions.formats.video import marker_in_clip, probe_clip
+from sessions.formats.wav import read_wav
 
 Facts = dict[str, Any]
 

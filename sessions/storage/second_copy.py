@@ -5,8 +5,8 @@ from pathlib import Path, PurePosixPath
 
 from rigs import XgaitError, load_model
 from sessions import layout
-from sessions.atomic import checksum, copy_atomically, move
 from sessions.records import SessionInfo
+from sessions.storage.atomic import checksum, copy_atomically, move
 
 _CHANGEABLE = {layout.SESSION_FILE, layout.PARTICIPANTS_FILE, layout.VISITS_FILE}
 

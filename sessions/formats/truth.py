@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from rigs import XgaitError
-from sessions.reading import Trial
+from sessions.session import Trial
 
 
 class MisnumberedTruthError(XgaitError):

@@ -7,9 +7,9 @@ from pathlib import Path
 from rigs import Format, StrictModel, XgaitError
 from rigs.document import read_json_document
 from sessions import layout
-from sessions.notes import Participant, read_participants
+from sessions.people.notes import Participant, read_participants
 from sessions.plan import Plan
-from sessions.reading import Session
+from sessions.session import Session
 
 
 class Withdrawal(StrictModel):

@@ -1,0 +1,1 @@
+"""Participants: their details, consent and withdrawal."""

@@ -1,0 +1,1 @@
+"""Writing, copying and verifying a session so that no recording is lost."""
