@@ -23,10 +23,10 @@ from scipy.interpolate import interp1d
 from scipy.spatial.transform import Rotation
 from walker import RATE
 
-from calibration.intrinsics import calibrate_lens
+from calibration.lens.intrinsics import calibrate_lens
 from calibration.pictures import read_pictures, read_view, save_picture
-from calibration.room import surveyed_spots
-from calibration.survey import Survey, survey_room
+from calibration.survey.room import surveyed_spots
+from calibration.survey.survey import Survey, survey_room
 from calibration.truth.clips import Calibrations, extract
 from rigs import Rig, dump_model, load_model, load_rig
 from rigs.design.editing import moved_rig

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from calibration.apriltags import detect_tags
 from calibration.camera import Camera, on_floor
+from calibration.survey.apriltags import detect_tags
 from rigs import Rig, in_space
 from rigs.geometry.polyline import evenly
 from rigs.geometry.spots import node_spots, walking_area

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from calibration.apriltags import tag_pattern
-from calibration.boards import CIRCLE_RADIUS, Board
+from calibration.lens.boards import CIRCLE_RADIUS, Board
+from calibration.survey.apriltags import tag_pattern
 from rigs import XgaitError, suggest
 from rigs.sections.tags import Tag, TagSetup
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from calibration.bump import relocate, same_view
 from calibration.camera import Camera
 from calibration.pictures import (
     clip_shape,
@@ -19,6 +18,7 @@ from calibration.pictures import (
     size_of,
     unpack_picture,
 )
+from calibration.survey.camera_shift import relocate, same_view
 from calibration.truth.background import clip_background
 from calibration.truth.floor import Floor, Footing
 from calibration.truth.keypoints import PoseNetwork

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from calibration.boards import Board
 from calibration.camera import Camera
+from calibration.lens.boards import Board
 from calibration.pictures import Picture, save_picture
-from calibration.poses import Pose
+from calibration.survey.poses import Pose
 from rigs import Rig, XgaitError
 from rigs.design.obstacles import free, obstacles_of
 from rigs.geometry.spots import walking_area, walking_middle

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from calibration.apriltags import tag_pattern
 from calibration.camera import Camera
-from calibration.poses import Pose
+from calibration.survey.apriltags import tag_pattern
+from calibration.survey.poses import Pose
 from rigs import Rig, in_space
 from rigs.geometry.spots import node_spots, tag_spots, walking_middle
 from sim.body import UP

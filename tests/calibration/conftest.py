@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from calibration.survey import Survey, survey_room
+from calibration.survey.survey import Survey, survey_room
 from rigs import Rig
 from rigs.design.filming import with_filming
 from sessions.formats.calibration import Intrinsics

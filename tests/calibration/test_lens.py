@@ -8,8 +8,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibration.boards import Board, parse_board
-from calibration.intrinsics import calibrate_lens
+from calibration.lens.boards import Board, parse_board
+from calibration.lens.intrinsics import calibrate_lens
 from calibration.pictures import Picture, read_pictures, save_clip, save_picture
 from rigs import XgaitError
 from sim.film.optics import rig_camera

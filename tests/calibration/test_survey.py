@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from calibration.pictures import Picture, save_picture
-from calibration.room import calibrate_room, surveyed_spots
-from calibration.survey import survey_room
+from calibration.survey.room import calibrate_room, surveyed_spots
+from calibration.survey.survey import survey_room
 from rigs import Rig, XgaitError, dump_model, load_model, load_rig
 from rigs.design.editing import moved_rig
 from rigs.design.writing import rig_text

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
-from calibration.apriltags import CORNERS, detect_tags, tag_pattern, unique_tags
-from calibration.boards import parse_board
+from calibration.lens.boards import parse_board
 from calibration.pictures import read_photo
 from calibration.sheets import RULER_MM, printable
+from calibration.survey.apriltags import CORNERS, detect_tags, tag_pattern, unique_tags
 from rigs import XgaitError
 from rigs.sections.tags import TagSetup
 from sim.film.optics import rig_camera

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from calibration.bump import relocate, same_view
 from calibration.camera import Camera
 from calibration.pictures import (
     Picture,
@@ -16,6 +15,7 @@ from calibration.pictures import (
     save_clip,
     unpack_picture,
 )
+from calibration.survey.camera_shift import relocate, same_view
 from calibration.truth.batch import Options, make_truth
 from calibration.truth.clips import Calibrations, extract
 from rigs import Rig, XgaitError, dump_model

@@ -27,7 +27,7 @@ def tags(
     ] = None,
 ) -> None:
     """Make a PDF of tags at true scale, with a ruler on each page to check the print."""
-    from calibration.boards import parse_board
+    from calibration.lens.boards import parse_board
     from calibration.sheets import printable
     from rigs import XgaitError, load_rig
     from rigs.document import Document
@@ -57,8 +57,8 @@ def intrinsics(
     out: Annotated[Path, typer.Option(help="The YAML file to write.")] = Path("camera.yaml"),
 ) -> None:
     """Measure the lens from pictures of a chessboard or a grid of circles."""
-    from calibration.boards import parse_board
-    from calibration.intrinsics import calibrate_lens
+    from calibration.lens.boards import parse_board
+    from calibration.lens.intrinsics import calibrate_lens
     from calibration.pictures import read_pictures
     from rigs import dump_model
     from sessions.formats.calibration import Intrinsics, check_replaceable
@@ -92,7 +92,7 @@ def room(
     """Solve the camera's pose from all tags, and survey the nodes into the rig file."""
     from tempfile import TemporaryDirectory
 
-    from calibration.room import calibrate_room
+    from calibration.survey.room import calibrate_room
     from rigs.loading import rig_file
 
     with TemporaryDirectory() as scratch:

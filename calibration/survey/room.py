@@ -9,7 +9,7 @@ import numpy as np
 from calibration.camera import Camera, on_floor
 from calibration.overlay import calibration_overlay
 from calibration.pictures import list_files, read_pictures, read_view, save_picture
-from calibration.survey import Survey, survey_room
+from calibration.survey.survey import Survey, survey_room
 from rigs import Rig, XgaitError, dump_model, in_space, load_model, load_rig, suggest
 from rigs.design.editing import is_editable, moved_rig, moved_text
 from rigs.geometry.spots import Spot, marker_spots, node_spots, walking_area

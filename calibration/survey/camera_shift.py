@@ -7,12 +7,12 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
-from calibration.adjustment import CORNER_PX
-from calibration.apriltags import detect_tags, unique_tags
 from calibration.camera import Camera
 from calibration.pictures import Picture, grey, pack_picture, shrink, size_of, unpack_picture
-from calibration.poses import Pose, camera_poses, misfit
-from calibration.survey import MAX_MISFIT, floor_error, pose_fields
+from calibration.survey.adjustment import CORNER_PX
+from calibration.survey.apriltags import detect_tags, unique_tags
+from calibration.survey.poses import Pose, camera_poses, misfit
+from calibration.survey.survey import MAX_MISFIT, floor_error, pose_fields
 from rigs import Rig, XgaitError
 from sessions.formats.calibration import Calibration
 

@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from calibration.adjustment import POSITION, Fact
-from calibration.poses import Arrangement, Pose
+from calibration.survey.adjustment import POSITION, Fact
+from calibration.survey.poses import Arrangement, Pose
 from rigs import Rig, XgaitError
 from rigs.geometry.spots import tag_spots
 from rigs.sections.tags import Tag, TagSetup

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
-from calibration.poses import Arrangement, Pose, Sighting
+from calibration.survey.poses import Arrangement, Pose, Sighting
 
 CORNER_PX = 0.25
 PRINT_SCALE = 0.003

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from calibration.boards import Board
 from calibration.camera import on_floor
+from calibration.lens.boards import Board
 from calibration.pictures import Picture
 from rigs import XgaitError
 from sessions.formats.calibration import Intrinsics

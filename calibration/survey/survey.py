@@ -9,12 +9,19 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from calibration.adjustment import CORNER_PX, Adjusted, adjust
-from calibration.apriltags import CORNERS, detect_tags, unique_tags
 from calibration.camera import Camera, on_floor
-from calibration.frame import RoomFrame
 from calibration.pictures import Picture, pack_picture, shrink, size_of
-from calibration.poses import Pose, Sighting, camera_poses, choose_tag_poses, first_guess, misfit
+from calibration.survey.adjustment import CORNER_PX, Adjusted, adjust
+from calibration.survey.apriltags import CORNERS, detect_tags, unique_tags
+from calibration.survey.frame import RoomFrame
+from calibration.survey.poses import (
+    Pose,
+    Sighting,
+    camera_poses,
+    choose_tag_poses,
+    first_guess,
+    misfit,
+)
 from rigs import Rig, XgaitError
 from rigs.geometry.spots import walking_area
 from rigs.sections.tags import TagSetup

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from calibration.apriltags import CORNERS
+from calibration.survey.apriltags import CORNERS
 
 
 class Pose(NamedTuple):

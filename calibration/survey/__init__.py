@@ -1,0 +1,1 @@
+"""Locating the camera and the tags in a room."""
