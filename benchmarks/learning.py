@@ -22,20 +22,20 @@ from rigs import load_rig
 from sessions.plan import Plan
 from sim.offline import simulate_session
 from xgait_cli.progress import print_table
-from xgait_proc.learning.captures import find_captures, select
-from xgait_proc.learning.evaluation import Evaluation, evaluate
-from xgait_proc.learning.experiment import Experiment, Run
-from xgait_proc.learning.features import Workplace
+from xgait_proc.learning.data.captures import find_captures, select
+from xgait_proc.learning.data.features import Workplace
+from xgait_proc.learning.data.partition import windows_of
+from xgait_proc.learning.data.samples import Samples
+from xgait_proc.learning.evaluation.evaluate import Evaluation, evaluate
+from xgait_proc.learning.evaluation.experiment import Experiment, Run
+from xgait_proc.learning.evaluation.report import write_report
+from xgait_proc.learning.evaluation.results import summary, write_results
 from xgait_proc.learning.inputs.spec import InputSpec
+from xgait_proc.learning.model_files import load_saved
 from xgait_proc.learning.models.base import Training
 from xgait_proc.learning.models.catalogue import build, has_gpu
-from xgait_proc.learning.partition import windows_of
-from xgait_proc.learning.prediction import UNKNOWN, predict
-from xgait_proc.learning.report import write_report
-from xgait_proc.learning.results import summary, write_results
-from xgait_proc.learning.samples import Samples
-from xgait_proc.learning.saved import load_saved
-from xgait_proc.learning.training import adapt, train
+from xgait_proc.learning.predict import UNKNOWN, predict
+from xgait_proc.learning.train import adapt, train
 
 SEED = 0
 """The default gait model was designed on the people of seed 101, never on these."""

@@ -12,13 +12,13 @@ from sessions.plan import PlannedTrial
 from sessions.session import open_session
 from sim.rendering import Take
 from sim.world import World
-from xgait_proc.alignment import packet_shifts
-from xgait_proc.batch import process_study
+from xgait_proc.analysis import Analysis, make_tracker, read_spectrum
+from xgait_proc.batch.cache import TrialStore
+from xgait_proc.batch.study import process_study
+from xgait_proc.batch.trial import Settings
 from xgait_proc.method import DEFAULT, PAPER
-from xgait_proc.pipeline import Analysis, make_tracker, read_spectrum
-from xgait_proc.scoring import path_error
-from xgait_proc.store import TrialStore
-from xgait_proc.summary import Settings
+from xgait_proc.tracking.default.link_alignment import packet_shifts
+from xgait_proc.tracking.scoring import path_error
 
 
 def print_row(*cells) -> None:

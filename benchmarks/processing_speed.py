@@ -17,7 +17,7 @@ from processing_accuracy import print_row
 from sessions.formats.intel5300 import encode_csi, read_csi
 from sessions.session import open_session
 from xgait_proc import Analysis, reassigned_spectrogram
-from xgait_proc.ppvp import ppvp
+from xgait_proc.features.ppvp import ppvp
 
 XGAIT = [sys.executable, "-m", "xgait_cli"]
 FEW, MANY = 2, 62

@@ -18,8 +18,8 @@ from sessions.formats.truth import read_truth
 from sessions.plan import Plan
 from sessions.session import open_session
 from sim.offline import simulate_session
-from xgait_proc.parallel import usable_cores
-from xgait_proc.pipeline import Analysis
+from xgait_proc.analysis import Analysis
+from xgait_proc.batch.parallel import usable_cores
 
 PUBLISHED = {"laboratory": "90 / 70", "home": "under 75 / lower", "meeting-room": "45 / 40"}
 MODALITIES = ("wifi", "acoustic")

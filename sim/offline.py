@@ -20,7 +20,7 @@ from sessions.storage.staging import Stage
 from sessions.storage.writer import SessionWriter
 from sim.rendering import Take
 from sim.world import World
-from xgait_proc.parallel import map_items
+from xgait_proc.batch.parallel import map_items
 
 TAG = "offline-"
 """Marks the stages that can be thrown away after an interruption, as they can be made again."""

@@ -6,7 +6,7 @@ import soundfile
 from rigs import load_rig, path_lengths
 from rigs.geometry.polyline import distances_along, interpolate
 from sessions.formats.intel5300 import SUBCARRIERS_HT20, encode_csi
-from xgait_proc.spectrum import LinkSpectrum
+from xgait_proc.dsp.link_spectrum import LinkSpectrum
 
 LAB = load_rig("laboratory")
 WIFI, SOUND = LAB.links()[0], LAB.links()[3]

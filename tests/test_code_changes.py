@@ -11,7 +11,7 @@ import pytest
 import xgait_proc
 from xgait_proc.code_digest import PACKAGES
 
-KEY = "from xgait_proc.store import make_key; print(make_key('the same inputs'))"
+KEY = "from xgait_proc.batch.cache import make_key; print(make_key('the same inputs'))"
 
 INNER = """
 from rigs.compiling import compiled

@@ -26,8 +26,8 @@ from sessions.formats.intel5300 import parse_csi
 from sessions.formats.describe import describe
 from sessions.formats.labels_csv import read_labels
 from sessions.plan import load_plan
-from xgait_proc.pipeline import read_spectrum
-from xgait_proc.spectrum import UnusableLinkError
+from xgait_proc.analysis import read_spectrum
+from xgait_proc.dsp.link_spectrum import UnusableLinkError
 
 lab = load_rig("laboratory")
 readers = dict(

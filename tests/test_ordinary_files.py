@@ -12,10 +12,10 @@ from sessions.plan import load_plan
 from sessions.storage.verify import verify
 from sim.offline import simulate_session
 from tests.study import write_clip
-from xgait_proc.batch import process_study
+from xgait_proc.batch.study import process_study
+from xgait_proc.batch.trial import Settings
 from xgait_proc.export.choices import Choices
 from xgait_proc.export.study import export_study
-from xgait_proc.summary import Settings
 
 
 def test_spaces_and_other_alphabets_from_simulation_to_an_export(tmp_path):

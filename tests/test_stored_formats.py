@@ -18,8 +18,8 @@ from sessions.session import open_session
 from sessions.storage.history import read_history
 from sessions.storage.verify import verify
 from sessions.storage.writer import SessionWriter, stored_setup
-from xgait_proc.learning.captures import find_captures
-from xgait_proc.pipeline import Analysis
+from xgait_proc.analysis import Analysis
+from xgait_proc.learning.data.captures import find_captures
 
 RELEASES = sorted(file.parents[1] for file in Path(__file__).parent.glob("fixtures/*/*/rig.yaml"))
 LATEST = RELEASES[-1]
@@ -65,8 +65,8 @@ def test_the_session_opens_verifies_and_can_be_resumed(release, tmp_path):
 )
 def test_the_model_says_what_it_said_and_keeps_its_exemplars(model):
     pytest.importorskip("torch", reason="needs the train extra")
-    from xgait_proc.learning.prediction import predict
-    from xgait_proc.learning.saved import exemplars, load_saved
+    from xgait_proc.learning.model_files import exemplars, load_saved
+    from xgait_proc.learning.predict import predict
 
     saved = load_saved(model)
     captures = [c for c in find_captures([model.parents[1] / "session"]) if "fr3" in c.files]
@@ -96,7 +96,7 @@ def test_every_file_of_a_session_has_a_version_and_a_later_one_is_refused(tmp_pa
 
 def test_a_later_model_is_refused(tmp_path):
     pytest.importorskip("torch", reason="needs the train extra")
-    from xgait_proc.learning.saved import load_saved
+    from xgait_proc.learning.model_files import load_saved
 
     model = shutil.copytree(LATEST / "models/default", tmp_path / "model")
     as_a_later_release_wrote(model / "model.json")

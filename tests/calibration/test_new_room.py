@@ -14,7 +14,7 @@ from sessions.formats.truth import read_truth
 from sessions.session import open_session
 from sessions.storage.staging import records_of
 from tests.pages import DOCS, blocks, run_page
-from xgait_proc.scoring import path_error
+from xgait_proc.tracking.scoring import path_error
 
 GUIDE = DOCS / "new-room.md"
 

@@ -83,7 +83,7 @@ def radio(tmp_path_factory):
 def place(tmp_path_factory):
     """One workplace for all tests, so that features are made once."""
     torch = pytest.importorskip("torch", reason="needs the train extra")
-    from xgait_proc.learning.features import Workplace
+    from xgait_proc.learning.data.features import Workplace
 
     torch.set_num_threads(1)
     return Workplace(tmp_path_factory.mktemp("out"), jobs=1)
@@ -91,7 +91,7 @@ def place(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def score(place):
-    from xgait_proc.learning.evaluation import evaluate
-    from xgait_proc.learning.experiment import Experiment
+    from xgait_proc.learning.evaluation.evaluate import evaluate
+    from xgait_proc.learning.evaluation.experiment import Experiment
 
     return lambda folder, **settings: evaluate([folder], Experiment(**settings), place)

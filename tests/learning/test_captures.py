@@ -1,7 +1,7 @@
 import shutil
 from pathlib import Path
 
-from xgait_proc.learning.captures import captures_at, find_captures
+from xgait_proc.learning.data.captures import captures_at, find_captures
 
 SESSION = Path(__file__).parents[1] / "fixtures" / "0.1.0" / "session"
 LOG = "user1/wifi/user1-1-1-r1.dat"

@@ -8,12 +8,17 @@ import pytest
 
 from rigs import XgaitError
 from tests.learning.conftest import slow_log
-from xgait_proc.learning import fits
-from xgait_proc.learning.evaluation import evaluate
-from xgait_proc.learning.experiment import EXPERIMENTS, Experiment, bundled, load_experiment
-from xgait_proc.learning.report import write_report
-from xgait_proc.learning.results import write_results
-from xgait_proc.learning.splits import LeakError
+from xgait_proc.learning.data.splits import LeakError
+from xgait_proc.learning.evaluation import fold_jobs
+from xgait_proc.learning.evaluation.evaluate import evaluate
+from xgait_proc.learning.evaluation.experiment import (
+    EXPERIMENTS,
+    Experiment,
+    bundled,
+    load_experiment,
+)
+from xgait_proc.learning.evaluation.report import write_report
+from xgait_proc.learning.evaluation.results import write_results
 
 # The first test to need a simulated study renders it.
 pytestmark = pytest.mark.timeout(900)
@@ -44,7 +49,7 @@ def test_the_command_scores_and_its_output_repeats_the_run(xgait, logs, tmp_path
     assert "data:image/png" in (tmp_path / "report.html").read_text()
     assert (tmp_path / "figures/confusion-1.pdf").exists() and sorted(logs.iterdir()) == before
 
-    place = fits.Workplace(tmp_path / "again", jobs=1)
+    place = fold_jobs.Workplace(tmp_path / "again", jobs=1)
     again = evaluate([], load_experiment(str(tmp_path / "experiment.yaml")), place)
     write_results(again, place.out)
     assert not again.warnings
@@ -99,7 +104,7 @@ def test_bad_files_are_left_out_and_named(score, copy):
 
 def test_a_second_run_trains_nothing(score, logs, monkeypatch):
     first = score(logs, task="activity", model="nearest", split="temporal", seeds=2)
-    monkeypatch.setattr(fits.Lesson, "learn", None)
+    monkeypatch.setattr(fold_jobs.Lesson, "learn", None)
     assert accuracies(
         score(logs, task="activity", model="nearest", split="temporal", seeds=2)
     ) == accuracies(first)

@@ -7,9 +7,9 @@ from safetensors.numpy import load_file
 
 from sessions.formats.intel5300 import encode_csi
 from sim.world import Cue, World
-from xgait_proc.learning.captures import Capture, captures_at, find_captures
-from xgait_proc.learning.experiment import Run
-from xgait_proc.learning.features import extract
+from xgait_proc.learning.data.captures import Capture, captures_at, find_captures
+from xgait_proc.learning.data.features import extract
+from xgait_proc.learning.evaluation.experiment import Run
 from xgait_proc.learning.inputs.shaping import cell_means, window_slices
 from xgait_proc.learning.inputs.spec import choose_input
 from xgait_proc.learning.inputs.transforms import TRANSFORMS, transform

@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
 
-from xgait_proc.learning.metrics import Predictions, equal_error_rate, interval, pool_windows, score
+from xgait_proc.learning.evaluation.metrics import (
+    Predictions,
+    equal_error_rate,
+    interval,
+    pool_windows,
+    score,
+)
 
 
 def predictions(truth, named, clusters=None, seeds=None):

@@ -6,13 +6,13 @@ import torch
 from safetensors.numpy import save_file
 from sklearn.ensemble import ExtraTreesClassifier
 
+from xgait_proc.learning.data.partition import windows_of
+from xgait_proc.learning.data.samples import Samples
 from xgait_proc.learning.inputs.spec import InputSpec
-from xgait_proc.learning.models import committee, descent
+from xgait_proc.learning.models import ensemble, trainer
 from xgait_proc.learning.models.base import Training
 from xgait_proc.learning.models.catalogue import MODELS, build
 from xgait_proc.learning.models.family import SIZES
-from xgait_proc.learning.partition import windows_of
-from xgait_proc.learning.samples import Samples
 
 pytestmark = pytest.mark.usefixtures("place")
 
@@ -77,16 +77,16 @@ def test_m1_has_the_published_layers():
 def test_the_forest_votes_as_scikit_learn_does():
     rng = np.random.default_rng(0)
     values, targets = rng.normal(size=(90, 4)).astype(np.float32), rng.choice([0, 1, 3], 90)
-    forest = committee.Forest()
+    forest = ensemble.Forest()
     forest.fit(torch.tensor(values[:60]), torch.tensor(targets[:60]), 4, seed=3)
-    peer = ExtraTreesClassifier(committee.TREES, class_weight="balanced", random_state=3)
+    peer = ExtraTreesClassifier(ensemble.TREES, class_weight="balanced", random_state=3)
     expected = peer.fit(values[:60], targets[:60]).predict_proba(values[60:])
     votes = forest(torch.tensor(values[60:, None])).exp() - 0.01
     assert np.allclose(votes[:, [0, 1, 3]], expected, atol=1e-3)
 
 
 def test_an_interrupted_run_ends_exactly_as_an_unbroken_one(tmp_path, monkeypatch):
-    monkeypatch.setattr(descent, "CHECKPOINT_INTERVAL_S", -1)
+    monkeypatch.setattr(trainer, "CHECKPOINT_INTERVAL_S", -1)
     train, validation = two_levels(tmp_path, SINGLE), two_levels(tmp_path, SINGLE, seed=1)
     train = replace(train, domains=np.arange(8) // 4)
     training, shares = Training(epochs=6, checkpoint=tmp_path / "checkpoint"), []

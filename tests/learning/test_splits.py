@@ -6,11 +6,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from rigs import XgaitError
-from xgait_proc.learning.captures import Capture, common_users, select
-from xgait_proc.learning.confounds import confounds
-from xgait_proc.learning.experiment import Run, Split
-from xgait_proc.learning.partition import partition
-from xgait_proc.learning.splits import LeakError, Pool, make_folds, supported_splits
+from xgait_proc.learning.data.captures import Capture, common_users, select
+from xgait_proc.learning.data.confounds import confounds
+from xgait_proc.learning.data.partition import partition
+from xgait_proc.learning.data.splits import LeakError, Pool, make_folds, supported_splits
+from xgait_proc.learning.evaluation.experiment import Run, Split
 
 
 def make_pool(rows, task="activity", contents=None):

@@ -9,11 +9,11 @@ from rigs import XgaitError, load_rig
 from sessions.formats.intel5300 import encode_csi
 from sessions.plan import load_plan
 from tests.learning.conftest import slow_log
-from xgait_proc.learning.captures import captures_at, select
-from xgait_proc.learning.experiment import PLANS, Run
-from xgait_proc.learning.prediction import predict
-from xgait_proc.learning.saved import load_saved
-from xgait_proc.learning.training import adapt, train
+from xgait_proc.learning.data.captures import captures_at, select
+from xgait_proc.learning.evaluation.experiment import PLANS, Run
+from xgait_proc.learning.model_files import load_saved
+from xgait_proc.learning.predict import predict
+from xgait_proc.learning.train import adapt, train
 
 # The first test to need a simulated study renders it.
 pytestmark = pytest.mark.timeout(900)

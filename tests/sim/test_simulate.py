@@ -11,7 +11,7 @@ from sessions.storage.verify import verify
 from sim.offline import simulate_session
 from sim.rendering import Take
 from sim.world import World
-from xgait_proc.pipeline import Analysis
+from xgait_proc.analysis import Analysis
 
 LABORATORY = load_rig("laboratory")
 

@@ -17,10 +17,10 @@ from sessions.session import open_session, open_study
 from sessions.storage.verify import verify
 from tests.signals import LAB, tone, write_trial
 from tests.study import RIG, SECRET, mentions, record_study, set_participants
+from xgait_proc.analysis import Analysis
 from xgait_proc.export.choices import Choices
 from xgait_proc.export.speech import write_without_speech
 from xgait_proc.export.study import export_study
-from xgait_proc.pipeline import Analysis
 
 
 @pytest.fixture(scope="module")

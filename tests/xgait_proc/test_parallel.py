@@ -4,7 +4,7 @@ import pickle
 import pytest
 from threadpoolctl import threadpool_info
 
-from xgait_proc.parallel import map_items
+from xgait_proc.batch.parallel import map_items
 
 
 def square_or_die(number):

@@ -12,11 +12,11 @@ import soundfile
 from rigs import XgaitError, dump_model
 from sessions.selection import Selection
 from tests.signals import LAB, write_trial
-from xgait_proc import pipeline
-from xgait_proc.batch import process_study
+from xgait_proc import analysis
+from xgait_proc.batch.study import process_study
+from xgait_proc.batch.trial import Settings
 from xgait_proc.method import DEFAULT, PAPER
 from xgait_proc.report.tracking import write_report
-from xgait_proc.summary import Settings
 
 TRIALS = ["user1-4-1", "user1-4-2", "user1-9-1", "user2-4-1"]
 
@@ -38,13 +38,13 @@ def session(pristine, tmp_path):
 @pytest.fixture
 def reads(monkeypatch):
     """The names of the recordings that processing opens."""
-    names, real = [], pipeline.read_spectrum
+    names, real = [], analysis.read_spectrum
 
     def counted(file, *rest):
         names.append(file.name)
         return real(file, *rest)
 
-    monkeypatch.setattr(pipeline, "read_spectrum", counted)
+    monkeypatch.setattr(analysis, "read_spectrum", counted)
     return names
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from sessions.formats.intel5300 import encode_csi, parse_csi, read_csi
 from sessions.formats.wav import read_wav
-from xgait_proc.quality.acoustic import check_sound
-from xgait_proc.quality.wifi import check_log
+from xgait_proc.modalities.acoustic.checks import check_sound
+from xgait_proc.modalities.wifi.checks import check_log
 
 COUNT, RATE, TONE = 2000, 48_000, 19_000
 ALL = np.arange(COUNT)

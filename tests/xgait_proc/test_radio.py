@@ -12,7 +12,7 @@ from sessions.formats.truth import read_truth
 from sessions.plan import Plan
 from sessions.session import open_session
 from sim.offline import simulate_session
-from xgait_proc.pipeline import Analysis
+from xgait_proc.analysis import Analysis
 from xgait_proc.quality import judge
 
 

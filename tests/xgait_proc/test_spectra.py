@@ -8,10 +8,10 @@ from sessions.formats.intel5300 import encode_csi, parse_csi, read_csi
 from sessions.formats.wav import read_wav
 from tests.signals import SOUND, WIFI, csi_log, csi_values, ridge_of, tone
 from xgait_proc import reassigned_spectrogram, spectrogram
-from xgait_proc.acoustic import acoustic_spectrum, demodulate, find_carrier
+from xgait_proc.dsp.link_spectrum import UnusableLinkError
 from xgait_proc.method import DEFAULT, PAPER
-from xgait_proc.spectrum import UnusableLinkError
-from xgait_proc.wifi import wifi_spectrum
+from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum, demodulate, find_carrier
+from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
 
 METHODS = pytest.mark.parametrize(
     "method",
@@ -102,7 +102,7 @@ def test_a_log_unpacked_in_blocks_gives_the_same_spectrum(method, monkeypatch):
     csi[650:1500, :, 1] *= 1j  # a jump that lasts past the end of a block
     data = encode_csi(csi, np.rint(TIMES * 1e6))
     whole = wifi(data, method).power
-    monkeypatch.setattr("xgait_proc.packets.BLOCK_PACKETS", 700)
+    monkeypatch.setattr("xgait_proc.modalities.wifi.packets.BLOCK_PACKETS", 700)
     np.testing.assert_allclose(wifi(data, method).power, whole, atol=0.02 * whole.max())
 
 

@@ -8,15 +8,15 @@ from sessions.formats.intel5300 import encode_csi, parse_csi, read_csi
 from sessions.formats.truth import Truth
 from tests.signals import LAB, WIFI, csi_values, spectra_of, walk
 from xgait_proc import track_spectra
-from xgait_proc.alignment import packet_shifts
-from xgait_proc.gait import measure_gait
-from xgait_proc.kalman import prepare, smooth
+from xgait_proc.analysis import make_tracker
+from xgait_proc.features.gait import measure_gait
+from xgait_proc.features.ppvp import ppvp
 from xgait_proc.method import DEFAULT, PAPER
-from xgait_proc.pipeline import make_tracker
-from xgait_proc.ppvp import ppvp
-from xgait_proc.ridge import strongest_path
-from xgait_proc.scoring import path_error, score_track
-from xgait_proc.wifi import wifi_spectrum
+from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
+from xgait_proc.tracking.default.kalman import prepare, smooth
+from xgait_proc.tracking.default.link_alignment import packet_shifts
+from xgait_proc.tracking.paper_tracker import strongest_path
+from xgait_proc.tracking.scoring import path_error, score_track
 
 METHODS = pytest.mark.parametrize("method", [DEFAULT, PAPER], ids=["default", "paper"])
 SIX = range(6)

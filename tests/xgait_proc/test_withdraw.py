@@ -21,12 +21,12 @@ from tests.openssh import wait_until
 from tests.signals import LAB
 from tests.study import PLAN, RIG, mentions, record_study
 from tests.toy_rig import Lab
-from xgait_proc.batch import process_study
+from xgait_proc.batch.study import process_study
+from xgait_proc.batch.trial import Settings
 from xgait_proc.export.choices import Choices
 from xgait_proc.export.study import export_study
-from xgait_proc.export.withdrawal import open_withdrawal
 from xgait_proc.report.tables import every_trial
-from xgait_proc.summary import Settings
+from xgait_proc.withdrawal.study import open_withdrawal
 
 
 @pytest.fixture(scope="module")

@@ -19,7 +19,7 @@ def demo(
     from sessions.plan import Plan
     from xgait_cli import wiring
     from xgait_cli.commands.process import run
-    from xgait_proc.summary import Settings
+    from xgait_proc.batch.trial import Settings
 
     print("Starting the simulated laboratory. The first run also compiles, for about 30 s.")
     plan = Plan(users=(1,), paths=(4, 6), repetitions=2)

@@ -108,7 +108,7 @@ def withdraw(
     """Delete everything of one participant, for good. It shows what would go and asks first."""
     from rigs import XgaitError
     from sim.disks import held_on_disks
-    from xgait_proc.export.withdrawal import open_withdrawal
+    from xgait_proc.withdrawal.study import open_withdrawal
 
     with open_withdrawal(folders, user, results or [], held_on_disks) as found:
         for traces in (*found.sessions, *found.derived):

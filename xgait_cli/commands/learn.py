@@ -98,10 +98,10 @@ def evaluate(
 ) -> None:
     """Score recognition with no capture on both sides of a split. Running it again resumes."""
     _require_torch()
-    from xgait_proc.learning import evaluation, results
-    from xgait_proc.learning.experiment import Experiment, load_experiment
-    from xgait_proc.learning.features import Workplace
-    from xgait_proc.learning.report import write_report
+    from xgait_proc.learning.data.features import Workplace
+    from xgait_proc.learning.evaluation import evaluate, results
+    from xgait_proc.learning.evaluation.experiment import Experiment, load_experiment
+    from xgait_proc.learning.evaluation.report import write_report
 
     described = (load_experiment(experiment) if experiment else Experiment()).changed(
         task=task,
@@ -123,7 +123,7 @@ def evaluate(
         where=_filters(user, path, day, where),
     )
     with _stages() as progress:
-        found = evaluation.evaluate(
+        found = evaluate.evaluate(
             folders or [], described, Workplace(out, jobs, scheduler, progress)
         )
     results.write_results(found, out)
@@ -169,9 +169,9 @@ def train(
 ) -> None:
     """Train a model for 'xgait predict', or adapt one. Running it again resumes."""
     _require_torch()
-    from xgait_proc.learning import training
-    from xgait_proc.learning.experiment import Experiment
-    from xgait_proc.learning.features import Workplace
+    from xgait_proc.learning import train
+    from xgait_proc.learning.data.features import Workplace
+    from xgait_proc.learning.evaluation.experiment import Experiment
 
     design = {"split": split, "model": model, "input": input_name, "links": links, "band": band}
     design |= {"transform": transform, "method": method, "bins": bins, "windows": windows}
@@ -189,9 +189,7 @@ def train(
     with _stages() as progress:
         place = Workplace(out, jobs, scheduler, progress)
         trained = (
-            training.adapt(source, folders, run, place)
-            if source
-            else training.train(folders, run, place)
+            train.adapt(source, folders, run, place) if source else train.train(folders, run, place)
         )
     card = trained.card
     counts = ", ".join(f"{name} {count}" for name, count in trained.data.class_counts.items())
@@ -229,14 +227,14 @@ def predict(
     from dataclasses import asdict
 
     _require_torch()
-    from xgait_proc.learning import prediction
-    from xgait_proc.learning.captures import captures_at, select
-    from xgait_proc.learning.saved import load_saved
+    from xgait_proc.learning import predict
+    from xgait_proc.learning.data.captures import captures_at, select
+    from xgait_proc.learning.model_files import load_saved
 
     saved = load_saved(model)
     captures = select(captures_at(paths), _filters(user, path, day, None))
     with _stages() as progress:
-        found = prediction.predict(
+        found = predict.predict(
             saved,
             captures,
             min_confidence=min_confidence,
@@ -265,7 +263,7 @@ def experiments(
     name: Annotated[Text, typer.Argument(help="Print this one, to save and edit.")] = None,
 ) -> None:
     """List the bundled experiments, and the calibration plans for 'train --from'."""
-    from xgait_proc.learning.experiment import (
+    from xgait_proc.learning.evaluation.experiment import (
         EXPERIMENTS,
         PLANS,
         bundled,

@@ -9,8 +9,8 @@ from xgait_cli import options
 from xgait_cli.progress import print_table, progress_bar
 
 if TYPE_CHECKING:
-    from xgait_proc.results import Results
-    from xgait_proc.summary import Settings
+    from xgait_proc.batch.results import Results
+    from xgait_proc.batch.trial import Settings
 
 app = typer.Typer()
 
@@ -41,8 +41,8 @@ def process(
 ) -> None:
     """Turn recordings into tracks and a report. Running it again resumes."""
     from sessions.selection import Selection
+    from xgait_proc.batch.trial import Settings
     from xgait_proc.method import find_method
-    from xgait_proc.summary import Settings
 
     chosen = find_method(method).with_spectrograms(reassigned=reassigned)
     settings = Settings(out, chosen, links, pin_end, link_sweep)
@@ -59,9 +59,9 @@ def reproduce(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Run the XGait paper's tracking evaluation on its download."""
+    from xgait_proc.batch.paper_comparison import METRIC, SUBSET, beside_published
+    from xgait_proc.batch.trial import Settings
     from xgait_proc.method import find_method
-    from xgait_proc.published import METRIC, SUBSET, beside_published
-    from xgait_proc.summary import Settings
 
     settings = Settings(out, find_method(method))
     table = beside_published(
@@ -76,7 +76,7 @@ def run(
 ) -> "Results":
     """Process, write the report and say how it went."""
     from rigs import XgaitError
-    from xgait_proc.batch import process_study
+    from xgait_proc.batch.study import process_study
     from xgait_proc.report.tables import problems
     from xgait_proc.report.tracking import headlines, write_report
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from scipy.io import savemat
 
-from xgait_proc.pipeline import Analysis, UntrackableError
-from xgait_proc.ppvp import MAX_SPEED, SPEEDS
+from xgait_proc.analysis import Analysis, UntrackableError
+from xgait_proc.features.ppvp import MAX_SPEED, SPEEDS
 
 
 def trial_arrays(

@@ -10,7 +10,7 @@ from typing import Any
 from rigs import Rig
 from sessions.layout import RECEIVER_SUFFIXES
 from sessions.records import Finding, StreamRecord, TrialRecord
-from xgait_proc.pipeline import select_links
+from xgait_proc.analysis import select_links
 
 _RIG_WORDS = {"name", "bandwidth", "material", "kind", "cues", "sideband", "switching", "port"}
 _HOST_WORDS = {"host", "address", "front_end", "interface", "device", "model"}

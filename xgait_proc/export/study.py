@@ -16,7 +16,10 @@ from sessions.people.notes import Participant, Participants, read_participants
 from sessions.selection import EVERYTHING, Selection
 from sessions.session import Session, Trial, open_study
 from sessions.storage.atomic import PARTIAL_SUFFIX, write_atomically
-from xgait_proc.batch import check_out, process_study
+from xgait_proc.analysis import check_link_choice
+from xgait_proc.batch.parallel import map_items
+from xgait_proc.batch.study import check_out, process_study
+from xgait_proc.batch.trial import Settings
 from xgait_proc.export.choices import FIGURES_FOLDER, Choices
 from xgait_proc.export.description import describe_export
 from xgait_proc.export.inventory import Inventory
@@ -25,9 +28,6 @@ from xgait_proc.export.scenario import scenario_text
 from xgait_proc.export.speech import cutoff_hz
 from xgait_proc.export.trial import Job, Outcome, export_trial
 from xgait_proc.method import find_method
-from xgait_proc.parallel import map_items
-from xgait_proc.pipeline import check_link_choice
-from xgait_proc.summary import Settings
 
 
 @dataclass

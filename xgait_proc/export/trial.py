@@ -12,11 +12,11 @@ from sessions.session import Trial
 from sessions.storage import staging
 from sessions.storage.atomic import checksum
 from sessions.storage.verify import check_file
+from xgait_proc.analysis import Analysis
 from xgait_proc.export.arrays import trial_arrays, write_arrays
 from xgait_proc.export.choices import ARRAYS_FOLDER, Choices
 from xgait_proc.export.redaction import device_names, public_findings, public_record, public_stream
 from xgait_proc.export.speech import write_without_sound, write_without_speech
-from xgait_proc.pipeline import Analysis
 
 
 @dataclass(frozen=True)

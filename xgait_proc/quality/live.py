@@ -9,12 +9,12 @@ from rigs import Link, Rig
 from sessions.formats.intel5300 import parse_csi
 from sessions.live import Signal
 from sessions.names import TrialId
-from xgait_proc.acoustic import acoustic_spectrum
+from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.method import DEFAULT, SpectrogramParameters
+from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum
+from xgait_proc.modalities.fr3.spectrum import estimates_spectrum
+from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
 from xgait_proc.quality.motion import MOVING_DB, STEP_S, agreed_level, motion_level, noise_floor
-from xgait_proc.radio import estimates_spectrum
-from xgait_proc.spectrum import LinkSpectrum, UnusableLinkError
-from xgait_proc.wifi import wifi_spectrum
 
 CONTEXT_S = 0.5
 """Older signal that is analysed along with the new."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from xgait_proc.spectrum import LinkSpectrum
+from xgait_proc.dsp.link_spectrum import LinkSpectrum
 
 SLOWEST_RATE = 0.4
 """Metres per second of PLCR. Breathing, swaying and drift stay below it."""

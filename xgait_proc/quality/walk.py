@@ -7,10 +7,10 @@ import numpy as np
 from rigs import Rig
 from sessions.names import TrialId
 from sessions.records import Finding, Verdict
-from xgait_proc.pipeline import track_spectra
+from xgait_proc.analysis import track_spectra
+from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.quality.motion import MOVING_DB, Span, leading_rate, movements
 from xgait_proc.quality.routes import MAX_WALK_S, RouteFit, RouteFitter
-from xgait_proc.spectrum import LinkSpectrum
 
 MIN_WALK_S = 0.8
 INTRUDER_S, INTRUDER_DB = 0.4, MOVING_DB + 3

@@ -7,10 +7,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from rigs.geometry.floor_plan import COLOURS, draw_floor_plan
+from xgait_proc.batch.results import LABELS, Results, Row, pooled_point_errors
+from xgait_proc.batch.trial import Errors
 from xgait_proc.report.page import Chart, Table
 from xgait_proc.report.trial_figure import TRACK_COLOUR
-from xgait_proc.results import LABELS, Results, Row, pooled_point_errors
-from xgait_proc.summary import Errors
 
 MAX_TRACKS_DRAWN = 60
 

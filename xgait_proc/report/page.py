@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from xgait_proc.store import replace_file
+from xgait_proc.batch.cache import replace_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

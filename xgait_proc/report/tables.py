@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Hashable, Sequence
 
+from xgait_proc.batch.results import LABELS, MODALITIES, Accuracy, Results, Row
+from xgait_proc.batch.trial import Job
 from xgait_proc.report.page import Table
-from xgait_proc.results import LABELS, MODALITIES, Accuracy, Results, Row
-from xgait_proc.summary import Job
 
 _MEASURES = ("path", "end", "timed", "length_ratio", "within_1m")
 

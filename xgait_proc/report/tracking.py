@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from xgait_proc.batch.results import Accuracy, Results, Row
 from xgait_proc.report import charts, tables
+from xgait_proc.report.fr3 import radio_chart
 from xgait_proc.report.page import Chart, Table, write_page
-from xgait_proc.report.radio import radio_chart
-from xgait_proc.results import Accuracy, Results, Row
 
 MAX_PROBLEMS = 200
 MAX_LISTED = 30

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from rigs import XgaitError
 from rigs.geometry.floor_plan import draw_floor_plan
 from sessions.formats.truth import read_truth
-from xgait_proc.pipeline import Analysis, UntrackableError
-from xgait_proc.spectrum import LinkSpectrum
-from xgait_proc.track import Track
+from xgait_proc.analysis import Analysis, UntrackableError
+from xgait_proc.dsp.link_spectrum import LinkSpectrum
+from xgait_proc.tracking.track import Track
 
 TRACK_COLOUR = "#7b3294"
 RANGE_DB = 40

@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from rigs import XgaitError, in_space, path_gradients
+from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.learning.inputs.shaping import pool_bins, window_slices
 from xgait_proc.learning.inputs.source import Source
 from xgait_proc.learning.inputs.spec import PROFILE, Parts
-from xgait_proc.spectrum import LinkSpectrum
-from xgait_proc.track import WALKING_SPEED, Track
+from xgait_proc.tracking.track import WALKING_SPEED, Track
 
 STEP_S = 0.025
 RELATIVE_SPEEDS = np.arange(0.125, 3.7, 0.05)

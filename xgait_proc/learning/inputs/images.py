@@ -3,12 +3,12 @@
 import numpy as np
 
 from sessions.formats.intel5300 import SUBCARRIERS_HT20
+from xgait_proc.analysis import UntrackableError
 from xgait_proc.learning.inputs.shaping import cell_means, cut_windows, pool_bins
 from xgait_proc.learning.inputs.source import Source
 from xgait_proc.learning.inputs.spec import Parts
 from xgait_proc.learning.inputs.transforms import transform
 from xgait_proc.method import find_method
-from xgait_proc.pipeline import UntrackableError
 
 FRAME_S = 0.06
 DIRECTIONS, SPEEDS = 36, 40

@@ -10,11 +10,11 @@ from functools import cache
 import numpy as np
 from scipy import fft, ndimage
 
+from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.learning.inputs.images import steady_phase
 from xgait_proc.learning.inputs.shaping import cell_means, pool_bins, window_slices
 from xgait_proc.learning.inputs.source import CSI_RATE, Source
 from xgait_proc.learning.inputs.spec import PROFILE, Parts
-from xgait_proc.spectrum import LinkSpectrum
 
 LAGS = (1, 2, 4, 8, 16, 32)
 RETURN_LAGS = (1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 19, 22, 26, 31, 41, 60)

@@ -11,15 +11,15 @@ from scipy import fft
 from rigs import Link, XgaitError
 from sessions.formats.intel5300 import read_csi
 from sessions.formats.wav import read_wav
-from xgait_proc.acoustic import acoustic_spectrum
-from xgait_proc.learning.captures import Capture
+from xgait_proc.analysis import Analysis
+from xgait_proc.batch.cache import TrialStore
+from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError, check_duration
+from xgait_proc.learning.data.captures import Capture
 from xgait_proc.learning.inputs.spec import InputSpec
 from xgait_proc.method import find_method
-from xgait_proc.packets import MIN_PACKET_RATE, own_stream, usual_antennas
-from xgait_proc.pipeline import Analysis
-from xgait_proc.spectrum import LinkSpectrum, UnusableLinkError, check_duration
-from xgait_proc.store import TrialStore
-from xgait_proc.wifi import wifi_spectrum
+from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum
+from xgait_proc.modalities.wifi.packets import MIN_PACKET_RATE, own_stream, usual_antennas
+from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
 
 CSI_RATE = 20.0
 """Packets per second that the slow inputs are given, however fast the log."""

@@ -7,11 +7,11 @@ import numpy as np
 
 from rigs import StrictModel, XgaitError, suggest
 from sessions.formats.intel5300 import read_csi
-from xgait_proc.learning.captures import Capture
-from xgait_proc.learning.experiment import Run
+from xgait_proc.learning.data.captures import Capture
+from xgait_proc.learning.evaluation.experiment import Run
 from xgait_proc.learning.inputs.transforms import TRANSFORMS
 from xgait_proc.method import find_method
-from xgait_proc.packets import MIN_PACKET_RATE
+from xgait_proc.modalities.wifi.packets import MIN_PACKET_RATE
 
 Parts = dict[str, np.ndarray]
 

@@ -9,7 +9,7 @@ import torch
 from scipy import optimize, special
 from torch import nn
 
-from xgait_proc.learning.samples import Batch, Samples
+from xgait_proc.learning.data.samples import Batch, Samples
 
 CHUNK = 64
 PRIOR_STRENGTH = 3.0

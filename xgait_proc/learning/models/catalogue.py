@@ -6,15 +6,15 @@ from functools import partial
 import torch
 
 from rigs import XgaitError, suggest
+from xgait_proc.learning.data.samples import Shapes
 from xgait_proc.learning.inputs.spec import InputSpec
 from xgait_proc.learning.models import published
 from xgait_proc.learning.models.base import Classifier
-from xgait_proc.learning.models.committee import Committee
-from xgait_proc.learning.models.descent import Recipe
+from xgait_proc.learning.models.ensemble import Committee
 from xgait_proc.learning.models.family import SIZES, Cnn, Flat
 from xgait_proc.learning.models.nearest import Nearest
 from xgait_proc.learning.models.network import Body, Network
-from xgait_proc.learning.samples import Shapes
+from xgait_proc.learning.models.trainer import Recipe
 
 _TRANSFORMER = Recipe(decay=4e-5, warm_up=5)
 _SMALL = Recipe(batch=64, decay=1e-4, rate=3e-3, epochs=20, patience=8)

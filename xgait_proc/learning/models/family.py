@@ -8,9 +8,9 @@ import math
 import torch
 from torch import nn
 
+from xgait_proc.learning.data.samples import Shapes
 from xgait_proc.learning.models.network import Body
 from xgait_proc.learning.models.published import block
-from xgait_proc.learning.samples import Shapes
 
 SIZES = {
     "femto": (3, 2),

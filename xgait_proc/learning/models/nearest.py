@@ -6,8 +6,8 @@ fingerprint that a room and a stance leave, which makes it the audit's probe.
 
 import torch
 
+from xgait_proc.learning.data.samples import Batch, Samples
 from xgait_proc.learning.models.base import CHUNK, Classifier, History, Training
-from xgait_proc.learning.samples import Batch, Samples
 
 MAX_MEMORIES = 30_000
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import nn
 
+from xgait_proc.learning.data.samples import Batch, Samples, Shapes
 from xgait_proc.learning.models.base import CHUNK, Classifier, History, Training
-from xgait_proc.learning.models.descent import Descent, Recipe
-from xgait_proc.learning.samples import Batch, Samples, Shapes
+from xgait_proc.learning.models.trainer import Descent, Recipe
 
 SAMPLES_FOR_SCALING = 1024
 TUNING_EPOCHS = 30

@@ -9,8 +9,8 @@ import math
 import torch
 from torch import nn
 
+from xgait_proc.learning.data.samples import Shapes
 from xgait_proc.learning.models.network import Body
-from xgait_proc.learning.samples import Shapes
 
 
 def block(before: int, after: int, stride: int | tuple[int, int] = 1) -> nn.Sequential:

@@ -1,0 +1,1 @@
+"""Processing a whole study into a results folder."""

@@ -1,0 +1,120 @@
+"""Compact per-trial results, each part keyed by the inputs and parameters that made it."""
+
+import hashlib
+import io
+import json
+import os
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rigs import Link
+from xgait_proc.code_digest import code_digest
+from xgait_proc.dsp.link_spectrum import Jitter, LinkSpectrum
+from xgait_proc.tracking.track import Track
+
+_DROPPED_BITS = 20
+"""A float32 less these bits keeps 8 levels to the octave: 0.4 dB steps over 96 dB in a byte."""
+
+
+def make_key(*parts: object) -> str:
+    """A digest of values with a stable `repr`, and of the code that computes with them."""
+    return hashlib.blake2b(repr((code_digest(), parts)).encode(), digest_size=12).hexdigest()
+
+
+def file_state(file: Path | None) -> tuple[int, ...] | None:
+    """Changes whenever the file does, without reading it."""
+    try:
+        status = file.stat() if file else None
+    except FileNotFoundError:
+        return None
+    return status and (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def replace_file(file: Path, content: bytes | memoryview) -> None:
+    """Write whole or not at all. Results can be made again, so they are not synced."""
+    partial = file.with_name(f".{file.name}.{os.getpid()}")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    partial.write_bytes(content)
+    partial.replace(file)
+
+
+class TrialStore:
+    """Named entries of JSON facts and an optional array, in one `.npz`; or in memory alone.
+
+    It is a cache: an entry with another key, or a damaged file, reads as absent.
+    """
+
+    def __init__(self, file: Path | None) -> None:
+        self._file = file
+        self._entries: dict[str, dict[str, Any]] = {}
+        self._arrays: dict[str, np.ndarray] = {}
+        self._changed = False
+        if file and file.exists():
+            try:
+                with file.open("rb") as stream, np.load(stream) as archive:
+                    self._arrays = dict(archive)
+                self._entries = json.loads(self._arrays.pop("entries").tobytes())
+            except (zipfile.BadZipFile, ValueError, KeyError, EOFError, OSError):
+                self._arrays = {}
+
+    def get(self, name: str, key: str) -> dict[str, Any] | None:
+        entry = self._entries.get(name)
+        return entry["facts"] if entry and entry["key"] == key else None
+
+    def put(
+        self, name: str, key: str, facts: dict[str, Any], array: np.ndarray | None = None
+    ) -> None:
+        self._entries[name] = {"key": key, "facts": facts}
+        self._arrays.pop(name, None)
+        if array is not None:
+            self._arrays[name] = array
+        self._changed = True
+
+    def save(self) -> None:
+        if self._file and self._changed:
+            entries = np.frombuffer(json.dumps(self._entries).encode(), np.uint8)
+            packed = io.BytesIO()
+            np.savez(packed, entries=entries, allow_pickle=False, **self._arrays)
+            replace_file(self._file, packed.getbuffer())
+            self._changed = False
+
+    def put_spectrum(self, key: str, spectrum: LinkSpectrum) -> None:
+        levels = (spectrum.power.view(np.int32) + (1 << _DROPPED_BITS - 1)) >> _DROPPED_BITS
+        base = max(int(levels.max()) - 255, 0)
+        levels -= base
+        axes = {"start": spectrum.times[0], "hop": spectrum.hop_s, "step": spectrum.rate_step}
+        codes = np.maximum(levels, 0, out=levels).astype(np.uint8)
+        self.put(spectrum.link.name, key, axes | {"base": base}, codes)
+        if jitter := spectrum.jitter:
+            self.put(f"{spectrum.link.name} jitter", key, {"period": jitter.period}, jitter.offsets)
+
+    def spectrum(self, link: Link) -> LinkSpectrum:
+        facts, codes = self._entries[link.name]["facts"], self._arrays[link.name]
+        power = (codes.astype(np.int32) + facts["base"] << _DROPPED_BITS).view(np.float32)
+        frames, bins = codes.shape
+        times = facts["start"] + facts["hop"] * np.arange(frames)
+        rates, name = (np.arange(bins) - bins // 2) * facts["step"], f"{link.name} jitter"
+        jitter = self._entries.get(name)
+        packets = Jitter(self._arrays[name], jitter["facts"]["period"]) if jitter else None
+        return LinkSpectrum(link, times, rates, power, packets)
+
+    def put_track(self, name: str, key: str, track: Track) -> None:
+        spread = [] if track.uncertainty is None else [track.uncertainty]
+        table = np.column_stack(
+            [track.positions, track.velocities, track.rhythm, track.link_rates, *spread]
+        )
+        axis = {"start": track.times[0], "step": track.times[1] - track.times[0]}
+        self.put(name, key, axis | {"links": track.link_rates.shape[1]}, table.astype(np.float32))
+
+    def track(self, name: str) -> Track:
+        facts, table = self._entries[name]["facts"], self._arrays[name].astype(float)
+        times = facts["start"] + facts["step"] * np.arange(len(table))
+        positions, velocities, rhythm, rates, spread = np.split(
+            table, [2, 4, 5, 5 + facts["links"]], 1
+        )
+        return Track(
+            times, positions, velocities, rhythm[:, 0], rates, spread[:, 0] if spread.size else None
+        )

@@ -1,0 +1,154 @@
+"""A run's rows, and the analyses made from them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from xgait_proc.batch.trial import Errors, Job, Settings, Summary
+
+Row = tuple[Job, Summary]
+
+MODALITIES = ("wifi", "acoustic", "fused")
+LABELS = {
+    "wifi": "Wi-Fi",
+    "acoustic": "Acoustic",
+    "fused": "Fused",
+    "oracle": "Oracle",
+    "pinned": "End pinned",
+}
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Many tracks' errors in metres, summed up."""
+
+    trials: int
+    path_median: float
+    path_p90: float
+    end_median: float
+    end_p90: float
+    timed_median: float | None
+    length_ratio: float
+    within_1m: float
+
+    @classmethod
+    def of(cls, errors: Sequence[Errors]) -> "Accuracy":
+        path, end = np.array([(e.path, e.end) for e in errors]).T
+        timed = [e.timed for e in errors if e.timed is not None]
+        return cls(
+            trials=len(errors),
+            path_median=float(np.median(path)),
+            path_p90=float(np.percentile(path, 90, method="nearest")),
+            end_median=float(np.median(end)),
+            end_p90=float(np.percentile(end, 90, method="nearest")),
+            timed_median=float(np.median(timed)) if timed else None,
+            length_ratio=float(np.median([e.length_ratio for e in errors])),
+            within_1m=float(np.mean([e.within_1m for e in errors])),
+        )
+
+
+@dataclass(frozen=True)
+class Results:
+    settings: Settings
+    rows: list[Row]
+    ignored: dict[Path, str]
+
+    @property
+    def simulated(self) -> int:
+        return sum(summary.simulated for _, summary in self.rows)
+
+    @property
+    def tracked(self) -> int:
+        return sum(not summary.untracked for _, summary in self.rows)
+
+    @property
+    def truth_counts(self) -> Counter[str]:
+        return Counter(summary.truth for _, summary in self.rows if not summary.untracked)
+
+    @property
+    def written(self) -> list[Errors]:
+        """The errors of the tracks in `tracks/`."""
+        return [summary.errors[summary.main] for _, summary in self.rows if summary.main]
+
+    @cached_property
+    def errors(self) -> dict[str, list[Errors]]:
+        """By modality, then the oracle (each trial's best of the three), then pinned tracks."""
+        found = {
+            name: [s.errors[name] for _, s in self.rows if name in s.errors]
+            for name in (*MODALITIES, "oracle", "pinned")
+        }
+        found["oracle"] = [min(three.values(), key=lambda e: e.path) for three in self._compared]
+        return {name: errors for name, errors in found.items() if errors}
+
+    @cached_property
+    def _compared(self) -> list[dict[str, Errors]]:
+        return [
+            {name: summary.errors[name] for name in MODALITIES}
+            for _, summary in self.rows
+            if all(name in summary.errors for name in MODALITIES)
+        ]
+
+    def accuracy(self) -> dict[str, Accuracy]:
+        return {name: Accuracy.of(errors) for name, errors in self.errors.items()}
+
+    def win_ratios(self) -> dict[str, float]:
+        """Shares of the trials that have all three tracks, by path error."""
+        if not self._compared:
+            return {}
+        wifi, acoustic, fused = np.array([[e.path for e in c.values()] for c in self._compared]).T
+        single = np.minimum(wifi, acoustic)
+        shares = {
+            "Fusion is best": fused < single,
+            "Wi-Fi is best": (wifi <= fused) & (wifi <= acoustic),
+            "Acoustic is best": (acoustic <= fused) & (acoustic < wifi),
+            "Fusion beats Wi-Fi": fused < wifi,
+            "Fusion beats acoustic": fused < acoustic,
+            "Fusion is within 5 cm of the better one": fused <= single + 0.05,
+        }
+        return {name: float(wins.mean()) for name, wins in shares.items()}
+
+    def grouped(self, key: Callable[[Job], Hashable]) -> dict[Hashable, "Results"]:
+        """The scored rows, split up in order of first appearance."""
+        groups = defaultdict(list)
+        for row in self.rows:
+            if row[1].main:
+                groups[key(row[0])].append(row)
+        return {name: Results(self.settings, rows, {}) for name, rows in groups.items()}
+
+    def by_link_count(self) -> dict[int, Accuracy]:
+        """From the sweep if there was one, or else from every unpinned track that was scored."""
+        groups = defaultdict(list)
+        for _, summary in self.rows:
+            for name, errors in summary.errors.items():
+                if name.endswith(" links") if self.settings.link_sweep else name in MODALITIES:
+                    groups[errors.links].append(errors)
+        return {count: Accuracy.of(groups[count]) for count in sorted(groups)}
+
+    def uncertainty_pairs(self) -> np.ndarray:
+        """(trial, 2): the stated uncertainty, and the timed error or else the path error."""
+        pairs = [
+            (s.uncertainty, s.errors[s.main].timed or s.errors[s.main].path)
+            for _, s in self.rows
+            if s.main and s.uncertainty is not None
+        ]
+        return np.reshape(pairs, (-1, 2))
+
+    def worst_first(self) -> list[Row]:
+        """Failed trials, then by falling path error, or by uncertainty where there is no truth."""
+
+        def badness(row: Row) -> tuple[bool, float]:
+            job, summary = row
+            failed = bool(summary.untracked and (summary.problems or job.trial.id.path))
+            return failed, summary.errors[summary.main].path if summary.main else (
+                summary.uncertainty or 0
+            )
+
+        return sorted(self.rows, key=badness, reverse=True)
+
+
+def pooled_point_errors(errors: Iterable[Errors]) -> np.ndarray:
+    return np.concatenate([e.quantiles for e in errors])

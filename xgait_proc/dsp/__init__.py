@@ -1,0 +1,1 @@
+"""Signal processing that every modality shares."""

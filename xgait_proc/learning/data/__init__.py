@@ -1,0 +1,1 @@
+"""Captures, their stored features, and their division into folds."""

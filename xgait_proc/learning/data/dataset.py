@@ -1,0 +1,146 @@
+"""The captures of one run with their features and classes, ready to be split."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rigs import XgaitError
+from xgait_proc.learning.data.captures import Capture, check_labels, common_users, matches, select
+from xgait_proc.learning.data.features import Stored, Workplace, extract, sample_shapes
+from xgait_proc.learning.data.samples import Samples, Shapes
+from xgait_proc.learning.data.splits import Pool, supported_splits
+from xgait_proc.learning.evaluation.experiment import Run, Split
+from xgait_proc.learning.inputs.spec import InputSpec, choose_input
+from xgait_proc.learning.models.catalogue import check_model
+
+MAX_CLASSES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    task: str
+    """What is scored: the run's task, or the label that it is collapsed to."""
+    spec: InputSpec
+    pool: Pool
+    stored: list[Stored]
+    classes: list[str]
+    """What models learn."""
+    targets: np.ndarray
+    """(capture,): an index into `classes`."""
+    scored_as: list[str]
+    """For each class, the one that it counts as."""
+    problems: dict[str, str]
+    """By capture, why it or some of its links are left out."""
+
+    @cached_property
+    def files(self) -> list[str]:
+        return [each.file for each in self.stored]
+
+    @cached_property
+    def window_counts(self) -> np.ndarray:
+        return np.array([each.windows for each in self.stored])
+
+    @property
+    def class_counts(self) -> dict[str, int]:
+        return dict(sorted(Counter(self.pool.classes.tolist()).items()))
+
+    @property
+    def digests(self) -> dict[str, str]:
+        return {file: digest for each in self.stored for file, digest in each.digests.items()}
+
+    @property
+    def simulated(self) -> bool:
+        return any(capture.simulated for capture in self.pool.captures)
+
+    def strictest_split(self) -> Split:
+        return Split(by=supported_splits(self.pool, self.task)[0])
+
+    def shapes(self, index: np.ndarray) -> Shapes:
+        return sample_shapes([self.stored[capture] for capture in np.unique(index[:, 0])])
+
+    def samples(self, index: np.ndarray, shapes: Shapes) -> Samples:
+        return Samples(self.files, shapes, index, self.targets[index[:, 0]])
+
+
+class Loader:
+    """Makes the datasets of an experiment's runs, reading each capture's features once."""
+
+    def __init__(self, captures: Sequence[Capture], place: Workplace) -> None:
+        self._captures, self._place = captures, place
+        self._stored: dict[InputSpec, dict[Capture, Stored]] = {}
+
+    def load(self, run: Run, spec: InputSpec | None = None) -> Dataset:
+        """:param spec: the input of a saved model, which one new class is enough to adapt."""
+        if not (task := run.task):
+            raise XgaitError("Say what to recognise: --task user, activity or user+activity.")
+        check_model(run.model)
+        captures = select(self._captures, run.where)
+        if run.common_users:
+            captures = common_users(captures, run.common_users)
+        for label in filter(None, (task, run.collapse, run.adversary)):
+            check_labels(label, captures)
+        problems = {c.name: c.problem or f"it has no {task}" for c in captures if not c.label(task)}
+        captures = [
+            capture
+            for capture in captures
+            if capture.label(task)
+            and (not run.classes or matches(capture.label(task), run.classes))
+        ]
+        if not spec:
+            _check_classes(task, captures)
+        check_model(run.model, chosen := spec or choose_input(run, captures))
+        stored = self._features(captures, chosen)
+        problems |= {c.name: "; ".join(stored[c].problems.values()) for c in captures}
+        if not (usable := [capture for capture in captures if stored[capture].shapes]):
+            raise XgaitError(
+                f"No capture gives the input '{chosen.name}'. "
+                f"The first, {captures[0].name}: {problems[captures[0].name]}"
+            )
+        names, targets = np.unique([str(c.label(task)) for c in usable], return_inverse=True)
+        classes = names.tolist()
+        scored_as = _collapsed(usable, task, run.collapse, classes) if run.collapse else classes
+        if run.shuffle_labels:
+            targets = np.random.default_rng(run.seed).permutation(targets)
+        kept = [stored[capture] for capture in usable]
+        pool = Pool(usable, np.array(scored_as)[targets], [each.digests for each in kept])
+        problems = {name: problem for name, problem in problems.items() if problem}
+        return Dataset(
+            run.collapse or task, chosen, pool, kept, classes, targets, scored_as, problems
+        )
+
+    def _features(self, captures: list[Capture], spec: InputSpec) -> dict[Capture, Stored]:
+        known = self._stored.setdefault(spec, {})
+        if any(capture not in known for capture in captures):
+            known |= zip(captures, extract(captures, spec, self._place), strict=True)
+        return known
+
+
+def _check_classes(task: str, captures: list[Capture]) -> None:
+    classes = {capture.label(task) for capture in captures}
+    if len(classes) < 2:
+        found = (
+            f"Every capture has the {task} '{classes.pop()}'" if classes else "No capture is left"
+        )
+        raise XgaitError(f"{found}, so there is nothing to tell apart. Choose another --task.")
+    if len(classes) > MAX_CLASSES:
+        raise XgaitError(
+            f"The {task} has {len(classes)} values, over the limit of {MAX_CLASSES} classes. "
+            "Choose another --task."
+        )
+
+
+def _collapsed(captures: list[Capture], task: str, label: str, classes: list[str]) -> list[str]:
+    coarse: dict[str | None, str] = {}
+    for capture in captures:
+        value = capture.label(label)
+        if not value or coarse.setdefault(capture.label(task), value) != value:
+            raise XgaitError(
+                f"Cannot collapse {task} to {label}: '{capture.label(task)}' has no single {label} "
+                f"(see {capture.name}). Choose a label that follows from the {task}."
+            )
+    if len(set(coarse.values())) < 2:
+        raise XgaitError(f"Collapsed to {label}, every capture is of one class. Leave it out.")
+    return [coarse[name] for name in classes]

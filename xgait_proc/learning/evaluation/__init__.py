@@ -1,0 +1,1 @@
+"""Experiments: running them, scoring them and reporting them."""

@@ -1,0 +1,88 @@
+"""`xgait predict`: who or what is in new captures."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from rigs import XgaitError
+from xgait_proc.learning.data.captures import Capture
+from xgait_proc.learning.data.features import Progress, Stored, Workplace, extract, quiet
+from xgait_proc.learning.data.partition import windows_of
+from xgait_proc.learning.data.samples import Samples
+from xgait_proc.learning.evaluation.metrics import pool_windows
+from xgait_proc.learning.model_files import Card, SavedModel
+
+UNKNOWN = "unknown"
+MIN_CONFIDENCE = 0.5
+
+
+@dataclass(frozen=True)
+class Prediction:
+    capture: str
+    answer: str
+    """A class, or `unknown`."""
+    likeliest: str | None = None
+    confidence: float | None = None
+    """That it is `likeliest`, if it is any class that the model knows."""
+    note: str = ""
+    probabilities: dict[str, float] = field(default_factory=dict)
+
+
+def predict(
+    saved: SavedModel,
+    captures: Sequence[Capture],
+    *,
+    min_confidence: float = MIN_CONFIDENCE,
+    closed_set: bool = False,
+    jobs: int | None = None,
+    progress: Progress = quiet,
+) -> list[Prediction]:
+    """Name the class of each capture. Its labels and its file names play no part.
+
+    :param closed_set: every capture is of a known class, so always name the likeliest.
+    """
+    card = saved.card
+    with tempfile.TemporaryDirectory(prefix="xgait-") as scratch:
+        stored = extract(captures, card.input, Workplace(Path(scratch), jobs, progress=progress))
+        notes = ["; ".join(each.problems.values()) for each in stored]
+        if not (usable := [number for number, each in enumerate(stored) if each.shapes]):
+            raise XgaitError(f"No capture is usable. The first, {captures[0].name}: {notes[0]}")
+        check_layout(stored[usable[0]], card)
+        counts = np.array([each.windows if each.shapes else 0 for each in stored])
+        index = windows_of(np.array(usable), counts)
+        samples = Samples(
+            [each.file for each in stored], card.shapes, index, np.full(len(index), -1)
+        )
+        _, pooled = pool_windows(index[:, 0], saved.model.probabilities(samples))
+        distances = saved.clusters.distances(saved.model, samples, captures)
+    found = [
+        Prediction(c.name, UNKNOWN, note=note) for c, note in zip(captures, notes, strict=True)
+    ]
+    for number, probabilities, distance in zip(usable, pooled, distances, strict=True):
+        likeliest, confidence = card.classes[probabilities.argmax()], float(probabilities.max())
+        doubt = ""
+        if card.limit is not None and distance > card.limit:
+            doubt = f"unlike every {card.task} it knows"
+        elif confidence < min_confidence:
+            doubt = "too close to call"
+        found[number] = Prediction(
+            captures[number].name,
+            UNKNOWN if doubt and not closed_set else likeliest,
+            likeliest,
+            confidence,
+            "; ".join(filter(None, [doubt, notes[number]])),
+            dict(zip(card.classes, probabilities.tolist(), strict=True)),
+        )
+    return found
+
+
+def check_layout(stored: Stored, card: Card) -> None:
+    expected = {(part, shape[0], shape[-1]) for part, shape in card.shapes.items()}
+    if set(stored.layout) != expected:
+        raise XgaitError(
+            f"The model reads {sorted(expected)} and these captures give {sorted(stored.layout)}. "
+            "Use the same bands and antennas, or train a model on this rig's recordings."
+        )

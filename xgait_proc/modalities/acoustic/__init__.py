@@ -1,0 +1,1 @@
+"""A tone from a speaker, as microphones hear it."""

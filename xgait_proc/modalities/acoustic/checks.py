@@ -1,0 +1,109 @@
+"""What a recording says about its microphone and the tone."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sessions.records import Finding
+from sessions.tone import tone_level
+from xgait_proc.dsp.link_spectrum import MIN_DURATION_S
+from xgait_proc.modalities.acoustic.spectrum import (
+    CLOCK_ERROR,
+    MIN_TONE_DB,
+    demodulate,
+    find_carrier,
+)
+
+TONE_WARNING_DB = 35.0
+"""The tone over the noise in one hertz. Real set-ups have about 75. Reflections can cancel most of
+it at a microphone and leave its echoes as strong as ever, so only a tone that is not heard fails.
+"""
+FULL_SCALE = 0.999
+CLIPPING_WARNING, CLIPPING_FAILURE = 1e-5, 1e-3
+DROPOUT_S = 0.02
+"""No live microphone repeats one value for this long."""
+TONE_LOST_S = 0.2
+FADE_DB, NOISE_PEAK_DB = 20.0, 12.0
+"""A passing body fades the tone. It is lost only where nothing stands out from the noise."""
+
+_BAND_HZ = 300.0
+_HANN_BANDWIDTH = 1.5
+
+
+def check_sound(samples: np.ndarray, rate: int, *, tone_hz: float) -> list[Finding]:
+    """Everything wrong with one microphone's samples."""
+    if len(samples) < MIN_DURATION_S * rate or np.ptp(samples) == 0:
+        what = "only silence" if len(samples) >= MIN_DURATION_S * rate else "next to no samples"
+        return [
+            Finding(
+                check="no_data",
+                message=f"The recording holds {what}.",
+                remedy="Check that the microphone is plugged in, is not muted, and that the "
+                "system lets the terminal use it.",
+            )
+        ]
+    return [
+        *_check_clipping(samples),
+        *_check_dropouts(samples, rate),
+        *_check_tone(samples, rate, tone_hz),
+    ]
+
+
+def _check_clipping(samples: np.ndarray) -> Iterator[Finding]:
+    if (share := np.mean(np.abs(samples) >= FULL_SCALE)) > CLIPPING_WARNING:
+        yield Finding(
+            check="clipping",
+            message=f"{share:.3%} of the samples are clipped.",
+            remedy="Lower the microphone's gain or the speaker's volume.",
+            fatal=share > CLIPPING_FAILURE,
+        )
+
+
+def _check_dropouts(samples: np.ndarray, rate: int) -> Iterator[Finding]:
+    block = round(DROPOUT_S * rate / 2)
+    blocks = samples[: len(samples) // block * block].reshape(-1, block)
+    if (frozen := np.ptp(blocks, axis=1) == 0).any():
+        yield Finding(
+            check="dropout",
+            message=f"{frozen.sum() * block / rate:.2f} s of the recording are blank, from "
+            f"{frozen.argmax() * block / rate:.1f} s into it.",
+            remedy="Check the microphone's cable, and turn off noise suppression.",
+        )
+
+
+def _check_tone(samples: np.ndarray, rate: int, tone_hz: float) -> Iterator[Finding]:
+    if tone_hz >= rate / 2:
+        message = f"{rate} samples/s cannot hold the {tone_hz:g} Hz tone."
+        yield Finding(check="tone_level", message=message, remedy="Raise the sample rate.")
+        return
+    mixed = demodulate(samples, rate, tone_hz=tone_hz, band_hz=_BAND_HZ)
+    height = find_carrier(mixed, within_hz=tone_hz * CLOCK_ERROR)[1]
+    if not height >= MIN_TONE_DB:
+        yield Finding(
+            check="tone_level",
+            message=f"The {tone_hz:g} Hz tone is not heard.",
+            remedy="If every microphone says so, check the speaker's power and volume. If only "
+            "this one does, turn off its enhancements and voice isolation, and use no Bluetooth.",
+        )
+        return
+    level = height - 10 * np.log10(len(samples) / rate / _HANN_BANDWIDTH)
+    if level < TONE_WARNING_DB:
+        yield Finding(
+            check="tone_level",
+            message=f"The tone is {level:.0f} dB above the noise, which is faint.",
+            remedy="Turn the speaker up, or move the microphone by a centimetre.",
+            fatal=False,
+        )
+    block = round(TONE_LOST_S * mixed.rate)
+    power = np.abs(mixed.samples[0]) ** 2
+    power = power[: len(power) // block * block].reshape(-1, block).mean(1)
+    faded = np.flatnonzero(power < np.percentile(power, 90) * 10 ** (-FADE_DB / 10))
+    heard_until = (samples[: round((n + 1) * block / mixed.rate * rate)] for n in faded)
+    lost = [tone_level(part, rate, tone_hz).above_noise_db < NOISE_PEAK_DB for part in heard_until]
+    if any(lost):
+        at = faded[lost][0] * TONE_LOST_S
+        yield Finding(
+            check="tone_lost",
+            message=f"The tone drops out {at:.1f} s into the recording.",
+            remedy="Check the speaker's cable and that it does not switch itself to standby.",
+        )

@@ -1,0 +1,1 @@
+"""Channel estimates from the dual-band FR3 radio."""

@@ -1,0 +1,1 @@
+"""Wi-Fi channel state information (CSI)."""

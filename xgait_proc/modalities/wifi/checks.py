@@ -1,0 +1,151 @@
+"""What a receiver's log says about its card, its antennas and the air."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sessions.formats.intel5300 import WEAK_ANTENNA_DB, CsiLog
+from sessions.records import Finding
+from xgait_proc.modalities.wifi.packets import MIN_PACKET_RATE, own_stream
+
+RATE_WARNING, RATE_FAILURE = 0.9, 0.7
+"""Shares of the rig's packet rate."""
+GAP_WARNING_S, GAP_FAILURE_S = 0.1, 0.3
+"""Tracking coasts through a tenth of a second; in three, half a step goes unseen."""
+GAP_PACKETS = 10
+"""At low packet rates a gap must also be this many packets long."""
+DEAD_ANTENNA_DB = 27.0
+MISSING_WARNING, MISSING_FAILURE = 0.02, 0.3
+FOREIGN_WARNING = 0.01
+JUMP_WARNING, SLOW_JUMP_WARNING = 0.005, 0.3
+"""Shares of packets. In a log too slow to follow a body, motion itself can look like a jump."""
+
+_JUMP_SAMPLE = 3000
+
+
+def check_log(log: CsiLog, *, packet_rate: float, antennas: int = 3) -> list[Finding]:
+    """Everything wrong with one receiver's records."""
+    if len(log) < 2:
+        return [
+            Finding(
+                check="no_data",
+                message=f"The log holds {len(log)} CSI records.",
+                remedy="Check that the transmitter is on, on this channel and at an 802.11n rate, "
+                "and that the receiver runs the CSI Tool's driver and firmware.",
+            )
+        ]
+    own = log.select(own_stream(log))
+    return [
+        *_check_bytes(log),
+        *_check_foreign(log, own),
+        *_check_flow(log, own, packet_rate),
+        *_check_antennas(own, antennas),
+        *_check_phase(own),
+    ]
+
+
+def _check_bytes(log: CsiLog) -> Iterator[Finding]:
+    if log.damaged_bytes:
+        yield Finding(
+            check="damage",
+            message=f"{log.damaged_bytes} bytes in {log.damaged_spans} places are not records.",
+            remedy="Check that only one logger runs, and the mini-PC's disk.",
+        )
+    if log.tail_bytes:
+        message = f"The log ends {log.tail_bytes} bytes into a record, which is left out."
+        yield Finding(check="cut_record", message=message, fatal=False)
+
+
+def _check_foreign(log: CsiLog, own: CsiLog) -> Iterator[Finding]:
+    if (foreign := len(log) - len(own)) > FOREIGN_WARNING * len(log):
+        yield Finding(
+            check="foreign_traffic",
+            message=f"{foreign} of {len(log)} records come from other traffic and are left out.",
+            remedy="Choose a channel that nobody else uses.",
+            fatal=False,
+        )
+
+
+def _check_flow(log: CsiLog, own: CsiLog, packet_rate: float) -> Iterator[Finding]:
+    steps = np.diff(np.maximum.accumulate(own.times))
+    if not len(steps) or np.count_nonzero(steps) < len(steps) / 2:
+        yield Finding(
+            check="timestamps",
+            message="The card's timestamps do not advance, so its packets cannot be placed.",
+            remedy="Re-initialise the node; the card must be in monitor mode.",
+        )
+        return
+    counted = np.diff(log.headers["bfee_count"]).view(np.int16)
+    dropped = int(np.maximum(counted - 1, 0).sum())
+    missing = packet_rate * steps.sum() - len(steps)
+    if dropped > max(missing / 2, 0):
+        remedy = f"The mini-PC itself dropped {dropped} records: stop whatever else runs on it."
+    else:
+        remedy = (
+            "Packets are lost on the air. If every receiver says so, choose a quieter channel or "
+            "lower packet_rate; if only this one does, check its antennas and what blocks it."
+        )
+    rate = len(steps) / steps.sum()
+    if rate < RATE_WARNING * packet_rate:
+        yield Finding(
+            check="packet_rate",
+            message=f"Only {rate:.0f} of {packet_rate:g} packets/s arrived.",
+            remedy=remedy,
+            fatal=rate < RATE_FAILURE * packet_rate,
+        )
+    if (gap := steps.max()) > max(GAP_WARNING_S, GAP_PACKETS / packet_rate):
+        yield Finding(
+            check="gap",
+            message=f"No packet for {gap:.2f} s, {own.times[steps.argmax()]:.1f} s into the log.",
+            remedy=remedy,
+            fatal=gap > GAP_FAILURE_S,
+        )
+
+
+def _check_antennas(own: CsiLog, antennas: int) -> Iterator[Finding]:
+    """The card leaves out a chain that is too weak, so an antenna can be faint or missing."""
+    missing = 1 - own.present.mean(0)
+    levels = np.median(own.rssi, axis=0)
+    for socket in np.lexsort((-levels, missing > MISSING_FAILURE))[:antennas]:
+        below = levels.max() - levels[socket]
+        if missing[socket] > MISSING_WARNING:
+            state = f"is missing from {missing[socket]:.0%} of the packets"
+        elif below >= WEAK_ANTENNA_DB:
+            state = f"is {below:.0f} dB below the best"
+        else:
+            continue
+        yield Finding(
+            check="antenna",
+            message=f"Antenna {'ABC'[socket]} {state}.",
+            remedy="Tighten it and its pigtail on the card. If that socket is meant to be empty, "
+            f"give this receiver 'antennas: {max(antennas - 1, 1)}' in the rig.",
+            fatal=missing[socket] > MISSING_FAILURE or below >= DEAD_ANTENNA_DB,
+        )
+
+
+def phase_jump_share(log: CsiLog) -> float:
+    """The share of packets at which the phase between two antennas leaps by quarter turns.
+
+    A body turns it little between packets, and unevenly over the band. The card's own jumps turn
+    every subcarrier alike.
+    """
+    csi = log.select(slice(_JUMP_SAMPLE)).iq()[:, 0].astype(np.float32).view(np.complex64)[..., 0]
+    pairs = csi * np.roll(csi, 1, axis=1).conj()
+    changes = pairs[1:] * pairs[:-1].conj()
+    turn = changes.sum(-1)
+    alike = np.abs(turn) > 0.9 * np.abs(changes).sum(-1)
+    quarters = np.abs(np.angle(turn)) / (np.pi / 2)
+    jumps = alike & (quarters > 0.5) & (np.abs(quarters - np.rint(quarters)) < 0.15)
+    return float(jumps.any(1).sum() / max(len(jumps), 1))
+
+
+def _check_phase(own: CsiLog) -> Iterator[Finding]:
+    slow = len(own) < MIN_PACKET_RATE * own.duration_s
+    if (share := phase_jump_share(own)) > (SLOW_JUMP_WARNING if slow else JUMP_WARNING):
+        yield Finding(
+            check="phase_jumps",
+            message=f"The phase between antennas jumps by quarter turns at {share:.1%} of the "
+            "packets. xgait undoes such jumps when it tracks, but other tools may not.",
+            remedy="The card does this at 2.4 GHz: use a 5 GHz channel. There, re-initialise it.",
+            fatal=False,
+        )

@@ -1,0 +1,22 @@
+"""Loading compiled code before the first take, so that its verdict is as quick as the rest."""
+
+import numpy as np
+
+from rigs import Link, Rig
+from sessions.formats.intel5300 import encode_csi, parse_csi
+from xgait_proc.analysis import track_spectra
+from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
+from xgait_proc.quality.motion import Span
+from xgait_proc.quality.routes import RouteFitter
+
+
+def warm_up(rig: Rig) -> None:
+    """Run a second of made-up signal through every stage that this rig's trials need."""
+    times = np.arange(400) / 400
+    csi = np.full((len(times), 30, 3, 1), 30, np.complex64)
+    csi[:, :, 0, 0] += 8 * np.exp(2j * np.pi * 20 * times * (times > 0.3))[:, None]
+    link = Link("wifi", "r1", (0, 0), (4, 0), 0.056)
+    spectrum = wifi_spectrum(parse_csi(encode_csi(csi, times * 1e6)), link, packet_rate=400)
+    if rig.paths:
+        RouteFitter([spectrum], Span(0, 1)).fit(np.array([[1.0, 1], [1, 2]]))
+        track_spectra([spectrum, spectrum], (1, 1))

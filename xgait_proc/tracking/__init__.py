@@ -1,0 +1,1 @@
+"""Trackers, the track that they return, and its errors against ground truth."""

@@ -1,0 +1,1 @@
+"""The default tracker. docs/tracking.md gives its method."""

@@ -1,0 +1,69 @@
+"""Track errors against ground truth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rigs.compiling import compiled
+from rigs.geometry.polyline import at_shares, length_of
+from sessions.formats.truth import Truth
+from xgait_proc.tracking.track import Track
+
+CURVE_POINTS = 200
+
+_SHARES = np.linspace(0, 1, CURVE_POINTS)
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """Errors in metres."""
+
+    path_error: float
+    """Mean distance when the two curves are matched in order, whatever their timing."""
+    end_error: float
+    length_ratio: float
+    point_errors: np.ndarray
+    """For evenly spaced points of the track, the distance to the truth they are matched with."""
+    timed_error: float | None
+    """Mean distance at equal times, if the truth has frame times."""
+
+
+def score_track(track: Track, truth: Truth) -> Score:
+    estimate, actual = at_shares(track.positions, _SHARES), at_shares(truth.positions, _SHARES)
+    path_error, point_errors = _warp(estimate, actual)
+    timed_error = None
+    if truth.times is not None:
+        timed_error = float(np.hypot(*(track.at(truth.times) - truth.positions).T).mean())
+    end_error = float(np.hypot(*(estimate[-1] - actual[-1])))
+    length_ratio = track.length / max(length_of(truth.positions), 1e-9)
+    return Score(path_error, end_error, length_ratio, point_errors, timed_error)
+
+
+def path_error(a: np.ndarray, b: np.ndarray) -> float:
+    """`Score.path_error` between two polylines, (point, xy)."""
+    return _warp(at_shares(a, _SHARES), at_shares(b, _SHARES))[0]
+
+
+@compiled(nogil=True)
+def _warp(a: np.ndarray, b: np.ndarray) -> tuple[float, np.ndarray]:
+    """Symmetric dynamic time warping: a diagonal step counts twice, so every path weighs alike."""
+    distance = np.empty((len(a), len(b)))
+    cost = np.full((len(a) + 1, len(b) + 1), np.inf)
+    cost[0, 0] = 0
+    for i in range(len(a)):
+        row, above, below, total = distance[i], cost[i], cost[i + 1, 1:], np.inf
+        for j in range(len(b)):
+            row[j] = np.sqrt((a[i, 0] - b[j, 0]) ** 2 + (a[i, 1] - b[j, 1]) ** 2)
+        for j in range(len(b)):
+            below[j] = total = min(min(above[j] + row[j], above[j + 1]), total) + row[j]
+    totals, matches = np.zeros(len(a)), np.zeros(len(a))
+    i, j = len(a) - 1, len(b) - 1
+    while i >= 0 and j >= 0:
+        totals[i] += distance[i, j]
+        matches[i] += 1
+        diagonal, up, left = cost[i, j] + distance[i, j], cost[i, j + 1], cost[i + 1, j]
+        if left < min(diagonal, up):
+            j -= 1
+        else:
+            i, j = i - 1, j - (diagonal <= up)
+    return cost[-1, -1] / (len(a) + len(b)), totals / matches

@@ -1,0 +1,1 @@
+"""Removing a participant from a study and from everything made from it."""
