@@ -9,11 +9,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from acquire.clock import Clock
+from acquire.clocks.clock import Clock
+from acquire.coordinator.supervisor import BURST, Station, explain_failure, in_parallel
+from acquire.coordinator.take_recorder import Judge, stream_record
 from acquire.device import Capture
-from acquire.rack import Rack
-from acquire.recorder import Judge, stream_record
-from acquire.station import BURST, Station, explain_failure, in_parallel
+from acquire.device_set import Rack
 from rigs import Rig, XgaitError
 from sessions.names import TrialId
 from sessions.records import Finding, StreamRecord, TrialRecord, Verdict

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, JsonValue, ValidationError
 
-from acquire.clock import Clock
+from acquire.clocks.clock import Clock
 from acquire.device import Device, DeviceError
 from rigs import Rig, StrictModel, XgaitError, suggest
 from rigs.document import explain
@@ -18,8 +18,8 @@ from sessions import layout
 
 ENTRY_POINTS = "xgait.devices"
 
-BUILT_IN = {"wifi": "wifi", "audio": "acoustic", "camera": "camera", "radio": "fr3"}
-"""Each kind, which is `KIND` in `acquire.<kind>.kind`, and the rig section that calls for it."""
+BUILT_IN = ("wifi", "acoustic", "camera", "fr3")
+"""Each is `KIND` in `acquire.drivers.<kind>.kind`, and the rig section that calls for it."""
 
 
 class DeviceSpec(StrictModel):
@@ -91,7 +91,7 @@ class DeviceKind(ABC):
 
 def find_kind(name: str) -> DeviceKind:
     if name in BUILT_IN:
-        return importlib.import_module(f"acquire.{name}.kind").KIND
+        return importlib.import_module(f"acquire.drivers.{name}.kind").KIND
     outside = entry_points(group=ENTRY_POINTS)
     if name not in outside.names:
         known = suggest(name, sorted(outside.names)) if outside else "None is installed here."
@@ -108,12 +108,7 @@ def build_device(spec: DeviceSpec, edge: Any, clock: Clock, spools: Path) -> Dev
 
 def rig_specs(rig: Rig) -> list[DeviceSpec]:
     """Every device that records or transmits in a rig."""
-    specs = [
-        spec
-        for kind, section in BUILT_IN.items()
-        if getattr(rig, section, None)
-        for spec in find_kind(kind).specs(rig)
-    ]
+    specs = [spec for kind in BUILT_IN if getattr(rig, kind) for spec in find_kind(kind).specs(rig)]
     for name, device in rig.devices.items():
         if name in layout.RESERVED_FOLDERS:
             raise XgaitError(f"devices.{name}: a session keeps other files there. Rename it.")

@@ -4,8 +4,8 @@ import signal
 import sys
 from pathlib import Path
 
-from acquire.agent import Agent
-from acquire.keys import read_keys
+from acquire.network.agent import Agent
+from acquire.network.keys import read_keys
 from rigs import XgaitError
 
 

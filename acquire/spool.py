@@ -5,7 +5,7 @@ import shutil
 from abc import abstractmethod
 from pathlib import Path
 
-from acquire.clock import Clock
+from acquire.clocks.clock import Clock
 from acquire.device import TAKE_PATTERN, Capture, Device, DeviceError, SpooledFile, Status
 from sessions.records import Finding
 from sessions.storage.atomic import checksum, make_folder, sync_file, write_atomically

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from acquire.events import State, TakeAnnounced, TakeJudged
-from acquire.unattended import Unattended
+from acquire.coordinator.events import State, TakeAnnounced, TakeJudged
+from acquire.coordinator.unattended import Unattended
 from rigs import Rig, load_rig
 from sessions import layout
 from sessions.formats.intel5300 import read_csi

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from acquire.events import TakeAnnounced, TakeJudged
+from acquire.coordinator.events import TakeAnnounced, TakeJudged
 from operator_tui.connection import Launch
 from rigs import load_rig
 from sessions.plan import Plan, load_plan, schedule

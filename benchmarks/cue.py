@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from scipy.signal import fftconvolve, lfilter
 
-from acquire.audio.cues import cue_sound
+from acquire.drivers.acoustic.cues import cue_sound
 from rigs import load_rig
 from rigs.sections.camera import CameraSetup
 from sessions.formats.video import marker_in_clip

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from acquire.radio.recording import Recording
-from acquire.radio.sounder import PILOT_RMS, REPEATS, Sounder
-from acquire.radio.sweep import Burst
+from acquire.drivers.fr3.recording import Recording
+from acquire.drivers.fr3.sounder import PILOT_RMS, REPEATS, Sounder
+from acquire.drivers.fr3.sweep import Burst
 from rigs import load_rig
 from rigs.sections.fr3 import Fr3Setup
 

@@ -8,7 +8,7 @@ from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.theme import Theme
 
-from acquire.events import Event, Logged
+from acquire.coordinator.events import Event, Logged
 from operator_tui import processing
 from operator_tui.connection import Closed, Connection, Heard, Launch, Opened, Opener
 from operator_tui.screens.collect import MID_TRIAL, CollectScreen

@@ -9,9 +9,9 @@ from typing import Protocol
 
 from textual.message import Message
 
-from acquire.commands import Command
-from acquire.coordinator import Coordinator
-from acquire.events import DeviceState, Event, Logged, SignalArrived, State
+from acquire.coordinator.commands import Command
+from acquire.coordinator.coordinator import Coordinator
+from acquire.coordinator.events import DeviceState, Event, Logged, SignalArrived, State
 from operator_tui.doppler import DopplerFeed
 from sessions.plan import Plan
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from acquire.events import SignalArrived
-from acquire.lookout import joined
+from acquire.coordinator.events import SignalArrived
+from acquire.coordinator.walk_detection import joined
 from rigs import Rig
 from sessions.live import Signal
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from acquire.events import Logged
+from acquire.coordinator.events import Logged
 
 NICENESS = 15
 

@@ -4,7 +4,7 @@ import re
 
 from rich.text import Text
 
-from acquire.events import DeviceState
+from acquire.coordinator.events import DeviceState
 from sessions.plan import PlannedTrial
 from sessions.records import Verdict
 

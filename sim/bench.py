@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Literal
 
-from acquire.clock import Clock
+from acquire.clocks.clock import Clock
 from acquire.kinds import DeviceSpec, find_kind, rig_specs
 from rigs import Rig, StrictModel
 from sessions.names import TrialId

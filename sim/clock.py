@@ -5,7 +5,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from acquire.clock import Clock
+from acquire.clocks.clock import Clock
 
 Times = TypeVar("Times", float, np.ndarray)
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path, PurePosixPath
 
-from acquire.camera.ledger import read_ledger
+from acquire.drivers.camera.ledger import read_ledger
 from sessions.people.withdrawal import Traces
 from sim.bench import COORDINATOR, FOLDER, Bench
 

@@ -19,9 +19,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from acquire.agent import Agent
-from acquire.keys import NODE_KEY, read_keys
 from acquire.kinds import BUILT_IN, DeviceSpec, find_kind
+from acquire.network.agent import Agent
+from acquire.network.keys import NODE_KEY, read_keys
 from rigs import XgaitError
 from sim import network
 from sim.bench import Bench, simulated_hosts, stand_ins
@@ -101,7 +101,7 @@ def _kill(pid: int, *, whole_host: bool) -> None:
 def main(folder: Path, lifeline: int) -> None:
     rig = Bench(folder, NETWORK).setup.rig
     hosts = simulated_hosts(rig)
-    for kind in {spec.kind for specs in hosts.values() for spec in specs} & BUILT_IN.keys():
+    for kind in {spec.kind for specs in hosts.values() for spec in specs} & set(BUILT_IN):
         for hook, argument in (("prepare", folder), ("warm_up", rig)):
             if hasattr(stand_ins(kind), hook):
                 getattr(stand_ins(kind), hook)(argument)

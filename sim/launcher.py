@@ -11,13 +11,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
-from acquire.clock import Clock
+from acquire.clocks.clock import Clock
+from acquire.coordinator.events import Event, TakeAnnounced
 from acquire.device import Device
-from acquire.events import Event, TakeAnnounced
-from acquire.keys import coordinator_keys, ensure_keys
+from acquire.device_set import Rack
 from acquire.kinds import DeviceSpec, build_device, find_kind
-from acquire.proxy import AgentLink, RemoteDevice
-from acquire.rack import Rack
+from acquire.network.keys import coordinator_keys, ensure_keys
+from acquire.network.proxy import AgentLink, RemoteDevice
 from rigs import Rig, XgaitError, suggest
 from sim.bench import (
     COORDINATOR,

@@ -10,9 +10,9 @@ from typing import cast
 import numpy as np
 import soundfile
 
-from acquire.radio.recording import Recording
-from acquire.radio.sounder import LEAD, Sounder
-from acquire.radio.sweep import Burst
+from acquire.drivers.fr3.recording import Recording
+from acquire.drivers.fr3.sounder import LEAD, Sounder
+from acquire.drivers.fr3.sweep import Burst
 from rigs import XgaitError
 from rigs.sections.fr3 import Fr3Setup
 from sessions import layout

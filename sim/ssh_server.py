@@ -11,7 +11,7 @@ from typing import IO
 
 import paramiko
 
-from acquire.ssh import LINK_ERRORS
+from acquire.network.ssh import LINK_ERRORS
 
 _HOST_KEY, _USER_KEY = "host_key", "user_key"
 _BLOCK = 1 << 16

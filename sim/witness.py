@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from acquire.events import Event, TakeJudged
+from acquire.coordinator.events import Event, TakeJudged
 from sessions import layout
 from sessions.records import LateRecord
 from sessions.storage.writer import SessionWriter

@@ -13,8 +13,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 
-from acquire.clock import Clock
-from acquire.radio.usrp import Vendor
+from acquire.clocks.clock import Clock
+from acquire.drivers.fr3.usrp import Vendor
 from rigs.sections.fr3 import Fr3Setup
 from sim.clock import DeviceClock
 from sim.uhd_types import uhd_module

@@ -14,9 +14,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from acquire.coordinator import Coordinator
-from acquire.events import TakeAnnounced, TakeJudged
-from acquire.unattended import Unattended
+from acquire.coordinator.coordinator import Coordinator
+from acquire.coordinator.events import TakeAnnounced, TakeJudged
+from acquire.coordinator.unattended import Unattended
 from rigs import Rig, XgaitError, load_rig
 from sessions.formats.intel5300 import read_csi
 from sessions.formats.wav import read_wav
@@ -129,7 +129,7 @@ def run(folder, fault, seed, speed):
     outcome, out = Outcome(fault, draw.choice(devices), speed), folder / "session"
     rig = small_rig(camera=outcome.device == "video" or (not injected and draw.random() < 0.5))
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload([__name__, "sim.standins.wifi", "acquire.camera.kind"])
+    processes.set_forkserver_preload([__name__, "sim.standins.wifi", "acquire.drivers.camera.kind"])
 
     def start(simulator):
         simulator.wait_until_up()

@@ -26,9 +26,10 @@ with watched:
     import numpy as np
     import zmq
 
-    from acquire import agent, kinds
-    from acquire.keys import NODE_KEY, coordinator_keys, ensure_keys, read_keys
-    from acquire.wire import Reply, own_version
+    from acquire import kinds
+    from acquire.network import agent
+    from acquire.network.keys import NODE_KEY, coordinator_keys, ensure_keys, read_keys
+    from acquire.network.messages import Reply, own_version
     from rigs import StrictModel, XgaitError, dump_model, load_rig
     from rigs.loading import rig_file
     from sessions import layout

@@ -19,8 +19,8 @@ pcm.loop_in { type pulse; device "air.monitor"; hint { show on; description "vir
 RECORD = """
 import json, sys, time
 from pathlib import Path
-from acquire.audio.kind import KIND
-from acquire.clock import Clock
+from acquire.drivers.acoustic.kind import KIND
+from acquire.clocks.clock import Clock
 from acquire.device import DeviceError
 from acquire.kinds import Surroundings
 from rigs import Rig

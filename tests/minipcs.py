@@ -7,11 +7,11 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from acquire.clock import Clock
+from acquire.clocks.clock import Clock
+from acquire.drivers.wifi.driver import WifiEdge
+from acquire.drivers.wifi.kind import KIND
 from acquire.kinds import Surroundings
-from acquire.ssh import connect
-from acquire.wifi.driver import WifiEdge
-from acquire.wifi.kind import KIND
+from acquire.network.ssh import connect
 from rigs import load_rig
 from rigs.sections.wifi import CsiTools
 from sim.bench import Bench, Setup

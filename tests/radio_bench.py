@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from acquire.clock import Clock
+from acquire.clocks.clock import Clock
+from acquire.drivers.fr3.driver import RadioDriver
+from acquire.drivers.fr3.usrp import Vendor
 from acquire.kinds import Surroundings
-from acquire.radio.driver import RadioDriver
-from acquire.radio.usrp import Vendor
 from rigs.sections.fr3 import Fr3Setup
 from sim.clock import DeviceClock
 from sim.x310 import X310Pair

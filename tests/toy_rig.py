@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from acquire.clock import Clock
-from acquire.coordinator import Coordinator
+from acquire.clocks.clock import Clock
+from acquire.coordinator.coordinator import Coordinator
+from acquire.coordinator.events import Logged, TakeJudged
 from acquire.device import Capture, DeviceError, Status
-from acquire.events import Logged, TakeJudged
+from acquire.device_set import Rack
 from acquire.kinds import DeviceSpec
-from acquire.rack import Rack
 from acquire.spool import SpoolingDevice
 from rigs import load_rig
 from sessions.live import Signal

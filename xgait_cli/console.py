@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from acquire.coordinator import Coordinator
-from acquire.events import Event
+from acquire.coordinator.coordinator import Coordinator
+from acquire.coordinator.events import Event
 from operator_tui.app import Console
 from operator_tui.connection import Launch
 from operator_tui.screens.start import StartScreen

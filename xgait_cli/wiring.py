@@ -6,11 +6,11 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from acquire.coordinator import Coordinator
-from acquire.events import Event, State
+from acquire.coordinator.coordinator import Coordinator
+from acquire.coordinator.events import Event, State
+from acquire.coordinator.unattended import Unattended
+from acquire.device_set import Rack, real_rack
 from acquire.kinds import rig_specs
-from acquire.rack import Rack, real_rack
-from acquire.unattended import Unattended
 from rigs import Rig, load_rig
 from rigs.loading import rig_file
 from sessions.formats.calibration import calibration_text

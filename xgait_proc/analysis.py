@@ -151,7 +151,7 @@ class Analysis:
         return measure_gait(self.track())
 
     def ppvp(self, links: str = "all", **grid: Any) -> np.ndarray:
-        """Polar velocity profiles along `track(links)`; see `xgait_proc.features.ppvp` for the grid."""
+        """Polar velocity profiles along `track(links)`; see `features.ppvp` for the grid."""
         chosen = [self.spectra[link.name] for link in select_links(self.usable_links, links)]
         return ppvp(chosen, self.track(links), **grid)
 

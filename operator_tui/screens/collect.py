@@ -9,10 +9,10 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.screen import Screen
 
-from acquire import commands
-from acquire.agenda import Standing
-from acquire.coordinator import Coordinator
-from acquire.events import DeviceState, Event, Examined, Logged, State, TakeJudged
+from acquire.coordinator import commands
+from acquire.coordinator.coordinator import Coordinator
+from acquire.coordinator.events import DeviceState, Event, Examined, Logged, State, TakeJudged
+from acquire.coordinator.trial_queue import Standing
 from operator_tui import wording
 from operator_tui.connection import Connection
 from operator_tui.screens.dialogs import Choose, ask_for_note, ask_why_bad

@@ -10,7 +10,7 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
-from acquire.commands import AddNote, Command, MarkBad
+from acquire.coordinator.commands import AddNote, Command, MarkBad
 from operator_tui.widgets.banner import Banner
 from operator_tui.widgets.picker import Picker
 from operator_tui.wording import plain

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from acquire.events import DeviceState
+from acquire.coordinator.events import DeviceState
 from operator_tui import wording
 from operator_tui.screens.dialogs import Dialog
 from operator_tui.widgets.devices import device_row

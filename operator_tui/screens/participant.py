@@ -7,8 +7,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Button, Input, Static
 
-from acquire.commands import ChangeParticipant, DescribeParticipant
-from acquire.coordinator import Coordinator
+from acquire.coordinator.commands import ChangeParticipant, DescribeParticipant
+from acquire.coordinator.coordinator import Coordinator
 from operator_tui.forms import filled, labelled
 from operator_tui.screens.dialogs import Dialog
 from operator_tui.widgets.field import text_field

@@ -11,9 +11,9 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Static
 
-from acquire.commands import Retake
-from acquire.coordinator import Coordinator
-from acquire.events import Event, Logged, TakeJudged
+from acquire.coordinator.commands import Retake
+from acquire.coordinator.coordinator import Coordinator
+from acquire.coordinator.events import Event, Logged, TakeJudged
 from operator_tui import wording
 from operator_tui.screens.dialogs import ask_for_note, ask_why_bad
 from operator_tui.widgets.floor_plan import FloorPlan, Walk

@@ -5,7 +5,7 @@ import math
 from rich.segment import Segment
 from rich.text import Text
 
-from acquire.events import State
+from acquire.coordinator.events import State
 from operator_tui.widgets.lettering import lettering
 from operator_tui.widgets.sketch import Sketch
 from operator_tui.wording import plain

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from rich.segment import Segment
 from rich.text import Text
 
-from acquire.events import DeviceState
+from acquire.coordinator.events import DeviceState
 from operator_tui import wording
 from operator_tui.widgets.sketch import Sketch
 from operator_tui.wording import FAINT, plain

@@ -6,7 +6,7 @@ from datetime import datetime
 from rich.segment import Segment
 from rich.text import Text
 
-from acquire.events import Examined, Logged, TakeJudged
+from acquire.coordinator.events import Examined, Logged, TakeJudged
 from operator_tui import wording
 from operator_tui.widgets.sketch import Sketch
 from operator_tui.wording import BAD, CAUTION, FAINT, GOOD, plain

@@ -3,7 +3,7 @@
 from rich.segment import Segment
 from rich.text import Text
 
-from acquire.events import State
+from acquire.coordinator.events import State
 from operator_tui.widgets.sketch import Sketch
 from operator_tui.wording import ACCENT, CAUTION, FAINT, GOOD, plain, span
 

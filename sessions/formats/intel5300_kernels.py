@@ -1,4 +1,4 @@
-"""The two compiled loops behind `sessions.formats.intel5300`, apart so that writing a log never loads numba."""
+"""The compiled loops of the Intel 5300 reader. They are apart so that writing needs no numba."""
 
 import numpy as np
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from acquire.audio.options import AudioOptions
+from acquire.drivers.acoustic.options import AudioOptions
 from acquire.kinds import DeviceSpec
 from rigs.sections.acoustic import Speaker
 from sim.bench import Bench

@@ -4,8 +4,8 @@ Faults: `gone` (neither answers), `unplugged` (the receiver's 10 MHz cable), `si
 gets through) and `overflow` (once).
 """
 
+from acquire.drivers.fr3.usrp import Vendor
 from acquire.kinds import DeviceSpec
-from acquire.radio.usrp import Vendor
 from rigs.sections.fr3 import Fr3Setup
 from sim.bench import Bench, DeviceFault
 from sim.clock import DeviceClock

@@ -5,7 +5,7 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acquire.agenda import Agenda
+from acquire.coordinator.trial_queue import Agenda
 from rigs import load_rig
 from sessions.names import TrialId
 from sessions.people.notes import Visit, Visits

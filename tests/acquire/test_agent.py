@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 import zmq
 
-from acquire import agent, kinds, proxy
-from acquire.agent import Agent
+from acquire import kinds
 from acquire.device import DeviceError
-from acquire.keys import NODE_KEY, coordinator_keys, ensure_keys, read_keys
 from acquire.kinds import DeviceKind, DeviceSpec
-from acquire.proxy import AgentLink, RemoteDevice
-from acquire.wire import own_version
+from acquire.network import agent, proxy
+from acquire.network.agent import Agent
+from acquire.network.keys import NODE_KEY, coordinator_keys, ensure_keys, read_keys
+from acquire.network.messages import own_version
+from acquire.network.proxy import AgentLink, RemoteDevice
 from rigs import StrictModel, XgaitError
 from tests.openssh import wait_until
 from tests.toy_rig import Toy

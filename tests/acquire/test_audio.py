@@ -10,15 +10,15 @@ import numpy as np
 import pytest
 import soundfile
 
-from acquire.audio.cards import SoundCards
-from acquire.audio.cues import cue_sound
-from acquire.audio.kind import KIND
-from acquire.audio.options import AudioOptions
-from acquire.audio.speaker import ToneOutput
-from acquire.clock import Clock
+from acquire.clocks.clock import Clock
+from acquire.clocks.sample_clock import SampleClock
 from acquire.device import DeviceError
+from acquire.drivers.acoustic.cards import SoundCards
+from acquire.drivers.acoustic.cues import cue_sound
+from acquire.drivers.acoustic.kind import KIND
+from acquire.drivers.acoustic.options import AudioOptions
+from acquire.drivers.acoustic.speaker import ToneOutput
 from acquire.kinds import Surroundings
-from acquire.sampleclock import SampleClock
 from rigs import load_rig
 from rigs.sections.acoustic import Microphone, Speaker
 from sessions.start_marker import find_marker
@@ -117,7 +117,7 @@ def test_a_break_in_the_tone_fails_the_take(room):
 
 
 def test_a_moments_fading_is_no_problem(room, monkeypatch):
-    monkeypatch.setattr("acquire.audio.microphone.FADING_S", 1e6)
+    monkeypatch.setattr("acquire.drivers.acoustic.microphone.FADING_S", 1e6)
     room.bench.set_fault("acoustic/tx", "silent")
     wait_until(lambda: room.microphone.status().readings["tone_snr_db"] < 15)
     assert room.microphone.status().problem is None

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from acquire.clock import Clock
+from acquire.clocks.clock import Clock
 from acquire.device import DeviceError
 from sim.bench import Bench, Setup
 from sim.standins import audio

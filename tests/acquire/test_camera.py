@@ -5,12 +5,12 @@ import time
 
 import pytest
 
-from acquire.audio.kind import KIND as AUDIO
-from acquire.camera import body, transfer
-from acquire.camera.kind import KIND
-from acquire.camera.snapshot import film_briefly
-from acquire.clock import Clock
+from acquire.clocks.clock import Clock
 from acquire.device import DeviceError
+from acquire.drivers.acoustic.kind import KIND as AUDIO
+from acquire.drivers.camera import body, transfer
+from acquire.drivers.camera.kind import KIND
+from acquire.drivers.camera.snapshot import film_briefly
 from acquire.kinds import Surroundings
 from rigs import load_rig
 from rigs.sections.camera import CameraSetup

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acquire.clockfit import ClockTracker, fit_clock
+from acquire.clocks.host_sync import ClockTracker, fit_clock
 from sessions.records import ClockFit, Timing
 
 

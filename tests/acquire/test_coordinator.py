@@ -3,10 +3,10 @@ from itertools import pairwise
 
 import pytest
 
-from acquire import commands as do
-from acquire import station
-from acquire.events import Examined, State, TakeAnnounced
-from acquire.unattended import Unattended
+from acquire.coordinator import commands as do
+from acquire.coordinator import supervisor
+from acquire.coordinator.events import Examined, State, TakeAnnounced
+from acquire.coordinator.unattended import Unattended
 from rigs import XgaitError
 from sessions.names import TrialId
 from sessions.people.notes import Participant, Visit, read_notes
@@ -272,7 +272,7 @@ def test_a_walk_waits_on_the_nodes_while_our_own_disk_is_full(lab, monkeypatch):
     with lab.running() as coordinator:
         start(lab)
         with monkeypatch.context() as patch:
-            patch.setattr(station, "replacing", full)
+            patch.setattr(supervisor, "replacing", full)
             coordinator.send(do.Stop())
             assert "No space left" in lab.reach("failed").blocked
             assert len(lab.held()) == 2

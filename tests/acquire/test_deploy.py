@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from acquire.deploy import EXTRAS, LIBRARIES, AgentHost, requirements
 from acquire.device import DeviceError
-from acquire.keys import coordinator_keys
 from acquire.kinds import DeviceSpec
-from acquire.proxy import AgentLink, RemoteDevice, agent_listens
+from acquire.network.deploy import EXTRAS, LIBRARIES, AgentHost, requirements
+from acquire.network.keys import coordinator_keys
+from acquire.network.proxy import AgentLink, RemoteDevice, agent_listens
 from rigs import XgaitError
 from tests.openssh import openssh
 
@@ -36,7 +36,7 @@ def ask_for_audio(host):
     link = AgentLink(host.reach, coordinator_keys(), "test", 60)
     try:
         with pytest.raises(DeviceError, match=r"this key is required|install"):
-            RemoteDevice(DeviceSpec(name="mic", kind="audio"), link).open()
+            RemoteDevice(DeviceSpec(name="mic", kind="acoustic"), link).open()
         link.call("close", device="mic")
     finally:
         link.close()
@@ -66,7 +66,9 @@ def test_an_agent_is_deployed_restarted_and_stopped_over_ssh(tmp_path, port, xga
             assert not agent_listens(("127.0.0.1", port))
             ask_for_audio(host)
             assert kept.exists()
-            assert any((tmp_path / "laptop/.xgait-node/code/acquire/audio/voice").iterdir())
+            assert any(
+                (tmp_path / "laptop/.xgait-node/code/acquire/drivers/acoustic/voice").iterdir()
+            )
         finally:
             host.stop()
 

@@ -14,10 +14,10 @@ EXERCISE = """
 import json, sys, time
 from pathlib import Path
 import gphoto2
-from acquire.camera import body as module
-from acquire.camera.driver import CameraDriver, CameraOptions
-from acquire.camera.transfer import copy_some
-from acquire.clock import Clock
+from acquire.drivers.camera import body as module
+from acquire.drivers.camera.driver import CameraDriver, CameraOptions
+from acquire.drivers.camera.transfer import copy_some
+from acquire.clocks.clock import Clock
 from acquire.device import DeviceError
 from acquire.kinds import Surroundings
 

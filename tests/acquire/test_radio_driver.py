@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from acquire.device import DeviceError
-from acquire.radio.sounder import LEAD, PILOT_RMS, Sounder
-from acquire.radio.sweep import AHEAD, Sweep
-from acquire.radio.switching import GpioSwitch, PiRadioSwitch
-from acquire.radio.usrp import UsrpPair
+from acquire.drivers.fr3.sounder import LEAD, PILOT_RMS, Sounder
+from acquire.drivers.fr3.sweep import AHEAD, Sweep
+from acquire.drivers.fr3.switching import GpioSwitch, PiRadioSwitch
+from acquire.drivers.fr3.usrp import UsrpPair
 from sessions.formats.sigmf import read_fr3
 from sim import uhd_types
 from tests.radio_bench import (
@@ -56,7 +56,7 @@ def wait_for(condition):
 
 @pytest.fixture
 def opened(tmp_path, monkeypatch):
-    monkeypatch.setattr("acquire.radio.driver.ARMING_S", 120)
+    monkeypatch.setattr("acquire.drivers.fr3.driver.ARMING_S", 120)
     drivers = []
 
     def open_one(**settings):
@@ -233,7 +233,7 @@ def test_front_ends_slower_than_the_guard_lose_frames_and_never_mix_bands(monkey
 def test_every_way_out_of_a_take_silences_the_transmitter(opened, monkeypatch, exit_path):
     pair, driver = opened(switching="pi-radio", transmitter={"front_end_gain": 40})
     if exit_path == "no pilot":
-        monkeypatch.setattr("acquire.radio.driver.ARMING_S", -0.8)
+        monkeypatch.setattr("acquire.drivers.fr3.driver.ARMING_S", -0.8)
         pair.faults.add("silent")
         with pytest.raises(DeviceError, match="hears no pilot"):
             driver.arm("one")
@@ -249,7 +249,7 @@ def test_every_way_out_of_a_take_silences_the_transmitter(opened, monkeypatch, e
         def refuse(*_):
             raise OSError("No space left on device")
 
-        monkeypatch.setattr("acquire.radio.recording.to_samples", refuse)
+        monkeypatch.setattr("acquire.drivers.fr3.recording.to_samples", refuse)
     wait_for(lambda: pair.front_end_requests[-1] == ("tx.invalid", "/gain?trx=tx&chan=1&v=0"))
     assert pair.sender.bursts[-1][0] <= pair.now + AHEAD / 200
     assert any(finding.fatal for finding in driver.stop("one").findings)

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from acquire.device import DeviceError
-from acquire.radio.kind import KIND
-from acquire.radio.recording import Recording
-from acquire.radio.sounder import PILOT_RMS, Sounder
-from acquire.radio.sweep import Burst
-from acquire.radio.switching import http_get
+from acquire.drivers.fr3.kind import KIND
+from acquire.drivers.fr3.recording import Recording
+from acquire.drivers.fr3.sounder import PILOT_RMS, Sounder
+from acquire.drivers.fr3.sweep import Burst
+from acquire.drivers.fr3.switching import http_get
 from benchmarks.radio import excess_over_least_squares, through_taps
 from rigs import load_rig
 from tests.radio_bench import radio_setup
@@ -89,7 +89,7 @@ def test_front_ends_are_asked_directly_and_their_refusals_reported(monkeypatch):
         def log_message(self, *_):
             pass
 
-    monkeypatch.setattr("acquire.radio.switching.HTTP_TIMEOUT_S", 60)
+    monkeypatch.setattr("acquire.drivers.fr3.switching.HTTP_TIMEOUT_S", 60)
     with HTTPServer(("127.0.0.1", 0), FrontEnd) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         host = f"127.0.0.1:{server.server_port}"

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from acquire.ssh import SshError, connect, is_too_old_for_rsa
-from acquire.ssh_config import look_up
+from acquire.network.ssh import SshError, connect, is_too_old_for_rsa
+from acquire.network.ssh_config import look_up
 from rigs import XgaitError
 from tests.openssh import make_key, openssh, wait_until
 
@@ -126,7 +126,7 @@ def test_a_host_that_is_off_gives_one_line_and_no_log(sshd, tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         config = sshd.config(tmp_path, f"Port {closed.getsockname()[1]}")
-        code = "import sys, acquire.ssh as s\ntry: s.connect('lab', sys.argv[1])\n"
+        code = "import sys, acquire.network.ssh as s\ntry: s.connect('lab', sys.argv[1])\n"
         code += "except s.SshError as error: print(error)"
         result = subprocess.run([sys.executable, "-c", code, config], capture_output=True)
     assert b"Cannot reach lab" in result.stdout

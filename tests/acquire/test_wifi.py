@@ -12,10 +12,10 @@ import sys
 import numpy as np
 import pytest
 
-from acquire.clock import Clock
+from acquire.clocks.clock import Clock
 from acquire.device import DeviceError
-from acquire.wifi import card, driver, remote
-from acquire.wifi.kind import KIND
+from acquire.drivers.wifi import card, driver, remote
+from acquire.drivers.wifi.kind import KIND
 from rigs import XgaitError, load_rig
 from sessions.formats.intel5300 import parse_csi
 from sim.standins.wifi import card_folder

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acquire.wifi.node_script import Feed, Take
+from acquire.drivers.wifi.node_script import Feed, Take
 from sessions.formats.intel5300 import encode_csi, parse_csi
 from sim.standins.wifi import programs
 from tests.openssh import wait_until

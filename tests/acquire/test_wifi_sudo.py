@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 
 from acquire.device import DeviceError
-from acquire.wifi.card import WifiOptions, sudoers_rule
-from acquire.wifi.kind import sudoers_file
+from acquire.drivers.wifi.card import WifiOptions, sudoers_rule
+from acquire.drivers.wifi.kind import sudoers_file
 from rigs import load_rig
 from rigs.sections.wifi import CsiTools
 from sessions.formats.intel5300 import encode_csi, parse_csi

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acquire.events import Logged, State
+from acquire.coordinator.events import Logged, State
 from operator_tui.app import Console
 from operator_tui.connection import Launch
 from operator_tui.forms import labelled, listed

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from acquire.unattended import Unattended
+from acquire.coordinator.unattended import Unattended
 from rigs import XgaitError, dump_model
 from sessions.plan import Plan
 from sessions.session import open_session

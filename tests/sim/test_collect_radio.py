@@ -1,6 +1,6 @@
 """The radio under the real coordinator and agent."""
 
-from acquire.unattended import Unattended
+from acquire.coordinator.unattended import Unattended
 from rigs import load_rig
 from sessions.formats.sigmf import read_fr3
 from sessions.plan import Plan

@@ -4,7 +4,7 @@ import csiread
 import numpy as np
 import pytest
 
-from acquire.radio.sounder import LEAD, PILOT_RMS, Sounder
+from acquire.drivers.fr3.sounder import LEAD, PILOT_RMS, Sounder
 from rigs import Rig, in_space, load_rig, path_lengths
 from sessions.formats.intel5300 import parse_csi
 from sim.clock import DeviceClock

@@ -4,9 +4,9 @@ from datetime import date, datetime
 
 import pytest
 
-from acquire.camera.body import CardFile
-from acquire.camera.ledger import Ledger
-from acquire.commands import Start
+from acquire.coordinator.commands import Start
+from acquire.drivers.camera.body import CardFile
+from acquire.drivers.camera.ledger import Ledger
 from rigs import XgaitError
 from sessions.people import withdrawal
 from sessions.people.consent import read_withdrawals, without_withdrawn

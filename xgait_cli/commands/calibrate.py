@@ -115,7 +115,7 @@ def samples(
 
 
 def _film(source: str, folder: Path, sim: bool) -> Path:
-    from acquire.camera.snapshot import film_briefly
+    from acquire.drivers.camera.snapshot import film_briefly
     from rigs import XgaitError, load_rig
     from xgait_cli.wiring import open_rack
 

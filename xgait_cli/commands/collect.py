@@ -37,7 +37,7 @@ def collect(
     ] = 1,
 ) -> None:
     """Record a plan hands-free. Running it again resumes."""
-    from acquire.unattended import Unattended
+    from acquire.coordinator.unattended import Unattended
     from xgait_cli import wiring
 
     if not sim and (seed is not None or speed != 1):

@@ -15,7 +15,7 @@ def demo(
     ] = Path("xgait-demo"),
 ) -> None:
     """Record four walks on the simulated rig, track them and write a report."""
-    from acquire.unattended import Unattended
+    from acquire.coordinator.unattended import Unattended
     from sessions.plan import Plan
     from xgait_cli import wiring
     from xgait_cli.commands.process import run

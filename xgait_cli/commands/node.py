@@ -25,7 +25,7 @@ def run(
     bind: Bind = EVERY_INTERFACE,
 ) -> None:
     """Serve this machine's devices until Ctrl-C. In the rig, its host is tcp://NAME."""
-    from acquire.keys import NODE_KEY, data_folder, key_folder
+    from acquire.network.keys import NODE_KEY, data_folder, key_folder
     from acquire.node import run_node
 
     run_node(key or key_folder() / NODE_KEY, spool or data_folder() / "node-spool", bind, port)
@@ -34,7 +34,7 @@ def run(
 @app.command()
 def key(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
     """Write the key that an agent started by hand needs. Run this where you coordinate."""
-    from acquire.keys import export_node_key
+    from acquire.network.keys import export_node_key
 
     export_node_key(file)
     print(f"Bring {file} to the node, keep it private, and run: xgait node run --key {file.name}")
@@ -52,7 +52,7 @@ def deploy(
     ssh_config: Annotated[str | None, typer.Option(help="In place of ~/.ssh/config.")] = None,
 ) -> None:
     """Install or update the agent over SSH. Recording then starts it whenever it is needed."""
-    from acquire.deploy import AgentHost
+    from acquire.network.deploy import AgentHost
 
     address, port = AgentHost(host, ssh_config).deploy(
         extra or ["audio"], python=python, bind=bind, port=port
@@ -66,7 +66,7 @@ def stop(
     ssh_config: Annotated[str | None, typer.Option(help="In place of ~/.ssh/config.")] = None,
 ) -> None:
     """Have an agent exit, unless it is recording."""
-    from acquire.deploy import AgentHost
+    from acquire.network.deploy import AgentHost
 
     AgentHost(host, ssh_config).stop()
     print(f"No agent is running on {host} now.")

@@ -7,9 +7,9 @@ import threading
 from functools import partial
 from pathlib import Path
 
+from acquire.drivers.wifi.driver import WifiEdge
 from acquire.kinds import DeviceSpec
-from acquire.ssh import connect
-from acquire.wifi.driver import WifiEdge
+from acquire.network.ssh import connect
 from rigs.sections.wifi import CsiTools
 from sim.bench import Bench
 from sim.ssh_server import client_config, make_keys, serve_ssh

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from acquire.clock import Clock
+from acquire.clocks.clock import Clock
 from rigs.sections.wifi import RATE_HT
 from sim.bench import Bench
 from sim.clock import DeviceClock

@@ -1,0 +1,83 @@
+"""A running card's sample count against its host's clock."""
+
+from collections import deque
+
+import numpy as np
+
+from acquire.clocks.host_sync import MAX_DRIFT
+from sessions.records import Timing
+
+BUCKET_S = 0.25
+MEMORY_S = 60.0
+FLOOR_S = 50e-6
+"""Even the promptest arrival is about this late, and nothing here can see it."""
+
+SLIP_S = 0.004
+SLIP_BUCKETS = 4
+STEADY_S = 0.001
+
+
+class SampleClock:
+    """Data never arrives early, so the true line is the one that lies just under every arrival.
+
+    Only the promptest arrival of each quarter second is kept. One thread adds; any may fit.
+    """
+
+    def __init__(self, memory_s: float = MEMORY_S) -> None:
+        self._pairs: deque[tuple[float, float]] = deque(maxlen=round(memory_s / BUCKET_S))
+
+    def add(self, device_s: float, host_s: float) -> None:
+        """Note that what the card stamped `device_s` had reached the host by `host_s`."""
+        pair = device_s, host_s - device_s
+        if not self._pairs or device_s // BUCKET_S != self._pairs[-1][0] // BUCKET_S:
+            self._pairs.append(pair)
+        elif pair[1] < self._pairs[-1][1]:
+            self._pairs[-1] = pair
+
+    def restart(self) -> None:
+        """Forget everything, because the card's count no longer runs on from it."""
+        self._pairs.clear()
+
+    def pairs(self, since: float) -> list[tuple[float, float]]:
+        """The kept (device, host) times from a device time on."""
+        return [(at, at + lag) for at, lag in self._pairs.copy() if at >= since]
+
+    def fit(self, origin: float) -> Timing | None:
+        """Host time against seconds since the device time `origin`."""
+        if not (pairs := self._pairs.copy()):
+            return None
+        at, lag = np.array(pairs).T
+        at = at - origin
+        drift = float(np.clip(_slope_under(at, lag), -MAX_DRIFT, MAX_DRIFT))
+        level = lag - drift * at
+        # Two arrivals always lie on the line. How closely the next ones crowd it is the evidence.
+        spread = np.sort(level)[min(len(level) // 10 + 2, len(level) - 1)] - level.min()
+        return Timing(
+            start_s=origin + float(level.min()),
+            scale=1 + drift,
+            uncertainty_s=FLOOR_S + float(spread),
+        )
+
+    def slip(self) -> float | None:
+        """The device time at which data went missing unannounced, if it did a second ago.
+
+        A busy host is late by varying amounts and catches up. After a loss, every arrival is late
+        by the same amount.
+        """
+        if len(self._pairs) <= 2 * SLIP_BUCKETS:
+            return None
+        closed = [self._pairs[k] for k in range(-2 * SLIP_BUCKETS - 1, -1)]
+        before, after = (
+            [lag for _, lag in half] for half in (closed[:SLIP_BUCKETS], closed[SLIP_BUCKETS:])
+        )
+        steady = max(after) - min(after) < STEADY_S
+        return closed[SLIP_BUCKETS][0] if steady and min(after) - min(before) > SLIP_S else None
+
+
+def _slope_under(x: np.ndarray, y: np.ndarray) -> float:
+    """The slope of the lower convex hull at the mean of x: the highest line under all points."""
+    slope, corner, middle = 0.0, 0, x.mean()
+    while x[corner] < middle:
+        slopes = (y[corner + 1 :] - y[corner]) / (x[corner + 1 :] - x[corner])
+        slope, corner = float(slopes.min()), corner + 1 + int(slopes.argmin())
+    return slope

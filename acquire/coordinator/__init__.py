@@ -1,0 +1,1 @@
+"""The coordinator, which runs a plan on a set of devices."""

@@ -1,0 +1,1 @@
+"""The built-in device drivers, one folder for each kind."""

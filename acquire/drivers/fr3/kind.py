@@ -1,0 +1,62 @@
+"""The rig's `fr3` section as a device."""
+
+import importlib
+
+from acquire.device import Device, DeviceError
+from acquire.drivers.fr3.driver import RadioDriver
+from acquire.drivers.fr3.sounder import Sounder
+from acquire.drivers.fr3.switching import http_get
+from acquire.drivers.fr3.usrp import BOARDS, Vendor
+from acquire.kinds import DeviceKind, DeviceSpec, Surroundings
+from rigs import Rig
+from rigs.sections.fr3 import Fr3Setup
+
+SAMPLE_BYTES = 4
+
+
+class RadioKind(DeviceKind):
+    options = Fr3Setup
+
+    def specs(self, rig: Rig) -> list[DeviceSpec]:
+        if not (setup := rig.fr3):
+            return []
+        values = setup.streams * setup.subcarriers
+        values += setup.raw_iq * setup.receiver.antennas * Sounder(setup).window
+        spec = DeviceSpec(
+            name="fr3",
+            kind="fr3",
+            host=setup.host,
+            required=setup.required,
+            options=setup.model_dump(mode="json"),
+            bytes_per_second=SAMPLE_BYTES * values * setup.slots.rate,
+        )
+        return [spec]
+
+    def edge(self, spec: DeviceSpec) -> Vendor:
+        setup = Fr3Setup.model_validate(spec.options)
+        # Without addresses UHD would search the network, and take whatever radio it found.
+        needed = ("address", "front_end") if setup.switching == "pi-radio" else ("address",)
+        missing = [
+            f"fr3.{board}.{key}"
+            for board in BOARDS
+            for key in needed
+            if not getattr(getattr(setup, board), key)
+        ]
+        if missing:
+            raise DeviceError(
+                f"The rig does not give {' or '.join(missing)}.", "Add them, or run with --sim."
+            )
+        try:
+            return Vendor(importlib.import_module("uhd"), http_get)
+        except ImportError as error:
+            raise DeviceError(
+                f"UHD's Python binding does not load on the radio's host ({error}).",
+                "Install xgait in an environment made with: "
+                "micromamba create -n xgait -c conda-forge uhd pip",
+            ) from None
+
+    def build(self, spec: DeviceSpec, options: Fr3Setup, surroundings: Surroundings) -> Device:
+        return RadioDriver(options, surroundings)
+
+
+KIND = RadioKind()

@@ -1,0 +1,263 @@
+"""The transmitter and the receivers, as devices."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from pydantic import JsonValue
+
+from acquire.clocks.sample_clock import SampleClock
+from acquire.device import Capture, Device, DeviceError, SpooledFile, Status
+from acquire.drivers.wifi.card import (
+    WifiOptions,
+    explain_failure,
+    prepare_card,
+    run_steps,
+    teardown_steps,
+)
+from acquire.drivers.wifi.remote import ANSWER_S, Remote
+from acquire.network.ssh import SshLink
+from acquire.spool import INTERRUPTED
+from rigs import XgaitError
+from rigs.sections.wifi import CsiTools
+from sessions.formats.intel5300 import (
+    HEADER_BYTES,
+    PREFIX_BYTES,
+    RSSI_TO_DBM,
+    WEAK_ANTENNA_DB,
+    parse_csi,
+)
+from sessions.live import Signal
+from sessions.records import Finding
+
+COMMAND_S = 30.0
+SILENCE_S = 2.5
+MAX_TAKE_S = 3600.0
+RECORDS_PER_BLOCK = 44
+"""The most that the logger holds back: 4096 bytes of one-antenna records."""
+LOW_RATE_SHARE = 0.8
+
+NO_CSI = (
+    "The logger runs but no CSI arrives.",
+    "If every receiver says so, check the transmitter and that the channel is allowed here. "
+    "If only this one does, re-initialise it, then check its antennas.",
+)
+AT_2_4_GHZ = (
+    "At 2.4 GHz the card's phase jumps between antennas, which spoils Doppler spectra. "
+    "Use a 5 GHz channel if you can."
+)
+
+
+@dataclass(frozen=True)
+class WifiEdge:
+    """The way to a mini-PC."""
+
+    connect: Callable[[], SshLink]
+    tools: CsiTools | None = None
+    """Used in place of the rig's, whose commands must never run on a simulated host."""
+
+
+class _MiniPc(Device):
+    """What both roles share: the link, the card's set-up and one long-running program."""
+
+    program: str
+
+    def __init__(self, name: str, options: WifiOptions, edge: WifiEdge) -> None:
+        self._name, self._edge = name, edge
+        self._options = options.model_copy(update={"tools": edge.tools or options.tools})
+        self._connected: Remote | None = None
+        self._owns_card = False
+        self._settings: dict[str, JsonValue] = {}
+
+    def open(self) -> None:
+        if self._connected:
+            return
+        options = self._options
+        try:
+            self._connected = Remote.start(self._edge.connect(), options.tools.python)
+            folder = self._name.replace("/", "-")
+            host = self._remote.call("claim", options.tools.spool, folder, seconds=COMMAND_S)
+            self._owns_card = host.pop("claimed")
+            if not self._owns_card:
+                raise DeviceError(
+                    "Another xgait is using this card.", "Quit that one first, or wait for it."
+                )
+            card = prepare_card(options, self._run, host.pop("connection"))
+            asked = options.model_dump(include={"channel", "bandwidth", "rate_word", "packet_rate"})
+            self._settings = asked | host | card
+            command = [*options.tools.sudo, *options.program]
+            # A short wait for the first CSI spares a healthy rig a moment of looking broken.
+            logs = options.role == "receiver"
+            self._remote.call("start", command, self._settings, logs, SILENCE_S)
+        except XgaitError as error:
+            self.close()
+            if isinstance(error, DeviceError):
+                raise
+            raise DeviceError(str(error)) from error
+
+    def close(self) -> None:
+        if not (remote := self._connected):
+            return
+        with suppress(DeviceError):
+            if self._owns_card:
+                remote.call("clock", seconds=1.0)  # a dead link is not worth a longer wait
+                remote.call("halt")
+                run_steps(teardown_steps(self._options), self._options, self._run)
+        self._connected, self._owns_card = None, False
+        remote.close()
+
+    def read_clock(self) -> float:
+        return self._remote.call("clock")
+
+    @property
+    def _remote(self) -> Remote:
+        if not (remote := self._connected):
+            raise DeviceError("Not connected.", "Re-initialise the node.")
+        return remote
+
+    def _run(self, command: Sequence[str], stdin: str) -> tuple[int, str]:
+        status, output = self._remote.call("run", command, stdin, seconds=COMMAND_S)
+        return status, output
+
+    def _exit(self, ending: list[Any]) -> DeviceError:
+        return explain_failure(f"The {self.program} exited", *ending)
+
+    def _exit_findings(self, ending: list[Any] | None) -> list[Finding]:
+        if not ending:
+            return []
+        error = self._exit(ending)
+        return [Finding(check=f"{self.program}_exit", message=error.problem, remedy=error.remedy)]
+
+
+class WifiTransmitter(_MiniPc):
+    """Injects from `open` to `close`. Whether its packets reach the air, receivers tell."""
+
+    program = "injector"
+
+    def status(self) -> Status:
+        if ending := self._ending():
+            error = self._exit(ending)
+            return Status(problem=error.problem, remedy=error.remedy)
+        return Status(warning=AT_2_4_GHZ if self._options.channel <= 14 else None)
+
+    def arm(self, take: str) -> None:
+        if ending := self._ending():
+            raise self._exit(ending)
+
+    def stop(self, take: str, until: float | None = None) -> Capture:
+        return Capture(settings=self._settings, findings=self._exit_findings(self._ending()))
+
+    def held(self) -> list[str]:
+        return []
+
+    def fetch(self, take: str, suffix: str, offset: int, size: int) -> bytes:
+        raise DeviceError("A transmitter records no files.")
+
+    def release(self, take: str) -> None:
+        pass
+
+    def _ending(self) -> list[Any] | None:
+        return self._remote.call("status")["ending"]
+
+
+class WifiReceiver(_MiniPc):
+    """Logs from `open` to `close`, and spools each take on the mini-PC's disk."""
+
+    program = "logger"
+
+    @property
+    def _patience_s(self) -> float:
+        return SILENCE_S + RECORDS_PER_BLOCK / self._options.packet_rate
+
+    def status(self) -> Status:
+        state = self._remote.call("status")
+        if error := self._fault(state):
+            return Status(
+                problem=error.problem,
+                remedy=error.remedy,
+                readings={"packet_rate": 0},
+                free_bytes=state["free_bytes"],
+            )
+        readings, warnings = {}, []
+        if rate := state["packet_rate"]:
+            readings["packet_rate"] = rate
+            if rate < LOW_RATE_SHARE * self._options.packet_rate:
+                warnings.append(f"Only {rate:.0f} of {self._options.packet_rate} packets/s arrive.")
+        if state["levels"]:
+            levels = np.array(state["levels"])
+            dbm = np.median(levels[:, :3] - levels[:, 3:], axis=0) + RSSI_TO_DBM
+            readings |= {f"rssi_{socket}": float(x) for socket, x in zip("abc", dbm, strict=True)}
+            weakest = np.argsort(-dbm)[self._options.antennas - 1]
+            if (below := dbm.max() - dbm[weakest]) >= WEAK_ANTENNA_DB:
+                warnings.append(f"Antenna {'ABC'[weakest]} is {below:.0f} dB below the best.")
+        warning = " ".join(warnings) or None
+        return Status(warning=warning, readings=readings, free_bytes=state["free_bytes"])
+
+    def preview(self) -> Signal | None:
+        reached, records = self._remote.exchange("preview")
+        log = parse_csi(records)
+        if not len(log):
+            return None
+        times = log.times - log.times[-1] + reached
+        sizes = log.headers["payload_bytes"]
+        size = int(np.bincount(sizes).argmax())
+        times, starts = times[sizes == size], log.starts[sizes == size]
+        rows = sliding_window_view(log.data, PREFIX_BYTES + HEADER_BYTES + size)[starts]
+        return Signal(float(times[0]), self._options.packet_rate, rows, times - times[0])
+
+    def arm(self, take: str) -> None:
+        patience = self._patience_s
+        if not self._remote.call("arm", take, patience, seconds=patience + ANSWER_S):
+            raise self._fault(self._remote.call("status")) or DeviceError(*NO_CSI)
+
+    def stop(self, take: str, until: float | None = None) -> Capture:
+        patience = self._patience_s
+        notes = self._remote.call("stop", take, until, patience, seconds=patience + COMMAND_S)
+        if notes is None:
+            return Capture()
+        if notes["format"] > 1:
+            raise DeviceError(f"A newer xgait recorded take {take}.", "Upgrade to collect it.")
+        findings = self._exit_findings(notes.get("ending"))
+        if notes["interrupted"]:
+            findings.append(INTERRUPTED)
+        if reason := notes.get("write_error"):
+            error = _unwritable(reason)
+            findings.append(Finding(check="disk", message=error.problem, remedy=error.remedy))
+        clock = SampleClock(MAX_TAKE_S)
+        for card_us, host_s in notes.get("pairs", []):
+            clock.add((card_us - notes["first_us"]) * 1e-6, host_s)
+        pairs = clock.pairs(since=0)
+        return Capture(
+            files=(SpooledFile(suffix=".dat", size=notes["size"], sha256=notes["sha256"]),),
+            timing=clock.fit(origin=0),
+            settings=notes.get("settings", {}),
+            evidence={"clock_pairs": np.round(pairs[:: len(pairs) // 64 + 1], 6).tolist()},
+            findings=findings,
+        )
+
+    def held(self) -> list[str]:
+        return self._remote.call("held")
+
+    def fetch(self, take: str, suffix: str, offset: int, size: int) -> bytes:
+        return self._remote.exchange("fetch", take, offset, size, seconds=COMMAND_S)[1]
+
+    def release(self, take: str) -> None:
+        self._remote.call("release", take)
+
+    def _fault(self, state: dict[str, Any]) -> DeviceError | None:
+        if state["ending"]:
+            return self._exit(state["ending"])
+        if state["write_error"]:
+            return _unwritable(state["write_error"])
+        is_silent = state["quiet_s"] is None or state["quiet_s"] > self._patience_s
+        return DeviceError(*NO_CSI) if is_silent else None
+
+
+def _unwritable(reason: str) -> DeviceError:
+    return DeviceError(
+        f"The mini-PC could not write its spool: {reason}.",
+        "Free space there; the driver's line per packet makes /var/log/kern.log grow fast.",
+    )

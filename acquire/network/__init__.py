@@ -1,0 +1,1 @@
+"""Connections to other machines: SSH, and the node agent over ZeroMQ."""
