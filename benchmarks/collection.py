@@ -23,8 +23,8 @@ from sessions.formats.wav import read_wav
 from sessions.plan import Plan
 from sessions.records import read_late_record
 from sessions.storage.verify import verify
-from sim.bench import FOLDER, Bench
-from sim.standins.audio import true_time
+from sim.live.bench import FOLDER, Bench
+from sim.standins.acoustic import true_time
 from tests.fault_runs import small_rig
 from xgait_cli.wiring import open_coordinator
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from walker import RATE, read_bvh
 
-from sim.body import JOINTS, SIDES, SOLE_M, UP
+from sim.walker.body import JOINTS, SIDES, SOLE_M, UP
 
 _LIMBS = {"shoulder": "Arm", "elbow": "ForeArm", "wrist": "Hand", "hip": "UpLeg", "knee": "Leg"}
 _LIMBS |= {"ankle": "Foot", "toe": "ToeBase"}

@@ -11,7 +11,7 @@ from scipy import ndimage, signal
 
 from rigs import load_rig
 from sessions.formats.intel5300 import CsiLog, parse_csi, read_csi
-from sim.intel5300 import Intel5300
+from sim.hardware.intel5300 import Intel5300
 from sim.world import Cue, World
 
 MAX_LOGS = 18

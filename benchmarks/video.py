@@ -40,13 +40,13 @@ from sessions.plan import Plan
 from sessions.records import TrialRecord
 from sessions.storage.staging import now
 from sessions.storage.writer import SessionWriter
-from sim.body import SEGMENTS
 from sim.film import write_clip
 from sim.film.clip import Actor
 from sim.film.figure import Figure
 from sim.film.optics import Grain
 from sim.film.photos import BOARD, board_photos, fixed_view, survey_photos
 from sim.scene import Cue, Scene
+from sim.walker.body import SEGMENTS
 
 SEEDS = (1, 2, 3)
 TAPE_ERROR_M, SKETCH_ERROR_M = 0.003, 0.3

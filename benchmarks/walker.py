@@ -11,8 +11,8 @@ from scipy import signal
 from scipy.spatial.transform import Rotation
 
 from rigs import load_rig
-from sim.body import JOINTS
 from sim.scene import Cue, Scene
+from sim.walker.body import JOINTS
 
 RATE = 120
 METRES_PER_UNIT = 0.05644

@@ -19,13 +19,13 @@ from sessions import layout
 from sessions.plan import PlannedTrial
 from sessions.records import StreamRecord, Timing
 from sessions.storage.staging import Stage
-from sim.frontends import FrontEnds
-from sim.intel5300 import Intel5300, Packets
-from sim.phasors import phasors
+from sim.hardware.frontends import FrontEnds
+from sim.hardware.intel5300 import Intel5300, Packets
+from sim.hardware.soundcard import SoundCard
+from sim.hardware.x310_streams import Flight
+from sim.physics.phasors import phasors
 from sim.seeds import generator
-from sim.soundcard import SoundCard
 from sim.world import Cue, World
-from sim.x310_streams import Flight
 
 BLOCK_S = 1.0
 RADIO_BATCH = 48

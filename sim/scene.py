@@ -8,12 +8,12 @@ from rigs import Rig, StrictModel, XgaitError
 from rigs.geometry.polyline import length_of
 from sessions.names import TrialId, parse_trial
 from sessions.plan import ACTIVITY_DURATION_S
-from sim.body import facing, leftwards, place_joints, segment_radii
-from sim.person import draw_person
-from sim.poses import Pose, Restlessness
+from sim.physics.surroundings import focus, node_positions
 from sim.seeds import generator
-from sim.stride import Walk
-from sim.surroundings import focus, node_positions
+from sim.walker.body import facing, leftwards, place_joints, segment_radii
+from sim.walker.person import draw_person
+from sim.walker.poses import Pose, Restlessness
+from sim.walker.stride import Walk
 
 Mistake = Literal["wrong_path", "wrong_direction", "no_walk", "stops_short", "intruder"]
 
@@ -65,7 +65,7 @@ class Scene:
         self.walk_start_s, self.walk_end_s = (walk.start_s, walk.end_s) if walk else (0.0, 0.0)
 
     def joints(self, times: np.ndarray) -> np.ndarray:
-        """(time, joint, xyz) in metres, in the order of `sim.body.JOINTS`."""
+        """(time, joint, xyz) in metres, in the order of `sim.walker.body.JOINTS`."""
         times = np.asarray(times, float)
         posture = self._motion.posture(times)
         self._restlessness.disturb(posture, times)

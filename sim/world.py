@@ -6,14 +6,14 @@ from functools import lru_cache, partial
 import numpy as np
 
 from rigs import Rig, in_space
-from sim.channel import Channel, FixedPaths, fixed_paths
-from sim.clock import DeviceClock
-from sim.echoes import Legs, Scatterers, legs
-from sim.ports import LinkPhysics, link_physics
-from sim.propagation import Sources
+from sim.hardware.clock import DeviceClock
+from sim.physics.channel import Channel, FixedPaths, fixed_paths
+from sim.physics.echoes import Legs, Scatterers, legs
+from sim.physics.ports import LinkPhysics, link_physics
+from sim.physics.propagation import Sources
+from sim.physics.surroundings import Surroundings, places
 from sim.scene import Cue, Scene
 from sim.seeds import generator
-from sim.surroundings import Surroundings, places
 
 __all__ = ["Cue", "World"]
 

@@ -26,8 +26,8 @@ from sessions.storage.atomic import checksum
 from sessions.storage.history import read_history
 from sessions.storage.verify import verify
 from sessions.storage.writer import SessionWriter
-from sim.bench import FOLDER
-from sim.launcher import SimulatedRig, simulated_rack
+from sim.live.bench import FOLDER
+from sim.live.launcher import SimulatedRig, simulated_rack
 from xgait_proc import quality
 
 WIFI, AUDIO = ["wifi/r1", "wifi/tx"], ["acoustic/r1", "acoustic/tx"]

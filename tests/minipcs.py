@@ -14,7 +14,7 @@ from acquire.kinds import Surroundings
 from acquire.network.ssh import connect
 from rigs import load_rig
 from rigs.sections.wifi import CsiTools
-from sim.bench import Bench, Setup
+from sim.live.bench import Bench, Setup
 from sim.standins import wifi
 from tests.openssh import openssh
 

@@ -15,8 +15,8 @@ from acquire.drivers.fr3.driver import RadioDriver
 from acquire.drivers.fr3.usrp import Vendor
 from acquire.kinds import Surroundings
 from rigs.sections.fr3 import Fr3Setup
-from sim.clock import DeviceClock
-from sim.x310 import X310Pair
+from sim.hardware.clock import DeviceClock
+from sim.hardware.x310 import X310Pair
 
 REAL_UHD = __import__("uhd") if os.environ.get("XGAIT_REAL_UHD") else None
 CABLE = np.array([[[0.5, 0.2j], [-0.3, 0.4]], [[0.1, -0.25], [0.15j, 0.05]]], np.complex64)

@@ -10,8 +10,8 @@ from sessions.live import Signal
 from sessions.names import parse_trial
 from sessions.records import StreamRecord, Timing, TrialRecord
 from sessions.session import Trial
-from sim.intel5300 import Intel5300
-from sim.soundcard import SoundCard
+from sim.hardware.intel5300 import Intel5300
+from sim.hardware.soundcard import SoundCard
 from sim.world import Cue, World
 
 PRE_ROLL_S, PREVIEW_S = 0.4, 0.1

@@ -17,7 +17,7 @@ from sessions.formats.calibration import calibration_text
 from sessions.people.consent import without_withdrawn
 from sessions.plan import Plan, load_plan, schedule
 from sessions.storage.writer import SessionWriter, read_info, stored_setup
-from sim.launcher import SimulatedRig
+from sim.live.launcher import SimulatedRig
 
 
 @contextmanager
@@ -67,7 +67,7 @@ def open_coordinator(
             simulator = SimulatedRig(rig, out, seed=session.info.seed or 0, speed=speed)
             devices = stack.enter_context(simulator).rack(session.info.id)
             if not rig.camera:
-                from sim.witness import witness
+                from sim.live.true_tracks import witness
 
                 listeners = [stack.enter_context(witness(session, simulator.folder)), *listeners]
         else:

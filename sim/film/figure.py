@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from calibration.camera import Camera
-from sim.body import JOINTS, SEGMENTS, UP
 from sim.film.canvas import Canvas, window_around
 from sim.film.optics import developed
 from sim.seeds import generator
+from sim.walker.body import JOINTS, SEGMENTS, UP
 
 SUPERSAMPLING = 2
 SHADOW_SHRINK = 4

@@ -11,11 +11,11 @@ from calibration.survey.apriltags import tag_pattern
 from calibration.survey.poses import Pose
 from rigs import Rig, in_space
 from rigs.geometry.spots import node_spots, tag_spots, walking_middle
-from sim.body import UP
 from sim.film.canvas import Canvas, Panel, plain
 from sim.film.optics import vignetted
+from sim.physics.surroundings import Surroundings
 from sim.seeds import generator
-from sim.surroundings import Surroundings
+from sim.walker.body import UP
 
 PAPER, INK = 0.8, 0.025
 TILE_M = 0.6

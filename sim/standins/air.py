@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from sim.bench import Bench
+from sim.live.bench import Bench
 
 RING_SAMPLES = 1 << 22
 FULL_SCALE = 32_767

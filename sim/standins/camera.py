@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from acquire.kinds import DeviceSpec
-from sim.bench import Bench
+from sim.live.bench import Bench
 from sim.standins.movies import Card
 
 FOLDER = "/store_00020001/DCIM/100CANON"

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from rigs import Rig, StrictModel, XgaitError, import_extra
-from sim.bench import Bench
+from sim.live.bench import Bench
 from sim.seeds import generator
 from sim.standins.air import Air
 from sim.standins.stage import Stage

@@ -2,7 +2,7 @@
 
 import threading
 
-from sim.bench import Bench, Scene
+from sim.live.bench import Bench, Scene
 from sim.world import Cue, World
 
 UNTIL_THE_CUE_S = 3600.0

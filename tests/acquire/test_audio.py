@@ -22,8 +22,8 @@ from acquire.kinds import Surroundings
 from rigs import load_rig
 from rigs.sections.acoustic import Microphone, Speaker
 from sessions.start_marker import find_marker
-from sim.bench import Bench, Setup
-from sim.standins import audio
+from sim.live.bench import Bench, Setup
+from sim.standins import acoustic
 from tests.openssh import wait_until
 
 RATE = 48_000
@@ -33,7 +33,7 @@ RIG = load_rig("laboratory")
 def simulated(folder, name):
     spec = next(spec for spec in KIND.specs(RIG) if spec.name == name)
     bench = Bench(folder, name.replace("/", "-"))
-    around = Surroundings(audio.edge(spec, bench), bench.host_clock, bench.disk)
+    around = Surroundings(acoustic.edge(spec, bench), bench.host_clock, bench.disk)
     return KIND.build(spec, KIND.read_options(spec), around), bench
 
 
@@ -75,7 +75,7 @@ def test_a_take_holds_the_tone_and_the_cue_where_the_timing_says(room):
     sample = heard.evidence["stream_sample"] + find_marker(samples, RATE) * RATE
     flight = RIG.acoustic.travel_s(RIG.acoustic.receivers["r2"].position)
     left = speaker.clock.convert(played.timing.start_s, true_clock)
-    assert audio.true_time(room.bench, sample) - flight == pytest.approx(left, abs=0.003)
+    assert acoustic.true_time(room.bench, sample) - flight == pytest.approx(left, abs=0.003)
 
 
 def test_previews_join_up_without_gaps(room):

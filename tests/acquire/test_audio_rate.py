@@ -6,23 +6,23 @@ import pytest
 
 from acquire.clocks.clock import Clock
 from acquire.device import DeviceError
-from sim.bench import Bench, Setup
-from sim.standins import audio
+from sim.live.bench import Bench, Setup
+from sim.standins import acoustic
 from tests.acquire.test_audio import RIG, simulated
 
 
 @pytest.mark.parametrize("own_rate", [16_000, 44_100])
 def test_opening_names_both_rates(tmp_path, monkeypatch, own_rate):
-    listed = audio.SoundDevice.query_devices
+    listed = acoustic.SoundDevice.query_devices
 
     def slower(cards):
         return [card | {"default_samplerate": float(own_rate)} for card in listed(cards)]
 
     def refuse(cards, **settings):
-        raise audio.PortAudioError("Error opening InputStream: Invalid sample rate")
+        raise acoustic.PortAudioError("Error opening InputStream: Invalid sample rate")
 
-    monkeypatch.setattr(audio.SoundDevice, "query_devices", slower)
-    monkeypatch.setattr(audio.SoundDevice, "InputStream", refuse)
+    monkeypatch.setattr(acoustic.SoundDevice, "query_devices", slower)
+    monkeypatch.setattr(acoustic.SoundDevice, "InputStream", refuse)
     Bench(tmp_path, "").prepare(Setup(rig=RIG, seed=1, true_clock=Clock()))
     microphone, _ = simulated(tmp_path, "acoustic/r1")
     with contextlib.closing(microphone), pytest.raises(DeviceError) as refusal:

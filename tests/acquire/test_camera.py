@@ -15,8 +15,8 @@ from acquire.kinds import Surroundings
 from rigs import load_rig
 from rigs.sections.camera import CameraSetup
 from sessions.formats.video import probe_clip
-from sim.bench import Bench, Setup
-from sim.standins import audio, camera
+from sim.live.bench import Bench, Setup
+from sim.standins import acoustic, camera
 from sim.standins.movies import Shot
 from tests.openssh import wait_until
 
@@ -91,7 +91,7 @@ def test_clips_wait_on_the_card_tied_to_their_takes_and_leave_it_only_when_relea
 
 def test_the_cue_in_the_sound_track_places_the_clip(studio, driver):
     spec, bench = AUDIO.specs(studio.rig)[0], Bench(studio.bench.folder, "speaker")
-    around = Surroundings(audio.edge(spec, bench), bench.host_clock, bench.disk)
+    around = Surroundings(acoustic.edge(spec, bench), bench.host_clock, bench.disk)
     with contextlib.closing(AUDIO.build(spec, AUDIO.read_options(spec), around)) as speaker:
         speaker.open()
         speaker.arm("a")

@@ -13,7 +13,7 @@ from acquire.drivers.fr3.sweep import AHEAD, Sweep
 from acquire.drivers.fr3.switching import GpioSwitch, PiRadioSwitch
 from acquire.drivers.fr3.usrp import UsrpPair
 from sessions.formats.sigmf import read_fr3
-from sim import uhd_types
+from sim.hardware import uhd_types
 from tests.radio_bench import (
     CABLE,
     REAL_UHD,
@@ -217,14 +217,14 @@ def test_host_commanded_bands_dwell_and_keep_the_guard():
 
 
 def test_front_ends_slower_than_the_guard_lose_frames_and_never_mix_bands(monkeypatch):
-    monkeypatch.setattr("sim.x310.REQUEST_S", 0.06)
+    monkeypatch.setattr("sim.hardware.x310.REQUEST_S", 0.06)
     setup = radio_setup(switching="pi-radio", dwell=0.2)
     _, sweep = start_sweep(setup)
     bursts = run(sweep, 90)
     assert_right(setup, bursts)
     assert np.diff([burst.slot for burst in bursts]).max() > 21
 
-    monkeypatch.setattr("sim.x310.REQUEST_S", 0.2)
+    monkeypatch.setattr("sim.hardware.x310.REQUEST_S", 0.2)
     with pytest.raises(DeviceError, match="longer than a dwell"):
         run(sweep, 200)
 

@@ -13,8 +13,8 @@ from rigs import XgaitError, dump_model
 from sessions.plan import Plan
 from sessions.session import open_session
 from sessions.storage.history import read_history
-from sim.bench import FOLDER, Bench
-from sim.launcher import SimulatedRig
+from sim.live.bench import FOLDER, Bench
+from sim.live.launcher import SimulatedRig
 from tests import fault_runs
 from tests.openssh import wait_until
 from xgait_cli.wiring import open_coordinator

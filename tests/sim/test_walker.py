@@ -3,9 +3,9 @@ import pytest
 
 from benchmarks.walker import compare
 from rigs import load_rig
-from sim.body import JOINTS, SEGMENTS, SOLE_M
-from sim.person import draw_person
 from sim.scene import Cue, Scene
+from sim.walker.body import JOINTS, SEGMENTS, SOLE_M
+from sim.walker.person import draw_person
 
 LABORATORY, FR3_LAB = load_rig("laboratory"), load_rig("fr3-lab")
 

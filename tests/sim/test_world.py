@@ -7,15 +7,15 @@ import pytest
 from acquire.drivers.fr3.sounder import LEAD, PILOT_RMS, Sounder
 from rigs import Rig, in_space, load_rig, path_lengths
 from sessions.formats.intel5300 import parse_csi
-from sim.clock import DeviceClock
-from sim.frontends import FrontEnds
-from sim.intel5300 import Intel5300
-from sim.phasors import phasors
-from sim.propagation import Sources
-from sim.soundcard import SoundCard
-from sim.surroundings import Surroundings
+from sim.hardware.clock import DeviceClock
+from sim.hardware.frontends import FrontEnds
+from sim.hardware.intel5300 import Intel5300
+from sim.hardware.soundcard import SoundCard
+from sim.hardware.x310_streams import Flight
+from sim.physics.phasors import phasors
+from sim.physics.propagation import Sources
+from sim.physics.surroundings import Surroundings
 from sim.world import Cue, World
-from sim.x310_streams import Flight
 
 LABORATORY = load_rig("laboratory")
 

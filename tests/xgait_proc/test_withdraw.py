@@ -15,7 +15,7 @@ from sessions.plan import Plan
 from sessions.session import open_session
 from sessions.storage.verify import verify
 from sessions.storage.writer import SessionWriter
-from sim.disks import held_on_disks
+from sim.live.disks import held_on_disks
 from sim.offline import simulate_session
 from tests.openssh import wait_until
 from tests.signals import LAB

@@ -107,7 +107,7 @@ def withdraw(
 ) -> None:
     """Delete everything of one participant, for good. It shows what would go and asks first."""
     from rigs import XgaitError
-    from sim.disks import held_on_disks
+    from sim.live.disks import held_on_disks
     from xgait_proc.withdrawal.study import open_withdrawal
 
     with open_withdrawal(folders, user, results or [], held_on_disks) as found:

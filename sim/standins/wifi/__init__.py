@@ -11,8 +11,8 @@ from acquire.drivers.wifi.driver import WifiEdge
 from acquire.kinds import DeviceSpec
 from acquire.network.ssh import connect
 from rigs.sections.wifi import CsiTools
-from sim.bench import Bench
-from sim.ssh_server import client_config, make_keys, serve_ssh
+from sim.live.bench import Bench
+from sim.live.ssh_server import client_config, make_keys, serve_ssh
 from sim.standins.wifi.netlink import air_file, serve_netlink
 
 _HERE = Path(__file__).parent

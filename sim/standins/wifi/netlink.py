@@ -8,9 +8,9 @@ from pathlib import Path
 
 from acquire.clocks.clock import Clock
 from rigs.sections.wifi import RATE_HT
-from sim.bench import Bench
-from sim.clock import DeviceClock
-from sim.intel5300 import Intel5300
+from sim.hardware.clock import DeviceClock
+from sim.hardware.intel5300 import Intel5300
+from sim.live.bench import Bench
 from sim.standins.stage import Stage
 from sim.standins.wifi.programs import BATCH, PACKET
 

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from sim.body import JOINTS, SEGMENTS
-from sim.propagation import Sources
+from sim.physics.propagation import Sources
 from sim.scene import Scene
 from sim.seeds import generator
+from sim.walker.body import JOINTS, SEGMENTS
 
 KNOT_RATE = 64
 """Geometry is worked out this often each second, and phases are interpolated in between."""

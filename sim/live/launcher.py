@@ -19,7 +19,7 @@ from acquire.kinds import DeviceSpec, build_device, find_kind
 from acquire.network.keys import coordinator_keys, ensure_keys
 from acquire.network.proxy import AgentLink, RemoteDevice
 from rigs import Rig, XgaitError, suggest
-from sim.bench import (
+from sim.live.bench import (
     COORDINATOR,
     FOLDER,
     Bench,
@@ -62,7 +62,7 @@ class SimulatedRig:
             stack.callback(os.close, ours)
             with (self.folder / "hosts.log").open("w") as log:
                 process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "sim.hosts", str(self.folder), str(theirs)],
+                    [sys.executable, "-P", "-m", "sim.live.hosts", str(self.folder), str(theirs)],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
-    from sim.x310 import X310Pair
+    from sim.hardware.x310 import X310Pair
 
 MAX_COMMANDS = 32
 RESTART_S = 0.05

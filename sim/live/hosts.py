@@ -1,4 +1,4 @@
-"""The processes of a simulated rig: `python -m sim.hosts FOLDER LIFELINE`.
+"""The processes of a simulated rig: `python -m sim.live.hosts FOLDER LIFELINE`.
 
 This one imports everything once and forks the network and each host, so a host starts in
 milliseconds. It obeys lines on standard input. All exit when the lifeline, a pipe from the
@@ -23,8 +23,8 @@ from acquire.kinds import BUILT_IN, DeviceSpec, find_kind
 from acquire.network.agent import Agent
 from acquire.network.keys import NODE_KEY, read_keys
 from rigs import XgaitError
-from sim import network
-from sim.bench import Bench, simulated_hosts, stand_ins
+from sim.live import network
+from sim.live.bench import Bench, simulated_hosts, stand_ins
 
 NETWORK = ".network"
 

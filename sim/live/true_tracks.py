@@ -11,7 +11,7 @@ from acquire.coordinator.events import Event, TakeJudged
 from sessions import layout
 from sessions.records import LateRecord
 from sessions.storage.writer import SessionWriter
-from sim.bench import COORDINATOR, Bench, Scene
+from sim.live.bench import COORDINATOR, Bench, Scene
 from sim.rendering import FRAME_RATE
 from sim.world import World
 

@@ -6,7 +6,7 @@ import threading
 import time
 from contextlib import suppress
 
-from sim.bench import Bench
+from sim.live.bench import Bench
 
 BASE_DELAY_S = 0.2e-3
 MEAN_JITTER_S = 1e-3

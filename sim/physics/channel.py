@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from sim.echoes import KNOT_RATE, Legs, Scatterers
-from sim.phasors import fields, interpolate, phasors
-from sim.ports import LinkPhysics
-from sim.propagation import Sources
+from sim.physics.echoes import KNOT_RATE, Legs, Scatterers
+from sim.physics.phasors import fields, interpolate, phasors
+from sim.physics.ports import LinkPhysics
+from sim.physics.propagation import Sources
 from sim.seeds import complex_noise
 
 TAIL_PATHS = 32

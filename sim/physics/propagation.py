@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim.body import UP
-from sim.surroundings import Medium, Slabs, Surroundings
+from sim.physics.surroundings import Medium, Slabs, Surroundings
+from sim.walker.body import UP
 
 DIFFUSE_SOURCES = 5
 MAX_SOURCES = 13

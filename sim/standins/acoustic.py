@@ -16,9 +16,9 @@ import numpy as np
 from acquire.drivers.acoustic.options import AudioOptions
 from acquire.kinds import DeviceSpec
 from rigs.sections.acoustic import Speaker
-from sim.bench import Bench
-from sim.clock import DeviceClock
-from sim.soundcard import SoundCard
+from sim.hardware.clock import DeviceClock
+from sim.hardware.soundcard import SoundCard
+from sim.live.bench import Bench
 from sim.standins.air import Air
 from sim.standins.stage import Stage
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from rigs import XgaitError
 from sessions.formats.intel5300 import encode_csi
-from sim.clock import DeviceClock
-from sim.phasors import phasors
+from sim.hardware.clock import DeviceClock
+from sim.physics.phasors import phasors
 from sim.seeds import Wander, complex_noise, generator
 from sim.world import World
 

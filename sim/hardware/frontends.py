@@ -4,11 +4,11 @@ import numpy as np
 from scipy import fft
 
 from rigs.sections.fr3 import Fr3Setup
-from sim.phasors import interpolate, phasors
-from sim.ports import FR3_STEPS, fr3_link
+from sim.hardware.x310_streams import Flight
+from sim.physics.phasors import interpolate, phasors
+from sim.physics.ports import FR3_STEPS, fr3_link
 from sim.seeds import complex_noise, generator
 from sim.world import World
-from sim.x310_streams import Flight
 
 GAIN_AT_1_M_DB = -30.0
 """From converter to converter at 10 GHz, with both X310s' gains at zero."""

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from rigs import XgaitError
-from sim.channel import FASTEST_PATH
-from sim.clock import DeviceClock, Times
-from sim.phasors import cubic, phasors
+from sim.hardware.clock import DeviceClock, Times
+from sim.physics.channel import FASTEST_PATH
+from sim.physics.phasors import cubic, phasors
 from sim.seeds import Wander, generator
 from sim.world import World
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sim.body import ANKLE, LEFT_RIGHT, UP, Posture, facing, leftwards
-from sim.person import Person
 from sim.seeds import Wander, generator
+from sim.walker.body import ANKLE, LEFT_RIGHT, UP, Posture, facing, leftwards
+from sim.walker.person import Person
 
 SEAT_M = 0.55
 """The height of a seated pelvis."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from rigs import Rig, XgaitError, in_space, suggest
 from sessions.formats.intel5300 import SUBCARRIER_SPACING_HZ, SUBCARRIERS_HT20, SUBCARRIERS_HT40
-from sim.body import facing
-from sim.propagation import Port
-from sim.surroundings import Medium, focus, radio_waves, sound_waves
+from sim.physics.propagation import Port
+from sim.physics.surroundings import Medium, focus, radio_waves, sound_waves
+from sim.walker.body import facing
 
 WIFI_ANTENNAS_M = (-0.025, 0.0, 0.025)
 FR3_ANTENNAS_M = (-0.03, 0.03)

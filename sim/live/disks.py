@@ -4,7 +4,7 @@ from pathlib import Path, PurePosixPath
 
 from acquire.drivers.camera.ledger import read_ledger
 from sessions.people.withdrawal import Traces
-from sim.bench import COORDINATOR, FOLDER, Bench
+from sim.live.bench import COORDINATOR, FOLDER, Bench
 
 
 def held_on_disks(traces: Traces) -> list[Path]:

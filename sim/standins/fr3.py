@@ -7,13 +7,13 @@ gets through) and `overflow` (once).
 from acquire.drivers.fr3.usrp import Vendor
 from acquire.kinds import DeviceSpec
 from rigs.sections.fr3 import Fr3Setup
-from sim.bench import Bench, DeviceFault
-from sim.clock import DeviceClock
-from sim.frontends import FrontEnds
+from sim.hardware.clock import DeviceClock
+from sim.hardware.frontends import FrontEnds
+from sim.hardware.x310 import Fault, X310Pair
+from sim.live.bench import Bench, DeviceFault
 from sim.seeds import generator
 from sim.standins.stage import Stage
 from sim.world import CHANGE_S
-from sim.x310 import Fault, X310Pair
 
 _FAULTS: dict[DeviceFault, Fault] = {"gone": "gone", "unplugged": "unlocked", "silent": "silent"}
 

@@ -16,9 +16,9 @@ import numpy as np
 from acquire.clocks.clock import Clock
 from acquire.drivers.fr3.usrp import Vendor
 from rigs.sections.fr3 import Fr3Setup
-from sim.clock import DeviceClock
-from sim.uhd_types import uhd_module
-from sim.x310_streams import Carrier, Listener, Sender
+from sim.hardware.clock import DeviceClock
+from sim.hardware.uhd_types import uhd_module
+from sim.hardware.x310_streams import Carrier, Listener, Sender
 
 Fault = Literal["gone", "silent", "unlocked", "no_pps", "receiver_no_pps", "lo_unlocked", "mute"]
 """These last while they are in `X310Pair.faults`. A `mute` receiver sends no packets."""
@@ -62,7 +62,7 @@ class X310Pair:
         self.watch, self._crystal = watch, crystal
         self.faults: set[Fault] = set()
         self.accidents: deque[str] = deque()
-        """Each happens once, to the next burst: see `sim.x310_streams`."""
+        """Each happens once, to the next burst: see `sim.hardware.x310_streams`."""
         self.now = self._origin = 0.0
         self.streaming = False
         """Whether there has been a stream command since the time was last read."""

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from sim.body import ANKLE, LEFT_RIGHT, UP, Posture, facing, leftwards
-from sim.person import Person
-from sim.route import TICK_S, Route
 from sim.seeds import Wander
+from sim.walker.body import ANKLE, LEFT_RIGHT, UP, Posture, facing, leftwards
+from sim.walker.person import Person
+from sim.walker.route import TICK_S, Route
 
 TAU = 2 * np.pi
 LAST_STEP_M = 0.2

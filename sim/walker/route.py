@@ -3,8 +3,8 @@
 import numpy as np
 
 from rigs.geometry.polyline import distances_along, interpolate
-from sim.person import Person
 from sim.seeds import Wander
+from sim.walker.person import Person
 
 STEP_M = 0.02
 TICK_S = 0.005

@@ -1,0 +1,1 @@
+"""What each device makes of the signal that reaches it."""

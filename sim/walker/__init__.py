@@ -1,0 +1,1 @@
+"""Simulated people and how they move."""
