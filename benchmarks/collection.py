@@ -25,7 +25,7 @@ from sessions.records import read_late_record
 from sessions.storage.verify import verify
 from sim.live.bench import FOLDER, Bench
 from sim.standins.acoustic import true_time
-from tests.fault_runs import small_rig
+from tests.support.fault_runs import small_rig
 from xgait_cli.wiring import open_coordinator
 
 LABORATORY = load_rig("laboratory")

@@ -22,7 +22,7 @@ from sessions.plan import Plan, load_plan, schedule
 from sessions.session import open_session
 from sessions.storage.writer import SessionWriter, read_info
 from sim.world import Cue, World
-from tests.terminal import Terminal
+from tests.support.terminal import Terminal
 from xgait_cli.console import build_console
 
 PLAN = "users: [1, 2, 3, 4, 5, 6, 7]\npaths: [1, 2, 3, 4, 5, 6, 7, 8, 9]\nrepetitions: 10\n"

@@ -17,7 +17,7 @@ from rigs.sections.camera import CameraSetup
 from sessions.formats.video import marker_in_clip
 from sessions.start_marker import find_marker
 from sim.film import write_clip
-from tests.loopback_audio import record_loopback
+from tests.support.loopback_audio import record_loopback
 
 RATE, SECONDS, CLIPS = 48_000, 3, 20
 REVERBERATION_S = 0.6

@@ -10,7 +10,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.fault_runs import FAULTS, Outcome, run
+from tests.support.fault_runs import FAULTS, Outcome, run
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from rigs import load_rig
 from sessions.session import Trial, open_session
 from sim.world import World
-from tests.takes import SimulatedTake
+from tests.support.takes import SimulatedTake
 from xgait_proc.quality import judge, walk_detector, warm_up
 
 ROOMS = ("laboratory", "home", "meeting-room")

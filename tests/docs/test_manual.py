@@ -1,0 +1,97 @@
+"""The manual's commands, as it gives them. Those of the two camera pages are in test_new_room."""
+
+import json
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+
+from rigs import dump_model, load_rig
+from sessions.plan import Plan, load_plan
+from sessions.session import open_session
+from sim.offline import simulate_session
+from tests.support.fault_runs import small_rig
+from tests.support.pages import DOCS, blocks, commands, run_page
+from tests.support.signals import LAB, write_trial
+from tests.support.study import record_study
+from tests.unit.xgait_proc.learning.conftest import write_logs
+
+
+@pytest.fixture(autouse=True)
+def in_a_bare_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_every_page_with_commands_has_a_test():
+    tested = {name.removeprefix("test_").replace("_", "-") for name in globals()}
+    pages = {page.stem for page in DOCS.glob("*.md") if commands(page.name)}
+    assert pages - tested == {"new-room", "calibration"}
+
+
+def test_processing():
+    write_trial(Path("session"), "user1-4-1")
+    Path("session/rig.yaml").write_text(dump_model(LAB))
+    shutil.copytree("session", "FusionGait/Laboratory")
+    processed, reproduced = run_page("processing.md")
+    assert "tracked: 1" in processed and "Laboratory" in reproduced
+
+
+def test_sharing(tmp_path):
+    names = {"DIR": record_study(tmp_path), "OUT": ["data", "arrays"]}
+    run_page("sharing.md", names, {"withdraw": "--confirm user3"})
+    assert len(open_session("data")) == len(open_session("session")) == 2
+    assert {file.suffix for file in Path("arrays").glob("*/*")} == {".mat", ".npz", ".pdf", ".csv"}
+
+
+def test_sessions():
+    Path("RIG").write_text(dump_model(small_rig(camera=False)))
+    Path("PLAN").write_text("users: [1]\nactivities: [stand]\nrepetitions: 1\nduration: 1")
+    _, verified = run_page("sessions.md", additions={"collect": "--sim --retakes 9"})
+    assert verified.startswith("OK. Trials: 1")
+
+
+def test_hardware():
+    [said] = run_page("hardware.md", status=1)
+    assert "FAIL  wifi/r2" in said and "Not ready to record: wifi/r2." in said
+
+
+def test_radio():
+    Path("short.yaml").write_text(
+        "users: [1]\nactivities: [sit_left, walk_right]\nrepetitions: 1\nduration: 1.5"
+    )
+    run_page("radio.md", additions={"collect": "--plan short.yaml --retakes 9"})
+    assert load_plan(Path("plan.yaml"), load_rig("fr3-lab")).size == 6
+    Path("example.py").write_text(blocks("radio.md", "python")[0])
+    assert runpy.run_path("example.py")["capture"].channel().shape[1:] == (2, 4, 250)
+    assert Path("radio-report/report.html").exists()
+
+
+def test_rig_design():
+    room = "room: {outline: [[-0.5, -0.5], [6.5, -0.5], [6.5, 4.5], [-0.5, 4.5]]}"
+    Path("office.yaml").write_text(blocks("rigs.md", "yaml")[0] + room)
+    run_page("rig-design.md")
+    assert Path("laboratory.svg").read_text().rstrip().endswith("</svg>")
+    assert load_rig("office.yaml").wifi.receivers["r1"].position != (2.25, 0, 0.8)
+
+
+def test_simulator():
+    Path("short.yaml").write_text("users: [1]\npaths: [4]\nrepetitions: 1")
+    run_page("simulator.md", additions={"simulate": "--plan short.yaml"})
+    assert len(open_session("walks")) == 1 and load_plan(Path("plan.yaml"), LAB).size == 16
+
+
+def test_learning():
+    pytest.importorskip("torch", reason="needs the train extra")
+    rig = small_rig(camera=False)
+    for folder, users in {"study/lab": (1, 2), "study/hall": (1, 2), "visit": (3,)}.items():
+        plan = Plan(users=users, paths=(4,), repetitions=3)
+        room = rig.model_copy(update={"name": Path(folder).name})
+        simulate_session(room, plan, Path(folder), jobs=1)
+    write_logs(Path("logs"), users=(1,), repetitions=(1, 2))
+    names = {"new/user3/wifi/user3-1-7-r1.dat": "visit/user3/wifi/user3-4-1-r1.dat"}
+    additions = {"xgait-cross-room": "--epochs 1 --bins 8 --method default"}
+    run_page("learning.md", names, additions)
+    assert json.loads(Path("scores/results.json").read_text())["split"] == "room"
+    assert json.loads(Path("model2/model.json").read_text())["classes"][-1] == "user3"
+    assert load_plan(Path("plan.yaml"), LAB).size == 12

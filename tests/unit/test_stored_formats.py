@@ -1,0 +1,104 @@
+"""What earlier releases wrote still opens, whole; what a later one wrote is refused."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from rigs import XgaitError, load_rig
+from sessions.formats.calibration import stored_calibrations
+from sessions.formats.describe import describe
+from sessions.formats.sigmf import read_fr3
+from sessions.people.consent import read_withdrawals
+from sessions.people.notes import read_notes, read_participants, read_visits
+from sessions.plan import load_plan
+from sessions.session import open_session
+from sessions.storage.history import read_history
+from sessions.storage.verify import verify
+from sessions.storage.writer import SessionWriter, stored_setup
+from tests.support.paths import FIXTURES
+from xgait_proc.analysis import Analysis
+from xgait_proc.learning.data.captures import find_captures
+
+RELEASES = sorted(file.parents[1] for file in FIXTURES.glob("*/*/rig.yaml"))
+LATEST = RELEASES[-1]
+VERSIONED = (".yaml", ".json", ".sigmf-meta")
+
+
+def read_everything(folder):
+    session = open_session(folder)
+    for plan in folder.glob("plan*.yaml"):
+        load_plan(plan, session.rig)
+    for rig in folder.glob("rig*.yaml"):
+        load_rig(rig)
+    for radio in folder.rglob("*.sigmf-meta"):
+        read_fr3(radio)
+    readers = (read_history, read_notes, read_participants, read_visits, read_withdrawals)
+    return [read(folder) for read in (*readers, stored_calibrations)]
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+def test_the_session_opens_verifies_and_can_be_resumed(release, tmp_path):
+    folder = shutil.copytree(release / "session", tmp_path / "session")
+    history, notes, participants, visits, withdrawals, calibrations = read_everything(folder)
+    assert {take.outcome for take in history} >= {"accepted", "marked_bad"}
+    assert (notes[0].text, participants.users[1].height_m) == ("A note.", 1.7)
+    assert (visits.users[1].day, list(withdrawals), list(calibrations)) == ("d2", [3], [1])
+    found = verify(folder)
+    assert (found.problems, found.pending, found.trials) == ([], [], 2)
+
+    walk, wave = open_session(folder)
+    assert wave.files.keys() == {"wifi/r1", "acoustic/r1", "fr3", "video"}
+    assert wave.record.streams["wifi/r1"].clock.probes and wave.rig.camera and not walk.rig.camera
+    assert all(describe(file)["duration_s"] >= 1 for file in wave.files.values())
+    assert Analysis(wave).spectra.keys() == {"wifi/r1", "acoustic/r1"}  # the radio is too slow
+    assert Analysis(walk).score().path_error < 0.5
+    with SessionWriter.start(folder, *stored_setup(folder), simulated=True) as resumed:
+        assert not resumed.changes
+
+
+@pytest.mark.parametrize(
+    "model",
+    [model for release in RELEASES for model in sorted(release.glob("models/*/"))],
+    ids=lambda folder: f"{folder.parents[1].name} {folder.name}",
+)
+def test_the_model_says_what_it_said_and_keeps_its_exemplars(model):
+    pytest.importorskip("torch", reason="needs the train extra")
+    from xgait_proc.learning.model_files import exemplars, load_saved
+    from xgait_proc.learning.predict import predict
+
+    saved = load_saved(model)
+    captures = [c for c in find_captures([model.parents[1] / "session"]) if "fr3" in c.files]
+    [said] = predict(saved, captures, jobs=1)
+    expected = json.loads(model.with_suffix(".json").read_text())
+    assert said.probabilities == pytest.approx(expected, abs=0.01)
+    assert len(exemplars(model, saved.card)) >= len(saved.card.classes)
+
+
+def as_a_later_release_wrote(file):
+    text, count = re.subn(r'(\bformat"?: ?)1\b', r"\g<1>2", file.read_text(), count=1)
+    assert count, f"{file} has no version"
+    file.write_text(text)
+
+
+def test_every_file_of_a_session_has_a_version_and_a_later_one_is_refused(tmp_path):
+    folder = shutil.copytree(LATEST / "session", tmp_path / "session")
+    files = [file for file in folder.rglob("*") if file.suffix in VERSIONED]
+    assert len(files) > 15
+    for file in files:
+        before = file.read_bytes()
+        as_a_later_release_wrote(file)
+        with pytest.raises(XgaitError, match=rf"{re.escape(file.name)}.*newer.*upgrade xgait"):
+            read_everything(folder)
+        file.write_bytes(before)
+
+
+def test_a_later_model_is_refused(tmp_path):
+    pytest.importorskip("torch", reason="needs the train extra")
+    from xgait_proc.learning.model_files import load_saved
+
+    model = shutil.copytree(LATEST / "models/default", tmp_path / "model")
+    as_a_later_release_wrote(model / "model.json")
+    with pytest.raises(XgaitError, match=r"model\.json.*newer.*upgrade xgait"):
+        load_saved(model)

@@ -1,0 +1,233 @@
+import csv
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from rigs import XgaitError
+from tests.unit.xgait_proc.learning.conftest import slow_log
+from xgait_proc.learning.data.splits import LeakError
+from xgait_proc.learning.evaluation import fold_jobs
+from xgait_proc.learning.evaluation.evaluate import evaluate
+from xgait_proc.learning.evaluation.experiment import (
+    EXPERIMENTS,
+    Experiment,
+    bundled,
+    load_experiment,
+)
+from xgait_proc.learning.evaluation.report import write_report
+from xgait_proc.learning.evaluation.results import write_results
+
+# The first test to need a simulated study renders it.
+pytestmark = pytest.mark.timeout(900)
+
+
+def accuracies(evaluation):
+    return {result.protocol.point.name: result.scores.accuracy for result in evaluation.results}
+
+
+@pytest.fixture
+def copy(logs, tmp_path):
+    return shutil.copytree(logs, tmp_path / "logs")
+
+
+def test_the_command_scores_and_its_output_repeats_the_run(xgait, logs, tmp_path):
+    before = sorted(logs.iterdir())
+    said = xgait("evaluate", logs, "--task", "activity", "--out", tmp_path, "--figures").stdout
+    assert "Split: session, the strictest that the data supports" in said and "shake 18" in said
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert results["accuracy"] > 0.9 and results["chance"] == pytest.approx(1 / 3)
+    assert (results["split"], results["leaky"], len(results["input_sha256"])) == (
+        "session",
+        False,
+        54,
+    )
+    _, *rows = csv.reader((tmp_path / "splits.csv").read_text().splitlines())
+    assert len(rows) == 54 and all(row.count("test") == 1 for row in rows)
+    assert "data:image/png" in (tmp_path / "report.html").read_text()
+    assert (tmp_path / "figures/confusion-1.pdf").exists() and sorted(logs.iterdir()) == before
+
+    place = fold_jobs.Workplace(tmp_path / "again", jobs=1)
+    again = evaluate([], load_experiment(str(tmp_path / "experiment.yaml")), place)
+    write_results(again, place.out)
+    assert not again.warnings
+    assert (place.out / "predictions.csv").read_text() == (tmp_path / "predictions.csv").read_text()
+
+
+def test_shuffled_labels_score_at_chance(score, logs):
+    shuffled = score(
+        logs, task="activity", split="user", shuffle_labels=True, sweep={"seed": (0, 1, 2)}
+    )
+    assert np.mean(list(accuracies(shuffled).values())) == pytest.approx(1 / 3, abs=0.1)
+
+
+def test_the_audit_exposes_a_session_fingerprint(score, logs, tmp_path):
+    audit = score(logs, task="user", split="audit", model="nearest")
+    found = {name.partition("protocol ")[2]: value for name, value in accuracies(audit).items()}
+    assert min(found["random windows"], found["Leak-1"], found["capture held out"]) > 0.9
+    assert found["session held out"] < 0.65
+    assert audit.headline.protocol.split.by == "session"
+    assert "session fingerprint" in audit.findings[0]
+    assert sum(result.protocol.leaky for result in audit.results) == 4
+    assert "LEAKY" in write_report(audit, tmp_path).read_text()
+
+
+@pytest.mark.parametrize("model", ["default", "nearest", "logistic"])
+def test_nothing_is_fitted_on_the_test_side(score, logs, copy, model):
+    """Replacing other test captures with outliers must not move a capture's probabilities."""
+    for file in copy.glob("2_3_*.dat"):
+        file.write_bytes(slow_log(7, "shake", 7, int.from_bytes(file.name.encode())) * 2)
+    settings = {"task": "activity", "split": {"by": "session", "test": "02"}, "model": model}
+    usual, changed = (score(folder, epochs=2, **settings).headline for folder in (logs, copy))
+    kept = [usual.protocol.data.pool.captures[n].labels["user"] != "user3" for n in usual.captures]
+    before, after = usual.predictions.probabilities, changed.predictions.probabilities
+    assert np.allclose(before[kept], after[kept], atol=1e-5) and not np.array_equal(before, after)
+
+
+def test_a_copy_under_another_name_is_refused_even_in_a_sweep(score, copy):
+    shutil.copyfile(copy / "1_1_sway_1.dat", copy / "2_2_wave_1.dat")
+    with pytest.raises(LeakError, match=r"1_1_sway_1\.dat and .*2_2_wave_1\.dat are identical"):
+        score(copy, task="activity", model="nearest", sweep={"split": ("user", "session")})
+
+
+def test_bad_files_are_left_out_and_named(score, copy):
+    (copy / "1_1_sway_1.dat").unlink()
+    (copy / "1_1_wave_1.dat").write_bytes(b"not a log" * 50)
+    for name in ("1_2_sway_1.dat", "2_3_sway_1.dat"):
+        (copy / name).write_bytes(b"")
+    found = score(copy, task="activity", model="nearest")
+    assert sorted(found.problems) == ["1_1_sway_1", "1_1_wave_1", "1_2_sway_1", "2_3_sway_1"]
+    assert len(found.headline.captures) == 50
+
+
+def test_a_second_run_trains_nothing(score, logs, monkeypatch):
+    first = score(logs, task="activity", model="nearest", split="temporal", seeds=2)
+    monkeypatch.setattr(fold_jobs.Lesson, "learn", None)
+    assert accuracies(
+        score(logs, task="activity", model="nearest", split="temporal", seeds=2)
+    ) == accuracies(first)
+
+
+def test_joint_classes_collapse_to_activities_and_coarser(score, logs):
+    found = score(
+        logs, task="user+activity", split="user", sweep={"collapse": ("activity", "pace", None)}
+    )
+    assert [result.scores.classes for result in found.results] == [
+        ["shake", "sway", "wave"],
+        ["fast", "slow"],
+    ]
+    assert min(accuracies(found).values()) > 0.85
+    assert "Holding out a user" in found.failures["collapse all"]
+
+
+def test_labels_stay_text_in_the_report_and_tables(score, copy, tmp_path):
+    labels = copy / "labels.csv"
+    labels.write_text(labels.read_text().replace(",sway,", r",=<b>$\x$,"))
+    found = score(copy, task="activity", model="nearest", pairwise=True)
+    write_results(found, tmp_path)
+    assert len(found.results) == 3 and "=<b>" not in write_report(found, tmp_path).read_text()
+    assert ",=" not in (tmp_path / "predictions.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"task": None}, "Say what to recognise"),
+        ({"task": "activty"}, "Did you mean 'activity'"),
+        ({"model": "m6"}, "no model 'm6'"),
+        ({"input": "gait"}, "needs the rig"),
+        ({"input": "doppler", "model": "m1"}, "20 packets/s"),
+        ({"input": "csi"}, "cannot read the input 'csi'"),
+        ({"input": "fr3", "model": "nano"}, "made from fr3"),
+        ({"links": "acoustic"}, "no links called 'acoustic'"),
+        ({"collapse": "user"}, "has no single user"),
+        ({"split": "leak-1"}, "several windows"),
+        ({"adversary": "user"}, "is for networks"),
+        ({"where": {"activity": "sway"}}, "nothing to tell apart"),
+    ],
+)
+def test_refusals_name_the_way_out(score, logs, settings, message):
+    with pytest.raises(XgaitError, match=message):
+        score(logs, **{"task": "activity"} | settings)
+
+
+def test_results_never_go_inside_the_data(logs, place):
+    with pytest.raises(XgaitError, match="never changes"):
+        evaluate([logs], Experiment(task="user"), replace(place, out=logs / "out"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("sweep: {modle: [m1]}", "unknown key 'modle'. Did you mean 'model'"),
+        ("sweep: {share: [0.1, 2]}", "share: Input should be less"),
+        ("share: 0.4", "needs 'reserve: 0.4'"),
+        ("split: {by: path, train: [1]}", "needs 'test'"),
+        (f"sweep: {{seed: {[*range(40)]}, epochs: {[*range(1, 40)]}}}", "over the limit of 1000"),
+    ],
+)
+def test_a_faulty_experiment_is_refused_before_any_work(tmp_path, text, message):
+    (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(XgaitError, match=f"mine.yaml.*{message}"):
+        load_experiment(str(tmp_path / "mine.yaml"))
+
+
+@pytest.mark.parametrize("name", bundled(EXPERIMENTS))
+def test_every_bundled_experiment_runs(name, walks, radio, place, tmp_path):
+    experiment = load_experiment(name)
+    changes = {"model": "femto", "method": "default", "epochs": 1, "bins": 8}
+    experiment = experiment.changed(**changes)
+    found = evaluate([radio if name.startswith("fr3") else walks], experiment, place)
+    assert not found.failures and found.simulated
+    assert len(found.results) == (3 if experiment.pairwise else len(experiment.points()))
+    if name in ("fr3-cross-session", "fr3-pairwise"):
+        assert "simulated" in write_report(found, tmp_path).read_text()
+
+
+def test_folds_run_on_a_cluster(score, logs, place, tmp_path):
+    distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
+    settings = {"task": "activity", "model": "nearest", "split": "user"}
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, processes=False, **options
+    ) as cluster:
+        away = replace(place, out=tmp_path, scheduler=cluster.scheduler_address)
+        found = evaluate([logs], Experiment(**settings), away)
+    assert found.headline.scores == score(logs, **settings).headline.scores
+
+
+def test_folds_in_worker_processes_score_as_they_do_here(score, logs, place, tmp_path):
+    settings = {"task": "activity", "split": "user"}
+    here = score(logs, **settings)
+    shutil.copytree(place.out / "features/motion", tmp_path / "features/motion")
+    away = evaluate([logs], Experiment(**settings), replace(place, out=tmp_path, jobs=2))
+    assert away.headline.scores == here.headline.scores
+
+
+def test_the_audit_of_simulated_radio_data_has_the_studys_ordering(score, radio):
+    audit = score(radio, task="activity", split="audit", model="nearest")
+    found = {name.partition("protocol ")[2]: value for name, value in accuracies(audit).items()}
+    assert min(found["random windows"], found["Leak-1"]) > found["capture held out"] + 0.15
+    assert sum(sentence.endswith("That is leakage.") for sentence in audit.findings) == 2
+
+
+def test_real_activities_for_a_new_user_and_a_new_session(score, recordings):
+    found = score(recordings / "activities", task="activity", sweep={"split": ("user", "session")})
+    assert accuracies(found)["split user"] >= 0.78 and accuracies(found)["split session"] >= 0.65
+
+
+def test_real_user_identification_is_a_session_fingerprint(score, recordings):
+    splits = {"split": ("capture", "session")}
+    found = accuracies(score(recordings / "activities", task="user", model="nearest", sweep=splits))
+    assert found["split capture"] > 0.7 and found["split session"] < 0.35
+
+
+def test_a_damaged_record_costs_one_capture(score, radio, tmp_path):
+    study = shutil.copytree(radio, tmp_path / "study")
+    (record := study / "d1/user1/trials/user1-empty-1-d1.json").unlink()
+    record.write_text("{")
+    found = score(study, task="activity", model="nearest")
+    assert len(found.headline.captures) == 11
+    assert "not valid JSON" in found.problems["d1/user1-empty-1-d1"]
