@@ -17,7 +17,7 @@ from rigs import Rig
 
 
 @dataclass(frozen=True)
-class Rack:
+class DeviceSet:
     """What a coordinator records with."""
 
     clock: Clock
@@ -28,7 +28,7 @@ class Rack:
 
 
 @contextmanager
-def real_rack(rig: Rig, owner: str, spool: Path | None = None) -> Iterator[Rack]:
+def real_rack(rig: Rig, owner: str, spool: Path | None = None) -> Iterator[DeviceSet]:
     """Drivers on the real hardware: behind an agent where the rig names a host, else here.
 
     :param owner: Who is recording. An agent lends a device to one owner at a time.
@@ -46,4 +46,4 @@ def real_rack(rig: Rig, owner: str, spool: Path | None = None) -> Iterator[Rack]
                 links[spec.host] = AgentLink(AgentHost(spec.host).reach, coordinator_keys(), owner)
                 stack.callback(links[spec.host].close)
             devices.append((spec, RemoteDevice(spec, links[spec.host])))
-        yield Rack(clock, devices)
+        yield DeviceSet(clock, devices)

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from acquire.clocks.clock import Clock
-from acquire.coordinator.supervisor import BURST, Station, explain_failure, in_parallel
+from acquire.coordinator.supervisor import BURST, DeviceSupervisor, explain_failure, in_parallel
 from acquire.coordinator.take_recorder import Judge, stream_record
 from acquire.device import Capture
-from acquire.device_set import Rack
+from acquire.device_set import DeviceSet
 from rigs import Rig, XgaitError
 from sessions.names import TrialId
 from sessions.records import Finding, StreamRecord, TrialRecord, Verdict
@@ -52,9 +52,11 @@ class Diagnosis:
         )
 
 
-def check_rack(rig: Rig, rack: Rack, judge: Judge) -> list[Diagnosis]:
+def check_rack(rig: Rig, rack: DeviceSet, judge: Judge) -> list[Diagnosis]:
     """Open a rig's devices, examine them and close them again."""
-    stations = [Station(spec, device, rack.clock, lambda _: None) for spec, device in rack.devices]
+    stations = [
+        DeviceSupervisor(spec, device, rack.clock, lambda _: None) for spec, device in rack.devices
+    ]
     try:
         for station in stations:
             station.start()
@@ -62,16 +64,20 @@ def check_rack(rig: Rig, rack: Rack, judge: Judge) -> list[Diagnosis]:
         _await(stations, SETTLE_S, lambda station: station.state.health != "failing")
         return examine(rig, stations, rack.clock, judge)
     finally:
-        in_parallel(Station.close, stations)
+        in_parallel(DeviceSupervisor.close, stations)
 
 
-def _await(stations: Sequence[Station], seconds: float, test: Callable[[Station], bool]) -> None:
+def _await(
+    stations: Sequence[DeviceSupervisor], seconds: float, test: Callable[[DeviceSupervisor], bool]
+) -> None:
     deadline = time.monotonic() + seconds
     while not all(map(test, stations)) and time.monotonic() < deadline:
         time.sleep(0.05)
 
 
-def examine(rig: Rig, stations: Sequence[Station], clock: Clock, judge: Judge) -> list[Diagnosis]:
+def examine(
+    rig: Rig, stations: Sequence[DeviceSupervisor], clock: Clock, judge: Judge
+) -> list[Diagnosis]:
     """Record from every device that is ready, without a cue, and keep nothing of it.
 
     :param stations: started, and in no take.
@@ -108,7 +114,7 @@ def examine(rig: Rig, stations: Sequence[Station], clock: Clock, judge: Judge) -
 class _Patient:
     """One device on its way through the check-up. It drops out at its first failure."""
 
-    def __init__(self, station: Station, stage: staging.Stage) -> None:
+    def __init__(self, station: DeviceSupervisor, stage: staging.Stage) -> None:
         self.station, self._stage = station, stage
         self.diagnosis = Diagnosis(station.name, station.spec.required)
         self.stream = StreamRecord()

@@ -23,7 +23,7 @@ from sessions.plan import Plan
 from sim.offline import simulate_session
 from xgait_cli.progress import print_table
 from xgait_proc.learning.data.captures import find_captures, select
-from xgait_proc.learning.data.features import Workplace
+from xgait_proc.learning.data.features import RunContext
 from xgait_proc.learning.data.partition import windows_of
 from xgait_proc.learning.data.samples import Samples
 from xgait_proc.learning.evaluation.evaluate import Evaluation, evaluate
@@ -54,13 +54,13 @@ FR3_STUDY = Plan(
 )
 
 
-def simulated(rig: str, plan: Plan, place: Workplace) -> Path:
+def simulated(rig: str, plan: Plan, place: RunContext) -> Path:
     folder = place.out.parent / rig
     simulate_session(load_rig(rig), plan, folder, seed=SEED, jobs=place.jobs)
     return folder
 
 
-def show(name: str, folder: Path, place: Workplace, **settings: Any) -> Evaluation:
+def show(name: str, folder: Path, place: RunContext, **settings: Any) -> Evaluation:
     began = time.monotonic()
     found = evaluate([folder], Experiment(**settings), place)
     write_results(found, place.out / name)
@@ -72,7 +72,7 @@ def show(name: str, folder: Path, place: Workplace, **settings: Any) -> Evaluati
     return found
 
 
-def real(place: Workplace, given: argparse.Namespace) -> None:
+def real(place: RunContext, given: argparse.Namespace) -> None:
     for split in ("user", "session"):
         fresh = replace(place, out=place.out / split)  # so that each time includes the features
         show("activity", given.folder, fresh, task="activity", split=split, seeds=3)
@@ -81,7 +81,7 @@ def real(place: Workplace, given: argparse.Namespace) -> None:
     show("audit", given.folder, fresh, task="user", split="audit")
 
 
-def gait(place: Workplace, given: argparse.Namespace) -> None:
+def gait(place: RunContext, given: argparse.Namespace) -> None:
     folder = simulated("laboratory", LABORATORY, place)
     unseen_path = {"task": "user", "split": "cross-path"}
     own = show("default", folder, place, **unseen_path).headline.scores.accuracy
@@ -98,7 +98,7 @@ def gait(place: Workplace, given: argparse.Namespace) -> None:
     print(f"Error: default {1 - own:.1%}, best of the rest {error:.1%} ({name})")
 
 
-def enrol(place: Workplace, given: argparse.Namespace) -> None:
+def enrol(place: RunContext, given: argparse.Namespace) -> None:
     """Train on seven people, meet three strangers on an unseen path, then enrol those."""
     folder = simulated("laboratory", LABORATORY, place)
     known, strangers = tuple("1234567"), ("8", "9", "10")
@@ -121,7 +121,7 @@ def enrol(place: Workplace, given: argparse.Namespace) -> None:
         print(f"{case} (simulated): {dict(counts)}")
 
 
-def fr3(place: Workplace, given: argparse.Namespace) -> None:
+def fr3(place: RunContext, given: argparse.Namespace) -> None:
     folder = simulated("fr3-lab", FR3_STUDY, place)
     show("fr3-audit", folder, place, task="activity", split="audit")
     if given.models:
@@ -129,7 +129,7 @@ def fr3(place: Workplace, given: argparse.Namespace) -> None:
         show("fr3-networks", folder, place, task="activity", sweep=sweep)
 
 
-def memory(place: Workplace, given: argparse.Namespace) -> None:
+def memory(place: RunContext, given: argparse.Namespace) -> None:
     """22,000 trials of random features at full size. Their files are links to a few real ones."""
     rng, count = np.random.default_rng(0), 22_000
     index, targets = windows_of(np.arange(count), np.ones(count, int)), np.arange(count) % 27
@@ -163,4 +163,4 @@ if __name__ == "__main__":
     parser.add_argument("--minutes", type=float, default=8)
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
-    topics[arguments.topic](Workplace(arguments.work / "results", arguments.jobs), arguments)
+    topics[arguments.topic](RunContext(arguments.work / "results", arguments.jobs), arguments)

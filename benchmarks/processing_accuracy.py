@@ -10,10 +10,10 @@ import numpy as np
 from sessions.formats.truth import read_truth
 from sessions.plan import PlannedTrial
 from sessions.session import open_session
-from sim.rendering import Take
+from sim.rendering import RenderedTake
 from sim.world import World
 from xgait_proc.analysis import Analysis, make_tracker, read_spectrum
-from xgait_proc.batch.cache import TrialStore
+from xgait_proc.batch.cache import TrialCache
 from xgait_proc.batch.study import process_study
 from xgait_proc.batch.trial import Settings
 from xgait_proc.method import DEFAULT, PAPER
@@ -85,7 +85,7 @@ def robustness(rooms: dict[str, Path], seed: int) -> None:
         session, rows, pairs = open_session(folder), [], []
         world = World(session.rig, seed)
         for number, trial in enumerate(session):
-            take = Take(world, PlannedTrial(trial.id, trial.record.labels, None))
+            take = RenderedTake(world, PlannedTrial(trial.id, trial.record.labels, None))
             links, start = (
                 trial.rig.links(),
                 trial.rig.path(trial.id.path).start(trial.id.repetition),
@@ -161,7 +161,7 @@ def ablation(folders: dict[str, Path]) -> None:
     for folder in folders.values():
         errors = []
         for trial in open_session(folder):
-            store = TrialStore(None)  # so that spectra are shared where parameters allow
+            store = TrialCache(None)  # so that spectra are shared where parameters allow
             errors.append(
                 [
                     Analysis(trial, method=m, store=store).score().path_error

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from acquire.drivers.fr3.recording import Recording
+from acquire.drivers.fr3.recording import BurstWriter
 from acquire.drivers.fr3.sounder import PILOT_RMS, REPEATS, Sounder
 from acquire.drivers.fr3.sweep import Burst
 from rigs import load_rig
@@ -79,7 +79,7 @@ def speed(setup: Fr3Setup, seconds: int) -> tuple[float, float]:
     rng = np.random.default_rng(0)
     bands = [through_taps(setup, rng, band, snr_db=20)[0] for band in range(len(setup.bands))]
     with tempfile.TemporaryDirectory() as folder:
-        recording = Recording(setup, Sounder(setup), Path(folder, "data"), Path(folder))
+        recording = BurstWriter(setup, Sounder(setup), Path(folder, "data"), Path(folder))
         began = time.process_time()
         for first in range(0, round(seconds * setup.slots.rate), BATCH):
             slots = range(first, first + BATCH)

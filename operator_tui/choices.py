@@ -28,15 +28,15 @@ class Resumable:
 
 
 @dataclass
-class Choices:
+class StartChoices:
     rigs: dict[str, Rig] = field(default_factory=dict)
     plans: list[Path] = field(default_factory=list)
     sessions: list[Resumable] = field(default_factory=list)
 
 
-def find_choices(folder: Path) -> Choices:
+def find_choices(folder: Path) -> StartChoices:
     """Files that are neither rigs nor plans are passed over. The latest session comes first."""
-    choices, files = Choices(), []
+    choices, files = StartChoices(), []
     for place, names in itertools.islice(_folders(folder), MAX_FOLDERS):
         if layout.SESSION_FILE in names:
             with suppress(XgaitError, OSError):

@@ -18,7 +18,7 @@ from sessions.session import open_session
 from sessions.storage import staging
 from sessions.storage.staging import Stage
 from sessions.storage.writer import SessionWriter
-from sim.rendering import Take
+from sim.rendering import RenderedTake
 from sim.world import World
 from xgait_proc.batch.parallel import map_items
 
@@ -27,7 +27,7 @@ TAG = "offline-"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SimulationOutcome:
     rendered: int
     already_there: int
     simulated_s: float
@@ -42,7 +42,7 @@ def simulate_session(
     jobs: int | None = None,
     clocks: bool = True,
     progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Outcome:
+) -> SimulationOutcome:
     """Render the trials of a plan that `out` lacks. The files do not depend on `jobs`.
 
     :param seed: default 0, or the one that the session began with.
@@ -71,7 +71,7 @@ def simulate_session(
             for stage in session.stages():
                 if TAG in stage.take:
                     session.discard(stage)
-    return Outcome(len(todo), plan.size - len(todo), seconds)
+    return SimulationOutcome(len(todo), plan.size - len(todo), seconds)
 
 
 @lru_cache(1)
@@ -85,7 +85,7 @@ def _render(
     rig_json: str, seed: int, clocks: bool, work: tuple[PlannedTrial, Stage]
 ) -> TrialRecord:
     planned, stage = work
-    take = Take(_world(rig_json, seed), planned)
+    take = RenderedTake(_world(rig_json, seed), planned)
     streams = take.write(stage, clocks=clocks)
     return TrialRecord(
         trial=str(planned.id),

@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 import soundfile
 
-from acquire.drivers.fr3.recording import Recording
+from acquire.drivers.fr3.recording import BurstWriter
 from acquire.drivers.fr3.sounder import LEAD, Sounder
 from acquire.drivers.fr3.sweep import Burst
 from rigs import XgaitError
@@ -20,7 +20,7 @@ from sessions.plan import PlannedTrial
 from sessions.records import StreamRecord, Timing
 from sessions.storage.staging import Stage
 from sim.hardware.frontends import FrontEnds
-from sim.hardware.intel5300 import Intel5300, Packets
+from sim.hardware.intel5300 import Intel5300, SimulatedPackets
 from sim.hardware.soundcard import SoundCard
 from sim.hardware.x310_streams import Flight
 from sim.physics.phasors import phasors
@@ -43,7 +43,7 @@ class Window:
     stop: float
 
 
-class Take:
+class RenderedTake:
     """A planned trial played out in a world. Each device starts and stops at its own moment."""
 
     def __init__(self, world: World, planned: PlannedTrial) -> None:
@@ -103,7 +103,7 @@ class Take:
                 np.save(stage.path(layout.truth_times_file(self.trial)), times)
         return streams
 
-    def _packets(self, device: str) -> Iterator[Packets]:
+    def _packets(self, device: str) -> Iterator[SimulatedPackets]:
         card, window = Intel5300(self.world, device.partition("/")[2]), self.window(device)
         for start, stop in pairwise([*np.arange(window.start, window.stop, BLOCK_S), window.stop]):
             yield card.receive(start, stop)
@@ -154,7 +154,7 @@ class Take:
         ]
         sounded = np.flatnonzero(plan.is_sounded(slots))
         with tempfile.TemporaryDirectory() as scratch:
-            recording = Recording(setup, sounder, stem, Path(scratch))
+            recording = BurstWriter(setup, sounder, stem, Path(scratch))
             for batch in np.array_split(sounded, len(sounded) // RADIO_BATCH + 1):
                 bursts: list[Burst] = []
                 for band in np.unique(bands := plan.band(slots[batch])).tolist():

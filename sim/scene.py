@@ -12,7 +12,7 @@ from sim.physics.surroundings import focus, node_positions
 from sim.seeds import generator
 from sim.walker.body import facing, leftwards, place_joints, segment_radii
 from sim.walker.person import draw_person
-from sim.walker.poses import Pose, Restlessness
+from sim.walker.poses import Restlessness, StationaryPose
 from sim.walker.stride import Walk
 
 Mistake = Literal["wrong_path", "wrong_direction", "no_walk", "stops_short", "intruder"]
@@ -53,7 +53,7 @@ class Scene:
         kind = "walk" if cue.mistake == "intruder" else kind
         self.occupied = kind != "empty"
         self._restlessness = Restlessness(self.person, self._rng, seated=kind == "sit")
-        self._motion: Walk | Pose
+        self._motion: Walk | StationaryPose
         if trial.activity:
             self.duration_s = cue.duration_s or ACTIVITY_DURATION_S
             self._motion = self._activity(trial.activity, kind, cue.mistake)
@@ -75,7 +75,7 @@ class Scene:
         """The point under the pelvis, (time, xy): the truth that tracks are scored against."""
         return self.joints(times)[:, 0, :2]
 
-    def _path(self, mistake: Mistake | None) -> Walk | Pose:
+    def _path(self, mistake: Mistake | None) -> Walk | StationaryPose:
         rig, repetition = self._rig, self.trial.repetition
         route = rig.path(int(self.trial.task)).route(repetition + (mistake == "wrong_direction"))
         if (length := length_of(route)) > MAX_PATH_M:
@@ -85,7 +85,7 @@ class Scene:
             )
         if mistake == "no_walk":
             dx, dy = route[1] - route[0]
-            return Pose(self.person, route[0], np.arctan2(dy, dx))
+            return StationaryPose(self.person, route[0], np.arctan2(dy, dx))
         if mistake == "stops_short":
             middle = len(route) // 2
             route = np.vstack([route[:middle], (route[middle - 1] + route[middle]) / 2])
@@ -98,7 +98,7 @@ class Scene:
             route = others[self._rng.integers(len(others))] if others else turned
         return Walk(self.person, route, self._rng.uniform(0.3, 0.7), self._rng)
 
-    def _activity(self, name: str, kind: str, mistake: Mistake | None) -> Walk | Pose:
+    def _activity(self, name: str, kind: str, mistake: Mistake | None) -> Walk | StationaryPose:
         rig, rng = self._rig, self._rng
         # Unmarked activities whose names end alike, such as sit_door and stand_door, share a spot.
         place = name.rpartition("_")[2] if "_" in name else None
@@ -112,7 +112,7 @@ class Scene:
         if kind != "walk" or mistake == "no_walk":
             gesture = name if kind == "gesture" else None
             phase = rng.uniform(0, np.pi)
-            return Pose(
+            return StationaryPose(
                 self.person, spot, heading, seated=kind == "sit", gesture=gesture, phase=phase
             )
         long, short = PACING_HALF_AXES_M

@@ -11,7 +11,7 @@ from sim.physics.channel import Channel, FixedPaths, fixed_paths
 from sim.physics.echoes import Legs, Scatterers, legs
 from sim.physics.ports import LinkPhysics, link_physics
 from sim.physics.propagation import Sources
-from sim.physics.surroundings import Surroundings, places
+from sim.physics.surroundings import RoomSurfaces, places
 from sim.scene import Cue, Scene
 from sim.seeds import generator
 
@@ -41,7 +41,7 @@ class World:
         nodes = 4 * len(rig.links()) + 32
         self.physics = lru_cache(None)(self._physics)
         self._scenes = lru_cache(4)(lambda cue: Scene(rig, seed, Cue.model_validate_json(cue)))
-        self._rooms = lru_cache(8)(partial(Surroundings, rig))
+        self._rooms = lru_cache(8)(partial(RoomSurfaces, rig))
         self._bodies = lru_cache(4)(lambda scene: Scatterers(scene, seed))
         self._sources = lru_cache(nodes)(self._build_sources)
         self._paths = lru_cache(nodes)(self._build_paths)

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from acquire.coordinator.coordinator import Coordinator
 from acquire.coordinator.events import Event, State
 from acquire.coordinator.unattended import Unattended
-from acquire.device_set import Rack, real_rack
+from acquire.device_set import DeviceSet, real_rack
 from acquire.kinds import rig_specs
 from rigs import Rig, load_rig
 from rigs.loading import rig_file
@@ -21,7 +21,7 @@ from sim.live.launcher import SimulatedRig
 
 
 @contextmanager
-def open_rack(rig: Rig, folder: Path, sim: bool, owner: str = "doctor") -> Iterator[Rack]:
+def open_rack(rig: Rig, folder: Path, sim: bool, owner: str = "doctor") -> Iterator[DeviceSet]:
     """A rig's devices, built and not opened. Simulated hosts keep their disks under `folder`."""
     with ExitStack() as stack:
         if sim:

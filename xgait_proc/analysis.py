@@ -13,7 +13,7 @@ from sessions.formats.sigmf import DATA, read_fr3
 from sessions.formats.truth import read_truth
 from sessions.formats.wav import read_wav
 from sessions.session import Trial
-from xgait_proc.batch.cache import TrialStore, file_state, make_key
+from xgait_proc.batch.cache import TrialCache, file_state, make_key
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.features.gait import Gait, measure_gait
 from xgait_proc.features.ppvp import ppvp
@@ -22,7 +22,7 @@ from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum
 from xgait_proc.modalities.fr3.spectrum import radio_spectrum
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
 from xgait_proc.tracking.default.tracker import SmoothingTracker
-from xgait_proc.tracking.paper_tracker import RidgeTracker
+from xgait_proc.tracking.paper_tracker import PaperTracker
 from xgait_proc.tracking.scoring import Score, score_track
 from xgait_proc.tracking.track import Track, Tracker
 
@@ -73,7 +73,7 @@ def make_tracker(
     spectra: Sequence[LinkSpectrum], start: Sequence[float], method: Method = DEFAULT
 ) -> Tracker:
     if method.tracker == "ridge":
-        return RidgeTracker(spectra, start)
+        return PaperTracker(spectra, start)
     return SmoothingTracker(spectra, start, method.tracker)
 
 
@@ -98,11 +98,11 @@ class Analysis:
         *,
         method: str | Method = DEFAULT,
         links: str = "all",
-        store: TrialStore | None = None,
+        store: TrialCache | None = None,
     ) -> None:
         self.trial, self.method = trial, find_method(method)
         self._links = select_links(trial.rig.links(), links)
-        self._store = store or TrialStore(None)
+        self._store = store or TrialCache(None)
         self._keys = {link: self._spectrum_key(link) for link in self._links}
 
     @cached_property

@@ -1,7 +1,7 @@
 """The commands that change the agenda or add to the session, and leave the devices alone."""
 
 from acquire.coordinator import commands
-from acquire.coordinator.trial_queue import Agenda
+from acquire.coordinator.trial_queue import TrialQueue
 from rigs import XgaitError, dump_model
 from sessions import layout
 from sessions.names import TrialId
@@ -11,10 +11,10 @@ from sessions.storage.history import TakeSummary
 from sessions.storage.writer import SessionWriter
 
 
-class Desk:
+class Bookkeeping:
     """Carries out bookkeeping commands and says what it did. Refusals are `XgaitError`s."""
 
-    def __init__(self, session: SessionWriter, agenda: Agenda) -> None:
+    def __init__(self, session: SessionWriter, agenda: TrialQueue) -> None:
         self.participants = dict(read_participants(session.folder).users)
         self._session, self._agenda = session, agenda
 

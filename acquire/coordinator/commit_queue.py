@@ -4,22 +4,22 @@ import time
 from collections.abc import Callable
 
 from acquire.coordinator.events import Event, TakeJudged
-from acquire.coordinator.take_recorder import Recorder, Take
-from acquire.coordinator.trial_queue import Agenda
+from acquire.coordinator.take_recorder import ActiveTake, TakeRecorder
+from acquire.coordinator.trial_queue import TrialQueue
 from sessions.storage import staging
 from sessions.storage.writer import SessionWriter
 
 RETRY_S = 1.0
 
 
-class Filing:
+class CommitQueue:
     """While `waiting` holds a take, no other may start."""
 
     def __init__(
         self,
         session: SessionWriter,
-        recorder: Recorder,
-        agenda: Agenda,
+        recorder: TakeRecorder,
+        agenda: TrialQueue,
         emit: Callable[[Event], None],
     ) -> None:
         self.waiting = recorder.unfinished()
@@ -37,7 +37,7 @@ class Filing:
         cause = error.strerror or error
         return f"Cannot write to {self._session.folder}: {cause}. Make room on that disk."
 
-    def file(self, take: Take) -> TakeJudged | None:
+    def file(self, take: ActiveTake) -> TakeJudged | None:
         """Collect and judge a take. If our own disk fails it waits, safe on the nodes."""
         trial = staging.trial_of(take.draft)
         try:

@@ -8,9 +8,9 @@ from datetime import date
 from typing import Any, Self
 
 from acquire.coordinator import commands, preflight
-from acquire.coordinator.bookkeeping import Desk
+from acquire.coordinator.bookkeeping import Bookkeeping
 from acquire.coordinator.commands import Command
-from acquire.coordinator.commit_queue import Filing
+from acquire.coordinator.commit_queue import CommitQueue
 from acquire.coordinator.events import (
     DeviceState,
     Event,
@@ -21,12 +21,12 @@ from acquire.coordinator.events import (
     State,
 )
 from acquire.coordinator.pacing import DetectorFactory, Pacing, expected_duration, take_limit
-from acquire.coordinator.spool_sync import Sweeper
-from acquire.coordinator.supervisor import Station, in_parallel
-from acquire.coordinator.take_recorder import Judge, Recorder, Take, interruption
-from acquire.coordinator.trial_queue import Agenda, Standing
-from acquire.coordinator.walk_detection import Lookout
-from acquire.device_set import Rack
+from acquire.coordinator.spool_sync import SpoolSync
+from acquire.coordinator.supervisor import DeviceSupervisor, in_parallel
+from acquire.coordinator.take_recorder import ActiveTake, Judge, TakeRecorder, interruption
+from acquire.coordinator.trial_queue import Standing, TrialQueue
+from acquire.coordinator.walk_detection import WalkDetection
+from acquire.device_set import DeviceSet
 from acquire.doctor import examine
 from rigs import Rig, XgaitError, suggest
 from sessions.people.notes import Participant, Visit, read_visits
@@ -54,7 +54,7 @@ class Coordinator:
         session: SessionWriter,
         rig: Rig,
         plan: Plan,
-        rack: Rack,
+        rack: DeviceSet,
         judge: Judge,
         detector: DetectorFactory | None = None,
         listeners: Sequence[Callable[[Event], None]] = (),
@@ -68,17 +68,19 @@ class Coordinator:
         self._device_judge = device_judge or judge
         self._listeners = [*rack.listeners, *listeners]
         self._inbox: queue.SimpleQueue[tuple[Any, float]] = queue.SimpleQueue()
-        self._agenda = Agenda(plan, rig, read_history(self.folder), read_visits(self.folder))
-        self._desk = Desk(session, self._agenda)
+        self._agenda = TrialQueue(plan, rig, read_history(self.folder), read_visits(self.folder))
+        self._desk = Bookkeeping(session, self._agenda)
         at_once = rack.simulator is not None
         self._pacing = Pacing(self._agenda, self.clock.now(), in_place_at_once=at_once)
-        self._stations = [Station(*each, self.clock, self._hear) for each in rack.devices]
+        self._stations = [DeviceSupervisor(*each, self.clock, self._hear) for each in rack.devices]
         self._health = {station.name: station.state.health for station in self._stations}
-        self._recorder = Recorder(session, self._stations, self.clock, judge, self._emit)
-        self._sweeper = Sweeper(session, self._stations, self._agenda.takes, self._emit, self._post)
-        self._filing = Filing(session, self._recorder, self._agenda, self._emit)
-        self._take: Take | None = None
-        self._lookout: Lookout | None = None
+        self._recorder = TakeRecorder(session, self._stations, self.clock, judge, self._emit)
+        self._sweeper = SpoolSync(
+            session, self._stations, self._agenda.takes, self._emit, self._post
+        )
+        self._filing = CommitQueue(session, self._recorder, self._agenda, self._emit)
+        self._take: ActiveTake | None = None
+        self._lookout: WalkDetection | None = None
         self._paused = self._practice = self._hands_free = self._quitting = False
         self._failure: str | None = None
         self._idle_since = self.clock.now()
@@ -157,7 +159,7 @@ class Coordinator:
             self._crash = error
         finally:
             self._sweeper.close()
-            in_parallel(Station.close, self._stations)
+            in_parallel(DeviceSupervisor.close, self._stations)
             self._recorder.close()
             self._show(replace(self.state, phase="closed", message=str(self._crash or "")))
 
@@ -354,12 +356,12 @@ class Coordinator:
             self._fail(judged.verdict.reason if judged else str(self._filing.obstacle))
         self._idle_since = self.clock.now()
 
-    def _follow(self, take: Take, trial: PlannedTrial) -> bool | None:
+    def _follow(self, take: ActiveTake, trial: PlannedTrial) -> bool | None:
         """Record until the take ends, and say whether the walker has changed ends."""
         cue, self._take = take.cue or 0.0, take
         if self._make_detector and trial.id.path and (self._live or not trial.duration_s):
             watcher = self._make_detector(self.rig, trial.id)
-            self._lookout = Lookout(watcher, cue, self.clock, self._detector_changed)
+            self._lookout = WalkDetection(watcher, cue, self.clock, self._detector_changed)
         self._preview(self._lookout is not None)
         message = preflight.describe(self._agenda, trial)
         while self._take:
@@ -390,7 +392,7 @@ class Coordinator:
             return None
         return detector is None or detector.began is not None
 
-    def _end(self, take: Take, moment: float, cause: str | None = None) -> None:
+    def _end(self, take: ActiveTake, moment: float, cause: str | None = None) -> None:
         self._take = None
         self._show(replace(self.state, phase="checking", message="Checking.", until=None))
         if cause:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from acquire.coordinator.trial_queue import WALKING_SPEED, Agenda
+from acquire.coordinator.trial_queue import WALKING_SPEED, TrialQueue
 from rigs import Rig
 from sessions.live import WalkDetector
 from sessions.names import TrialId
@@ -44,7 +44,7 @@ def take_limit(
 class Pacing:
     """What the plan asks to happen between takes. Times are on the coordinator's clock."""
 
-    def __init__(self, agenda: Agenda, now: float, *, in_place_at_once: bool) -> None:
+    def __init__(self, agenda: TrialQueue, now: float, *, in_place_at_once: bool) -> None:
         self.previous: PlannedTrial | None = None
         self.break_until = -math.inf
         self._agenda, self._plan, self._at_once = agenda, agenda.plan, in_place_at_once

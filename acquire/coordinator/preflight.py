@@ -4,12 +4,12 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from acquire.coordinator.supervisor import RESERVE_BYTES, RESERVE_S, Station
-from acquire.coordinator.trial_queue import Agenda
+from acquire.coordinator.supervisor import RESERVE_BYTES, RESERVE_S, DeviceSupervisor
+from acquire.coordinator.trial_queue import TrialQueue
 from sessions.plan import PlannedTrial
 
 
-def device_problems(stations: Sequence[Station]) -> str | None:
+def device_problems(stations: Sequence[DeviceSupervisor]) -> str | None:
     """One line for each required device that is not ready. Optional ones get one try."""
     lines, opening = [], []
     for station in stations:
@@ -23,7 +23,7 @@ def device_problems(stations: Sequence[Station]) -> str | None:
     return "\n".join(lines + ([f"Starting {', '.join(opening)}."] if opening else [])) or None
 
 
-def disk_shortage(folder: Path, stations: Sequence[Station], seconds: float) -> str | None:
+def disk_shortage(folder: Path, stations: Sequence[DeviceSupervisor], seconds: float) -> str | None:
     """Why this much recording would not fit."""
     rate = sum(station.spec.bytes_per_second for station in stations)
     needed, free = RESERVE_BYTES + rate * max(seconds, RESERVE_S), shutil.disk_usage(folder).free
@@ -32,7 +32,7 @@ def disk_shortage(folder: Path, stations: Sequence[Station], seconds: float) -> 
     return f"{folder} has {free / 1e6:.0f} MB free and needs {needed / 1e6:.0f} MB. Make room."
 
 
-def awaits_first_clip(agenda: Agenda, stations: Sequence[Station], user: int) -> bool:
+def awaits_first_clip(agenda: TrialQueue, stations: Sequence[DeviceSupervisor], user: int) -> bool:
     """Whether a working device still has every one of this participant's late files."""
     pending = [take.pending for take in agenda.accepted.values() if take.trial.user == user]
     return any(
@@ -41,12 +41,12 @@ def awaits_first_clip(agenda: Agenda, stations: Sequence[Station], user: int) ->
     )
 
 
-def instruction(agenda: Agenda, trial: PlannedTrial) -> str:
+def instruction(agenda: TrialQueue, trial: PlannedTrial) -> str:
     back = "Walk back to the start first. " if agenda.must_walk_back(trial) else ""
     return back + describe(agenda, trial)
 
 
-def describe(agenda: Agenda, trial: PlannedTrial) -> str:
+def describe(agenda: TrialQueue, trial: PlannedTrial) -> str:
     """Who does what, from where."""
     name, layout = trial.id, trial.labels.get("layout")
     where = f" (layout {layout})" if layout else ""

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 from acquire.coordinator.events import Event, Logged
-from acquire.coordinator.supervisor import Station
+from acquire.coordinator.supervisor import DeviceSupervisor
 from acquire.coordinator.take_recorder import is_practice, stream_record
 from acquire.device import Capture, explain_failure
 from sessions import layout
@@ -21,13 +21,13 @@ from sessions.storage.writer import SessionWriter
 RETRY_S = 1.0
 
 
-class Sweeper:
+class SpoolSync:
     """Works on a thread of its own."""
 
     def __init__(
         self,
         session: SessionWriter,
-        stations: Sequence[Station],
+        stations: Sequence[DeviceSupervisor],
         takes: Mapping[str, TakeSummary],
         emit: Callable[[Event], None],
         changed: Callable[[TakeSummary | None], None],
@@ -68,7 +68,7 @@ class Sweeper:
         self._wake.set()
         self._thread.join()
 
-    def is_clear(self, station: Station) -> bool:
+    def is_clear(self, station: DeviceSupervisor) -> bool:
         is_listed = self._listed.get(station.name) == (self._requests, station.openings)
         return is_listed and not self._backlog[station.name]
 
@@ -103,7 +103,7 @@ class Sweeper:
         self._copied = requests
         return requests != before
 
-    def _sweep(self, station: Station) -> bool:
+    def _sweep(self, station: DeviceSupervisor) -> bool:
         if not station.is_open or self.is_clear(station) or self._must_wait(station):
             return False
         name, version = station.name, (self._requests, station.openings)
@@ -123,13 +123,13 @@ class Sweeper:
                 break  # the other devices have their turn
         return True
 
-    def _must_wait(self, station: Station) -> bool:
+    def _must_wait(self, station: DeviceSupervisor) -> bool:
         return station.name in self._slow and not self.quiet
 
     def _is_unwanted(self, take: str) -> bool:
         return is_practice(take) or take in self._withdrawn
 
-    def _list(self, station: Station) -> list[str]:
+    def _list(self, station: DeviceSupervisor) -> list[str]:
         takes = dict(self._takes)
         with station.lock:
             held = station.device.held()
@@ -146,7 +146,7 @@ class Sweeper:
             seen[takes[take].trial.user] += 1
         return sorted(rank, key=rank.__getitem__) + unwanted
 
-    def _clear(self, station: Station, take: str) -> bool:
+    def _clear(self, station: DeviceSupervisor, take: str) -> bool:
         """One step of the work on a take. True once the node no longer holds it."""
         device, key = station.device, (station.name, take)
         if key not in self._stored:
@@ -168,7 +168,7 @@ class Sweeper:
         self._stored.remove(key)
         return True
 
-    def _store(self, station: Station, take: TakeSummary, capture: Capture) -> bool:
+    def _store(self, station: DeviceSupervisor, take: TakeSummary, capture: Capture) -> bool:
         """Put in the session what it lacks of a capture. False if the take's record has gone."""
         session, name = self._session, station.name
         if not (current := session.summary(take.trial, take.take)):

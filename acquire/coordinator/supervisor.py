@@ -46,7 +46,7 @@ def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> li
         return list(pool.map(function, items))
 
 
-class Station:
+class DeviceSupervisor:
     """Keeps a device open on a thread of its own."""
 
     def __init__(

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from acquire.clocks.clock import Clock
 from acquire.coordinator.events import Event, TakeAnnounced, TakeJudged
-from acquire.coordinator.supervisor import Station, in_parallel
+from acquire.coordinator.supervisor import DeviceSupervisor, in_parallel
 from acquire.device import Capture, Cue, DeviceError
 from sessions import layout
 from sessions.plan import PlannedTrial
@@ -39,7 +39,7 @@ _DRAFT = "take.json"
 
 
 @dataclass
-class Take:
+class ActiveTake:
     """A take that has not been accepted or rejected yet."""
 
     stage: Stage
@@ -68,13 +68,13 @@ def is_practice(take: str) -> bool:
     return PRACTICE in take
 
 
-class Recorder:
+class TakeRecorder:
     """Runs the steps of a take on all devices at once."""
 
     def __init__(
         self,
         session: SessionWriter,
-        stations: Sequence[Station],
+        stations: Sequence[DeviceSupervisor],
         clock: Clock,
         judge: Judge,
         emit: Callable[[Event], None],
@@ -84,19 +84,19 @@ class Recorder:
         self._rigs = RigVersions(session.folder / layout.RIG_FILE)
         self._last_practice: Stage | None = None
 
-    def unfinished(self) -> list[Take]:
+    def unfinished(self) -> list[ActiveTake]:
         """The takes that an earlier run left behind."""
         takes = []
         for stage in self._session.stages():
             if is_practice(stage.take) or not (stage.folder / _DRAFT).exists():
                 self._session.discard(stage)
                 continue
-            takes.append(take := Take(stage, read_record(stage.folder / _DRAFT)))
+            takes.append(take := ActiveTake(stage, read_record(stage.folder / _DRAFT)))
             if not take.draft.duration_s:
                 take.revise(interruption("xgait ended before the take did."))
         return takes
 
-    def prepare(self, trial: PlannedTrial, *, practice: bool) -> Take:
+    def prepare(self, trial: PlannedTrial, *, practice: bool) -> ActiveTake:
         """Put a take on disk, so that nothing a device records is ever unaccounted for."""
         ready = [station for station in self._stations.values() if station.ready]
         draft = TrialRecord(
@@ -109,7 +109,7 @@ class Recorder:
             calibration_version=self._session.calibration_version,
             streams={station.name: StreamRecord() for station in ready},
         )
-        take = Take(self._session.stage(PRACTICE if practice else ""), draft)
+        take = ActiveTake(self._session.stage(PRACTICE if practice else ""), draft)
         for station in self._stations.values():
             if station not in ready:
                 problem = station.state.status.problem or "It was not ready."
@@ -121,11 +121,11 @@ class Recorder:
             raise
         return take
 
-    def arm(self, take: Take, trial: PlannedTrial, attempt: int) -> bool:
+    def arm(self, take: ActiveTake, trial: PlannedTrial, attempt: int) -> bool:
         """Arm every device, and cue the walker if all the required ones are delivering."""
         self._emit(TakeAnnounced(take.stage.take, trial, attempt))
 
-        def arm_one(station: Station) -> Finding | None:
+        def arm_one(station: DeviceSupervisor) -> Finding | None:
             with station.lock:
                 station.in_take = True
                 station.tracker.hold(self._clock.now())
@@ -152,7 +152,7 @@ class Recorder:
         for station in self._stations.values():
             station.cue(cue, due)
 
-    def stop(self, take: Take, end: float) -> None:
+    def stop(self, take: ActiveTake, end: float) -> None:
         """Fix the take's end. From here on a crash no longer costs the walk."""
         if take.cue is None:
             return
@@ -163,7 +163,7 @@ class Recorder:
         with suppress(OSError):  # a full disk must not keep the devices running
             take.save()
 
-    def settle(self, take: Take) -> TakeJudged:
+    def settle(self, take: ActiveTake) -> TakeJudged:
         """Collect, judge and file a take. After an `OSError` it can be tried again."""
         try:
             results = in_parallel(lambda name: self._collect(take, name), take.draft.streams)
@@ -200,10 +200,10 @@ class Recorder:
         if self._last_practice:
             self._session.discard(self._last_practice)
 
-    def _taking_part(self, take: Take) -> list[Station]:
+    def _taking_part(self, take: ActiveTake) -> list[DeviceSupervisor]:
         return [self._stations[name] for name in take.draft.streams]
 
-    def _fit(self, take: Take, station: Station) -> ClockFit | None:
+    def _fit(self, take: ActiveTake, station: DeviceSupervisor) -> ClockFit | None:
         """None if the host's clock has jumped since arming."""
         if take.cue is None or take.end is None:
             return take.draft.streams[station.name].clock
@@ -212,7 +212,7 @@ class Recorder:
         return station.tracker.fit(take.cue, take.end)
 
     def _collect(
-        self, take: Take, name: str
+        self, take: ActiveTake, name: str
     ) -> tuple[StreamRecord, tuple[FileEntry, ...], list[Finding]]:
         def failure(check: str, message: str, remedy: str | None = None) -> Finding:
             return Finding(check=check, device=name, message=message, remedy=remedy)
@@ -245,7 +245,7 @@ class Recorder:
         return stream, files, findings
 
     def _opinion(
-        self, take: Take, record: TrialRecord, files: dict[str, tuple[FileEntry, ...]]
+        self, take: ActiveTake, record: TrialRecord, files: dict[str, tuple[FileEntry, ...]]
     ) -> Verdict:
         (draft := take.stage.folder / f".{_DRAFT}").write_text(record.model_dump_json(), "utf-8")
         try:
@@ -264,7 +264,7 @@ class Recorder:
         )
 
     def _file(
-        self, take: Take, record: TrialRecord, kind: Literal["failed", "interrupted"]
+        self, take: ActiveTake, record: TrialRecord, kind: Literal["failed", "interrupted"]
     ) -> tuple[Literal["accepted", "failed", "interrupted", "practice"], Path]:
         verdict = record.verdict or Verdict()
         if is_practice(take.stage.take):

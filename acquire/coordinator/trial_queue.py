@@ -21,7 +21,7 @@ WALKING_SPEED = 1.0
 ACTIVITY_TRANSITION_S = 10.0
 
 
-class Agenda:
+class TrialQueue:
     """Pure bookkeeping. The coordinator's thread changes it; any thread may read it."""
 
     def __init__(self, plan: Plan, rig: Rig, history: Iterable[TakeSummary], visits: Visits):

@@ -15,7 +15,7 @@ PERIOD_S = 0.15
 JOIN_WITHIN_S = 0.02
 
 
-class Lookout:
+class WalkDetection:
     """Feeds the detector whatever has gathered in one piece, so a busy machine does less work
     and does not fall ever further behind.
 

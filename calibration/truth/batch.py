@@ -56,7 +56,7 @@ class TrialOutcome:
 
 
 @dataclass
-class Outcome:
+class TruthOutcome:
     kept: int = 0
     """Trials that had their truth already."""
     trials: list[TrialOutcome] = field(default_factory=list)
@@ -91,9 +91,9 @@ def make_truth(
     trials: Iterable[Trial],
     options: Options,
     progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Outcome:
+) -> TruthOutcome:
     """Attach truth to each trial that has a clip. One bad clip does not stop the others."""
-    outcome = Outcome()
+    outcome = TruthOutcome()
     filmed = [trial for trial in trials if "video" in trial.files and not _is_empty(trial)]
     if not filmed:
         raise XgaitError(

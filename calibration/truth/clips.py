@@ -22,7 +22,7 @@ from calibration.survey.camera_shift import relocate, same_view
 from calibration.truth.background import clip_background
 from calibration.truth.floor import Floor, Footing
 from calibration.truth.keypoints import PoseNetwork
-from calibration.truth.silhouettes import Person, find_people
+from calibration.truth.silhouettes import DetectedPerson, find_people
 from calibration.truth.trajectory import Trajectory, follow
 from rigs import Rig, XgaitError
 from sessions.formats.calibration import Calibration
@@ -32,7 +32,7 @@ STILLS = 6
 MAX_FRAMES = 110_000
 """An hour at 30 frames a second. A few hundred bytes are kept for each."""
 
-Finder = Callable[[np.ndarray], list[Person]]
+Finder = Callable[[np.ndarray], list[DetectedPerson]]
 
 
 class Calibrations:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from calibration.camera import Camera
-from calibration.truth.silhouettes import Person
+from calibration.truth.silhouettes import DetectedPerson
 from rigs import Rig
 from rigs.design.obstacles import hidden, obstacles_of
 from rigs.geometry.spots import walking_area
@@ -45,7 +45,7 @@ class Floor:
         self._area = cv2.convexHull(np.vstack([walking_area(rig), *spots]).astype(np.float32))
         self._obstacles = obstacles_of(rig.room)[1:]
 
-    def locate(self, person: Person) -> Footing | None:
+    def locate(self, person: DetectedPerson) -> Footing | None:
         """None for anything that is not a person's height, or is outside the area."""
         camera, (left, top, right, bottom) = self.camera, person.box
         eye = camera.position

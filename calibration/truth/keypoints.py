@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from calibration.truth.silhouettes import Person
+from calibration.truth.silhouettes import DetectedPerson
 from rigs import XgaitError
 
 INPUT_PX = 640
@@ -39,7 +39,7 @@ class PoseNetwork:
                 f"{_EXPORT}"
             )
 
-    def find_people(self, frame: np.ndarray) -> list[Person]:
+    def find_people(self, frame: np.ndarray) -> list[DetectedPerson]:
         """Those whose hips and at least one ankle show."""
         size = np.array(frame.shape[1::-1])
         fitted = (size * INPUT_PX / size.max()).round().astype(int)
@@ -61,7 +61,9 @@ class PoseNetwork:
             if len(ankles) and len(hips):
                 x, y, width, height = boxes[i].round().astype(int).tolist()
                 box = (x, y, x + width, y + height)
-                people.append(Person(box, ankles, hips.mean(0)[None], np.zeros(1), ankles=True))
+                people.append(
+                    DetectedPerson(box, ankles, hips.mean(0)[None], np.zeros(1), ankles=True)
+                )
         return people
 
     def _run(self, square: np.ndarray) -> np.ndarray:

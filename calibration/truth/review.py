@@ -11,7 +11,7 @@ from calibration.camera import on_floor
 from calibration.overlay import CYAN, GREEN, RED, YELLOW, Overlay
 from calibration.pictures import read_frames
 from calibration.truth.clips import Extraction
-from calibration.truth.silhouettes import Person
+from calibration.truth.silhouettes import DetectedPerson
 from calibration.truth.trajectory import Trajectory
 
 SHEET_COLUMNS = 2
@@ -59,7 +59,7 @@ def trajectory_sheet(found: Extraction, route: np.ndarray | None) -> np.ndarray:
     return sheet([marked_frame(found, i, frame, route) for i, frame in found.stills.items()])
 
 
-def marked_people(frame: np.ndarray, people: list[Person], time: float) -> np.ndarray:
+def marked_people(frame: np.ndarray, people: list[DetectedPerson], time: float) -> np.ndarray:
     """Everyone's box and foot point, for a clip that has no calibration."""
     overlay = Overlay(frame)
     for person in people:

@@ -24,7 +24,7 @@ _JOIN = np.ones((7, 3), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
-class Person:
+class DetectedPerson:
     """Someone in one frame, in pixels."""
 
     box: tuple[int, int, int, int]
@@ -64,7 +64,7 @@ def changes(frame: np.ndarray, background: np.ndarray) -> tuple[np.ndarray, np.n
     return changed, cv2.medianBlur(solid, 5 if frame.shape[1] > 640 else 3)
 
 
-def find_people(frame: np.ndarray, background: np.ndarray) -> list[Person]:
+def find_people(frame: np.ndarray, background: np.ndarray) -> list[DetectedPerson]:
     solid = changes(frame, background)[1]
     joined = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, _JOIN)
     outlines = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
@@ -100,7 +100,7 @@ def _stack(pieces: list[np.ndarray]) -> list[list[np.ndarray]]:
     return [[pieces[i] for i in np.flatnonzero(labels == label)] for label in range(count)]
 
 
-def _measure(frame: np.ndarray, mask: np.ndarray, left: int, top: int) -> Person:
+def _measure(frame: np.ndarray, mask: np.ndarray, left: int, top: int) -> DetectedPerson:
     height, width = mask.shape
     columns = np.flatnonzero(mask[-(height // 4 + 1) :].any(0))
     rows = height - 1 - mask[::-1, columns].argmax(0)
@@ -109,7 +109,7 @@ def _measure(frame: np.ndarray, mask: np.ndarray, left: int, top: int) -> Person
     widths = mask[levels].sum(1)
     middles = mask[levels] @ np.arange(width) / widths
     spine = np.column_stack([middles + left, levels + top])
-    return Person((left, top, left + width, top + height), soles, spine, widths)
+    return DetectedPerson((left, top, left + width, top + height), soles, spine, widths)
 
 
 def _lower_edges(frame: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ from operator_tui.screens.pages import Page, details_text, help_text
 from operator_tui.screens.participant import ParticipantForm
 from operator_tui.widgets.banner import Banner
 from operator_tui.widgets.devices import DeviceList, device_row
-from operator_tui.widgets.floor_plan import FloorPlan, Walk
+from operator_tui.widgets.floor_plan import DrawnWalk, FloorPlan
 from operator_tui.widgets.journal import Journal
 from operator_tui.widgets.key_bar import KeyBar
 from operator_tui.widgets.status_bar import StatusBar
@@ -125,7 +125,9 @@ class CollectScreen(Screen[None]):
         if isinstance(event, TakeJudged) and self._coordinator:
             trial = event.trial
             layout = trial.record.labels.get("layout") if trial.record else None
-            self.last_plan.show(self._coordinator.rig, Walk(trial.id, layout, event.verdict.track))
+            self.last_plan.show(
+                self._coordinator.rig, DrawnWalk(trial.id, layout, event.verdict.track)
+            )
             sign, colour = ("✓", GOOD) if event.verdict.passed else ("✗", BAD)
             self.last_plan.border_title = plain(self._title(sign, trial.id), colour)
             self._last = trial.id if event.outcome == "accepted" else None
@@ -148,7 +150,7 @@ class CollectScreen(Screen[None]):
             state.phase == "preflight" or (state.phase == "failed" and state.blocked)
         )
         trial = state.trial
-        walk = Walk(trial.id, trial.labels.get("layout")) if trial else None
+        walk = DrawnWalk(trial.id, trial.labels.get("layout")) if trial else None
         self.next_plan.show(coordinator.rig, walk)
         word = "Now" if state.phase in MID_TRIAL else "Next"
         self.next_plan.border_title = plain(self._title(word, trial.id) if trial else word)

@@ -16,7 +16,7 @@ from acquire.coordinator.coordinator import Coordinator
 from acquire.coordinator.events import Event, Logged, TakeJudged
 from operator_tui import wording
 from operator_tui.screens.dialogs import ask_for_note, ask_why_bad
-from operator_tui.widgets.floor_plan import FloorPlan, Walk
+from operator_tui.widgets.floor_plan import DrawnWalk, FloorPlan
 from operator_tui.widgets.key_bar import KeyBar
 from operator_tui.widgets.picker import Picker
 from operator_tui.widgets.reader import Reader
@@ -79,7 +79,9 @@ class ReviewScreen(Screen[None]):
 
     def on_picker_moved(self) -> None:
         take = self.takes.current
-        walk = Walk(take.trial, take.labels.get("layout"), take.verdict.track) if take else None
+        walk = (
+            DrawnWalk(take.trial, take.labels.get("layout"), take.verdict.track) if take else None
+        )
         self._plan.show(self._coordinator.rig, walk)
         if self._plan.border_title != (title := str(take.trial if take else "")):
             self._plan.border_title = plain(title)

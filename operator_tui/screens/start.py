@@ -13,7 +13,7 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Button, Input, Select, Static
 
-from operator_tui.choices import Choices, Resumable, find_choices, new_folder
+from operator_tui.choices import Resumable, StartChoices, find_choices, new_folder
 from operator_tui.connection import Launch
 from operator_tui.forms import filled, listed
 from operator_tui.screens.dialogs import Ask
@@ -47,7 +47,7 @@ class StartScreen(Screen[None]):
 
     @dataclass
     class Found(Message):
-        choices: Choices
+        choices: StartChoices
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class StartScreen(Screen[None]):
         super().__init__()
         self._given_rig, self._given_plan, self._given_out, self._sim = rig, plan, out, sim
         self._given_copy = str(second_copy or "")
-        self._choices = Choices()
+        self._choices = StartChoices()
         self._proposed_folder = ""
         self._sessions: Picker[Resumable | None] = Picker(_session_row, "Looking…")
 

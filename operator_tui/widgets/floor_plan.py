@@ -22,7 +22,7 @@ ROOMY = 40
 
 
 @dataclass(frozen=True)
-class Walk:
+class DrawnWalk:
     """What to draw in the room."""
 
     trial: TrialId
@@ -33,10 +33,10 @@ class Walk:
 class FloorPlan(Sketch):
     """S is the start and E the end. Under a track, the intended route is dotted."""
 
-    walk: Walk | None = None
+    walk: DrawnWalk | None = None
     _rig: Rig | None = None
 
-    def show(self, rig: Rig, walk: Walk | None) -> None:
+    def show(self, rig: Rig, walk: DrawnWalk | None) -> None:
         if rig is not self._rig or walk != self.walk:
             self._rig, self.walk = rig, walk
             self.redraw()
@@ -85,7 +85,7 @@ class _Projection:
         return self._centre + (np.asarray(points, float) - self._middle) * self._scale
 
 
-def _draw_walk(dots: Dots, place: _Projection, rig: Rig, walk: Walk) -> None:
+def _draw_walk(dots: Dots, place: _Projection, rig: Rig, walk: DrawnWalk) -> None:
     trial = walk.trial
     if trial.activity and (spot := rig.activity(trial.activity).position):
         dots.write(place(spot), "S", f"bold #10141c on {GOOD}")

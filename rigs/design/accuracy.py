@@ -35,7 +35,7 @@ WAVES = {"wifi": Wave(10.0, 0.4), "acoustic": Wave(20.0, 0.1, beam=12.0), "fr3":
 
 
 @dataclass(frozen=True, eq=False)
-class Legs:
+class LinkLegs:
     """From nodes to points: half of each echo's way."""
 
     directions: np.ndarray
@@ -43,13 +43,13 @@ class Legs:
     losses: np.ndarray
     """(..., point): the distance, stretched by whatever else weakens the wave."""
 
-    def __getitem__(self, index: int) -> "Legs":
-        return Legs(self.directions[index], self.losses[index])
+    def __getitem__(self, index: int) -> "LinkLegs":
+        return LinkLegs(self.directions[index], self.losses[index])
 
 
 def legs_to(
     rig: Rig, modality: str, nodes: np.ndarray, points: np.ndarray, *, transmitting: bool
-) -> Legs:
+) -> LinkLegs:
     """:param nodes: (node, xyz). :param points: (point, xy)."""
     wave, starts, ends = WAVES[modality], nodes[:, None], in_space(points)
     distances = np.maximum(np.linalg.norm(ends - starts, axis=-1), 1e-6)
@@ -59,10 +59,10 @@ def legs_to(
         aims = (rig.acoustic.transmitter.facing or walking_middle(rig)) - starts[..., :2]
         aims /= np.maximum(np.linalg.norm(aims, axis=-1, keepdims=True), 1e-6)
         gains = gains * np.maximum(((1 + (directions * aims).sum(-1)) / 2) ** wave.beam, 0.1)
-    return Legs(directions, distances / gains)
+    return LinkLegs(directions, distances / gains)
 
 
-def information(modality: str, out: Legs, back: Legs) -> np.ndarray:
+def information(modality: str, out: LinkLegs, back: LinkLegs) -> np.ndarray:
     """What links tell about the velocity: the inverse covariance as (..., point, [xx, xy, yy])."""
     x, y = np.moveaxis(out.directions + back.directions, -1, 0)
     variance = LINK_NOISE**2 * (1 + (out.losses * back.losses / WAVES[modality].reach_m2) ** 2)

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from rigs.design.accuracy import (
-    Legs,
+    LinkLegs,
     error_from,
     errors_on_paths,
     information,
@@ -45,7 +45,7 @@ class _Node:
     sends: bool
     options: np.ndarray
     """(option, xy). If it may stay, the first is its present place."""
-    legs: Legs
+    legs: LinkLegs
     may_stay: bool
 
 

@@ -13,7 +13,7 @@ from rigs import Rig, in_space
 from rigs.geometry.spots import node_spots, tag_spots, walking_middle
 from sim.film.canvas import Canvas, Panel, plain
 from sim.film.optics import vignetted
-from sim.physics.surroundings import Surroundings
+from sim.physics.surroundings import RoomSurfaces
 from sim.seeds import generator
 from sim.walker.body import UP
 
@@ -34,7 +34,7 @@ FINISHES = {
 
 def render_room(rig: Rig, camera: Camera, *, layout: str | None = None, surveying: bool) -> Canvas:
     """:param surveying: whether the tags on the nodes and on the floor are still out."""
-    room = Surroundings(rig, layout)
+    room = RoomSurfaces(rig, layout)
     canvas = Canvas(camera)
     for panel in (*_building(room), *_stands(rig), *_tag_sheets(rig, surveying)):
         canvas.draw(panel)
@@ -44,7 +44,7 @@ def render_room(rig: Rig, camera: Camera, *, layout: str | None = None, surveyin
 
 def tag_poses(rig: Rig) -> dict[int, Pose]:
     """Where the tags truly are: at their places in the rig, and hung a little crooked."""
-    slabs, poses = Surroundings(rig, None), {}
+    slabs, poses = RoomSurfaces(rig, None), {}
     for number, spot in tag_spots(rig).items():
         tag, rng = rig.tags.placed[number], generator("tag", number)  # type: ignore[union-attr]
         wall = _wall_behind(slabs, np.array(spot[:2]))
@@ -72,7 +72,7 @@ def printed_panel(pose: Pose, white: np.ndarray, cell_m: float) -> Panel:
     return Panel(corner, across, down, texture, printed=True)
 
 
-def _wall_behind(room: Surroundings, point: np.ndarray) -> np.ndarray | None:
+def _wall_behind(room: RoomSurfaces, point: np.ndarray) -> np.ndarray | None:
     """The normal of the wall that a point touches."""
     slabs = room.slabs
     offsets = point - slabs.centres
@@ -88,7 +88,7 @@ def _tag_sheets(rig: Rig, surveying: bool) -> Iterator[Panel]:
             yield printed_panel(pose, cells, rig.tags.side(number) / across)
 
 
-def _building(room: Surroundings) -> Iterator[Panel]:
+def _building(room: RoomSurfaces) -> Iterator[Panel]:
     slabs = room.slabs
     reach = np.abs(slabs.axes[: room.walls]) * slabs.half_sizes[: room.walls, :1]
     low, high = (

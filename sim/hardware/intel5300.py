@@ -34,7 +34,7 @@ RATE_BITS = 0x3FFF
 
 
 @dataclass(frozen=True)
-class Packets:
+class SimulatedPackets:
     """What a card heard in some stretch of time."""
 
     times: np.ndarray
@@ -95,7 +95,7 @@ class Intel5300:
         self._mains = MAINS_RIPPLE * complex_noise(rng, 3)[:, None, None]
         self._gain_drift = Wander(rng, 0.02, 0.3, 1)
 
-    def receive(self, start: float, stop: float) -> Packets:
+    def receive(self, start: float, stop: float) -> SimulatedPackets:
         """Everything heard in [start, stop) of true time."""
         rng = generator(self._world.seed, "packets", self._link, self.clock, start)
         sent = self._sent(start, stop)
@@ -105,7 +105,7 @@ class Intel5300:
         heard = power.max(1, initial=0) > 10 ** (SENSITIVITY_DBM / 10)
         times, channel, power = times[heard], channel[heard], power[heard]
         if not len(times):
-            return Packets(times, b"")
+            return SimulatedPackets(times, b"")
 
         total = power.mean(1)
         noise = 10 ** (NOISE_DBM / 10) + DISTORTION**2 * power
@@ -139,7 +139,7 @@ class Intel5300:
             sockets=sockets,
             rate=self._rate_word,
         )
-        return Packets(times, log)
+        return SimulatedPackets(times, log)
 
     def _sent(self, start: float, stop: float) -> np.ndarray:
         first, last = (int(np.floor(self._injector.read(time))) for time in (start, stop))

@@ -18,7 +18,7 @@ from acquire.drivers.fr3.usrp import Vendor
 from rigs.sections.fr3 import Fr3Setup
 from sim.hardware.clock import DeviceClock
 from sim.hardware.uhd_types import uhd_module
-from sim.hardware.x310_streams import Carrier, Listener, Sender
+from sim.hardware.x310_streams import Carrier, ReceiveStreamer, TransmitStreamer
 
 Fault = Literal["gone", "silent", "unlocked", "no_pps", "receiver_no_pps", "lo_unlocked", "mute"]
 """These last while they are in `X310Pair.faults`. A `mute` receiver sends no packets."""
@@ -78,7 +78,7 @@ class X310Pair:
 
         self._uhd = uhd_module(real_uhd)
         self._uhd.usrp.MultiUSRP, self.types = self._connect, self._uhd.types
-        self.sender, self.listener = Sender(self), Listener(self)
+        self.sender, self.listener = TransmitStreamer(self), ReceiveStreamer(self)
         for way in ("tx", "rx"):
             for key in ("rate", "freq", "gain", "antenna"):
                 setattr(self, f"set_{way}_{key}", partial(self._set, way, key))
@@ -152,12 +152,12 @@ class X310Pair:
     def get_rx_num_channels(self) -> int:
         return 4
 
-    def get_tx_stream(self, arguments: Any) -> Sender:
-        self.sender = Sender(self, list(arguments.channels))
+    def get_tx_stream(self, arguments: Any) -> TransmitStreamer:
+        self.sender = TransmitStreamer(self, list(arguments.channels))
         return self.sender
 
-    def get_rx_stream(self, arguments: Any) -> Listener:
-        self.listener = Listener(self, list(arguments.channels))
+    def get_rx_stream(self, arguments: Any) -> ReceiveStreamer:
+        self.listener = ReceiveStreamer(self, list(arguments.channels))
         return self.listener
 
     def set_command_time(self, time_spec: Any) -> None:

@@ -44,7 +44,7 @@ class _Window:
     samples: np.ndarray | None = None
 
 
-class Sender:
+class TransmitStreamer:
     def __init__(self, pair: "X310Pair", channels: list[int] | None = None) -> None:
         self._pair, self.channels = pair, channels or []
         self.bursts: deque[tuple[float, np.ndarray]] = deque(maxlen=2 * MAX_COMMANDS)
@@ -75,7 +75,7 @@ class Sender:
         return True
 
 
-class Listener:
+class ReceiveStreamer:
     def __init__(self, pair: "X310Pair", channels: list[int] | None = None) -> None:
         self._pair, self.channels = pair, channels or []
         self._windows: deque[_Window] = deque()

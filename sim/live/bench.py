@@ -55,7 +55,7 @@ class Setup(StrictModel):
     """The world's time. Its rate is how much faster than real time the simulation runs."""
 
 
-class Scene(StrictModel):
+class Announcement(StrictModel):
     """The take that the participant is performing, or performed last."""
 
     take: str
@@ -110,14 +110,14 @@ class Bench:
         draw.seed(f"{draw.random()}/{self.boot}")  # a reboot keeps the crystal and loses the count
         return Clock(true.offset * ratio + draw.uniform(1, 1 + MAX_OFFSET_S), true.rate * ratio)
 
-    def scene(self) -> Scene | None:
+    def scene(self) -> Announcement | None:
         """Cheap enough to call for every block of samples."""
         try:
-            return Scene.model_validate_json((self.folder / "scene.json").read_bytes())
+            return Announcement.model_validate_json((self.folder / "scene.json").read_bytes())
         except FileNotFoundError:
             return None
 
-    def announce(self, scene: Scene) -> None:
+    def announce(self, scene: Announcement) -> None:
         with _replacing(self.folder / "scene.json") as file:
             file.write_text(scene.model_dump_json(), encoding="utf-8")
 

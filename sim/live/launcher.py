@@ -14,7 +14,7 @@ from typing import Any, Literal, Self, get_args
 from acquire.clocks.clock import Clock
 from acquire.coordinator.events import Event, TakeAnnounced
 from acquire.device import Device
-from acquire.device_set import Rack
+from acquire.device_set import DeviceSet
 from acquire.kinds import DeviceSpec, build_device, find_kind
 from acquire.network.keys import coordinator_keys, ensure_keys
 from acquire.network.proxy import AgentLink, RemoteDevice
@@ -22,9 +22,9 @@ from rigs import Rig, XgaitError, suggest
 from sim.live.bench import (
     COORDINATOR,
     FOLDER,
+    Announcement,
     Bench,
     DeviceFault,
-    Scene,
     Setup,
     simulated_hosts,
     stand_ins,
@@ -93,7 +93,7 @@ class SimulatedRig:
         self._is_up = True
 
     @contextmanager
-    def rack(self, owner: str = "sim") -> Iterator[Rack]:
+    def rack(self, owner: str = "sim") -> Iterator[DeviceSet]:
         self.wait_until_up()
         with simulated_rack(self.folder, owner, self) as rack:
             yield rack
@@ -137,7 +137,7 @@ class SimulatedRig:
 @contextmanager
 def simulated_rack(
     folder: Path, owner: str, simulator: SimulatedRig | None = None
-) -> Iterator[Rack]:
+) -> Iterator[DeviceSet]:
     """The devices of a simulated rig that is running, in this process or another."""
     here = Bench(folder, COORDINATOR)
     devices: list[tuple[DeviceSpec, Device]] = []
@@ -153,7 +153,7 @@ def simulated_rack(
                 edge = stand_ins(specs[0].kind).edge(specs[0], bench, port)
                 devices.append((specs[0], build_device(specs[0], edge, here.host_clock, here.disk)))
         participant = _Participant(here, simulator.mistakes if simulator else [])
-        yield Rack(here.host_clock, devices, [participant.listen], simulator or folder)
+        yield DeviceSet(here.host_clock, devices, [participant.listen], simulator or folder)
 
 
 def _loopback(port: int) -> tuple[str, int]:
@@ -173,7 +173,7 @@ class _Participant:
         bench, cue = self._bench, event.cue
         if cue is None:
             self._mistake = self._mistakes.pop(0) if self._mistakes else None
-        scene = Scene(
+        scene = Announcement(
             take=event.take,
             trial=event.trial.id,
             attempt=event.attempt,

@@ -11,7 +11,7 @@ from acquire.coordinator.events import Event, TakeJudged
 from sessions import layout
 from sessions.records import LateRecord
 from sessions.storage.writer import SessionWriter
-from sim.live.bench import COORDINATOR, Bench, Scene
+from sim.live.bench import COORDINATOR, Announcement, Bench
 from sim.rendering import FRAME_RATE
 from sim.world import World
 
@@ -23,7 +23,7 @@ def witness(session: SessionWriter, folder: Path) -> Iterator[Callable[[Event], 
     world = World(bench.setup.rig, bench.setup.seed)
     jobs: list[Future[None]] = []
 
-    def attach(scene: Scene, duration_s: float) -> None:
+    def attach(scene: Announcement, duration_s: float) -> None:
         if not (played := world.scene(scene.as_cue(at=0, since=None))).occupied:
             return
         stage, times = session.stage("late-"), np.arange(0, duration_s, 1 / FRAME_RATE)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim.physics.surroundings import Medium, Slabs, Surroundings
+from sim.physics.surroundings import Medium, RoomSurfaces, Slabs
 from sim.walker.body import UP
 
 DIFFUSE_SOURCES = 5
@@ -67,7 +67,7 @@ class Sources:
     def __init__(
         self,
         port: Port,
-        room: Surroundings,
+        room: RoomSurfaces,
         medium: Medium,
         probes: np.ndarray,
         rng: np.random.Generator,
@@ -181,7 +181,7 @@ _TO_SPACE = ((0, 0), (0, 1))
 
 
 def _fresnel_depth(
-    starts: np.ndarray, ends: np.ndarray, room: Surroundings, medium: Medium
+    starts: np.ndarray, ends: np.ndarray, room: RoomSurfaces, medium: Medium
 ) -> np.ndarray:
     """How far each ray cuts into each slab, as the knife-edge parameter: (..., slab).
 

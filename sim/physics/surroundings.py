@@ -72,7 +72,7 @@ class Slabs:
         return np.array([table[material] for material in self.materials])
 
 
-class Surroundings:
+class RoomSurfaces:
     """The room in one furniture layout. Slabs are the outer walls, partitions, then furniture."""
 
     def __init__(self, rig: Rig, layout: str | None) -> None:

@@ -13,14 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from acquire.drivers.acoustic.options import AudioOptions
+from acquire.drivers.acoustic.options import AcousticOptions
 from acquire.kinds import DeviceSpec
 from rigs.sections.acoustic import Speaker
 from sim.hardware.clock import DeviceClock
 from sim.hardware.soundcard import SoundCard
 from sim.live.bench import Bench
 from sim.standins.air import Air
-from sim.standins.stage import Stage
+from sim.standins.stage import HostWorld
 
 BLOCK_S = 0.04
 MAX_BLOCK_S = 0.16
@@ -42,7 +42,7 @@ class SoundDevice:
 
     def __init__(self, spec: DeviceSpec, bench: Bench) -> None:
         self.name, self.bench = spec.name, bench
-        self.options = AudioOptions.model_validate(spec.options)
+        self.options = AcousticOptions.model_validate(spec.options)
         self.air = Air(bench, self.options.sample_rate)
         self._initialize()
 
@@ -129,7 +129,7 @@ class _Stream(ABC):
 class _Input(_Stream):
     def _run(self) -> None:
         bench, name, air, frames = self._card.bench, self._card.name, self._card.air, self._frames
-        stage = Stage(bench)
+        stage = HostWorld(bench)
         stage.follow()
         receiver = name.removeprefix("acoustic/")
         microphone = SoundCard(stage.world, receiver, self._true.now(), self._crystal)

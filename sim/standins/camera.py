@@ -12,7 +12,7 @@ from typing import Any
 
 from acquire.kinds import DeviceSpec
 from sim.live.bench import Bench
-from sim.standins.movies import Card
+from sim.standins.movies import MemoryCard
 
 FOLDER = "/store_00020001/DCIM/100CANON"
 CARD_BYTES = 64e9
@@ -22,7 +22,7 @@ TIMEOUT, FILE_ADDED = 1, 2
 
 CHOICES = {
     "capturetarget": ("Internal RAM", "Memory card"),
-    "movierecordtarget": ("None", "Card"),
+    "movierecordtarget": ("None", "MemoryCard"),
     "iso": ("Auto", "100", "200", "400", "800", "1600", "3200"),
     "aperture": ("4", "5.6", "8", "11"),
     "shutterspeed": ("1/60", "1/125", "1/250", "1/500"),
@@ -63,7 +63,7 @@ class Canon:
 
     name: str
     bench: Bench
-    card: Card
+    card: MemoryCard
     values: dict[str, Any] = field(default_factory=lambda: {"viewfinder": 0})
     announced: set[str] = field(default_factory=set)
 
@@ -108,7 +108,7 @@ class _Connection:
     def get_single_config(self, name: str) -> _Widget:
         body = self._reach()
         if name == "movierecordtarget":
-            return _Widget("Card" if body.card.rolling else "None", RADIO, CHOICES[name])
+            return _Widget("MemoryCard" if body.card.rolling else "None", RADIO, CHOICES[name])
         if name in CHOICES:
             return _Widget(body.values.get(name, CHOICES[name][0]), RADIO, CHOICES[name])
         if name == "viewfinder":
@@ -190,4 +190,4 @@ class _Connection:
 
 
 def edge(spec: DeviceSpec, bench: Bench) -> Canon:
-    return Canon(spec.name, bench, Card(spec.name, bench))
+    return Canon(spec.name, bench, MemoryCard(spec.name, bench))

@@ -12,14 +12,14 @@ from sim.hardware.frontends import FrontEnds
 from sim.hardware.x310 import Fault, X310Pair
 from sim.live.bench import Bench, DeviceFault
 from sim.seeds import generator
-from sim.standins.stage import Stage
+from sim.standins.stage import HostWorld
 from sim.world import CHANGE_S
 
 _FAULTS: dict[DeviceFault, Fault] = {"gone": "gone", "unplugged": "unlocked", "silent": "silent"}
 
 
 def edge(spec: DeviceSpec, bench: Bench) -> Vendor:
-    setup, stage = Fr3Setup.model_validate(spec.options), Stage(bench)
+    setup, stage = Fr3Setup.model_validate(spec.options), HostWorld(bench)
     true_clock = bench.setup.true_clock
 
     def watch() -> None:

@@ -15,7 +15,7 @@ from rigs import Rig, StrictModel, XgaitError, import_extra
 from sim.live.bench import Bench
 from sim.seeds import generator
 from sim.standins.air import Air
-from sim.standins.stage import Stage
+from sim.standins.stage import HostWorld
 from sim.world import Cue
 
 START_DELAY_S = (0.05, 0.3)
@@ -40,7 +40,7 @@ class Shot(StrictModel):
     duration: float
 
 
-class Card:
+class MemoryCard:
     """Movies are named as Canon's "auto reset" names them, so a deleted name can come back."""
 
     def __init__(self, name: str, bench: Bench) -> None:
@@ -53,7 +53,7 @@ class Card:
         for folder in (self.folder, self.shots):
             folder.mkdir(parents=True, exist_ok=True)
         self._name, self._bench, self._camera = name, bench, camera
-        self._stage, self._now = Stage(bench), bench.setup.true_clock.now
+        self._stage, self._now = HostWorld(bench), bench.setup.true_clock.now
         self._started = bench.disk / "rolling"
         self._newest: list[str] = []
         self._closed_at = -np.inf

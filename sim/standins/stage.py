@@ -2,20 +2,20 @@
 
 import threading
 
-from sim.live.bench import Bench, Scene
+from sim.live.bench import Announcement, Bench
 from sim.world import Cue, World
 
 UNTIL_THE_CUE_S = 3600.0
 
 
-class Stage:
+class HostWorld:
     """Call `follow` before rendering each block from `world`."""
 
     def __init__(self, bench: Bench) -> None:
         self.world = World(bench.setup.rig, seed=bench.setup.seed)
         self.cue: Cue | None = None
         self._bench = bench
-        self._scene: Scene | None = None
+        self._scene: Announcement | None = None
         self._lock = threading.Lock()
 
     def follow(self, rendered_until: float | None = None) -> None:

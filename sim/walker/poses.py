@@ -10,7 +10,7 @@ SEAT_M = 0.55
 """The height of a seated pelvis."""
 
 
-class Pose:
+class StationaryPose:
     """A posture held at a spot, with a rhythmic movement if it is a gesture."""
 
     def __init__(

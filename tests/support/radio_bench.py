@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from acquire.clocks.clock import Clock
-from acquire.drivers.fr3.driver import RadioDriver
+from acquire.drivers.fr3.driver import Fr3Driver
 from acquire.drivers.fr3.usrp import Vendor
 from acquire.kinds import Surroundings
 from rigs.sections.fr3 import Fr3Setup
@@ -72,7 +72,7 @@ def x310s(setup, clock, carry=cable):
 def radio_driver(spool, setup=None, clock=None):
     setup, clock = setup or radio_setup(), clock or Clock()
     pair, vendor = x310s(setup, clock)
-    return pair, RadioDriver(setup, Surroundings(vendor, clock, spool))
+    return pair, Fr3Driver(setup, Surroundings(vendor, clock, spool))
 
 
 class Checked:

@@ -10,7 +10,7 @@ from acquire.clocks.clock import Clock
 from acquire.coordinator.coordinator import Coordinator
 from acquire.coordinator.events import Logged, TakeJudged
 from acquire.device import Capture, DeviceError, Status
-from acquire.device_set import Rack
+from acquire.device_set import DeviceSet
 from acquire.kinds import DeviceSpec
 from acquire.spool import SpoolingDevice
 from rigs import load_rig
@@ -114,7 +114,7 @@ class Lab:
     @contextmanager
     def running(self, *listeners, detector=None, second_copy=None, **plan):
         plan = Plan(**{"users": [1], "paths": [1], "repetitions": 2, "transition": 0} | plan)
-        rack = Rack(
+        rack = DeviceSet(
             Clock(0, SPEED), [(self.specs[n], device) for n, device in self.devices.items()]
         )
         with SessionWriter.start(self.session, RIG, plan, second_copy=second_copy) as self.writer:

@@ -14,7 +14,7 @@ from sim.offline import simulate_session
 from tests.support.study import write_clip
 from xgait_proc.batch.study import process_study
 from xgait_proc.batch.trial import Settings
-from xgait_proc.export.choices import Choices
+from xgait_proc.export.choices import ExportOptions
 from xgait_proc.export.study import export_study
 
 
@@ -24,7 +24,7 @@ def test_spaces_and_other_alphabets_from_simulation_to_an_export(tmp_path):
     (home / "план 1.YAML").write_text(normalize("NFD", text), "utf-8-sig", newline="\r\n")
     rig, session, shared = load_rig("laboratory"), home / "día 1", home / "公开 数据"
     simulate_session(rig, load_plan(home / "план 1.YAML", rig), session, jobs=1)
-    choices = Choices(name="公开", made=date.today(), software="xgait")
+    choices = ExportOptions(name="公开", made=date.today(), software="xgait")
     export_study([home], shared, choices, jobs=1)
     for number, folder in enumerate((session, shared)):
         for litter in (".DS_Store", "user1/wifi/._user1-4-1-été-r1.dat"):

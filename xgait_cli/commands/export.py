@@ -52,10 +52,10 @@ def export(
     from importlib.metadata import version
 
     from sessions.selection import Selection
-    from xgait_proc.export.choices import FORMATS, SENSITIVE, Choices, chosen_words
+    from xgait_proc.export.choices import FORMATS, SENSITIVE, ExportOptions, chosen_words
     from xgait_proc.export.study import export_study
 
-    choices = Choices(
+    choices = ExportOptions(
         name=name or out.resolve().name or "dataset",
         made=date.today(),
         software=f"xgait {version('xgait')}",

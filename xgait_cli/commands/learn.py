@@ -98,7 +98,7 @@ def evaluate(
 ) -> None:
     """Score recognition with no capture on both sides of a split. Running it again resumes."""
     _require_torch()
-    from xgait_proc.learning.data.features import Workplace
+    from xgait_proc.learning.data.features import RunContext
     from xgait_proc.learning.evaluation import evaluate, results
     from xgait_proc.learning.evaluation.experiment import Experiment, load_experiment
     from xgait_proc.learning.evaluation.report import write_report
@@ -124,7 +124,7 @@ def evaluate(
     )
     with _stages() as progress:
         found = evaluate.evaluate(
-            folders or [], described, Workplace(out, jobs, scheduler, progress)
+            folders or [], described, RunContext(out, jobs, scheduler, progress)
         )
     results.write_results(found, out)
     report = write_report(found, out, figures=figures)
@@ -170,7 +170,7 @@ def train(
     """Train a model for 'xgait predict', or adapt one. Running it again resumes."""
     _require_torch()
     from xgait_proc.learning import train
-    from xgait_proc.learning.data.features import Workplace
+    from xgait_proc.learning.data.features import RunContext
     from xgait_proc.learning.evaluation.experiment import Experiment
 
     design = {"split": split, "model": model, "input": input_name, "links": links, "band": band}
@@ -187,7 +187,7 @@ def train(
         **design,
     )
     with _stages() as progress:
-        place = Workplace(out, jobs, scheduler, progress)
+        place = RunContext(out, jobs, scheduler, progress)
         trained = (
             train.adapt(source, folders, run, place) if source else train.train(folders, run, place)
         )

@@ -41,7 +41,7 @@ def replace_file(file: Path, content: bytes | memoryview) -> None:
     partial.replace(file)
 
 
-class TrialStore:
+class TrialCache:
     """Named entries of JSON facts and an optional array, in one `.npz`; or in memory alone.
 
     It is a cache: an entry with another key, or a damaged file, reads as absent.

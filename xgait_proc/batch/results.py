@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from xgait_proc.batch.trial import Errors, Job, Settings, Summary
+from xgait_proc.batch.trial import Errors, Settings, Summary, TrialJob
 
-Row = tuple[Job, Summary]
+Row = tuple[TrialJob, Summary]
 
 MODALITIES = ("wifi", "acoustic", "fused")
 LABELS = {
@@ -111,7 +111,7 @@ class Results:
         }
         return {name: float(wins.mean()) for name, wins in shares.items()}
 
-    def grouped(self, key: Callable[[Job], Hashable]) -> dict[Hashable, "Results"]:
+    def grouped(self, key: Callable[[TrialJob], Hashable]) -> dict[Hashable, "Results"]:
         """The scored rows, split up in order of first appearance."""
         groups = defaultdict(list)
         for row in self.rows:

@@ -11,7 +11,7 @@ from sessions.session import Session, open_study
 from xgait_proc.analysis import check_link_choice
 from xgait_proc.batch.parallel import map_items
 from xgait_proc.batch.results import Results
-from xgait_proc.batch.trial import Job, Settings, failure, process_trial
+from xgait_proc.batch.trial import Settings, TrialJob, failure, process_trial
 
 
 def process_study(
@@ -29,7 +29,7 @@ def process_study(
     check_link_choice(settings.links, [link for s in sessions for link in s.rig.links()])
     settings = replace(settings, out=settings.out.absolute())
     work = [
-        Job(trial, session.name, session.name if len(sessions) > 1 else "", settings)
+        TrialJob(trial, session.name, session.name if len(sessions) > 1 else "", settings)
         for session, trial in selection.apply(sessions)
     ]
     settings.out.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from rigs import XgaitError
 from sessions.formats.truth import MisnumberedTruthError, Truth, read_truth
 from sessions.session import Trial
 from xgait_proc.analysis import MIN_LINKS, Analysis, UntrackableError
-from xgait_proc.batch.cache import TrialStore, file_state, make_key, replace_file
+from xgait_proc.batch.cache import TrialCache, file_state, make_key, replace_file
 from xgait_proc.method import DEFAULT, Method
 from xgait_proc.tracking.scoring import score_track
 from xgait_proc.tracking.track import Track
@@ -32,7 +32,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Job:
+class TrialJob:
     trial: Trial
     session: str
     subfolder: str
@@ -42,8 +42,8 @@ class Job:
     def file(self, folder: str, suffix: str) -> Path:
         return self.settings.out / folder / self.subfolder / f"{self.trial.id}{suffix}"
 
-    def open(self) -> tuple[Analysis, TrialStore]:
-        store, settings = TrialStore(self.file("store", ".npz")), self.settings
+    def open(self) -> tuple[Analysis, TrialCache]:
+        store, settings = TrialCache(self.file("store", ".npz")), self.settings
         return Analysis(
             self.trial, method=settings.method, links=settings.links, store=store
         ), store
@@ -84,14 +84,14 @@ class Summary(BaseModel):
     """By `wifi`, `acoustic`, `fused`, `pinned` or, in a sweep, `3 links`."""
 
 
-def failure(job: Job, reason: str) -> Summary:
+def failure(job: TrialJob, reason: str) -> Summary:
     """The row of a trial that could not be processed. No earlier track may pass for its own."""
     for folder in ("tracks", "pinned"):
         job.file(folder, ".csv").unlink(missing_ok=True)
     return Summary(untracked=reason, problems=[reason])
 
 
-def process_trial(job: Job) -> Summary:
+def process_trial(job: TrialJob) -> Summary:
     """Write a trial's track and stored results, reusing whatever is still valid."""
     try:
         analysis, store = job.open()
@@ -113,7 +113,7 @@ def process_trial(job: Job) -> Summary:
     return summary
 
 
-def _summarise(analysis: Analysis, job: Job) -> Summary:
+def _summarise(analysis: Analysis, job: TrialJob) -> Summary:
     trial = job.trial
     known = {link.name for link in trial.rig.links()}
     summary = Summary(

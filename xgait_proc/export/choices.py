@@ -21,7 +21,7 @@ SENSITIVE = {
 """What is left out unless it is asked for."""
 
 
-class Choices(StrictModel):
+class ExportOptions(StrictModel):
     format: Format = 1
     name: str = Field(min_length=1)
     made: date

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from xgait_proc.export.choices import Choices
+from xgait_proc.export.choices import ExportOptions
 from xgait_proc.export.inventory import MODALITIES, Inventory
 
 INDEX_FILE = "index.csv"
@@ -29,7 +29,7 @@ _MEDIA_TYPES = {".wav": "audio/wav", ".mp4": "video/mp4", ".json": "application/
 
 
 def croissant(
-    inventory: Inventory, choices: Choices, index_columns: Sequence[str], index_sha256: str
+    inventory: Inventory, choices: ExportOptions, index_columns: Sequence[str], index_sha256: str
 ) -> dict[str, Any]:
     kinds = ", ".join(MODALITIES.get(kind, kind) for kind in inventory.holdings)
     index = {

@@ -9,7 +9,7 @@ import jinja2
 
 from sessions.storage.atomic import checksum, write_atomically
 from sessions.storage.manifest import published_files, write_manifest
-from xgait_proc.export.choices import CHOICES_FILE, SENSITIVE, Choices
+from xgait_proc.export.choices import CHOICES_FILE, SENSITIVE, ExportOptions
 from xgait_proc.export.croissant import INDEX_FILE, croissant
 from xgait_proc.export.inventory import Inventory
 from xgait_proc.export.speech import cutoff_hz
@@ -17,7 +17,7 @@ from xgait_proc.export.speech import cutoff_hz
 DATASHEET_FILE, CROISSANT_FILE = "DATASHEET.md", "croissant.json"
 
 
-def describe_export(folder: Path, choices: Choices, known: Mapping[str, str]) -> Inventory:
+def describe_export(folder: Path, choices: ExportOptions, known: Mapping[str, str]) -> Inventory:
     """Write them afresh from what the folder holds.
 
     :param known: checksums by path that need not be worked out again.
@@ -38,7 +38,7 @@ def describe_export(folder: Path, choices: Choices, known: Mapping[str, str]) ->
     return inventory
 
 
-def _datasheet(inventory: Inventory, choices: Choices) -> str:
+def _datasheet(inventory: Inventory, choices: ExportOptions) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("xgait_proc.export"),
         undefined=jinja2.StrictUndefined,

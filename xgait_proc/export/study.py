@@ -20,13 +20,13 @@ from xgait_proc.analysis import check_link_choice
 from xgait_proc.batch.parallel import map_items
 from xgait_proc.batch.study import check_out, process_study
 from xgait_proc.batch.trial import Settings
-from xgait_proc.export.choices import FIGURES_FOLDER, Choices
+from xgait_proc.export.choices import FIGURES_FOLDER, ExportOptions
 from xgait_proc.export.description import describe_export
 from xgait_proc.export.inventory import Inventory
 from xgait_proc.export.redaction import device_names, public_rig
 from xgait_proc.export.scenario import scenario_text
 from xgait_proc.export.speech import cutoff_hz
-from xgait_proc.export.trial import Job, Outcome, export_trial
+from xgait_proc.export.trial import ExportJob, ExportOutcome, export_trial
 from xgait_proc.method import find_method
 
 
@@ -53,7 +53,7 @@ class Exported:
 def export_study(
     folders: Iterable[Path],
     out: Path,
-    choices: Choices,
+    choices: ExportOptions,
     *,
     selection: Selection = EVERYTHING,
     vouched: Collection[int] = (),
@@ -114,7 +114,7 @@ def _consenting(
 
 
 def _rooms(
-    chosen: list[tuple[Session, Trial]], choices: Choices, problems: dict[str, str]
+    chosen: list[tuple[Session, Trial]], choices: ExportOptions, problems: dict[str, str]
 ) -> list[_Room]:
     rooms: list[_Room] = []
     by_version: dict[tuple[str, int], _Room] = {}
@@ -142,7 +142,7 @@ def _rooms(
 def _write_trials(
     rooms: list[_Room],
     places: list[Path],
-    choices: Choices,
+    choices: ExportOptions,
     problems: dict[str, str],
     jobs: int | None,
     progress: Callable[[int, int], None],
@@ -153,9 +153,10 @@ def _write_trials(
     for room, place in zip(rooms, places, strict=True):
         rig_sha256 = hashlib.sha256(dump_model(room.rig).encode()).hexdigest()
         work += [
-            (room, Job(t, room.session.folder, place, rig_sha256, choices)) for t in room.trials
+            (room, ExportJob(t, room.session.folder, place, rig_sha256, choices))
+            for t in room.trials
         ]
-    crashed = Outcome(problem="It crashed its worker, perhaps for want of memory.")
+    crashed = ExportOutcome(problem="It crashed its worker, perhaps for want of memory.")
     outcomes = map_items(
         export_trial, [job for _, job in work], on_crash=lambda _: crashed, jobs=jobs
     )
@@ -174,7 +175,7 @@ def _write_trials(
     return digests
 
 
-def _write_setting(room: _Room, place: Path, choices: Choices) -> None:
+def _write_setting(room: _Room, place: Path, choices: ExportOptions) -> None:
     users, source = {trial.id.user for trial in room.trials}, room.session.folder
     write_atomically(place / layout.RIG_FILE, dump_model(room.rig))
     write_atomically(place / SCENARIO_FILE, scenario_text(room.rig, users))
@@ -192,7 +193,11 @@ def _write_setting(room: _Room, place: Path, choices: Choices) -> None:
 
 
 def _write_figures(
-    sessions: Sequence[Session], selection: Selection, choices: Choices, out: Path, jobs: int | None
+    sessions: Sequence[Session],
+    selection: Selection,
+    choices: ExportOptions,
+    out: Path,
+    jobs: int | None,
 ) -> None:
     from xgait_proc.report.tracking import write_report
 

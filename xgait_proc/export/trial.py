@@ -14,39 +14,39 @@ from sessions.storage.atomic import checksum
 from sessions.storage.verify import check_file
 from xgait_proc.analysis import Analysis
 from xgait_proc.export.arrays import trial_arrays, write_arrays
-from xgait_proc.export.choices import ARRAYS_FOLDER, Choices
+from xgait_proc.export.choices import ARRAYS_FOLDER, ExportOptions
 from xgait_proc.export.redaction import device_names, public_findings, public_record, public_stream
 from xgait_proc.export.speech import write_without_sound, write_without_speech
 
 
 @dataclass(frozen=True)
-class Job:
+class ExportJob:
     trial: Trial
     session: Path
     out: Path
     """The folder of the trial's room within the export."""
     rig_sha256: str | None
-    choices: Choices
+    choices: ExportOptions
 
 
 @dataclass
-class Outcome:
+class ExportOutcome:
     digests: dict[Path, str] = field(default_factory=dict)
     """Of each file that was written."""
     problem: str | None = None
     """Why the trial is left out."""
 
 
-def export_trial(job: Job) -> Outcome:
+def export_trial(job: ExportJob) -> ExportOutcome:
     """Write a trial. The caller removes whatever a failed one leaves behind."""
     try:
-        return Outcome(_Exporter(job).run())
+        return ExportOutcome(_Exporter(job).run())
     except XgaitError as error:
-        return Outcome(problem=str(error))
+        return ExportOutcome(problem=str(error))
 
 
 class _Exporter:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: ExportJob) -> None:
         self._job, self._trial, self._included = job, job.trial, job.choices.included
         self._names = device_names(job.trial.rig, job.choices.links, self._included)
         self._digests: dict[Path, str] = {}

@@ -34,7 +34,7 @@ MAX_EXEMPLARS = 300
 MAX_EXEMPLAR_BYTES = 64 << 20
 
 
-class Card(StrictModel):
+class ModelCard(StrictModel):
     format: Format = 1
     model: str
     task: str
@@ -55,7 +55,7 @@ class Card(StrictModel):
 
 @dataclass(frozen=True, eq=False)
 class SavedModel:
-    card: Card
+    card: ModelCard
     model: Classifier
     clusters: Clusters
 
@@ -99,13 +99,13 @@ def load_saved(folder: Path, extra_classes: int = 0) -> SavedModel:
     return SavedModel(card, model, clusters)
 
 
-def read_card(folder: Path) -> Card:
+def read_card(folder: Path) -> ModelCard:
     if not (folder / CARD).is_file():
         raise XgaitError(f"{folder} has no {CARD}. Give the --out folder of 'xgait train'.")
-    return read_json_document(folder / CARD).validate(Card)
+    return read_json_document(folder / CARD).validate(ModelCard)
 
 
-def exemplars(folder: Path, card: Card) -> Samples:
+def exemplars(folder: Path, card: ModelCard) -> Samples:
     found = [(file, stored) for file in _exemplar_files(folder) if (stored := read_stored(file))]
     targets = np.array([int(file.name.partition("-")[0]) for file, _ in found], int)
     if set(targets) != set(range(len(card.classes))):

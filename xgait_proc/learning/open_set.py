@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import torch
 
-from xgait_proc.learning.data.captures import Capture
+from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.data.samples import Samples
 from xgait_proc.learning.evaluation.metrics import pool_windows
 from xgait_proc.learning.models.base import CHUNK, Classifier
@@ -39,7 +39,7 @@ class Clusters:
         return cls(centres, np.sqrt(variance + 0.1 * variance.mean() + 1e-12))
 
     def distances(
-        self, model: Classifier, samples: Samples, captures: Sequence[Capture]
+        self, model: Classifier, samples: Samples, captures: Sequence[CaptureEntry]
     ) -> np.ndarray:
         """(capture,): from the nearest class, in its spreads.
 
@@ -51,7 +51,7 @@ class Clusters:
         return np.sqrt(np.min(squares, axis=0)) * trust
 
     def limit(
-        self, model: Classifier, validation: Samples, captures: Sequence[Capture]
+        self, model: Classifier, validation: Samples, captures: Sequence[CaptureEntry]
     ) -> float | None:
         """The distance within which nearly all captures of known classes fall."""
         if not len(validation):
@@ -60,7 +60,7 @@ class Clusters:
         return float(np.quantile(distances, ACCEPTED_SHARE, method="higher"))
 
 
-def _walk_share(capture: Capture) -> float:
+def _walk_share(capture: CaptureEntry) -> float:
     path = capture.rig and capture.trial and capture.rig.paths.get(capture.trial.id.path or 0)
     return min(path.length / FULL_WALK_M, 1) if path else 1
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from rigs import XgaitError
-from xgait_proc.learning.data.captures import Capture
-from xgait_proc.learning.data.features import Progress, Stored, Workplace, extract, quiet
+from xgait_proc.learning.data.captures import CaptureEntry
+from xgait_proc.learning.data.features import Progress, RunContext, StoredFeatures, extract, quiet
 from xgait_proc.learning.data.partition import windows_of
 from xgait_proc.learning.data.samples import Samples
 from xgait_proc.learning.evaluation.metrics import pool_windows
-from xgait_proc.learning.model_files import Card, SavedModel
+from xgait_proc.learning.model_files import ModelCard, SavedModel
 
 UNKNOWN = "unknown"
 MIN_CONFIDENCE = 0.5
@@ -33,7 +33,7 @@ class Prediction:
 
 def predict(
     saved: SavedModel,
-    captures: Sequence[Capture],
+    captures: Sequence[CaptureEntry],
     *,
     min_confidence: float = MIN_CONFIDENCE,
     closed_set: bool = False,
@@ -46,7 +46,7 @@ def predict(
     """
     card = saved.card
     with tempfile.TemporaryDirectory(prefix="xgait-") as scratch:
-        stored = extract(captures, card.input, Workplace(Path(scratch), jobs, progress=progress))
+        stored = extract(captures, card.input, RunContext(Path(scratch), jobs, progress=progress))
         notes = ["; ".join(each.problems.values()) for each in stored]
         if not (usable := [number for number, each in enumerate(stored) if each.shapes]):
             raise XgaitError(f"No capture is usable. The first, {captures[0].name}: {notes[0]}")
@@ -79,7 +79,7 @@ def predict(
     return found
 
 
-def check_layout(stored: Stored, card: Card) -> None:
+def check_layout(stored: StoredFeatures, card: ModelCard) -> None:
     expected = {(part, shape[0], shape[-1]) for part, shape in card.shapes.items()}
     if set(stored.layout) != expected:
         raise XgaitError(

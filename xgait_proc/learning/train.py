@@ -10,7 +10,7 @@ from rigs import XgaitError
 from xgait_proc.learning.data.captures import find_captures
 from xgait_proc.learning.data.confounds import confounds
 from xgait_proc.learning.data.dataset import Dataset, Loader
-from xgait_proc.learning.data.features import Workplace
+from xgait_proc.learning.data.features import RunContext
 from xgait_proc.learning.data.partition import Partition, windows_of
 from xgait_proc.learning.data.splits import LEAKY, VALIDATION_SHARE, make_folds
 from xgait_proc.learning.evaluation.audit import AUDIT
@@ -19,7 +19,7 @@ from xgait_proc.learning.evaluation.fold_jobs import STEPS_SHOWN
 from xgait_proc.learning.evaluation.metrics import pool_windows
 from xgait_proc.learning.evaluation.protocol import check_run, make_lesson
 from xgait_proc.learning.model_files import (
-    Card,
+    ModelCard,
     SavedModel,
     exemplars,
     load_saved,
@@ -34,12 +34,12 @@ from xgait_proc.report.page import Table
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    card: Card
+    card: ModelCard
     data: Dataset
     warnings: list[str]
 
 
-def train(folders: Sequence[Path], run: Run, place: Workplace) -> Trained:
+def train(folders: Sequence[Path], run: Run, place: RunContext) -> Trained:
     """Train on all the data but what the run's split sets aside to make choices on."""
     data = Loader(find_captures(folders, place.out), place).load(run)
     split = run.split or data.strictest_split()
@@ -70,7 +70,7 @@ def train(folders: Sequence[Path], run: Run, place: Workplace) -> Trained:
     clusters = Clusters.fit(model, lesson.train, lesson.classes)
     limit = clusters.limit(model, lesson.validation, data.pool.captures)
     model.absorb(lesson.train, lesson.validation, lesson.training)
-    card = Card(
+    card = ModelCard(
         model=run.model,
         task=data.task,
         classes=tuple(data.classes),
@@ -91,7 +91,7 @@ def train(folders: Sequence[Path], run: Run, place: Workplace) -> Trained:
     return _finish(card, data, place, confounds(data.pool, data.task))
 
 
-def adapt(source: Path, folders: Sequence[Path], run: Run, place: Workplace) -> Trained:
+def adapt(source: Path, folders: Sequence[Path], run: Run, place: RunContext) -> Trained:
     """Adapt a saved model to new captures. A class that it lacks is added."""
     card = read_card(source)
     if source.resolve() == place.out.resolve():
@@ -129,11 +129,11 @@ def adapt(source: Path, folders: Sequence[Path], run: Run, place: Workplace) -> 
     return _finish(card, data, place, [])
 
 
-def _shown(place: Workplace) -> Callable[[float], None]:
+def _shown(place: RunContext) -> Callable[[float], None]:
     return lambda share: place.progress("Training (%)", int(STEPS_SHOWN * share), STEPS_SHOWN)
 
 
-def _finish(card: Card, data: Dataset, place: Workplace, warnings: list[str]) -> Trained:
+def _finish(card: ModelCard, data: Dataset, place: RunContext, warnings: list[str]) -> Trained:
     Table(["file", "sha256"], data.digests.items()).write_csv(place.out / "inputs.csv")
     if not card.converged:
         warnings.append(

@@ -30,7 +30,7 @@ UNCOVERED_S = 0.3
 
 
 @dataclass(frozen=True)
-class Recording:
+class JudgedRecording:
     """One device's file, read once."""
 
     findings: list[Finding]
@@ -72,7 +72,7 @@ def judge_devices(trial: Trial) -> Verdict:
     return Verdict(findings=_judge_recordings(trial)[0])
 
 
-def _judge_recordings(trial: Trial) -> tuple[list[Finding], dict[str, Recording]]:
+def _judge_recordings(trial: Trial) -> tuple[list[Finding], dict[str, JudgedRecording]]:
     """The findings, and the recordings that are sound enough to say what happened."""
     findings, sound = [], {}
     for link in trial.rig.links():
@@ -81,7 +81,7 @@ def _judge_recordings(trial: Trial) -> tuple[list[Finding], dict[str, Recording]
         try:
             recording = _read(file, link, trial.rig)
         except XgaitError as error:
-            recording = Recording([Finding(check="damage", message=str(error))])
+            recording = JudgedRecording([Finding(check="damage", message=str(error))])
         found = list(recording.findings)
         if trial.record and not any(finding.check == "no_data" for finding in found):
             stream = _stream(trial, link.name)
@@ -96,25 +96,25 @@ def _stream(trial: Trial, device: str) -> StreamRecord:
     return (trial.record and trial.record.streams.get(device)) or StreamRecord()
 
 
-def _read(file: Path, link: Link, rig: Rig) -> Recording:
+def _read(file: Path, link: Link, rig: Rig) -> JudgedRecording:
     if link.modality == "wifi" and rig.wifi:
         log, rate = read_csi(file), rig.wifi.packet_rate
         antennas = rig.wifi.receivers[link.receiver].antennas
-        return Recording(
+        return JudgedRecording(
             check_log(log, packet_rate=rate, antennas=antennas),
             log.duration_s,
             partial(wifi_spectrum, log, link, packet_rate=rate),
         )
     if link.modality == "acoustic" and rig.acoustic:
         audio, tone = read_wav(file), rig.acoustic.tone
-        return Recording(
+        return JudgedRecording(
             check_sound(audio.samples, audio.rate, tone_hz=tone),
             audio.duration_s,
             partial(acoustic_spectrum, audio.samples, audio.rate, link, tone_hz=tone),
         )
     if link.modality == "fr3" and rig.fr3:
         capture = read_fr3(file)
-        return Recording(
+        return JudgedRecording(
             check_capture(capture, transmit_antennas=rig.fr3.transmitter.antennas),
             capture.duration_s,
             partial(radio_spectrum, capture, link),

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Hashable, Sequence
 
 from xgait_proc.batch.results import LABELS, MODALITIES, Accuracy, Results, Row
-from xgait_proc.batch.trial import Job
+from xgait_proc.batch.trial import TrialJob
 from xgait_proc.report.page import Table
 
 _MEASURES = ("path", "end", "timed", "length_ratio", "within_1m")
 
 
-def trial_name(job: Job) -> str:
+def trial_name(job: TrialJob) -> str:
     return f"{job.subfolder}/{job.trial.id}" if job.subfolder else str(job.trial.id)
 
 
@@ -85,7 +85,7 @@ def breakdowns(results: Results) -> dict[str, Table]:
         tables["Win ratios"] = Table(["", "Trials"], rows)
     counts = [[count, a.trials, a.path_median] for count, a in results.by_link_count().items()]
     tables["By link count"] = Table(["Links", "Tracks", "Median path error"], counts)
-    keys: dict[str, Callable[[Job], Hashable]] = {
+    keys: dict[str, Callable[[TrialJob], Hashable]] = {
         "session": lambda job: job.session,
         "path": lambda job: f"{job.subfolder} {job.trial.id.task}".strip(),
         "user": lambda job: job.trial.id.user,

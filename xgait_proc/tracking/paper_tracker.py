@@ -53,7 +53,7 @@ def strongest_path(score: np.ndarray) -> np.ndarray:
     return path
 
 
-class RidgeTracker:
+class PaperTracker:
     """Follows one ridge in each spectrum."""
 
     def __init__(self, spectra: Sequence[LinkSpectrum], start: Sequence[float]) -> None:

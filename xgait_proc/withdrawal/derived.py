@@ -11,7 +11,7 @@ from sessions import layout
 from sessions.people.withdrawal import Traces, is_trial_of, names_user
 from sessions.storage.atomic import write_atomically
 from sessions.storage.manifest import read_manifest
-from xgait_proc.export.choices import ARRAYS_FOLDER, CHOICES_FILE, Choices
+from xgait_proc.export.choices import ARRAYS_FOLDER, CHOICES_FILE, ExportOptions
 
 _BY_TRIAL = ("tracks", "pinned", "store", ARRAYS_FOLDER, f"*/{ARRAYS_FOLDER}")
 _TABLES = ("trials.csv", "ignored.csv", "splits.csv", "predictions.csv", "inputs.csv")
@@ -62,4 +62,6 @@ def describe_again(export: Path, user: int) -> None:
         write_atomically(file, json.dumps(scenario) + "\n")
     edited = (SCENARIO_FILE, layout.PARTICIPANTS_FILE)
     known = {path: digest for path, digest in known.items() if not path.endswith(edited)}
-    describe_export(export, read_json_document(export / CHOICES_FILE).validate(Choices), known)
+    describe_export(
+        export, read_json_document(export / CHOICES_FILE).validate(ExportOptions), known
+    )

@@ -14,7 +14,7 @@ from acquire.drivers.acoustic.cards import CardStream
 from rigs.sections.acoustic import SoundNode
 
 
-class Listener(Protocol):
+class InputListener(Protocol):
     """A microphone. Its methods are called in order from the card's own thread."""
 
     @property
@@ -42,7 +42,7 @@ class CardInput(CardStream):
     def __init__(self, node: SoundNode, rate: int, channels: int, clock: Clock) -> None:
         super().__init__(node, rate, channels)
         self.sample_clock = SampleClock()
-        self.listeners: dict[int, Listener] = {}
+        self.listeners: dict[int, InputListener] = {}
         """By channel."""
         self.reported_latency_s = 0.0
         """The age that PortAudio gave the last block's end. Not to be trusted on every system."""

@@ -4,7 +4,7 @@ from typing import Any
 
 from acquire.device import Device, DeviceError
 from acquire.drivers.acoustic.microphone import MicrophoneDriver
-from acquire.drivers.acoustic.options import AudioOptions
+from acquire.drivers.acoustic.options import AcousticOptions
 from acquire.drivers.acoustic.speaker import SpeakerDriver
 from acquire.kinds import DeviceKind, DeviceSpec, Surroundings
 from rigs import Rig, import_extra
@@ -13,15 +13,15 @@ from rigs.sections.acoustic import SoundNode
 SAMPLE_BYTES = 2
 
 
-class AudioKind(DeviceKind):
-    options = AudioOptions
+class AcousticKind(DeviceKind):
+    options = AcousticOptions
 
     def specs(self, rig: Rig) -> list[DeviceSpec]:
         if not (setup := rig.acoustic):
             return []
 
         def spec(name: str, node: SoundNode, **role: Any) -> DeviceSpec:
-            options = AudioOptions(sample_rate=setup.sample_rate, tone=setup.tone, **role)
+            options = AcousticOptions(sample_rate=setup.sample_rate, tone=setup.tone, **role)
             return DeviceSpec(
                 name=f"acoustic/{name}",
                 kind="acoustic",
@@ -48,7 +48,9 @@ class AudioKind(DeviceKind):
                 "The PortAudio library is missing.", "Run: sudo apt-get install libportaudio2"
             ) from None
 
-    def build(self, spec: DeviceSpec, options: AudioOptions, surroundings: Surroundings) -> Device:
+    def build(
+        self, spec: DeviceSpec, options: AcousticOptions, surroundings: Surroundings
+    ) -> Device:
         if options.speaker:
             return SpeakerDriver(options.speaker, options, surroundings)
         if options.microphone:
@@ -56,4 +58,4 @@ class AudioKind(DeviceKind):
         raise DeviceError(f"{spec.name} is neither a speaker nor a microphone.")
 
 
-KIND = AudioKind()
+KIND = AcousticKind()

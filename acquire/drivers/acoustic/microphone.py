@@ -12,7 +12,7 @@ import soundfile
 from acquire.device import Capture, DeviceError, Status
 from acquire.drivers.acoustic.capture import CardInput
 from acquire.drivers.acoustic.cards import WATCHDOG_S, cards_of
-from acquire.drivers.acoustic.options import AudioOptions
+from acquire.drivers.acoustic.options import AcousticOptions
 from acquire.kinds import Surroundings
 from acquire.spool import STEM, SpoolingDevice
 from rigs.sections.acoustic import Microphone
@@ -48,7 +48,7 @@ class _Take:
 class MicrophoneDriver(SpoolingDevice):
     """Listens from `open`, so that the sample clock is known before the first take."""
 
-    def __init__(self, node: Microphone, options: AudioOptions, around: Surroundings) -> None:
+    def __init__(self, node: Microphone, options: AcousticOptions, around: Surroundings) -> None:
         super().__init__(around.spool, around.clock)
         self._node, self._options, self._rate = node, options, options.sample_rate
         self._cards = cards_of(around.edge)

@@ -7,7 +7,7 @@ from rigs.sections.acoustic import Microphone, Speaker
 from rigs.sections.nodes import MAX_RECEIVERS
 
 
-class AudioOptions(StrictModel):
+class AcousticOptions(StrictModel):
     """One speaker or one microphone."""
 
     sample_rate: int = Field(ge=8_000, le=384_000)

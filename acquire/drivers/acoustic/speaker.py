@@ -15,7 +15,7 @@ from acquire.clocks.sample_clock import SampleClock
 from acquire.device import Capture, Cue, DeviceError, Status
 from acquire.drivers.acoustic.cards import BUFFER_S, WATCHDOG_S, CardStream, cards_of
 from acquire.drivers.acoustic.cues import cue_sound
-from acquire.drivers.acoustic.options import AudioOptions
+from acquire.drivers.acoustic.options import AcousticOptions
 from acquire.kinds import Surroundings
 from acquire.spool import SpoolingDevice
 from rigs.sections.acoustic import Speaker
@@ -42,7 +42,7 @@ class ToneOutput(CardStream):
 
     direction = "output"
 
-    def __init__(self, node: Speaker, options: AudioOptions, clock: Clock) -> None:
+    def __init__(self, node: Speaker, options: AcousticOptions, clock: Clock) -> None:
         super().__init__(node, options.sample_rate, node.channel)
         self.level = node.level
         self.count = 0
@@ -115,7 +115,7 @@ class ToneOutput(CardStream):
 class SpeakerDriver(SpoolingDevice):
     """Plays from `open` to `close`. Its capture's timing is that of the start marker."""
 
-    def __init__(self, node: Speaker, options: AudioOptions, around: Surroundings) -> None:
+    def __init__(self, node: Speaker, options: AcousticOptions, around: Surroundings) -> None:
         super().__init__(around.spool, around.clock)
         self._node, self._options, self._cards = node, options, cards_of(around.edge)
         self._sounds = {

@@ -50,7 +50,7 @@ class CardFile(StrictModel):
     modified: int
 
 
-class Body:
+class CameraBody:
     """A connection. It is not safe for two threads at once."""
 
     def __init__(self, gphoto2: Any, model: str | None) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import Field, JsonValue
 
 from acquire.device import Capture, Cue, DeviceError, Status
-from acquire.drivers.camera.body import BUSY, SWITCH_ON, Body, CameraError, CardFile
+from acquire.drivers.camera.body import BUSY, SWITCH_ON, CameraBody, CameraError, CardFile
 from acquire.drivers.camera.inspection import clip_finding, inspect_clip
 from acquire.drivers.camera.ledger import Ledger, read_ledger
 from acquire.drivers.camera.transfer import copy_some, part_file
@@ -61,7 +61,7 @@ class CameraDriver(SpoolingDevice):
         super().__init__(around.spool, around.clock)
         self._options, self._gphoto2 = options, around.edge
         self._lock = threading.RLock()
-        self._body: Body | None = None
+        self._body: CameraBody | None = None
         self._settings: dict[str, JsonValue] = {}
         self._status = Status(problem="The camera is not open.")
         self._clip: _Clip | None = None
@@ -209,7 +209,7 @@ class CameraDriver(SpoolingDevice):
         )
 
     @contextlib.contextmanager
-    def _connected(self) -> Iterator[Body]:
+    def _connected(self) -> Iterator[CameraBody]:
         """The camera, for this thread alone. A connection that fails is made anew next time."""
         with self._lock:
             try:
@@ -223,9 +223,9 @@ class CameraDriver(SpoolingDevice):
                     self._status = Status(problem=error.problem, remedy=error.remedy)
                 raise
 
-    def _connect(self) -> Body:
+    def _connect(self) -> CameraBody:
         setup = self._options.camera
-        body = Body(self._gphoto2, setup.model)
+        body = CameraBody(self._gphoto2, setup.model)
         try:
             if body.get(MOVIE) is None:
                 raise DeviceError(
@@ -248,7 +248,7 @@ class CameraDriver(SpoolingDevice):
             raise
         return body
 
-    def _stop_movie(self, body: Body) -> bool:
+    def _stop_movie(self, body: CameraBody) -> bool:
         """Say whether there was one to stop."""
         body.poll()
         if running := body.get(MOVIE) == "Card":
@@ -258,7 +258,7 @@ class CameraDriver(SpoolingDevice):
             clip.due = time.monotonic() + CLOSING_S
         return running
 
-    def _settle(self, body: Body, wait: bool) -> None:
+    def _settle(self, body: CameraBody, wait: bool) -> None:
         """Tie the movies that have appeared to the last take, once the camera has closed them."""
         if self._filming or not (clip := self._clip):
             return
@@ -278,7 +278,7 @@ class CameraDriver(SpoolingDevice):
             clip.ledger.model_copy(update={"before": (), "clips": tuple(clips)}).write(clip.folder)
         self._clip = None
 
-    def _clear_card(self, body: Body) -> None:
+    def _clear_card(self, body: CameraBody) -> None:
         # Not while a take is open: the camera could reuse a name that is in its `before`.
         while self._spent and not self._clip:
             if body.describe((clip := self._spent.pop()).path) == clip:
@@ -304,7 +304,7 @@ class CameraDriver(SpoolingDevice):
             gauged = time.monotonic() if due else gauged
 
 
-def _gauges(body: Body) -> Status:
+def _gauges(body: CameraBody) -> Status:
     minutes = body.free_bytes() / BYTES_PER_SECOND / 60
     readings, warnings = {"card_minutes": minutes}, []
     level = (body.get("batterylevel") or "").removesuffix("%")

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from acquire.device import DeviceError
-from acquire.drivers.camera.body import BUSY, NOT_SUPPORTED, Body, CameraError, CardFile
+from acquire.drivers.camera.body import BUSY, NOT_SUPPORTED, CameraBody, CameraError, CardFile
 from acquire.spool import STEM
 from sessions.storage.atomic import move, sync_file
 
@@ -19,7 +19,7 @@ def part_file(folder: Path, clip: CardFile, index: int) -> Path:
     return folder / f"{STEM}{part}{posixpath.splitext(clip.path)[1].lower()}"
 
 
-def copy_some(body: Body, clip: CardFile, target: Path, deadline: float) -> bool:
+def copy_some(body: CameraBody, clip: CardFile, target: Path, deadline: float) -> bool:
     """Go on copying until `time.monotonic` passes the deadline. True once `target` is whole."""
     if target.exists():
         return True
@@ -44,7 +44,7 @@ def copy_some(body: Body, clip: CardFile, target: Path, deadline: float) -> bool
     return True
 
 
-def _append(body: Body, clip: CardFile, partial: Path, deadline: float) -> bool:
+def _append(body: CameraBody, clip: CardFile, partial: Path, deadline: float) -> bool:
     """False if this body cannot read part of a file."""
     with partial.open("ab") as stream:
         while remaining := clip.size - stream.tell():

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from acquire.clocks.sample_clock import BUCKET_S, SampleClock
 from acquire.device import Capture, DeviceError, Status
-from acquire.drivers.fr3.recording import Recording
+from acquire.drivers.fr3.recording import BurstWriter
 from acquire.drivers.fr3.sounder import Sounder
 from acquire.drivers.fr3.sweep import Sweep
 from acquire.drivers.fr3.switching import GpioSwitch, PiRadioSwitch, Switch
@@ -32,7 +32,7 @@ PREVIEW_SUBCARRIERS = 16
 _SETUP_FILE = "setup.json"
 
 
-class RadioDriver(SpoolingDevice):
+class Fr3Driver(SpoolingDevice):
     def __init__(self, setup: Fr3Setup, around: Surroundings) -> None:
         super().__init__(around.spool, around.clock)
         self._setup, self._slots, self._sounder = setup, setup.slots, Sounder(setup)
@@ -105,7 +105,7 @@ class RadioDriver(SpoolingDevice):
             raise DeviceError("It is not open.", "Re-initialise it.")
         pair, switch = self._radio
         write_atomically(folder / _SETUP_FILE, self._setup.model_dump_json())
-        recording = Recording(self._setup, self._sounder, folder / STEM, folder)
+        recording = BurstWriter(self._setup, self._sounder, folder / STEM, folder)
         with self._turn, uhd_errors("arming"):
             if problem := self._examine():
                 raise problem
@@ -160,7 +160,7 @@ class RadioDriver(SpoolingDevice):
     def salvage(self, folder: Path) -> Capture:
         if (folder / _SETUP_FILE).exists():
             setup = Fr3Setup.model_validate_json((folder / _SETUP_FILE).read_bytes())
-            Recording(setup, Sounder(setup), folder / STEM, folder).finish("USRP")
+            BurstWriter(setup, Sounder(setup), folder / STEM, folder).finish("USRP")
         return Capture(findings=(INTERRUPTED,))
 
     def _watch(self) -> None:

@@ -3,7 +3,7 @@
 import importlib
 
 from acquire.device import Device, DeviceError
-from acquire.drivers.fr3.driver import RadioDriver
+from acquire.drivers.fr3.driver import Fr3Driver
 from acquire.drivers.fr3.sounder import Sounder
 from acquire.drivers.fr3.switching import http_get
 from acquire.drivers.fr3.usrp import BOARDS, Vendor
@@ -14,7 +14,7 @@ from rigs.sections.fr3 import Fr3Setup
 SAMPLE_BYTES = 4
 
 
-class RadioKind(DeviceKind):
+class Fr3Kind(DeviceKind):
     options = Fr3Setup
 
     def specs(self, rig: Rig) -> list[DeviceSpec]:
@@ -56,7 +56,7 @@ class RadioKind(DeviceKind):
             ) from None
 
     def build(self, spec: DeviceSpec, options: Fr3Setup, surroundings: Surroundings) -> Device:
-        return RadioDriver(options, surroundings)
+        return Fr3Driver(options, surroundings)
 
 
-KIND = RadioKind()
+KIND = Fr3Kind()

@@ -19,7 +19,7 @@ from sessions.formats.sigmf import (
 )
 
 
-class Recording:
+class BurstWriter:
     """Estimates, and raw bursts if asked for, with indexes from which `finish` describes them.
 
     :param stem: the files' path less their endings.

@@ -9,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 
 from acquire.device import DeviceError, explain_failure
-from acquire.drivers.fr3.recording import Recording
+from acquire.drivers.fr3.recording import BurstWriter
 from acquire.drivers.fr3.sounder import Estimates
 from acquire.drivers.fr3.sweep import Burst, Sweep
 from acquire.drivers.fr3.switching import Switch
@@ -34,7 +34,7 @@ class RunningTake:
         self,
         sweep: Sweep,
         switch: Switch,
-        recording: Recording,
+        recording: BurstWriter,
         slots: Slots,
         heard: Callable[[float], None],
     ) -> None:

@@ -11,7 +11,7 @@ from rigs.sections.wifi import RATE_HT
 from sim.hardware.clock import DeviceClock
 from sim.hardware.intel5300 import Intel5300
 from sim.live.bench import Bench
-from sim.standins.stage import Stage
+from sim.standins.stage import HostWorld
 from sim.standins.wifi.programs import BATCH, PACKET
 
 BLOCK_S = 0.1
@@ -28,7 +28,7 @@ def air_file(bench: Bench) -> Path:
 
 def serve_netlink(listener: socket.socket, name: str, bench: Bench, state: Path) -> None:
     """Feed one logger after another."""
-    stage = Stage(bench)
+    stage = HostWorld(bench)
     clock = DeviceClock.following(bench.own_clock("card"), bench.setup.true_clock)
     card = Intel5300(stage.world, name.partition("/")[2], clock=clock)
     while True:
@@ -38,7 +38,7 @@ def serve_netlink(listener: socket.socket, name: str, bench: Bench, state: Path)
 
 
 def _feed(
-    logger: socket.socket, card: Intel5300, stage: Stage, name: str, bench: Bench, state: Path
+    logger: socket.socket, card: Intel5300, stage: HostWorld, name: str, bench: Bench, state: Path
 ) -> None:
     true, real = bench.setup.true_clock, Clock()
     start = true.now()

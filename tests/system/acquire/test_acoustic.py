@@ -16,7 +16,7 @@ from acquire.device import DeviceError
 from acquire.drivers.acoustic.cards import SoundCards
 from acquire.drivers.acoustic.cues import cue_sound
 from acquire.drivers.acoustic.kind import KIND
-from acquire.drivers.acoustic.options import AudioOptions
+from acquire.drivers.acoustic.options import AcousticOptions
 from acquire.drivers.acoustic.speaker import ToneOutput
 from acquire.kinds import Surroundings
 from rigs import load_rig
@@ -176,7 +176,7 @@ def test_a_full_disk_fails_the_take_and_not_the_driver(room):
 @pytest.mark.parametrize("tone", [19_000, 18_765.4])
 def test_the_tone_has_no_phase_breaks_whatever_the_blocks(tone):
     node = Speaker(position=(0, 0), channel=2)
-    output = ToneOutput(node, AudioOptions(sample_rate=RATE, tone=tone), Clock())
+    output = ToneOutput(node, AcousticOptions(sample_rate=RATE, tone=tone), Clock())
     times = SimpleNamespace(currentTime=0, outputBufferDacTime=0)
     blocks = [np.ones((n, 2), np.float32) for n in np.random.default_rng(0).integers(1, 3000, 200)]
     for block in blocks:

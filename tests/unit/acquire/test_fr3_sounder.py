@@ -7,7 +7,7 @@ import pytest
 
 from acquire.device import DeviceError
 from acquire.drivers.fr3.kind import KIND
-from acquire.drivers.fr3.recording import Recording
+from acquire.drivers.fr3.recording import BurstWriter
 from acquire.drivers.fr3.sounder import PILOT_RMS, Sounder
 from acquire.drivers.fr3.sweep import Burst
 from acquire.drivers.fr3.switching import http_get
@@ -62,7 +62,7 @@ def test_bursts_leave_headroom_in_every_band():
 def test_recording_takes_no_more_memory_as_it_goes_on(tmp_path):
     setup = radio_setup(bands=[10e9], raw_iq=True)
     heard = through_taps(setup, np.random.default_rng(0), 0, snr_db=20)[0]
-    recording, held = Recording(setup, Sounder(setup), tmp_path / "data", tmp_path), []
+    recording, held = BurstWriter(setup, Sounder(setup), tmp_path / "data", tmp_path), []
     tracemalloc.start()
     for first in range(0, 20 * len(heard), len(heard)):
         recording.add([Burst(first + k, 0, samples) for k, samples in enumerate(heard)])

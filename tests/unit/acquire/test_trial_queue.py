@@ -5,7 +5,7 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acquire.coordinator.trial_queue import Agenda
+from acquire.coordinator.trial_queue import TrialQueue
 from rigs import load_rig
 from sessions.names import TrialId
 from sessions.people.notes import Visit, Visits
@@ -19,7 +19,9 @@ SERIAL = itertools.count()
 
 
 def agenda_of(**plan):
-    return Agenda(Plan(**{"users": [1], "paths": [1], "repetitions": 4} | plan), RIG, [], Visits())
+    return TrialQueue(
+        Plan(**{"users": [1], "paths": [1], "repetitions": 4} | plan), RIG, [], Visits()
+    )
 
 
 def walk(agenda, outcome="accepted", walked=True):
@@ -68,9 +70,9 @@ def test_a_new_day_is_proposed_once_the_last_is_complete_and_past():
     assert [agenda.proposed_visit(1, day).day for day in (today, tomorrow)] == [None, "d1"]
     agenda.change_participant(1, Visit(day="d1", labels={"clothing": "coat"}))
     assert (str(agenda.next().id), agenda.next().labels) == ("user1-1-1-d1", {"clothing": "coat"})
-    assert Agenda(agenda.plan, RIG, [], agenda.stored()).next() == agenda.next()
+    assert TrialQueue(agenda.plan, RIG, [], agenda.stored()).next() == agenda.next()
     edited = agenda.plan.model_copy(update={"day": "d7"})
-    assert Agenda(edited, RIG, [], agenda.stored()).next().id.day == "d7"
+    assert TrialQueue(edited, RIG, [], agenda.stored()).next().id.day == "d7"
 
 
 @given(
@@ -93,7 +95,7 @@ def test_whatever_the_operator_does_every_trial_is_recorded_or_skipped(actions, 
         elif agenda.next():
             outcome = {"a": "accepted", "f": "failed", "i": "interrupted"}[action]
             walk(agenda, outcome, None if action == "i" else True)
-    resumed = Agenda(agenda.plan, RIG, agenda.takes.values(), agenda.stored())
+    resumed = TrialQueue(agenda.plan, RIG, agenda.takes.values(), agenda.stored())
     assert (resumed.done, resumed.remaining) == (agenda.done, 24 - agenda.done)
     for _ in range(agenda.remaining):
         walk(agenda)

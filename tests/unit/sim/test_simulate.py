@@ -9,7 +9,7 @@ from sessions.plan import Plan, PlannedTrial
 from sessions.session import open_session
 from sessions.storage.verify import verify
 from sim.offline import simulate_session
-from sim.rendering import Take
+from sim.rendering import RenderedTake
 from sim.world import World
 from xgait_proc.analysis import Analysis
 
@@ -40,7 +40,7 @@ def test_the_session_verifies_and_the_published_method_tracks_it(session):
 
 def test_devices_start_at_different_moments_which_the_records_give(session):
     trial = open_session(session)["user1-4-2"]
-    take = Take(World(LABORATORY, 5), PlannedTrial(trial.id, {}, None))
+    take = RenderedTake(World(LABORATORY, 5), PlannedTrial(trial.id, {}, None))
     starts = {name: stream.timing.start_s for name, stream in trial.record.streams.items()}
     assert max(starts.values()) < 0 < 0.05 < np.ptp(list(starts.values()))
     for name, start in starts.items():
@@ -75,7 +75,7 @@ def test_refusals_leave_nothing_half_made(tmp_path):
 
     in_centimetres = LABORATORY.model_dump() | {"paths": {1: {"points": [(100, 100), (550, 350)]}}}
     with pytest.raises(XgaitError, match="515 m long"):
-        Take(
+        RenderedTake(
             World(LABORATORY.model_validate(in_centimetres)), PlannedTrial(TrialId(1, 1, 1), {}, 1)
         )
 

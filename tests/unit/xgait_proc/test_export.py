@@ -18,7 +18,7 @@ from sessions.storage.verify import verify
 from tests.support.signals import LAB, tone, write_trial
 from tests.support.study import RIG, SECRET, mentions, record_study, set_participants
 from xgait_proc.analysis import Analysis
-from xgait_proc.export.choices import Choices
+from xgait_proc.export.choices import ExportOptions
 from xgait_proc.export.speech import write_without_speech
 from xgait_proc.export.study import export_study
 
@@ -35,7 +35,7 @@ def session(pristine, tmp_path):
 
 def export(*folders, out=None, selection=Selection(), vouched=(), **choices):  # noqa: B008
     out = out or folders[0].parent / "данные [1]"
-    choices = Choices(name="Walks <b>", made=date(2025, 3, 1), software="xgait", **choices)
+    choices = ExportOptions(name="Walks <b>", made=date(2025, 3, 1), software="xgait", **choices)
     return out, export_study(folders, out, choices, selection=selection, vouched=vouched, jobs=1)
 
 

@@ -23,7 +23,7 @@ from tests.support.study import PLAN, RIG, mentions, record_study
 from tests.support.toy_rig import Lab
 from xgait_proc.batch.study import process_study
 from xgait_proc.batch.trial import Settings
-from xgait_proc.export.choices import Choices
+from xgait_proc.export.choices import ExportOptions
 from xgait_proc.export.study import export_study
 from xgait_proc.report.tables import every_trial
 from xgait_proc.withdrawal.study import open_withdrawal
@@ -129,7 +129,7 @@ def test_results_and_exports_are_cleared_and_the_exports_stay_sound(session, tmp
         for name in [*made, "figures/mine.pdf", "inputs.csv"]:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(f"{learnt_from}-4-1.dat" if ".csv" in name else "{}")
-    choices = Choices(
+    choices = ExportOptions(
         name="x", made=date.today(), software="x", formats=("dataset", "npz"), directions=4
     )
     export_study([session], shared, choices.model_copy(update={"included": ("attributes",)}))

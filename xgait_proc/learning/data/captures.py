@@ -13,7 +13,7 @@ from sessions.session import Session, Trial, open_session, open_study, rig_file_
 
 
 @dataclass(frozen=True, eq=False)
-class Capture:
+class CaptureEntry:
     """One take, on all the receivers that recorded it."""
 
     name: str
@@ -40,7 +40,7 @@ class Capture:
         return self.labels.get("participant") or self.labels.get("user")
 
 
-def find_captures(folders: Iterable[Path], out: Path | None = None) -> list[Capture]:
+def find_captures(folders: Iterable[Path], out: Path | None = None) -> list[CaptureEntry]:
     """Every capture in sessions, folders with `labels.csv`, or their parents.
 
     :param out: where results will go, which must be outside the data.
@@ -75,7 +75,7 @@ def find_captures(folders: Iterable[Path], out: Path | None = None) -> list[Capt
     ]
 
 
-def captures_at(paths: Sequence[Path]) -> list[Capture]:
+def captures_at(paths: Sequence[Path]) -> list[CaptureEntry]:
     """The captures in folders, and those that single files belong to."""
     if missing := [path for path in paths if not path.exists()]:
         raise XgaitError(f"{missing[0]}: no such file or folder. Check the path.")
@@ -93,14 +93,16 @@ def captures_at(paths: Sequence[Path]) -> list[Capture]:
                 captures.append(capture)
                 loose -= own
     rows = unlabelled(path for path in paths if path.resolve() in loose)
-    return captures + [Capture(row.name, row.files, {}) for row in rows]
+    return captures + [CaptureEntry(row.name, row.files, {}) for row in rows]
 
 
-def label_names(captures: Iterable[Capture]) -> list[str]:
+def label_names(captures: Iterable[CaptureEntry]) -> list[str]:
     return list(dict.fromkeys(name for capture in captures for name in capture.labels))
 
 
-def check_labels(names: str, captures: Sequence[Capture], others: Collection[str] = ()) -> None:
+def check_labels(
+    names: str, captures: Sequence[CaptureEntry], others: Collection[str] = ()
+) -> None:
     """Refuse a label, or one of several joined by `+`, that no capture has."""
     known = label_names(captures)
     for name in names.split("+"):
@@ -114,7 +116,9 @@ def matches(value: str | None, wanted: Collection[str]) -> bool:
     return value is not None and bool({value.lower(), value.lower().removeprefix("user")} & folded)
 
 
-def select(captures: Sequence[Capture], where: Mapping[str, Collection[str]]) -> list[Capture]:
+def select(
+    captures: Sequence[CaptureEntry], where: Mapping[str, Collection[str]]
+) -> list[CaptureEntry]:
     """The captures whose labels all have one of the wanted values."""
     chosen = list(captures)
     for name, wanted in where.items():
@@ -127,7 +131,7 @@ def select(captures: Sequence[Capture], where: Mapping[str, Collection[str]]) ->
     return chosen
 
 
-def common_users(captures: Sequence[Capture], label: str) -> list[Capture]:
+def common_users(captures: Sequence[CaptureEntry], label: str) -> list[CaptureEntry]:
     """The captures of people who were recorded under every value of a label, such as room."""
     check_labels(label, captures)
     seen = Counter(user for user, _ in {(c.participant, c.label(label)) for c in captures})
@@ -154,17 +158,17 @@ def _distinct(names: list[str]) -> list[str]:
     return [name + f"-{n + 1}" * (names.count(name) > 1) for n, name in enumerate(names)]
 
 
-def _from_session(session: Session, name: str) -> list[Capture]:
+def _from_session(session: Session, name: str) -> list[CaptureEntry]:
     return [_from_trial(trial, name) for trial in session]
 
 
-def _from_trial(trial: Trial, session: str) -> Capture:
+def _from_trial(trial: Trial, session: str) -> CaptureEntry:
     named, files = trial.id, {role: file for role, file in trial.files.items() if role != "video"}
     opened = replace(trial)  # a trial keeps its record, and a study's would fill the memory
     try:
         record, rig = opened.record, opened.rig
     except XgaitError as problem:
-        return Capture(str(named), files, {}, trial=trial, problem=str(problem))
+        return CaptureEntry(str(named), files, {}, trial=trial, problem=str(problem))
     labels = {
         "user": f"user{named.user}",
         "participant": f"user{named.user}",
@@ -176,7 +180,7 @@ def _from_trial(trial: Trial, session: str) -> Capture:
         "session": f"{session}/{named.day}" if named.day else session,
         "room": rig.name,
     } | (record.labels if record else {})
-    return Capture(
+    return CaptureEntry(
         str(named),
         files,
         {key: str(value) for key, value in labels.items() if value is not None},
@@ -187,12 +191,12 @@ def _from_trial(trial: Trial, session: str) -> Capture:
     )
 
 
-def _from_table(table: Path, name: str) -> list[Capture]:
+def _from_table(table: Path, name: str) -> list[CaptureEntry]:
     rows = read_labels(table)
     seconds = read_times([row.labels["time"] for row in rows if "time" in row.labels], table)
     captures = []
     for row in rows:
         labels = {"session": name} | row.labels
         time = seconds.get(labels.pop("time", ""))
-        captures.append(Capture(row.name, row.files, labels, time))
+        captures.append(CaptureEntry(row.name, row.files, labels, time))
     return captures

@@ -8,8 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from rigs import XgaitError
-from xgait_proc.learning.data.captures import Capture, check_labels, common_users, matches, select
-from xgait_proc.learning.data.features import Stored, Workplace, extract, sample_shapes
+from xgait_proc.learning.data.captures import (
+    CaptureEntry,
+    check_labels,
+    common_users,
+    matches,
+    select,
+)
+from xgait_proc.learning.data.features import RunContext, StoredFeatures, extract, sample_shapes
 from xgait_proc.learning.data.samples import Samples, Shapes
 from xgait_proc.learning.data.splits import Pool, supported_splits
 from xgait_proc.learning.evaluation.experiment import Run, Split
@@ -25,7 +31,7 @@ class Dataset:
     """What is scored: the run's task, or the label that it is collapsed to."""
     spec: InputSpec
     pool: Pool
-    stored: list[Stored]
+    stored: list[StoredFeatures]
     classes: list[str]
     """What models learn."""
     targets: np.ndarray
@@ -68,9 +74,9 @@ class Dataset:
 class Loader:
     """Makes the datasets of an experiment's runs, reading each capture's features once."""
 
-    def __init__(self, captures: Sequence[Capture], place: Workplace) -> None:
+    def __init__(self, captures: Sequence[CaptureEntry], place: RunContext) -> None:
         self._captures, self._place = captures, place
-        self._stored: dict[InputSpec, dict[Capture, Stored]] = {}
+        self._stored: dict[InputSpec, dict[CaptureEntry, StoredFeatures]] = {}
 
     def load(self, run: Run, spec: InputSpec | None = None) -> Dataset:
         """:param spec: the input of a saved model, which one new class is enough to adapt."""
@@ -111,14 +117,16 @@ class Loader:
             run.collapse or task, chosen, pool, kept, classes, targets, scored_as, problems
         )
 
-    def _features(self, captures: list[Capture], spec: InputSpec) -> dict[Capture, Stored]:
+    def _features(
+        self, captures: list[CaptureEntry], spec: InputSpec
+    ) -> dict[CaptureEntry, StoredFeatures]:
         known = self._stored.setdefault(spec, {})
         if any(capture not in known for capture in captures):
             known |= zip(captures, extract(captures, spec, self._place), strict=True)
         return known
 
 
-def _check_classes(task: str, captures: list[Capture]) -> None:
+def _check_classes(task: str, captures: list[CaptureEntry]) -> None:
     classes = {capture.label(task) for capture in captures}
     if len(classes) < 2:
         found = (
@@ -132,7 +140,9 @@ def _check_classes(task: str, captures: list[Capture]) -> None:
         )
 
 
-def _collapsed(captures: list[Capture], task: str, label: str, classes: list[str]) -> list[str]:
+def _collapsed(
+    captures: list[CaptureEntry], task: str, label: str, classes: list[str]
+) -> list[str]:
     coarse: dict[str | None, str] = {}
     for capture in captures:
         value = capture.label(label)

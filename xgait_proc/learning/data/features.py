@@ -14,9 +14,9 @@ from safetensors.numpy import save
 from rigs import XgaitError
 from sessions.formats.sigmf import DATA
 from sessions.storage.atomic import checksum
-from xgait_proc.batch.cache import TrialStore, file_state, make_key, replace_file
+from xgait_proc.batch.cache import TrialCache, file_state, make_key, replace_file
 from xgait_proc.batch.parallel import map_items
-from xgait_proc.learning.data.captures import Capture
+from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.inputs import fr3, gait, images, motion
 from xgait_proc.learning.inputs.source import Source
 from xgait_proc.learning.inputs.spec import RADIO, InputSpec, Parts
@@ -44,7 +44,7 @@ def quiet(stage: str, done: int, total: int) -> None:
 
 
 @dataclass(frozen=True)
-class Workplace:
+class RunContext:
     """Where work is kept and where it runs."""
 
     out: Path
@@ -54,7 +54,7 @@ class Workplace:
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredFeatures:
     """One capture's feature file."""
 
     file: str = ""
@@ -75,7 +75,9 @@ class Stored:
         return tuple((part, shape[1], shape[-1]) for part, shape in self.shapes.items())
 
 
-def extract(captures: Sequence[Capture], spec: InputSpec, place: Workplace) -> list[Stored]:
+def extract(
+    captures: Sequence[CaptureEntry], spec: InputSpec, place: RunContext
+) -> list[StoredFeatures]:
     """Make the features that `place.out` lacks. An unusable capture stops nothing."""
     jobs = [_Job(capture, spec, place.out.absolute()) for capture in captures]
     found = {index: stored for index, job in enumerate(jobs) if (stored := read_stored(job.file))}
@@ -96,7 +98,7 @@ def extract(captures: Sequence[Capture], spec: InputSpec, place: Workplace) -> l
     return [odd if stored.shapes and stored.layout != usual[0][0] else stored for stored in ordered]
 
 
-def sample_shapes(stored: Sequence[Stored]) -> dict[str, tuple[int, ...]]:
+def sample_shapes(stored: Sequence[StoredFeatures]) -> dict[str, tuple[int, ...]]:
     """Of one sample, by part: an image is as long as the longest of these captures."""
     shapes = {}
     for part in stored[0].shapes:
@@ -109,7 +111,7 @@ def sample_shapes(stored: Sequence[Stored]) -> dict[str, tuple[int, ...]]:
 
 @dataclass(frozen=True)
 class _Job:
-    capture: Capture
+    capture: CaptureEntry
     spec: InputSpec
     out: Path
 
@@ -127,21 +129,21 @@ class _Job:
         return self.out / "features" / self.spec.name / f"{key}.safetensors"
 
 
-def _unusable(reason: str) -> Stored:
-    return Stored(problems={"capture": reason})
+def _unusable(reason: str) -> StoredFeatures:
+    return StoredFeatures(problems={"capture": reason})
 
 
-def read_stored(file: Path) -> Stored | None:
+def read_stored(file: Path) -> StoredFeatures | None:
     try:
         with safe_open(file, "numpy") as stored:
-            return Stored(**json.loads(stored.metadata()["facts"]) | {"file": str(file)})
+            return StoredFeatures(**json.loads(stored.metadata()["facts"]) | {"file": str(file)})
     except (SafetensorError, OSError):
         return None
 
 
-def _make(job: _Job) -> Stored:
+def _make(job: _Job) -> StoredFeatures:
     name = hashlib.sha256(job.capture.name.encode(errors="replace")).hexdigest()[:24]
-    store = TrialStore(job.out / "features" / "spectra" / f"{name}.npz")
+    store = TrialCache(job.out / "features" / "spectra" / f"{name}.npz")
     source = Source(job.capture, job.spec, store)
     try:
         parts = _MAKERS[job.spec.name](source)
@@ -154,6 +156,6 @@ def _make(job: _Job) -> Stored:
     kind = np.float16 if job.spec.is_image else np.float32
     arrays = {part: np.ascontiguousarray(a.clip(-6e4, 6e4), kind) for part, a in parts.items()}
     shapes = {part: list(array.shape) for part, array in arrays.items()}
-    stored = Stored(str(job.file), shapes, digests, source.problems)
+    stored = StoredFeatures(str(job.file), shapes, digests, source.problems)
     replace_file(job.file, save(arrays, {"facts": json.dumps(asdict(stored))}))
     return stored

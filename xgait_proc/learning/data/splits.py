@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from rigs import XgaitError
-from xgait_proc.learning.data.captures import Capture, check_labels, label_names, matches
+from xgait_proc.learning.data.captures import CaptureEntry, check_labels, label_names, matches
 from xgait_proc.learning.evaluation.experiment import Split
 
 STRICTEST_FIRST = ("room", "session", "day", "user", "layout", "clothing", "path", "round")
@@ -27,7 +27,7 @@ class LeakError(XgaitError):
 class Pool:
     """The captures of one run."""
 
-    captures: Sequence[Capture]
+    captures: Sequence[CaptureEntry]
     classes: np.ndarray
     """(capture,): the class that is scored."""
     digests: Sequence[dict[str, str]]

@@ -10,11 +10,11 @@ from rigs import XgaitError
 from xgait_proc.learning.data.captures import find_captures
 from xgait_proc.learning.data.confounds import confounds
 from xgait_proc.learning.data.dataset import Loader
-from xgait_proc.learning.data.features import Workplace
+from xgait_proc.learning.data.features import RunContext
 from xgait_proc.learning.data.splits import LeakError
 from xgait_proc.learning.evaluation.audit import AUDIT, audit_points, findings
 from xgait_proc.learning.evaluation.experiment import MAX_RUNS, Experiment, Point
-from xgait_proc.learning.evaluation.fold_jobs import Outcome, run_fits
+from xgait_proc.learning.evaluation.fold_jobs import FoldOutcome, run_fits
 from xgait_proc.learning.evaluation.protocol import Protocol, Result, conclude, plan_run
 
 
@@ -71,7 +71,7 @@ class Evaluation:
         return found + [f"Not run ({name}): {reason}" for name, reason in self.failures.items()]
 
 
-def evaluate(folders: Sequence[Path], experiment: Experiment, place: Workplace) -> Evaluation:
+def evaluate(folders: Sequence[Path], experiment: Experiment, place: RunContext) -> Evaluation:
     """Run an experiment. Running it again with the same `place.out` resumes.
 
     A run of a sweep that the data cannot support is reported, and the others go on.
@@ -98,7 +98,7 @@ def evaluate(folders: Sequence[Path], experiment: Experiment, place: Workplace) 
         if reasons := [outcome for outcome in found if isinstance(outcome, str)]:
             failures[protocol.point.name] = reasons[0]
         else:
-            results.append(conclude(protocol, [o for o in found if isinstance(o, Outcome)]))
+            results.append(conclude(protocol, [o for o in found if isinstance(o, FoldOutcome)]))
     if not results:
         raise XgaitError(next(iter(failures.values())))
     return Evaluation(experiment, folders, results, failures)

@@ -17,7 +17,7 @@ from rigs import XgaitError
 from xgait_proc.batch.cache import replace_file
 from xgait_proc.batch.parallel import map_items, usable_cores
 from xgait_proc.code_digest import code_digest
-from xgait_proc.learning.data.features import Workplace
+from xgait_proc.learning.data.features import RunContext
 from xgait_proc.learning.data.samples import Samples
 from xgait_proc.learning.inputs.spec import InputSpec
 from xgait_proc.learning.models.base import Classifier, History, Training, unwatched
@@ -29,7 +29,7 @@ MAX_WORKERS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingSpec:
     """Everything that a trained model depends on. The test side is no part of it."""
 
     model: str
@@ -57,7 +57,7 @@ class Lesson:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class FoldOutcome:
     probabilities: np.ndarray
     """(test sample, class)."""
     history: History
@@ -66,8 +66,8 @@ class Outcome:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    lesson: Lesson
+class FoldJob:
+    lesson: TrainingSpec
     tuning: Samples
     head_only: bool
     test: Samples
@@ -82,10 +82,10 @@ class Fit:
         return self.out / "fits" / f"{key}.safetensors"
 
 
-def run_fits(fits: Sequence[Fit], place: Workplace) -> dict[Path, Outcome | str]:
+def run_fits(fits: Sequence[FoldJob], place: RunContext) -> dict[Path, FoldOutcome | str]:
     """Each fit's outcome by its file, or why it failed. Finished ones are not run again."""
     distinct = {fit.file: fit for fit in fits}
-    done: dict[Path, Outcome | str] = {f: found for f in distinct if (found := _read(f))}
+    done: dict[Path, FoldOutcome | str] = {f: found for f in distinct if (found := _read(f))}
     todo = [fit for file, fit in distinct.items() if file not in done]
 
     def show(share: float = 0.0) -> None:
@@ -113,7 +113,7 @@ def run_fits(fits: Sequence[Fit], place: Workplace) -> dict[Path, Outcome | str]
     return done
 
 
-def _run(fit: Fit, progress: Callable[[float], None] = unwatched) -> Outcome | str:
+def _run(fit: FoldJob, progress: Callable[[float], None] = unwatched) -> FoldOutcome | str:
     began, lesson = time.monotonic(), fit.lesson
     try:
         model, history = _trained(fit, progress)
@@ -142,7 +142,7 @@ def _run(fit: Fit, progress: Callable[[float], None] = unwatched) -> Outcome | s
     return _outcome(probabilities, facts)
 
 
-def _trained(fit: Fit, progress: Callable[[float], None]) -> tuple[Classifier, History]:
+def _trained(fit: FoldJob, progress: Callable[[float], None]) -> tuple[Classifier, History]:
     file = fit.out / "fits" / f"{fit.lesson.key}.model"
     try:
         with safe_open(file, "pt") as stored:
@@ -156,7 +156,7 @@ def _trained(fit: Fit, progress: Callable[[float], None]) -> tuple[Classifier, H
     return model, history
 
 
-def _read(file: Path) -> Outcome | None:
+def _read(file: Path) -> FoldOutcome | None:
     try:
         with safe_open(file, "numpy") as stored:
             facts = json.loads(stored.metadata()["facts"])
@@ -165,8 +165,8 @@ def _read(file: Path) -> Outcome | None:
         return None
 
 
-def _outcome(probabilities: np.ndarray, facts: dict) -> Outcome:
-    return Outcome(
+def _outcome(probabilities: np.ndarray, facts: dict) -> FoldOutcome:
+    return FoldOutcome(
         probabilities, History(**facts["history"]), facts["parameters"], facts["seconds"]
     )
 

@@ -10,7 +10,7 @@ from xgait_proc.learning.data.dataset import Dataset
 from xgait_proc.learning.data.partition import Partition, is_leaky, partition
 from xgait_proc.learning.data.splits import PROTOCOLS, Fold, groups_of, known_share, make_folds
 from xgait_proc.learning.evaluation.experiment import Point, Run, Split
-from xgait_proc.learning.evaluation.fold_jobs import Fit, Lesson, Outcome
+from xgait_proc.learning.evaluation.fold_jobs import FoldJob, FoldOutcome, TrainingSpec
 from xgait_proc.learning.evaluation.metrics import Predictions, Scores, pool_windows, score
 from xgait_proc.learning.models.base import Training
 from xgait_proc.learning.models.catalogue import NETWORKS
@@ -23,7 +23,7 @@ class Round:
     seed: int
     fold: Fold
     sides: Partition
-    fit: Fit
+    fit: FoldJob
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Protocol:
 @dataclass(frozen=True, eq=False)
 class Result:
     protocol: Protocol
-    outcomes: list[Outcome]
+    outcomes: list[FoldOutcome]
     predictions: Predictions
     """Of captures, or of windows if the protocol is leaky, as the studies that use those do."""
     captures: np.ndarray
@@ -74,12 +74,14 @@ def plan_run(point: Point, data: Dataset, out: Path) -> Protocol:
                 data.samples(s, lesson.train.shapes) for s in (sides.tuning, sides.test)
             )
             keep = bool(run.reserved) and run.adapt != "mix"
-            fit = Fit(lesson, tuning, run.adapt == "head", test, out.absolute(), keep)
+            fit = FoldJob(lesson, tuning, run.adapt == "head", test, out.absolute(), keep)
             rounds.append(Round(seed, fold, sides, fit))
     return Protocol(point, split, data, rounds)
 
 
-def make_lesson(run: Run, data: Dataset, sides: Partition, *, like_test: bool, seed: int) -> Lesson:
+def make_lesson(
+    run: Run, data: Dataset, sides: Partition, *, like_test: bool, seed: int
+) -> TrainingSpec:
     shapes = data.shapes(sides.train)
     train, validation = data.samples(sides.train, shapes), data.samples(sides.validation, shapes)
     learnt = np.isin(validation.targets, train.targets)
@@ -88,7 +90,7 @@ def make_lesson(run: Run, data: Dataset, sides: Partition, *, like_test: bool, s
         groups = groups_of(data.pool, run.adversary)[sides.train[:, 0]]
         train = replace(train, domains=np.unique(groups, axis=0, return_inverse=True)[1].ravel())
     training = Training(seed, like_test, run.epochs, run.minutes)
-    return Lesson(run.model, data.spec, len(data.classes), train, validation, training)
+    return TrainingSpec(run.model, data.spec, len(data.classes), train, validation, training)
 
 
 def check_run(run: Run, split: Split, data: Dataset) -> None:
@@ -102,7 +104,7 @@ def check_run(run: Run, split: Split, data: Dataset) -> None:
         raise XgaitError(f"{what} is for networks, not '{run.model}'. Add --model nano or m1.")
 
 
-def conclude(protocol: Protocol, outcomes: list[Outcome]) -> Result:
+def conclude(protocol: Protocol, outcomes: list[FoldOutcome]) -> Result:
     data = protocol.data
     classes, scored = np.unique(data.scored_as, return_inverse=True)
     truth = scored[data.targets]

@@ -12,9 +12,9 @@ from rigs import Link, XgaitError
 from sessions.formats.intel5300 import read_csi
 from sessions.formats.wav import read_wav
 from xgait_proc.analysis import Analysis
-from xgait_proc.batch.cache import TrialStore
+from xgait_proc.batch.cache import TrialCache
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError, check_duration
-from xgait_proc.learning.data.captures import Capture
+from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.inputs.spec import InputSpec
 from xgait_proc.method import find_method
 from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum
@@ -33,7 +33,7 @@ _SPEED_OF_SOUND, _LOWEST_TONE_HZ = 343.0, 15_000
 
 
 class Source:
-    def __init__(self, capture: Capture, spec: InputSpec, store: TrialStore) -> None:
+    def __init__(self, capture: CaptureEntry, spec: InputSpec, store: TrialCache) -> None:
         self.capture, self.spec, self._store = capture, spec, store
         self.problems: dict[str, str] = {}
         """Why each link that was asked for is masked."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from rigs import StrictModel, XgaitError, suggest
 from sessions.formats.intel5300 import read_csi
-from xgait_proc.learning.data.captures import Capture
+from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.evaluation.experiment import Run
 from xgait_proc.learning.inputs.transforms import TRANSFORMS
 from xgait_proc.method import find_method
@@ -57,7 +57,7 @@ class InputSpec(StrictModel):
         return _by_modality(self.links)
 
 
-def choose_input(run: Run, captures: Sequence[Capture]) -> InputSpec:
+def choose_input(run: Run, captures: Sequence[CaptureEntry]) -> InputSpec:
     """What the run asks for, completed with what suits its model and these captures."""
     links = _chosen_links(run.links, captures)
     name = run.input or _usual_input(run, links, captures)
@@ -98,7 +98,7 @@ def _by_modality(links: Sequence[str]) -> dict[str, list[str]]:
     return {modality: list(group) for modality, group in itertools.groupby(links, _modality)}
 
 
-def _chosen_links(choice: str, captures: Sequence[Capture]) -> list[str]:
+def _chosen_links(choice: str, captures: Sequence[CaptureEntry]) -> list[str]:
     links = sorted({link for capture in captures for link in capture.files})
     links.sort(key=lambda link: _modality(link) != "wifi")
     if not links:
@@ -112,7 +112,7 @@ def _chosen_links(choice: str, captures: Sequence[Capture]) -> list[str]:
     return [link for link in links if names & {"all", _modality(link), link}]
 
 
-def _usual_input(run: Run, links: list[str], captures: Sequence[Capture]) -> str:
+def _usual_input(run: Run, links: list[str], captures: Sequence[CaptureEntry]) -> str:
     walks = [c for c in captures if c.trial and c.rig and c.trial.id.path in c.rig.paths]
     others = [link for link in links if link != RADIO]
     are_walks = len(walks) > 0.9 * len(captures) and (run.link_count or len(others)) > 1
@@ -125,7 +125,7 @@ def _usual_input(run: Run, links: list[str], captures: Sequence[Capture]) -> str
     return "csi" if has_wifi and (is_slow or run.transform or run.model == "nearest") else "doppler"
 
 
-def _is_slow(link: str, captures: Sequence[Capture]) -> bool:
+def _is_slow(link: str, captures: Sequence[CaptureEntry]) -> bool:
     """Whether packets come too seldom for a walker's Doppler shift."""
     files = [capture.files[link] for capture in captures if link in capture.files]
     rates = []

@@ -10,16 +10,16 @@ from xgait_proc.learning.data.samples import Shapes
 from xgait_proc.learning.inputs.spec import InputSpec
 from xgait_proc.learning.models import published
 from xgait_proc.learning.models.base import Classifier
-from xgait_proc.learning.models.ensemble import Committee
+from xgait_proc.learning.models.ensemble import Ensemble
 from xgait_proc.learning.models.family import SIZES, Cnn, Flat
 from xgait_proc.learning.models.nearest import Nearest
-from xgait_proc.learning.models.network import Body, Network
+from xgait_proc.learning.models.network import Backbone, Network
 from xgait_proc.learning.models.trainer import Recipe
 
 _TRANSFORMER = Recipe(decay=4e-5, warm_up=5)
 _SMALL = Recipe(batch=64, decay=1e-4, rate=3e-3, epochs=20, patience=8)
 
-NETWORKS: dict[str, tuple[Callable[[Shapes], Body], Recipe]] = {
+NETWORKS: dict[str, tuple[Callable[[Shapes], Backbone], Recipe]] = {
     "m1": (published.m1, Recipe()),
     "m2": (published.m2, Recipe()),
     "m3": (published.m3, _TRANSFORMER),
@@ -49,7 +49,7 @@ def has_gpu() -> bool:
 def build(name: str, spec: InputSpec, shapes: Shapes, classes: int, seed: int) -> Classifier:
     """An untrained model. A network goes on the GPU if there is one."""
     if name == "default":
-        return Committee(shapes, classes)
+        return Ensemble(shapes, classes)
     if name == "nearest":
         return Nearest(classes)
     torch.manual_seed(seed)

@@ -110,7 +110,7 @@ class Forest(nn.Module):
         return torch.log(votes.mean((1, 2)) + 0.01)
 
 
-class Committee(Classifier):
+class Ensemble(Classifier):
     """The static profile of a channel tells much about one session and misleads in another.
 
     So the member that reads it starts with no vote, and gains one only from validation captures

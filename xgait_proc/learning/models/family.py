@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from xgait_proc.learning.data.samples import Shapes
-from xgait_proc.learning.models.network import Body
+from xgait_proc.learning.models.network import Backbone
 from xgait_proc.learning.models.published import block
 
 SIZES = {
@@ -28,7 +28,7 @@ BINS_KEPT = 4
 """The last pooling keeps some of the frequency axis, since where a pattern lies matters."""
 
 
-class Cnn(Body):
+class Cnn(Backbone):
     def __init__(self, widths: tuple[int, ...], shapes: Shapes) -> None:
         super().__init__()
         self.branches = nn.ModuleList(
@@ -45,7 +45,7 @@ class Cnn(Body):
         return torch.cat([b(part) for b, part in zip(self.branches, parts, strict=True)], 1)
 
 
-class Flat(Body):
+class Flat(Backbone):
     """The input itself, scaled so that one learning rate suits any size of it."""
 
     def __init__(self, shapes: Shapes) -> None:

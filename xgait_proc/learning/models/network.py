@@ -9,7 +9,7 @@ from torch import nn
 
 from xgait_proc.learning.data.samples import Batch, Samples, Shapes
 from xgait_proc.learning.models.base import CHUNK, Classifier, History, Training
-from xgait_proc.learning.models.trainer import Descent, Recipe
+from xgait_proc.learning.models.trainer import Recipe, Trainer
 
 SAMPLES_FOR_SCALING = 1024
 TUNING_EPOCHS = 30
@@ -17,7 +17,7 @@ TUNING_STEPS = 100
 """A few samples get more epochs, to make this many steps."""
 
 
-class Body(nn.Module):
+class Backbone(nn.Module):
     """Turns a list of parts, each (sample, channel, time, bin), into (sample, `width`)."""
 
     width: int
@@ -57,7 +57,7 @@ class Network(Classifier):
     """:param scaled: the input is already standardised, sample by sample."""
 
     def __init__(
-        self, body: Body, shapes: Shapes, classes: int, recipe: Recipe, *, scaled: bool
+        self, body: Backbone, shapes: Shapes, classes: int, recipe: Recipe, *, scaled: bool
     ) -> None:
         super().__init__([1.0])
         self.scalers = nn.ModuleDict({part: Scaler() for part in shapes})
@@ -73,7 +73,7 @@ class Network(Classifier):
             rows = np.random.default_rng(training.seed).permutation(len(train))
             for part, scaler in self.scalers.items():
                 scaler.fit(train[rows[:SAMPLES_FOR_SCALING]], part)  # type: ignore[operator]
-        descent = Descent(self, self, self._recipe, training)
+        descent = Trainer(self, self, self._recipe, training)
         if train.domains is not None:
             descent.oppose(self.body.width, int(train.domains.max()) + 1)
         history = descent.run(train, validation.known())
@@ -97,7 +97,7 @@ class Network(Classifier):
             epochs=max(TUNING_EPOCHS, TUNING_STEPS // batches),
             warm_up=0,
         )
-        Descent(self, self.head if head else self, recipe, training).run(new, new[:0])
+        Trainer(self, self.head if head else self, recipe, training).run(new, new[:0])
 
     def restore(self, state: Mapping[str, torch.Tensor]) -> None:
         """Classes that the saved model did not have keep their fresh rows of the last layer."""

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from xgait_proc.learning.data.samples import Shapes
-from xgait_proc.learning.models.network import Body
+from xgait_proc.learning.models.network import Backbone
 
 
 def block(before: int, after: int, stride: int | tuple[int, int] = 1) -> nn.Sequential:
@@ -42,7 +42,7 @@ class _EachFrame(nn.Sequential):
         return super().forward(frames).unflatten(0, (len(images), -1))
 
 
-class _Branched(Body):
+class _Branched(Backbone):
     def __init__(self, branches: list[nn.Module], top: nn.Module, width: int) -> None:
         super().__init__()
         self.branches, self.top, self.width = nn.ModuleList(branches), top, width
@@ -52,7 +52,7 @@ class _Branched(Body):
         return self.top(torch.cat(each, 1))
 
 
-def m1(shapes: Shapes) -> Body:
+def m1(shapes: Shapes) -> Backbone:
     """CNN."""
     branches: list[nn.Module] = [
         nn.Sequential(*_stack(shape[0], 2), _pool(), nn.AdaptiveAvgPool2d(4), nn.Flatten())
@@ -79,7 +79,7 @@ class _Recurrent(nn.Module):
         return torch.cat([final[-2], final[-1]], 1)
 
 
-def m2(shapes: Shapes) -> Body:
+def m2(shapes: Shapes) -> Backbone:
     """CNN and LSTM."""
     branches: list[nn.Module] = [_Recurrent(shape[0]) for shape in shapes.values()]
     top = _dense(512 * len(branches), 256, 0.3)
@@ -109,7 +109,7 @@ class _ClassToken(nn.Module):
         return self.encoder(tokens + positions.to(tokens.device))[:, 0]
 
 
-def m3(shapes: Shapes) -> Body:
+def m3(shapes: Shapes) -> Backbone:
     """CNN and Transformer."""
     branches: list[nn.Module] = [_ClassToken(shape[0]) for shape in shapes.values()]
     if len(branches) == 1:
@@ -154,7 +154,7 @@ class _ModalityWeights(nn.Module):
         return joined * self.preference.softmax(0).repeat_interleave(256)
 
 
-def m4(shapes: Shapes) -> Body:
+def m4(shapes: Shapes) -> Backbone:
     """ResNet and Transformer."""
     branches: list[nn.Module] = [_ResidualTransformer(shape[0]) for shape in shapes.values()]
     if len(branches) == 1:
@@ -164,7 +164,7 @@ def m4(shapes: Shapes) -> Body:
     return _Branched([nn.Sequential(branch, nn.LayerNorm(256)) for branch in branches], top, 256)
 
 
-class M5(Body):
+class M5(Backbone):
     """Attention over 64 tokens of a CNN, and across the modalities if there are two."""
 
     width = 256

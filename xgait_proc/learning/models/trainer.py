@@ -46,7 +46,7 @@ class _State:
     """The last that raised the accuracy. One that only lowers the loss is kept but is no news."""
 
 
-class Descent:
+class Trainer:
     """:param trained: the part of the model that changes. The rest stays in evaluation mode."""
 
     def __init__(

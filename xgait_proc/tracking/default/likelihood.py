@@ -43,7 +43,7 @@ class Maps(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class TorsoLikelihood:
     maps: Maps
     loudness: list[np.ndarray]
     """For each link, (frame,): the log of its moving echoes' power over its noise."""
@@ -52,14 +52,14 @@ class Evidence:
     breadth: list[np.ndarray]
     """For each link, (frame,): all its support, as the width in m/s of one clear ridge."""
 
-    def of(self, links: Sequence[int]) -> "Evidence":
+    def of(self, links: Sequence[int]) -> "TorsoLikelihood":
         maps = Maps(*(part[list(links)] for part in self.maps))
         series = self.loudness, self.rhythm, self.breadth
-        return Evidence(maps, *([each[i] for i in links] for each in series))
+        return TorsoLikelihood(maps, *([each[i] for i in links] for each in series))
 
-    def shifted(self, shifts: np.ndarray) -> "Evidence":
+    def shifted(self, shifts: np.ndarray) -> "TorsoLikelihood":
         maps = self.maps._replace(first=self.maps.first + shifts)
-        return Evidence(maps, self.loudness, self.rhythm, self.breadth)
+        return TorsoLikelihood(maps, self.loudness, self.rhythm, self.breadth)
 
     @cached_property
     def frame_times(self) -> list[np.ndarray]:
@@ -67,7 +67,9 @@ class Evidence:
         return [first + hop * np.arange(frames) for first, hop, frames in axes]
 
 
-def weigh_spectra(spectra: Sequence[LinkSpectrum], parameters: SmootherParameters) -> Evidence:
+def weigh_spectra(
+    spectra: Sequence[LinkSpectrum], parameters: SmootherParameters
+) -> TorsoLikelihood:
     """Pick the torso out from echoes that came by way of a wall.
 
     Such echoes arrive from all sides, so they spread evenly about zero and hide the torso's
@@ -98,7 +100,7 @@ def weigh_spectra(spectra: Sequence[LinkSpectrum], parameters: SmootherParameter
         ends[..., 2] = BODY_HEIGHT_M
     slowness = np.array([_SECONDS_PER_METRE.get(s.link.modality, 0.0) for s in spectra])
     maps = Maps(support, first, hop, frames, steps, ends, slowness)
-    return Evidence(maps, loudness, rhythm, breadth)
+    return TorsoLikelihood(maps, loudness, rhythm, breadth)
 
 
 def noise_floor(spectrum: LinkSpectrum) -> tuple[np.ndarray, float]:

@@ -7,7 +7,7 @@ from scipy import fft
 
 from xgait_proc.dsp.filters import quantile, rows_at, running_mean
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
-from xgait_proc.tracking.default.likelihood import Evidence
+from xgait_proc.tracking.default.likelihood import TorsoLikelihood
 from xgait_proc.tracking.track import MAX_LAG_S, common_times
 
 _HOP_S = 0.025
@@ -45,7 +45,7 @@ def packet_shifts(spectra: Sequence[LinkSpectrum]) -> tuple[np.ndarray, np.ndarr
     return shifts, np.unique(groups, return_inverse=True)[1]
 
 
-def motion_shifts(evidence: Evidence, groups: np.ndarray) -> np.ndarray:
+def motion_shifts(evidence: TorsoLikelihood, groups: np.ndarray) -> np.ndarray:
     """Seconds to add to each link so that all see the same steps at the same time.
 
     The start and the stop say which step is which, and the rhythm of the steps gives the

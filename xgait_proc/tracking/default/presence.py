@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from xgait_proc.dsp.filters import quantile, running_mean
-from xgait_proc.tracking.default.likelihood import Evidence
+from xgait_proc.tracking.default.likelihood import TorsoLikelihood
 
 LEAST_WALK = 0.7
 """The loudness below which a whole recording is taken for noise: 3 dB."""
@@ -16,7 +16,7 @@ _SETTING_OFF = 0.35
 _MARGIN_S = 0.2
 
 
-def walking(evidence: Evidence, times: np.ndarray) -> np.ndarray:
+def walking(evidence: TorsoLikelihood, times: np.ndarray) -> np.ndarray:
     """From 0 (standing) to 1 (walking) at each time.
 
     It takes more to begin a walk than to keep one going, since fidgeting on the start marker

@@ -8,7 +8,7 @@ from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.method import SmootherParameters
 from xgait_proc.tracking.default.likelihood import weigh_spectra
 from xgait_proc.tracking.default.link_alignment import motion_shifts, packet_shifts
-from xgait_proc.tracking.default.trajectory_fit import USUAL_SCATTER, Fit
+from xgait_proc.tracking.default.trajectory_fit import USUAL_SCATTER, TrajectoryFit
 from xgait_proc.tracking.track import Alignment, Track
 
 DISPUTE_S = 0.1
@@ -30,7 +30,7 @@ class SmoothingTracker:
     ) -> None:
         self._spectra, self._start, self._parameters = spectra, np.array(start, float), parameters
         self._evidence = weigh_spectra(spectra, parameters)
-        self._whole: Fit | None = None
+        self._whole: TrajectoryFit | None = None
 
     def align(self, clocked: np.ndarray) -> Alignment:
         """Trust packets first, then clocks, then motion; but let clear motion overrule a clock.
@@ -59,13 +59,13 @@ class SmoothingTracker:
     def track(self, links: Sequence[int], end: Sequence[float] | None = None) -> Track:
         if self._whole and end is None and len(links) == len(self._spectra):
             return self._whole.track()
-        fit = Fit(self._evidence.of(links), self._start, self._parameters, end)
+        fit = TrajectoryFit(self._evidence.of(links), self._start, self._parameters, end)
         for _ in range(self._parameters.iterations):
             fit.refine()
         return fit.track()
 
-    def _fit(self, shifts: np.ndarray, groups: np.ndarray, *, timed: bool) -> Fit:
-        fit = Fit(self._evidence.shifted(shifts), self._start, self._parameters)
+    def _fit(self, shifts: np.ndarray, groups: np.ndarray, *, timed: bool) -> TrajectoryFit:
+        fit = TrajectoryFit(self._evidence.shifted(shifts), self._start, self._parameters)
         leeway = LEEWAY_S
         for done in range(self._parameters.iterations):
             if done == 2 and not timed:

@@ -8,7 +8,7 @@ import numpy as np
 from xgait_proc.dsp.filters import running_mean
 from xgait_proc.method import SmootherParameters
 from xgait_proc.tracking.default.kalman import Gains, prepare, respond, smooth
-from xgait_proc.tracking.default.likelihood import Evidence
+from xgait_proc.tracking.default.likelihood import TorsoLikelihood
 from xgait_proc.tracking.default.models import (
     STEP_S,
     Readings,
@@ -35,12 +35,12 @@ _DOUBT = 0.085
 _DOUBT_STEPS = 30
 
 
-class Fit:
+class TrajectoryFit:
     """Starts from the coarse search; each `refine` reads the links again and smooths."""
 
     def __init__(
         self,
-        evidence: Evidence,
+        evidence: TorsoLikelihood,
         start: np.ndarray,
         parameters: SmootherParameters,
         end: Sequence[float] | None = None,

@@ -83,10 +83,10 @@ def radio(tmp_path_factory):
 def place(tmp_path_factory):
     """One workplace for all tests, so that features are made once."""
     torch = pytest.importorskip("torch", reason="needs the train extra")
-    from xgait_proc.learning.data.features import Workplace
+    from xgait_proc.learning.data.features import RunContext
 
     torch.set_num_threads(1)
-    return Workplace(tmp_path_factory.mktemp("out"), jobs=1)
+    return RunContext(tmp_path_factory.mktemp("out"), jobs=1)
 
 
 @pytest.fixture(scope="session")

@@ -104,7 +104,7 @@ def test_bad_files_are_left_out_and_named(score, copy):
 
 def test_a_second_run_trains_nothing(score, logs, monkeypatch):
     first = score(logs, task="activity", model="nearest", split="temporal", seeds=2)
-    monkeypatch.setattr(fold_jobs.Lesson, "learn", None)
+    monkeypatch.setattr(fold_jobs.TrainingSpec, "learn", None)
     assert accuracies(
         score(logs, task="activity", model="nearest", split="temporal", seeds=2)
     ) == accuracies(first)

@@ -7,7 +7,7 @@ from safetensors.numpy import load_file
 
 from sessions.formats.intel5300 import encode_csi
 from sim.world import Cue, World
-from xgait_proc.learning.data.captures import Capture, captures_at, find_captures
+from xgait_proc.learning.data.captures import CaptureEntry, captures_at, find_captures
 from xgait_proc.learning.data.features import extract
 from xgait_proc.learning.evaluation.experiment import Run
 from xgait_proc.learning.inputs.shaping import cell_means, window_slices
@@ -83,7 +83,7 @@ def test_motion_ignores_the_cards_gain_and_phase_and_takes_one_antenna(place, tm
     captures = []
     for name, values in {"plain": csi, "card": csi * card, "single": csi[:, :, :1]}.items():
         (tmp_path / name).write_bytes(encode_csi(values, np.arange(200) * 50_000))
-        captures.append(Capture(name, {"wifi/r1": tmp_path / name}, {}))
+        captures.append(CaptureEntry(name, {"wifi/r1": tmp_path / name}, {}))
     plain, disturbed, single = (p["motion"][0, 0, :60] for p in features(captures, place))
     assert np.abs(plain - disturbed).max() < 0.1 and np.isfinite(single).all()
 

@@ -6,7 +6,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from rigs import XgaitError
-from xgait_proc.learning.data.captures import Capture, common_users, select
+from xgait_proc.learning.data.captures import CaptureEntry, common_users, select
 from xgait_proc.learning.data.confounds import confounds
 from xgait_proc.learning.data.partition import partition
 from xgait_proc.learning.data.splits import LeakError, Pool, make_folds, supported_splits
@@ -14,7 +14,7 @@ from xgait_proc.learning.evaluation.experiment import Run, Split
 
 
 def make_pool(rows, task="activity", contents=None):
-    captures = [Capture(f"c{n}", {}, labels, time=n) for n, labels in enumerate(rows)]
+    captures = [CaptureEntry(f"c{n}", {}, labels, time=n) for n, labels in enumerate(rows)]
     digests = [{f"c{n}.dat": str(each)} for n, each in enumerate(contents or range(len(rows)))]
     return Pool(captures, np.array([labels[task] for labels in rows]), digests)
 
