@@ -5,13 +5,16 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # The tests start many processes, which would each compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+.PHONY: demo test test-quick lint
 
 demo: .venv/base
 	$(BIN)/xgait demo
 
 test: .venv/all
-	$(BIN)/pytest --numprocesses auto --dist loadfile
+	$(BIN)/pytest --numprocesses auto --dist loadgroup
+
+test-quick: .venv/all
+	$(BIN)/pytest --numprocesses auto --dist loadgroup tests/unit
 
 lint: .venv/all
 	$(BIN)/ruff check .

@@ -7,6 +7,13 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.paths import ROOT
+
+pytest_plugins = ["tests.support.calibrated_room", "tests.support.learning_studies"]
+
+REAL_TIME = ("docs", "system/acquire", "system/operator_tui", "system/sim")
+"""Folders whose tests run against the clock. Two at once would starve each other."""
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -41,6 +48,15 @@ def xgait():
         return result
 
     return run
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Give all real-time tests to one worker, and keep the tests of any other file together."""
+    for item in items:
+        file = item.path.relative_to(ROOT / "tests")
+        real_time = any(file.is_relative_to(folder) for folder in REAL_TIME)
+        item.add_marker(pytest.mark.xdist_group("real-time" if real_time else file.stem))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -22,7 +22,7 @@ TIMEOUT, FILE_ADDED = 1, 2
 
 CHOICES = {
     "capturetarget": ("Internal RAM", "Memory card"),
-    "movierecordtarget": ("None", "MemoryCard"),
+    "movierecordtarget": ("None", "Card"),
     "iso": ("Auto", "100", "200", "400", "800", "1600", "3200"),
     "aperture": ("4", "5.6", "8", "11"),
     "shutterspeed": ("1/60", "1/125", "1/250", "1/500"),
@@ -108,7 +108,7 @@ class _Connection:
     def get_single_config(self, name: str) -> _Widget:
         body = self._reach()
         if name == "movierecordtarget":
-            return _Widget("MemoryCard" if body.card.rolling else "None", RADIO, CHOICES[name])
+            return _Widget("Card" if body.card.rolling else "None", RADIO, CHOICES[name])
         if name in CHOICES:
             return _Widget(body.values.get(name, CHOICES[name][0]), RADIO, CHOICES[name])
         if name == "viewfinder":

@@ -12,10 +12,10 @@ from sessions.plan import Plan, load_plan
 from sessions.session import open_session
 from sim.offline import simulate_session
 from tests.support.fault_runs import small_rig
+from tests.support.learning_studies import write_logs
 from tests.support.pages import DOCS, blocks, commands, run_page
 from tests.support.signals import LAB, write_trial
 from tests.support.study import record_study
-from tests.unit.xgait_proc.learning.conftest import write_logs
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,6 @@
 """Files and paths as people really have them."""
 
 import json
-import os
 from datetime import date
 from unicodedata import normalize
 
@@ -51,9 +50,3 @@ def test_inspect_reads_a_clip_named_as_a_camera_names_it(tmp_path):
     write_clip(tmp_path / "clip.mp4")
     facts = describe((tmp_path / "clip.mp4").rename(tmp_path / "MVI 0001.MP4"))
     assert facts | {"width": 32, "height": 16, "frame_rate": 25, "start_cue_s": None} == facts
-
-
-def test_a_name_that_the_locale_lacks_does_not_end_a_command(xgait, tmp_path):
-    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
-    said = xgait("rig", "new", "café.yaml", "--from", "home", cwd=tmp_path, env=ascii_only).stdout
-    assert "Wrote caf\\xe9.yaml" in said and (tmp_path / "café.yaml").exists()

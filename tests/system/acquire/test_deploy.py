@@ -87,13 +87,14 @@ def test_an_agent_is_started_by_hand_with_an_exported_key(tmp_path, port, xgait)
 
 @pytest.mark.parametrize("extra", EXTRAS)
 def test_a_node_needs_only_the_libraries_that_are_deployed(extra):
+    kind = {"audio": "acoustic", "camera": "camera", "radio": "fr3"}[extra]
     libraries = [*LIBRARIES, *EXTRAS[extra]]
     assert len(requirements(libraries)) == len(libraries)
     heavy = {"scipy", "numba", "matplotlib", "paramiko", "ruamel", "typer", "sim", "xgait_proc"}
     hidden = f"import sys; sys.modules.update(dict.fromkeys({heavy - set(libraries)}))"
-    code = f"{hidden}; import acquire.node, acquire.{extra}.kind"
+    code = f"{hidden}; import acquire.node, acquire.drivers.{kind}.kind"
     subprocess.run([sys.executable, "-c", code], check=True)
-    sources = "".join(file.read_text() for file in (ROOT / "acquire" / extra).glob("*.py"))
+    sources = "".join(file.read_text() for file in (ROOT / "acquire/drivers" / kind).glob("*.py"))
     assert set(re.findall(r'import_extra\("(\w+)"', sources)) <= set(libraries)
 
 

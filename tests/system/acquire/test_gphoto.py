@@ -28,7 +28,7 @@ def refusal(call, *arguments):
         return str(error)
 
 module.BUSY_FOR_S, out = 0.3, Path(sys.argv[1])
-body = module.Body(gphoto2, "d750")
+body = module.CameraBody(gphoto2, "d750")
 body.set("capturetarget", "Memory card")
 body.send("opcode", "0x9999,0x0,0x1")  # the virtual camera then announces a picture
 while not body._announced:

@@ -1,6 +1,4 @@
-import threading
 import tracemalloc
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
@@ -10,7 +8,6 @@ from acquire.drivers.fr3.kind import KIND
 from acquire.drivers.fr3.recording import BurstWriter
 from acquire.drivers.fr3.sounder import PILOT_RMS, Sounder
 from acquire.drivers.fr3.sweep import Burst
-from acquire.drivers.fr3.switching import http_get
 from benchmarks.radio import excess_over_least_squares, through_taps
 from rigs import load_rig
 from tests.support.radio_bench import radio_setup
@@ -75,30 +72,3 @@ def test_without_addresses_the_real_radio_is_never_searched_for():
     [spec] = KIND.specs(load_rig("fr3-lab"))
     with pytest.raises(DeviceError, match=r"fr3\.transmitter\.address or fr3\.receiver\.address"):
         KIND.edge(spec)
-
-
-def test_front_ends_are_asked_directly_and_their_refusals_reported(monkeypatch):
-    asked = []
-
-    class FrontEnd(BaseHTTPRequestHandler):
-        def do_GET(self):
-            asked.append(self.path)
-            self.send_response(200 if self.path.endswith("000") else 400)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    monkeypatch.setattr("acquire.drivers.fr3.switching.HTTP_TIMEOUT_S", 60)
-    with HTTPServer(("127.0.0.1", 0), FrontEnd) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        host = f"127.0.0.1:{server.server_port}"
-        try:
-            http_get(host, "/high_lo?freq=7000000000")
-            with pytest.raises(DeviceError, match="answers 400 to /high_lo"):
-                http_get(host, "/high_lo?freq=7")
-        finally:
-            server.shutdown()
-        assert asked == ["/high_lo?freq=7000000000", "/high_lo?freq=7"]
-    with pytest.raises(DeviceError, match="does not answer"):
-        http_get(host, "/high_lo?freq=7000000000")

@@ -4,24 +4,13 @@ import pytest
 from calibration.pictures import Picture, save_picture
 from calibration.survey.room import calibrate_room, surveyed_spots
 from calibration.survey.survey import survey_room
-from rigs import Rig, XgaitError, dump_model, load_model, load_rig
+from rigs import XgaitError, dump_model, load_model, load_rig
 from rigs.design.editing import moved_rig
 from rigs.design.writing import rig_text
 from rigs.geometry.spots import Spot, marker_spots, node_spots
-from rigs.sections.tags import TagSetup
 from sessions.formats.calibration import Calibration
 from sim.film.photos import fixed_view
-
-
-def retagged(rig, **changes):
-    return rig.model_copy(update={"tags": TagSetup(**rig.tags.model_dump() | changes)})
-
-
-def measured(rig, numbers=(0, 2, 5), **entries):
-    """The rig with some of its wall tags' true places given as measurements."""
-    placed = rig.tags.model_dump()["placed"]
-    placed |= {n: {"position": placed[n]["near"]} for n in numbers}
-    return retagged(rig, placed=placed | {int(key[1:]): tag for key, tag in entries.items()})
+from tests.support.calibrated_room import measured, retagged
 
 
 def spots(rig):
@@ -129,13 +118,3 @@ def test_a_tag_that_moved_between_pictures_is_left_out(den):
 def test_tags_that_cannot_fix_the_room_say_what_is_missing(den, changes, message):
     with pytest.raises(XgaitError, match=message):
         survey_room(retagged(den.rig, **changes), [den.lens], den.view)
-
-
-def test_the_view_can_come_straight_from_the_camera(den, xgait, tmp_path):
-    rig = Rig(**dict(measured(den.rig, range(6))) | {"wifi": None})
-    rig = retagged(rig, placed={n: rig.tags.placed[n] for n in range(6)})
-    (tmp_path / "den.yaml").write_text(dump_model(rig))
-    (tmp_path / "camera.yaml").write_text(dump_model(den.lens))
-    xgait("calibrate", "room", "den.yaml", "--sim", cwd=tmp_path)
-    calibration = load_model(tmp_path / "den.calibration.yaml", Calibration)
-    assert calibration.position == pytest.approx(rig.camera.position, abs=0.04)

@@ -8,7 +8,7 @@ import pytest
 from rigs import XgaitError, load_rig
 from sessions.formats.intel5300 import encode_csi
 from sessions.plan import load_plan
-from tests.unit.xgait_proc.learning.conftest import slow_log
+from tests.support.learning_studies import slow_log
 from xgait_proc.learning.data.captures import captures_at, select
 from xgait_proc.learning.evaluation.experiment import PLANS, Run
 from xgait_proc.learning.model_files import load_saved

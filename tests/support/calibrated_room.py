@@ -8,6 +8,7 @@ import pytest
 from calibration.survey.survey import Survey, survey_room
 from rigs import Rig
 from rigs.design.filming import with_filming
+from rigs.sections.tags import TagSetup
 from sessions.formats.calibration import Intrinsics
 from sim.film.optics import rig_camera
 from sim.film.photos import fixed_view, survey_photos
@@ -53,3 +54,14 @@ def den():
     )
     view, photos = fixed_view(rig), list(survey_photos(rig, count=8))
     return Den(rig, lens, view, photos, survey_room(rig, [lens], view, photos))
+
+
+def retagged(rig, **changes):
+    return rig.model_copy(update={"tags": TagSetup(**rig.tags.model_dump() | changes)})
+
+
+def measured(rig, numbers=(0, 2, 5), **entries):
+    """The rig with some of its wall tags' true places given as measurements."""
+    placed = rig.tags.model_dump()["placed"]
+    placed |= {n: {"position": placed[n]["near"]} for n in numbers}
+    return retagged(rig, placed=placed | {int(key[1:]): tag for key, tag in entries.items()})

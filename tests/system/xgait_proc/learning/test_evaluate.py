@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rigs import XgaitError
-from tests.unit.xgait_proc.learning.conftest import slow_log
+from tests.support.learning_studies import slow_log
 from xgait_proc.learning.data.splits import LeakError
 from xgait_proc.learning.evaluation import fold_jobs
 from xgait_proc.learning.evaluation.evaluate import evaluate
@@ -49,7 +49,7 @@ def test_the_command_scores_and_its_output_repeats_the_run(xgait, logs, tmp_path
     assert "data:image/png" in (tmp_path / "report.html").read_text()
     assert (tmp_path / "figures/confusion-1.pdf").exists() and sorted(logs.iterdir()) == before
 
-    place = fold_jobs.Workplace(tmp_path / "again", jobs=1)
+    place = fold_jobs.RunContext(tmp_path / "again", jobs=1)
     again = evaluate([], load_experiment(str(tmp_path / "experiment.yaml")), place)
     write_results(again, place.out)
     assert not again.warnings

@@ -9,6 +9,7 @@ from rigs import load_rig
 from sessions.formats.intel5300 import encode_csi
 from sessions.plan import Plan
 from sim.offline import simulate_session
+from tests.support.rendering import render_once
 
 RHYTHMS_HZ = {"sway": 0.5, "wave": 1.5, "shake": 4.0}
 
@@ -52,19 +53,24 @@ def logs(tmp_path_factory):
 @pytest.fixture(scope="session")
 def walks(tmp_path_factory):
     """Two people on five paths, in two rooms and outfits."""
-    folder = tmp_path_factory.mktemp("walks")
+    return render_once(tmp_path_factory, "walks", _render_walks)
+
+
+def _render_walks(folder):
     for room, clothing in (("laboratory", "shirt"), ("home", "coat")):
         plan = Plan(
             users=(1, 2), paths=(1, 2, 3, 4, 5), repetitions=1, labels={"clothing": clothing}
         )
         simulate_session(load_rig(room), plan, folder / room, jobs=1)
-    return folder
 
 
 @pytest.fixture(scope="session")
 def radio(tmp_path_factory):
     """Two people doing three activities in FR3, on two days with another layout each."""
-    folder = tmp_path_factory.mktemp("radio")
+    return render_once(tmp_path_factory, "fr3-activities", _render_radio)
+
+
+def _render_radio(folder):
     for day, layout in (("d1", "a"), ("d2", "b")):
         activities = ("empty", "sit_left", "walk_right")
         plan = Plan(
@@ -76,7 +82,6 @@ def radio(tmp_path_factory):
             duration=0.3,
         )
         simulate_session(load_rig("fr3-lab"), plan, folder / day, jobs=1)
-    return folder
 
 
 @pytest.fixture(scope="session")
