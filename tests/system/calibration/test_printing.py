@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from calibration.lens.boards import parse_board
+from calibration.pictures import read_photo
 from calibration.sheets import RULER_MM
 from calibration.survey.apriltags import detect_tags
 from rigs.sections.tags import TagSetup
