@@ -41,23 +41,32 @@ def make_folder(folder: Path) -> None:
 
 
 @contextmanager
-def replacing(file: Path) -> Iterator[BinaryIO]:
-    """A stream whose bytes appear as `file`, synced, only if the block ends without an error."""
-    make_folder(file.parent)
+def replacing(file: Path, *, sync: bool = True) -> Iterator[BinaryIO]:
+    """Yield a stream whose bytes become `file` only if the block ends without an error.
+
+    :param sync: whether to wait for the disk. Results that can be computed again need not.
+    """
+    if sync:
+        make_folder(file.parent)
+    else:
+        file.parent.mkdir(parents=True, exist_ok=True)
     partial = file.with_name(f".{file.name}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
     try:
         with partial.open("xb") as stream:
             yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
+            if sync:
+                stream.flush()
+                os.fsync(stream.fileno())
         partial.replace(file)
     finally:
         partial.unlink(missing_ok=True)
-    sync_folder(file.parent)
+    if sync:
+        sync_folder(file.parent)
 
 
-def write_atomically(file: Path, content: bytes | str) -> None:
-    with replacing(file) as stream:
+def write_atomically(file: Path, content: bytes | memoryview | str, *, sync: bool = True) -> None:
+    """Replace `file` with `content`, as `replacing` does. Text is stored as UTF-8."""
+    with replacing(file, sync=sync) as stream:
         stream.write(content.encode() if isinstance(content, str) else content)
 
 

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import os
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rigs import Link
+from sessions.storage.atomic import write_atomically
 from xgait_proc.code_digest import code_digest
 from xgait_proc.dsp.link_spectrum import Jitter, LinkSpectrum
 from xgait_proc.tracking.track import Track
@@ -31,14 +31,6 @@ def file_state(file: Path | None) -> tuple[int, ...] | None:
     except FileNotFoundError:
         return None
     return status and (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-def replace_file(file: Path, content: bytes | memoryview) -> None:
-    """Write whole or not at all. Results can be made again, so they are not synced."""
-    partial = file.with_name(f".{file.name}.{os.getpid()}")
-    file.parent.mkdir(parents=True, exist_ok=True)
-    partial.write_bytes(content)
-    partial.replace(file)
 
 
 class TrialCache:
@@ -78,7 +70,7 @@ class TrialCache:
             entries = np.frombuffer(json.dumps(self._entries).encode(), np.uint8)
             packed = io.BytesIO()
             np.savez(packed, entries=entries, allow_pickle=False, **self._arrays)
-            replace_file(self._file, packed.getbuffer())
+            write_atomically(self._file, packed.getbuffer(), sync=False)
             self._changed = False
 
     def put_spectrum(self, key: str, spectrum: LinkSpectrum) -> None:

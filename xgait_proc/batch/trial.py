@@ -9,8 +9,9 @@ from pydantic import BaseModel
 from rigs import XgaitError
 from sessions.formats.truth import MisnumberedTruthError, Truth, read_truth
 from sessions.session import Trial
+from sessions.storage.atomic import write_atomically
 from xgait_proc.analysis import MIN_LINKS, Analysis, UntrackableError
-from xgait_proc.batch.cache import TrialCache, file_state, make_key, replace_file
+from xgait_proc.batch.cache import TrialCache, file_state, make_key
 from xgait_proc.method import DEFAULT, Method
 from xgait_proc.tracking.scoring import score_track
 from xgait_proc.tracking.track import Track
@@ -187,4 +188,5 @@ def _errors(track: Track, truth: Truth) -> Errors:
 
 def _write_track(file: Path, track: Track) -> None:
     values = np.column_stack([track.times, track.positions]).ravel().tolist()
-    replace_file(file, ("t,x,y\n" + "%.3f,%.4f,%.4f\n" * len(track.times) % tuple(values)).encode())
+    rows = "%.3f,%.4f,%.4f\n" * len(track.times) % tuple(values)
+    write_atomically(file, f"t,x,y\n{rows}", sync=False)

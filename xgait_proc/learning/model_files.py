@@ -19,7 +19,7 @@ from safetensors.torch import load_file, save
 
 from rigs import Format, StrictModel, XgaitError
 from rigs.document import read_json_document
-from xgait_proc.batch.cache import replace_file
+from sessions.storage.atomic import write_atomically
 from xgait_proc.learning.data.features import read_stored
 from xgait_proc.learning.data.partition import windows_of
 from xgait_proc.learning.data.samples import Samples
@@ -67,7 +67,7 @@ def save_model(saved: SavedModel, learnt: Samples, folder: Path) -> None:
         "clusters.centres": torch.tensor(saved.clusters.centres),
         "clusters.spread": torch.tensor(saved.clusters.spread),
     }
-    replace_file(folder / WEIGHTS, save(tensors))
+    write_atomically(folder / WEIGHTS, save(tensors))
     for stale in _exemplar_files(folder):
         stale.unlink()
     (folder / EXEMPLARS).mkdir(exist_ok=True)
@@ -79,7 +79,7 @@ def save_model(saved: SavedModel, learnt: Samples, folder: Path) -> None:
         for number, (file, total) in enumerate(zip(files, sizes, strict=False)):
             if total <= budget or not number:
                 shutil.copyfile(file, folder / EXEMPLARS / f"{target}-{number}.safetensors")
-    replace_file(folder / CARD, saved.card.model_dump_json(indent=1).encode())
+    write_atomically(folder / CARD, saved.card.model_dump_json(indent=1))
 
 
 def load_saved(folder: Path, extra_classes: int = 0) -> SavedModel:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from xgait_proc.batch.cache import replace_file
+from sessions.storage.atomic import write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,7 +36,7 @@ class Table:
         csv.writer(text, lineterminator="\n").writerows(
             [_csv_cell(cell) for cell in row] for row in (self.header, *self.rows)
         )
-        replace_file(file, text.getvalue().encode())
+        write_atomically(file, text.getvalue(), sync=False)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Chart:
 def write_page(file: Path, template: str, **values: Any) -> None:
     """Render a template that extends `base.html`. Every value is escaped."""
     page = _TEMPLATES.get_template(template).render(values)
-    replace_file(file, page.encode(errors="replace"))
+    write_atomically(file, page.encode(errors="replace"), sync=False)
 
 
 def _csv_cell(cell: object) -> object:

@@ -13,8 +13,8 @@ from safetensors.numpy import save
 
 from rigs import XgaitError
 from sessions.formats.sigmf import DATA
-from sessions.storage.atomic import checksum
-from xgait_proc.batch.cache import TrialCache, file_state, make_key, replace_file
+from sessions.storage.atomic import checksum, write_atomically
+from xgait_proc.batch.cache import TrialCache, file_state, make_key
 from xgait_proc.batch.parallel import map_items
 from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.inputs import fr3, gait, images, motion
@@ -157,5 +157,5 @@ def _make(job: _Job) -> StoredFeatures:
     arrays = {part: np.ascontiguousarray(a.clip(-6e4, 6e4), kind) for part, a in parts.items()}
     shapes = {part: list(array.shape) for part, array in arrays.items()}
     stored = StoredFeatures(str(job.file), shapes, digests, source.problems)
-    replace_file(job.file, save(arrays, {"facts": json.dumps(asdict(stored))}))
+    write_atomically(job.file, save(arrays, {"facts": json.dumps(asdict(stored))}), sync=False)
     return stored

@@ -14,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
 from rigs import XgaitError
-from xgait_proc.batch.cache import replace_file
+from sessions.storage.atomic import write_atomically
 from xgait_proc.batch.parallel import map_items, usable_cores
 from xgait_proc.code_digest import code_digest
 from xgait_proc.learning.data.features import RunContext
@@ -138,7 +138,7 @@ def _run(fit: FoldJob, progress: Callable[[float], None] = unwatched) -> FoldOut
         "seconds": time.monotonic() - began,
     }
     tensors = {"probabilities": torch.tensor(probabilities).contiguous()}
-    replace_file(fit.file, save(tensors, {"facts": json.dumps(facts)}))
+    write_atomically(fit.file, save(tensors, {"facts": json.dumps(facts)}), sync=False)
     return _outcome(probabilities, facts)
 
 
@@ -152,7 +152,9 @@ def _trained(fit: FoldJob, progress: Callable[[float], None]) -> tuple[Classifie
     except (SafetensorError, OSError):
         model, history = fit.lesson.learn(fit.out, progress)
         if fit.keep_model:
-            replace_file(file, save(model.snapshot(), {"history": json.dumps(asdict(history))}))
+            write_atomically(
+                file, save(model.snapshot(), {"history": json.dumps(asdict(history))}), sync=False
+            )
     return model, history
 
 

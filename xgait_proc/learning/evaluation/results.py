@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rigs import dump_model
-from xgait_proc.batch.cache import replace_file
+from sessions.storage.atomic import write_atomically
 from xgait_proc.learning.evaluation.evaluate import Evaluation
 from xgait_proc.learning.evaluation.protocol import Result, Round
 from xgait_proc.report.page import Table
@@ -31,10 +31,10 @@ def write_results(evaluation: Evaluation, out: Path) -> None:
         "versions": {package: version(package) for package in PACKAGES},
         "input_sha256": evaluation.digests,
     }
-    replace_file(out / "results.json", json.dumps(document, indent=1).encode())
+    write_atomically(out / "results.json", json.dumps(document, indent=1), sync=False)
     where = {"data": tuple(map(str, evaluation.folders)), "data_sha256": evaluation.data_sha256}
     repeatable = evaluation.experiment.model_copy(update=where)
-    replace_file(out / "experiment.yaml", dump_model(repeatable).encode())
+    write_atomically(out / "experiment.yaml", dump_model(repeatable), sync=False)
     _predictions(evaluation).write_csv(out / "predictions.csv")
     splits.table().write_csv(out / "splits.csv")
 

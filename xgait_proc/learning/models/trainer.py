@@ -13,7 +13,7 @@ from scipy import special
 from torch import nn
 from torch.nn import functional
 
-from xgait_proc.batch.cache import replace_file
+from sessions.storage.atomic import write_atomically
 from xgait_proc.learning.data.samples import Samples
 from xgait_proc.learning.models.base import Classifier, History, Training
 
@@ -152,7 +152,7 @@ class Trainer:
             for name, tensor in members.items()
         }
         state = {"state": json.dumps(asdict(self._state))}
-        replace_file(self._training.checkpoint, save(tensors, state))
+        write_atomically(self._training.checkpoint, save(tensors, state), sync=False)
 
     def _resume(self) -> None:
         if not (file := self._training.checkpoint):
