@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 SPEED_OF_LIGHT = 299_792_458.0
+SPEED_OF_SOUND = 343.0
+"""Metres per second in dry air at 20 degrees C. A rig may give its own value."""
 
 BODY_HEIGHT_M = 1.1
 """Where an adult's torso echo comes from. A node given without a height is put level with it,

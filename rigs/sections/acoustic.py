@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from rigs.document import StrictModel
-from rigs.geometry.links import in_space
+from rigs.geometry.links import SPEED_OF_SOUND, in_space
 from rigs.sections.nodes import MAX_RECEIVERS, Name, Node, Point
 
 
@@ -58,7 +58,7 @@ class AcousticSetup(StrictModel):
     """Samples per second."""
     tone: float = Field(ge=1_000)
     """Hertz."""
-    speed_of_sound: float = Field(default=343.0, ge=300, le=380)
+    speed_of_sound: float = Field(default=SPEED_OF_SOUND, ge=300, le=380)
     """Metres per second: 343 at 20 degrees C, and 0.6 more for each degree."""
     transmitter: Speaker
     receivers: dict[Name, Microphone] = Field(min_length=1, max_length=MAX_RECEIVERS)

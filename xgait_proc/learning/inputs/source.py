@@ -9,6 +9,7 @@ import numpy as np
 from scipy import fft
 
 from rigs import Link, XgaitError
+from rigs.geometry.links import SPEED_OF_SOUND
 from sessions.formats.intel5300 import read_csi
 from sessions.formats.wav import read_wav
 from xgait_proc.analysis import Analysis
@@ -29,7 +30,7 @@ FOOT_RATE = 9.0
 
 # A file listed in labels.csv has no rig. Across the 5 GHz band the wavelength varies by a tenth.
 _WIFI_WAVELENGTH, _PACKET_RATE = 0.0564, 1000.0
-_SPEED_OF_SOUND, _LOWEST_TONE_HZ = 343.0, 15_000
+_LOWEST_TONE_HZ = 15_000
 
 
 class Source:
@@ -122,7 +123,7 @@ class Source:
         tone = float(hertz[np.argmax(np.abs(fft.rfft(start)) * (hertz >= _LOWEST_TONE_HZ))])
         if not tone:
             raise UnusableLinkError(f"it holds no tone above {_LOWEST_TONE_HZ} Hz")
-        link = replace(link, wavelength=_SPEED_OF_SOUND / tone)
+        link = replace(link, wavelength=SPEED_OF_SOUND / tone)
         return acoustic_spectrum(
             audio.samples, audio.rate, link, tone_hz=tone, parameters=method.acoustic
         )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rigs.compiling import compiled
-from rigs.geometry.links import BODY_HEIGHT_M
+from rigs.geometry.links import BODY_HEIGHT_M, SPEED_OF_SOUND
 from xgait_proc.dsp.filters import quantile, running_mean
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.method import SmootherParameters
@@ -23,7 +23,7 @@ _HALF_STRIDE_S = 0.5
 _BAND_EDGES = (0.15, 0.7, 1.4, 2.0, 2.5, 3.0, 3.6, 4.4)
 _FASTEST_LIMB = 5.1
 _CLEAR_OF_NOISE = 4.0
-_SECONDS_PER_METRE = {"acoustic": 1 / 343}
+_SECONDS_PER_METRE = {"acoustic": 1 / SPEED_OF_SOUND}
 
 
 class Maps(NamedTuple):
