@@ -28,7 +28,7 @@ class DeviceSet:
 
 
 @contextmanager
-def real_rack(rig: Rig, owner: str, spool: Path | None = None) -> Iterator[DeviceSet]:
+def real_devices(rig: Rig, owner: str, spool: Path | None = None) -> Iterator[DeviceSet]:
     """Drivers on the real hardware: behind an agent where the rig names a host, else here.
 
     :param owner: Who is recording. An agent lends a device to one owner at a time.

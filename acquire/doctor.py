@@ -52,17 +52,18 @@ class Diagnosis:
         )
 
 
-def check_rack(rig: Rig, rack: DeviceSet, judge: Judge) -> list[Diagnosis]:
+def check_devices(rig: Rig, device_set: DeviceSet, judge: Judge) -> list[Diagnosis]:
     """Open a rig's devices, examine them and close them again."""
     stations = [
-        DeviceSupervisor(spec, device, rack.clock, lambda _: None) for spec, device in rack.devices
+        DeviceSupervisor(spec, device, device_set.clock, lambda _: None)
+        for spec, device in device_set.devices
     ]
     try:
         for station in stations:
             station.start()
         _await(stations, OPENING_S, lambda station: station.state.health != "opening")
         _await(stations, SETTLE_S, lambda station: station.state.health != "failing")
-        return examine(rig, stations, rack.clock, judge)
+        return examine(rig, stations, device_set.clock, judge)
     finally:
         in_parallel(DeviceSupervisor.close, stations)
 

@@ -19,10 +19,12 @@ from xgait_cli.wiring import open_coordinator
 
 SWITCH_S = 0.001
 """Keys and clock probes wait this long for another thread's turn to end, where 5 ms is usual."""
+XGAIT_COMMAND = (sys.executable, "-P", "-m", "xgait_cli")
+"""With -P, no file in the working folder is imported in place of one of our packages."""
 
 
 def build_console(beginning: Launch | StartScreen, speed: float = 1.0) -> Console:
-    return Console(partial(_open, speed=speed), beginning, [sys.executable, "-m", "xgait_cli"])
+    return Console(partial(_open, speed=speed), beginning, XGAIT_COMMAND)
 
 
 def run_console(

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from acquire.coordinator.coordinator import Coordinator
 from acquire.coordinator.events import Event, State
 from acquire.coordinator.unattended import Unattended
-from acquire.device_set import DeviceSet, real_rack
+from acquire.device_set import DeviceSet, real_devices
 from acquire.kinds import rig_specs
 from rigs import Rig, load_rig
 from rigs.loading import rig_file
@@ -21,13 +21,15 @@ from sim.live.launcher import SimulatedRig
 
 
 @contextmanager
-def open_rack(rig: Rig, folder: Path, sim: bool, owner: str = "doctor") -> Iterator[DeviceSet]:
+def open_devices(rig: Rig, folder: Path, sim: bool, owner: str = "doctor") -> Iterator[DeviceSet]:
     """A rig's devices, built and not opened. Simulated hosts keep their disks under `folder`."""
     with ExitStack() as stack:
         if sim:
-            yield stack.enter_context(stack.enter_context(SimulatedRig(rig, folder)).rack(owner))
+            yield stack.enter_context(
+                stack.enter_context(SimulatedRig(rig, folder)).device_set(owner)
+            )
         else:
-            yield stack.enter_context(real_rack(rig, owner))
+            yield stack.enter_context(real_devices(rig, owner))
 
 
 @contextmanager
@@ -55,7 +57,7 @@ def open_coordinator(
     schedule(plan, rig)
     rig_specs(rig)
     if not sim:
-        with real_rack(rig, "nobody"):
+        with real_devices(rig, "nobody"):
             pass
     with ExitStack() as stack:
         session = stack.enter_context(
@@ -65,13 +67,13 @@ def open_coordinator(
             session.add_calibration(calibration)
         if sim:
             simulator = SimulatedRig(rig, out, seed=session.info.seed or 0, speed=speed)
-            devices = stack.enter_context(simulator).rack(session.info.id)
+            devices = stack.enter_context(simulator).device_set(session.info.id)
             if not rig.camera:
                 from sim.live.true_tracks import witness
 
                 listeners = [stack.enter_context(witness(session, simulator.folder)), *listeners]
         else:
-            devices = real_rack(rig, session.info.id)
+            devices = real_devices(rig, session.info.id)
 
         from xgait_proc import quality  # slow, so it loads while simulated hosts start
 
@@ -79,12 +81,12 @@ def open_coordinator(
         # BLAS threads spin while the GIL is held, which stalls the screen and the clock probes.
         stack.enter_context(threadpool_limits(1))
         detector = quality.walk_detector if rig.wifi or rig.acoustic else None
-        rack = stack.enter_context(devices)
+        device_set = stack.enter_context(devices)
         coordinator = Coordinator(
             session,
             rig,
             plan,
-            rack,
+            device_set,
             quality.judge,
             detector,
             listeners,

@@ -6,4 +6,8 @@ the package does not load the rest.
 
 import lazy_loader
 
+from xgait_proc._shadowing import report_shadowing
+
+report_shadowing()
+
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -54,7 +54,7 @@ class Coordinator:
         session: SessionWriter,
         rig: Rig,
         plan: Plan,
-        rack: DeviceSet,
+        device_set: DeviceSet,
         judge: Judge,
         detector: DetectorFactory | None = None,
         listeners: Sequence[Callable[[Event], None]] = (),
@@ -62,17 +62,19 @@ class Coordinator:
         live: bool = False,
         device_judge: Judge | None = None,
     ) -> None:
-        self.rig, self.plan, self.rack, self.folder = rig, plan, rack, session.folder
-        self.clock, self.state = rack.clock, State()
+        self.rig, self.plan, self.device_set, self.folder = rig, plan, device_set, session.folder
+        self.clock, self.state = device_set.clock, State()
         self._session, self._make_detector, self._live = session, detector, live
         self._device_judge = device_judge or judge
-        self._listeners = [*rack.listeners, *listeners]
+        self._listeners = [*device_set.listeners, *listeners]
         self._inbox: queue.SimpleQueue[tuple[Any, float]] = queue.SimpleQueue()
         self._agenda = TrialQueue(plan, rig, read_history(self.folder), read_visits(self.folder))
         self._desk = Bookkeeping(session, self._agenda)
-        at_once = rack.simulator is not None
+        at_once = device_set.simulator is not None
         self._pacing = Pacing(self._agenda, self.clock.now(), in_place_at_once=at_once)
-        self._stations = [DeviceSupervisor(*each, self.clock, self._hear) for each in rack.devices]
+        self._stations = [
+            DeviceSupervisor(*each, self.clock, self._hear) for each in device_set.devices
+        ]
         self._health = {station.name: station.state.health for station in self._stations}
         self._recorder = TakeRecorder(session, self._stations, self.clock, judge, self._emit)
         self._sweeper = SpoolSync(

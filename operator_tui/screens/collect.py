@@ -111,7 +111,7 @@ class CollectScreen(Screen[None]):
     def attach(self, coordinator: Coordinator) -> None:
         self._coordinator = coordinator
         self._status.title = f"{coordinator.rig.name} → {coordinator.folder.name}"
-        self._status.simulated = coordinator.rack.simulator is not None
+        self._status.simulated = coordinator.device_set.simulator is not None
         self._waterfalls.links = [link.name for link in coordinator.rig.links()]
         self.last_plan.show(coordinator.rig, self.last_plan.walk)
         self._show(coordinator.state)

@@ -93,10 +93,10 @@ class SimulatedRig:
         self._is_up = True
 
     @contextmanager
-    def rack(self, owner: str = "sim") -> Iterator[DeviceSet]:
+    def device_set(self, owner: str = "sim") -> Iterator[DeviceSet]:
         self.wait_until_up()
-        with simulated_rack(self.folder, owner, self) as rack:
-            yield rack
+        with simulated_devices(self.folder, owner, self) as device_set:
+            yield device_set
 
     def inject(self, fault: Fault, device: str) -> None:
         """Break a device, or the host or cable that it is on."""
@@ -135,7 +135,7 @@ class SimulatedRig:
 
 
 @contextmanager
-def simulated_rack(
+def simulated_devices(
     folder: Path, owner: str, simulator: SimulatedRig | None = None
 ) -> Iterator[DeviceSet]:
     """The devices of a simulated rig that is running, in this process or another."""

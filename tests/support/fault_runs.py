@@ -27,7 +27,7 @@ from sessions.storage.history import read_history
 from sessions.storage.verify import verify
 from sessions.storage.writer import SessionWriter
 from sim.live.bench import FOLDER
-from sim.live.launcher import SimulatedRig, simulated_rack
+from sim.live.launcher import SimulatedRig, simulated_devices
 from xgait_proc import quality
 
 WIFI, AUDIO = ["wifi/r1", "wifi/tx"], ["acoustic/r1", "acoustic/tx"]
@@ -105,9 +105,9 @@ def coordinate(rig, out):
     try:
         with (
             SessionWriter.start(out, rig, PLAN, simulated=True) as session,
-            simulated_rack(out / FOLDER, session.info.id) as rack,
+            simulated_devices(out / FOLDER, session.info.id) as device_set,
             Coordinator(
-                session, rig, PLAN, rack, quality.judge, None, [operator.listen, note]
+                session, rig, PLAN, device_set, quality.judge, None, [operator.listen, note]
             ) as it,
         ):
             operator.run(it)

@@ -115,14 +115,16 @@ def samples(
 
 
 def _film(source: str, folder: Path, sim: bool) -> Path:
-    from acquire.drivers.camera.snapshot import film_briefly
+    from acquire.snapshot import film_briefly
     from rigs import XgaitError, load_rig
-    from xgait_cli.wiring import open_rack
+    from xgait_cli.wiring import open_devices
 
     rig = load_rig(source)
     if not rig.camera:
         raise XgaitError(f"Rig '{rig.name}' has no 'camera' to film with. Give a clip with --view.")
     # The other devices need not be up yet.
     alone = type(rig)(format=1, name=rig.name, camera=rig.camera)
-    with open_rack(rig if sim else alone, folder, sim) as rack:
-        return film_briefly(next(d for spec, d in rack.devices if spec.name == "video"), folder)
+    with open_devices(rig if sim else alone, folder, sim) as device_set:
+        return film_briefly(
+            next(d for spec, d in device_set.devices if spec.name == "video"), folder
+        )

@@ -36,15 +36,18 @@ def doctor(
 
     from pydantic_core import to_json
 
-    from acquire.doctor import check_rack, describe
-    from xgait_cli.wiring import open_rack
+    from acquire.doctor import check_devices, describe
+    from xgait_cli.wiring import open_devices
     from xgait_proc.quality import judge_devices
 
     typer.echo(f"Checking {'the simulated ' * sim}rig '{setup.name}'...", err=True)
-    with tempfile.TemporaryDirectory() as folder, open_rack(setup, Path(folder), sim) as rack:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        open_devices(setup, Path(folder), sim) as device_set,
+    ):
         for device, _, name in (each.partition("=") for each in fault or []):
-            rack.simulator.inject(name, device)
-        diagnoses = check_rack(setup, rack, judge_devices)
+            device_set.simulator.inject(name, device)
+        diagnoses = check_devices(setup, device_set, judge_devices)
     if as_json:
         print(to_json(diagnoses, indent=2).decode())
     else:

@@ -10,8 +10,8 @@ from acquire.device import DeviceError
 from acquire.drivers.acoustic.kind import KIND as AUDIO
 from acquire.drivers.camera import body, transfer
 from acquire.drivers.camera.kind import KIND
-from acquire.drivers.camera.snapshot import film_briefly
 from acquire.kinds import Surroundings
+from acquire.snapshot import film_briefly
 from rigs import load_rig
 from rigs.sections.camera import CameraSetup
 from sessions.formats.video import probe_clip

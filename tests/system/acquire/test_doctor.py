@@ -1,11 +1,11 @@
 import json
 import os
 
-from acquire.doctor import check_rack, describe
+from acquire.doctor import check_devices, describe
 from rigs import Rig, dump_model, load_rig
 from tests.support.minipcs import mini_pcs
 from tests.support.paths import DOCS
-from xgait_cli.wiring import open_rack
+from xgait_cli.wiring import open_devices
 from xgait_proc.quality import judge_devices
 
 
@@ -20,8 +20,8 @@ def small_rig(**changes):
 
 def test_a_sound_rig_passes_and_nothing_is_left_on_its_nodes(tmp_path):
     rig = small_rig(channel=6)
-    with open_rack(rig, tmp_path, sim=True) as rack:
-        diagnoses = {each.device: each for each in check_rack(rig, rack, judge_devices)}
+    with open_devices(rig, tmp_path, sim=True) as device_set:
+        diagnoses = {each.device: each for each in check_devices(rig, device_set, judge_devices)}
     assert all(each.works for each in diagnoses.values()), diagnoses
     assert diagnoses["wifi/r1"].readings["packet_rate"] > 900
     assert diagnoses["acoustic/r1"].readings["tone_snr_db"] > 40

@@ -46,7 +46,7 @@ async def test_a_node_dies_a_walk_goes_wrong_and_a_trial_is_retaken(tmp_path, ri
         user = User(pilot)
         await user.reaches("ready")
         await user.sees("SIMULATED", "/s ", "dB ")
-        simulator, screen = user.coordinator.rack.simulator, user.console.collect
+        simulator, screen = user.coordinator.device_set.simulator, user.console.collect
 
         await user.press("space")
         await user.sees("Walk seen.")

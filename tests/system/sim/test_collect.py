@@ -56,7 +56,7 @@ def test_a_walk_that_never_happens_is_retaken(tmp_path):
     with open_coordinator(
         "laboratory", plan, tmp_path, sim=True, listeners=[operator.listen]
     ) as it:
-        it.rack.simulator.mistakes.append("no_walk")
+        it.device_set.simulator.mistakes.append("no_walk")
         operator.run(it)
     first, *_, last = read_history(tmp_path)
     assert (first.outcome, last.outcome) == ("failed", "accepted")

@@ -15,8 +15,8 @@ def test_an_activity_plan_retakes_an_empty_room_that_was_not(tmp_path):
     operator = Unattended(retakes=9)
     plan = Plan(users=[1], activities=["empty", "walk_middle"], repetitions=1, duration=2)
     with open_coordinator("fr3-lab", plan, tmp_path, sim=True, listeners=[operator.listen]) as it:
-        it.rack.simulator.mistakes.append("intruder")
-        it.rack.simulator.inject("overflow", "fr3")
+        it.device_set.simulator.mistakes.append("intruder")
+        it.device_set.simulator.inject("overflow", "fr3")
         operator.run(it)
     first = read_history(tmp_path)[0]
     [record] = first.folder.glob("user1/trials/*.json")
