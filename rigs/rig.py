@@ -41,7 +41,14 @@ class Rig(StrictModel):
         """Every link, Wi-Fi first and the radio last, in the order of the file."""
         setups = {"wifi": self.wifi, "acoustic": self.acoustic}
         return [
-            Link(modality, name, setup.transmitter.position, node.position, setup.wavelength)
+            Link(
+                modality,
+                name,
+                setup.transmitter.position,
+                node.position,
+                setup.wavelength,
+                setup.wave_speed,
+            )
             for modality, setup in setups.items()
             if setup
             for name, node in setup.receivers.items()

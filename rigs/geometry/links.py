@@ -24,6 +24,8 @@ class Link:
     transmitter_position: tuple[float, ...]
     receiver_position: tuple[float, ...]
     wavelength: float
+    wave_speed: float = SPEED_OF_LIGHT
+    """Metres per second."""
 
     @property
     def name(self) -> str:

@@ -75,6 +75,10 @@ class AcousticSetup(StrictModel):
         return tone
 
     @property
+    def wave_speed(self) -> float:
+        return self.speed_of_sound
+
+    @property
     def wavelength(self) -> float:
         return self.speed_of_sound / self.tone
 

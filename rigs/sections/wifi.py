@@ -173,6 +173,10 @@ class WifiSetup(StrictModel):
         return (base + 5 * self.channel + _CENTRE_OFFSET_MHZ[self.bandwidth]) * 1e6
 
     @property
+    def wave_speed(self) -> float:
+        return SPEED_OF_LIGHT
+
+    @property
     def wavelength(self) -> float:
         return SPEED_OF_LIGHT / self.carrier_hz
 

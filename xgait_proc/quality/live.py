@@ -10,11 +10,11 @@ from sessions.formats.intel5300 import parse_csi
 from sessions.live import Signal
 from sessions.names import TrialId
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
+from xgait_proc.dsp.presence import STEP_S, is_moving, motion_level, noise_floor
 from xgait_proc.method import DEFAULT, SpectrogramParameters
 from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum
 from xgait_proc.modalities.fr3.spectrum import estimates_spectrum
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
-from xgait_proc.quality.motion import MOVING_DB, STEP_S, agreed_level, motion_level, noise_floor
 
 CONTEXT_S = 0.5
 """Older signal that is analysed along with the new."""
@@ -145,16 +145,15 @@ class WalkWatcher:
 
     def _advance(self) -> None:
         """Go through the steps that most links have reported."""
-        heard = [np.array(levels).T for levels in self._levels.values() if levels]
+        heard = [tuple(np.array(levels).T) for levels in self._levels.values() if levels]
         latest = sorted(times[-1] for times, _ in heard)
         horizon = max(latest[(len(latest) - 1) // 2], latest[-1] - STRAGGLER_S)
         steps = np.arange(self._step + 1, int(horizon / STEP_S) + 1)
         if not len(steps):
             return
         self._step, times = int(steps[-1]), steps * STEP_S
-        levels = np.array([np.interp(times, at, db, np.nan, np.nan) for at, db in heard])
-        for time, level in zip(times.tolist(), agreed_level(levels), strict=True):
-            if level > MOVING_DB:
+        for time, moving in zip(times.tolist(), is_moving(heard, times), strict=True):
+            if moving:
                 self._moved_at = time
             else:
                 self._still_at = time

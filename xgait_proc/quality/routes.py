@@ -14,7 +14,7 @@ from rigs import path_lengths
 from rigs.compiling import compiled
 from rigs.geometry.polyline import distances_along, interpolate
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
-from xgait_proc.quality.motion import Span, motion_level, noise_floor
+from xgait_proc.dsp.presence import Span, motion_level, noise_floor
 
 STEP_S = 0.15
 CELL_M = 0.03

@@ -14,13 +14,13 @@ from sessions.formats.wav import read_wav
 from sessions.records import Finding, StreamRecord, Timing, Verdict
 from sessions.session import Trial
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
+from xgait_proc.dsp.presence import Span
 from xgait_proc.modalities.acoustic.checks import check_sound
 from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum
 from xgait_proc.modalities.fr3.checks import check_capture
 from xgait_proc.modalities.fr3.spectrum import radio_spectrum
 from xgait_proc.modalities.wifi.checks import check_log
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
-from xgait_proc.quality.motion import Span
 from xgait_proc.quality.walk import check_activity, judge_walk
 
 CLOCK_WARNING_S, CLOCK_FAILURE_S = 0.005, 0.1

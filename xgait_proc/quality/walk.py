@@ -9,7 +9,7 @@ from sessions.names import TrialId
 from sessions.records import Finding, Verdict
 from xgait_proc.analysis import track_spectra
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
-from xgait_proc.quality.motion import MOVING_DB, Span, leading_rate, movements
+from xgait_proc.dsp.presence import MOVING_DB, Span, dominant_rate, movements
 from xgait_proc.quality.routes import MAX_WALK_S, RouteFit, RouteFitter
 
 MIN_WALK_S = 0.8
@@ -86,7 +86,7 @@ def _walk(spectra: Sequence[LinkSpectrum], recorded: Span) -> Span | None:
 
 def _walks_at(spectra: Sequence[LinkSpectrum], *moments: float) -> bool:
     spans = (Span(at - EDGE_S / 2, at + EDGE_S / 2) for at in moments)
-    return all(leading_rate(spectra, span) > WALKING_RATE for span in spans)
+    return all(dominant_rate(spectra, span) > WALKING_RATE for span in spans)
 
 
 def _rivals(rig: Rig, trial: TrialId, fitter: RouteFitter) -> dict[tuple[int, int], float]:

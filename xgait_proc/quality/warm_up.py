@@ -5,8 +5,8 @@ import numpy as np
 from rigs import Link, Rig
 from sessions.formats.intel5300 import encode_csi, parse_csi
 from xgait_proc.analysis import track_spectra
+from xgait_proc.dsp.presence import Span
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
-from xgait_proc.quality.motion import Span
 from xgait_proc.quality.routes import RouteFitter
 
 

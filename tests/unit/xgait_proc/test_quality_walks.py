@@ -10,9 +10,9 @@ from sessions.live import Signal
 from sessions.session import open_session
 from sim.world import World
 from tests.support.takes import SimulatedTake, part
+from xgait_proc.dsp.presence import Span
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
 from xgait_proc.quality import Waterfall, judge, judge_devices, walk_detector, warm_up
-from xgait_proc.quality.motion import Span
 from xgait_proc.quality.walk import check_activity
 
 WALK = "user1-4-1"

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from xgait_proc.dsp.filters import running_mean
+from xgait_proc.dsp.presence import walking_weight
 from xgait_proc.method import SmootherParameters
 from xgait_proc.tracking.default.kalman import Gains, prepare, respond, smooth
 from xgait_proc.tracking.default.likelihood import TorsoLikelihood
@@ -16,7 +17,6 @@ from xgait_proc.tracking.default.models import (
     read_links,
     walking_noise,
 )
-from xgait_proc.tracking.default.presence import walking
 from xgait_proc.tracking.default.viterbi import search_velocities
 from xgait_proc.tracking.track import Track, common_times
 
@@ -48,7 +48,10 @@ class TrajectoryFit:
         self._evidence, self._start, self._parameters = evidence, start, parameters
         self.times = common_times(evidence.frame_times, STEP_S)
         steps, links = len(self.times), len(evidence.loudness)
-        self.walking = walking(evidence, self.times) if parameters.hold_still else np.ones(steps)
+        levels = list(zip(evidence.frame_times, evidence.loudness, strict=True))
+        self.walking = (
+            walking_weight(levels, self.times) if parameters.hold_still else np.ones(steps)
+        )
         self.shifts = np.zeros(links)
         velocities = running_mean(
             search_velocities(evidence.maps, self.times, self.walking, start), 2
