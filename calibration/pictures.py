@@ -113,7 +113,7 @@ def median_image(images: list[np.ndarray]) -> np.ndarray:
 def save_picture(file: Path, image: np.ndarray) -> None:
     if file.suffix.lower() not in PHOTO_SUFFIXES:
         raise XgaitError(f"{file}: cannot write a picture of that type. End the name with .jpg.")
-    write_atomically(file, cv2.imencode(file.suffix, image)[1].tobytes())
+    write_atomically(file, cv2.imencode(file.suffix, image)[1].tobytes(), private=True)
 
 
 def pack_picture(image: np.ndarray) -> str:
@@ -164,7 +164,7 @@ def clip_shape(file: Path) -> tuple[tuple[int, int], int]:
 
 def save_clip(file: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
     """H.264 that keeps each frame's time, in seconds."""
-    with replacing(file) as stream, av.open(stream, "w", format="mp4") as clip:
+    with replacing(file, private=True) as stream, av.open(stream, "w", format="mp4") as clip:
         video = clip.add_stream("libx264", 30, {"preset": "veryfast"}, time_base=TICK)
         for index, (time, image) in enumerate(frames):
             if not index:

@@ -5,7 +5,8 @@ from acquire.coordinator.trial_queue import TrialQueue
 from rigs import XgaitError, dump_model
 from sessions import layout
 from sessions.names import TrialId
-from sessions.people.notes import Note, Participants, read_participants
+from sessions.people.notes import Note
+from sessions.people.participants import Participants, read_participants
 from sessions.storage import staging
 from sessions.storage.history import TakeSummary
 from sessions.storage.writer import SessionWriter

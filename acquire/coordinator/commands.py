@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sessions.names import TrialId
-from sessions.people.notes import Participant, Visit
+from sessions.people.participants import Participant, Visit
 
 
 class Command:

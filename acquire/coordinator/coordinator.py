@@ -29,7 +29,7 @@ from acquire.coordinator.walk_detection import WalkDetection
 from acquire.device_set import DeviceSet
 from acquire.doctor import examine
 from rigs import Rig, XgaitError, suggest
-from sessions.people.notes import Participant, Visit, read_visits
+from sessions.people.participants import Participant, Visit, read_visits
 from sessions.plan import Plan, PlannedTrial
 from sessions.storage.history import TakeSummary, read_history
 from sessions.storage.writer import SessionWriter

@@ -10,7 +10,7 @@ from typing import Literal
 
 from rigs import Rig, XgaitError, suggest
 from sessions.names import TrialId
-from sessions.people.notes import Visit, Visits
+from sessions.people.participants import Visit, Visits
 from sessions.plan import Plan, PlannedTrial, schedule
 from sessions.storage.history import TakeSummary
 

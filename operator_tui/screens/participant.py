@@ -14,7 +14,7 @@ from operator_tui.screens.dialogs import Dialog
 from operator_tui.widgets.field import text_field
 from operator_tui.wording import BAD, plain
 from rigs import XgaitError, suggest
-from sessions.people.notes import Participant, Visit
+from sessions.people.participants import Participant, Visit
 
 USUAL_LABELS = {"clothing": "coat", "shoes": "trainers", "phone": "in_hand"}
 

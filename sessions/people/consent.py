@@ -7,7 +7,7 @@ from pathlib import Path
 from rigs import Format, StrictModel, XgaitError
 from rigs.document import read_json_document
 from sessions import layout
-from sessions.people.notes import Participant, read_participants
+from sessions.people.participants import Participant, read_participants
 from sessions.plan import Plan
 from sessions.session import Session
 

@@ -12,7 +12,8 @@ from rigs.document import read_json_document
 from sessions import layout
 from sessions.names import parse_stream
 from sessions.people.consent import Withdrawal, read_withdrawals
-from sessions.people.notes import notes_by_file, read_participants, read_visits
+from sessions.people.notes import notes_by_file
+from sessions.people.participants import read_participants, read_visits
 from sessions.records import read_late_record, read_record
 from sessions.session import Session
 from sessions.storage import staging

@@ -9,16 +9,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from sessions.storage.privacy import is_open_to_others, make_private
+
 PARTIAL_SUFFIX = ".partial"
 
 
 def checksum(file: Path) -> str:
+    """Return a file's SHA-256 in hexadecimal."""
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def sync_file(file: Path) -> None:
-    with file.open("r+b") as stream:  # Windows syncs only what is open for writing
+    with file.open("r+b") as stream:  # Windows syncs only files that are open for writing.
         os.fsync(stream.fileno())
 
 
@@ -40,11 +43,23 @@ def make_folder(folder: Path) -> None:
         sync_folder(folder.parent)
 
 
+def make_private_folder(folder: Path) -> None:
+    """Create a folder for people's data, or close an existing one to other accounts.
+
+    A folder that is closed already is left as it is, since its owner may have let a group in.
+    """
+    is_new = not folder.is_dir()
+    make_folder(folder)
+    if is_new or is_open_to_others(folder):
+        make_private(folder)
+
+
 @contextmanager
-def replacing(file: Path, *, sync: bool = True) -> Iterator[BinaryIO]:
+def replacing(file: Path, *, sync: bool = True, private: bool = False) -> Iterator[BinaryIO]:
     """Yield a stream whose bytes become `file` only if the block ends without an error.
 
     :param sync: whether to wait for the disk. Results that can be computed again need not.
+    :param private: whether to keep the file from other accounts, as `make_private` does.
     """
     if sync:
         make_folder(file.parent)
@@ -53,6 +68,8 @@ def replacing(file: Path, *, sync: bool = True) -> Iterator[BinaryIO]:
     partial = file.with_name(f".{file.name}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
     try:
         with partial.open("xb") as stream:
+            if private:
+                make_private(partial)
             yield stream
             if sync:
                 stream.flush()
@@ -64,9 +81,11 @@ def replacing(file: Path, *, sync: bool = True) -> Iterator[BinaryIO]:
         sync_folder(file.parent)
 
 
-def write_atomically(file: Path, content: bytes | memoryview | str, *, sync: bool = True) -> None:
+def write_atomically(
+    file: Path, content: bytes | memoryview | str, *, sync: bool = True, private: bool = False
+) -> None:
     """Replace `file` with `content`, as `replacing` does. Text is stored as UTF-8."""
-    with replacing(file, sync=sync) as stream:
+    with replacing(file, sync=sync, private=private) as stream:
         stream.write(content.encode() if isinstance(content, str) else content)
 
 

@@ -9,7 +9,8 @@ import soundfile
 from rigs import Rig, dump_model, import_extra
 from sessions import layout
 from sessions.names import parse_trial
-from sessions.people.notes import Note, Participants, Visits
+from sessions.people.notes import Note
+from sessions.people.participants import Participants, Visits
 from sessions.plan import Plan
 from sessions.records import Finding, LateRecord, StreamRecord, Timing, TrialRecord, Verdict
 from sessions.storage.writer import SessionWriter

@@ -11,7 +11,8 @@ from sessions.formats.calibration import stored_calibrations
 from sessions.formats.describe import describe
 from sessions.formats.sigmf import read_fr3
 from sessions.people.consent import read_withdrawals
-from sessions.people.notes import read_notes, read_participants, read_visits
+from sessions.people.notes import read_notes
+from sessions.people.participants import read_participants, read_visits
 from sessions.plan import load_plan
 from sessions.session import open_session
 from sessions.storage.history import read_history

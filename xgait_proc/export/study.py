@@ -12,7 +12,7 @@ from rigs.scenario import SCENARIO_FILE
 from sessions import layout
 from sessions.formats.calibration import stored_calibrations
 from sessions.people.consent import unshareable
-from sessions.people.notes import Participant, Participants, read_participants
+from sessions.people.participants import Participant, Participants, read_participants
 from sessions.selection import EVERYTHING, Selection
 from sessions.session import Session, Trial, open_study
 from sessions.storage.atomic import PARTIAL_SUFFIX, write_atomically

@@ -9,7 +9,8 @@ from acquire.coordinator.events import Examined, State, TakeAnnounced
 from acquire.coordinator.unattended import Unattended
 from rigs import XgaitError
 from sessions.names import TrialId
-from sessions.people.notes import Participant, Visit, read_notes
+from sessions.people.notes import read_notes
+from sessions.people.participants import Participant, Visit
 from sessions.records import Finding, Verdict, read_late_record
 from sessions.storage.verify import verify
 from tests.support.openssh import wait_until

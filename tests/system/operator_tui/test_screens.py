@@ -15,7 +15,8 @@ from operator_tui.forms import labelled, listed
 from operator_tui.screens.start import StartScreen
 from operator_tui.widgets.waterfalls import HEAT, _pane
 from rigs import XgaitError, dump_model, load_rig
-from sessions.people.notes import read_notes, read_participants
+from sessions.people.notes import read_notes
+from sessions.people.participants import read_participants
 from sessions.plan import Plan
 from sessions.records import Finding, Verdict
 from sessions.storage.writer import SessionWriter

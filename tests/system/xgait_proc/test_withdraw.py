@@ -10,7 +10,8 @@ from acquire.drivers.camera.ledger import Ledger
 from rigs import XgaitError
 from sessions.people import withdrawal
 from sessions.people.consent import read_withdrawals, without_withdrawn
-from sessions.people.notes import Note, read_notes, read_participants, read_visits
+from sessions.people.notes import Note, read_notes
+from sessions.people.participants import read_participants, read_visits
 from sessions.plan import Plan
 from sessions.session import open_session
 from sessions.storage.verify import verify

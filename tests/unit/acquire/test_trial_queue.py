@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from acquire.coordinator.trial_queue import TrialQueue
 from rigs import load_rig
 from sessions.names import TrialId
-from sessions.people.notes import Visit, Visits
+from sessions.people.participants import Visit, Visits
 from sessions.plan import Plan
 from sessions.records import Verdict
 from sessions.storage.history import TakeSummary
