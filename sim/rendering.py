@@ -19,10 +19,11 @@ from sessions import layout
 from sessions.plan import PlannedTrial
 from sessions.records import StreamRecord, Timing
 from sessions.storage.staging import Stage
+from sim.hardware.daughterboards import Daughterboards
 from sim.hardware.frontends import FrontEnds
 from sim.hardware.intel5300 import Intel5300, SimulatedPackets
 from sim.hardware.soundcard import SoundCard
-from sim.hardware.x310_streams import Flight
+from sim.hardware.x310 import BurstBatch
 from sim.physics.phasors import phasors
 from sim.seeds import generator
 from sim.world import Cue, World
@@ -30,6 +31,8 @@ from sim.world import Cue, World
 BLOCK_S = 1.0
 RADIO_BATCH = 48
 RADIO_MARGIN_S = 0.1
+STUDY_S = 30 * 86_400
+"""Visits are spread over this long, so each finds the daughterboards' phases drifted."""
 FRAME_RATE = 30_000 / 1001
 CLOCK_ERROR_S = 0.00015
 """The spread that a record's timing is given, which is about what measuring the clocks leaves."""
@@ -152,6 +155,11 @@ class RenderedTake:
         turns = phasors(generator(*self._key, device).uniform(0, 2 * np.pi, retunes[-1] + 1))[
             retunes
         ]
+        visit = generator(self.world.seed, "visit", self.trial.day, self.trial.user)
+        taken_at = visit.uniform(0, STUDY_S) + self.at
+        boards = Daughterboards(self.world.seed)
+        sent = sent * boards.phasors("tx", setup.transmitter.antennas, taken_at)
+        receive_phasors = boards.phasors("rx", setup.receiver.antennas, taken_at)
         sounded = np.flatnonzero(plan.is_sounded(slots))
         with tempfile.TemporaryDirectory() as scratch:
             recording = BurstWriter(setup, sounder, stem, Path(scratch))
@@ -159,9 +167,8 @@ class RenderedTake:
                 bursts: list[Burst] = []
                 for band in np.unique(bands := plan.band(slots[batch])).tolist():
                     k = batch[bands == band]
-                    heard = carry(
-                        Flight(band, times[k], sent[band] * turns[k, None, None], gain_db)
-                    )
+                    turned = sent[band] * turns[k, None, None]
+                    heard = carry(BurstBatch(band, times[k], turned, gain_db, receive_phasors))
                     bursts += map(Burst, slots[k].tolist(), slots[k] * plan.ticks - LEAD, heard)
                 if bursts:
                     recording.add(sorted(bursts, key=lambda burst: burst.slot))

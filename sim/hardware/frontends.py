@@ -4,61 +4,75 @@ import numpy as np
 from scipy import fft
 
 from rigs.sections.fr3 import Fr3Setup
-from sim.hardware.x310_streams import Flight
+from sim.hardware.x310 import BurstBatch
 from sim.physics.phasors import interpolate, phasors
 from sim.physics.ports import FR3_STEPS, fr3_link
 from sim.seeds import complex_noise, generator
 from sim.world import World
 
+# The figures below are assumptions that give a plausible link. None was measured on hardware.
 GAIN_AT_1_M_DB = -30.0
 """From converter to converter at 10 GHz, with both X310s' gains at zero."""
 EXTRA_LOSS_DB_PER_GHZ = 0.5
 """In cables and mixers, on top of what smaller antennas lose."""
 NOISE_DBFS = -55.0
 FILTER_DELAY = 47.3
-"""Samples."""
+"""The delay of both X310s' filters together, in samples."""
 OFFSET_PPM = 0.25
 """The front ends' oscillators run free, unlike the X310s'."""
 GAIN_FLICKER = 0.003
+"""The standard deviation of the gain from burst to burst, as a share of it."""
+CHAIN_GAIN_SPREAD = 0.1
+"""The standard deviation of the logarithm of each antenna pair's gain."""
+EDGE_LOSS = 0.75
+EDGE_ORDER = 16
+"""The half-band filters lose 6 dB each at the band's edge, and this power law shapes the slope."""
 _NOISE_STORE = 1 << 19
 
 
 class FrontEnds:
-    """Filters, gains, oscillator offset, noise and converters. Call it with each `Flight`."""
+    """Filters, gains, oscillator offset, noise and converters. Call it with each `BurstBatch`."""
 
     def __init__(self, world: World, setup: Fr3Setup, key: object = 0) -> None:
-        self._world, self._setup = world, setup
+        self._world = world
+        self._setup = setup
         self._rng = generator(world.seed, "fr3 noise", key)
         # Drawing noise afresh for every burst would be most of the work.
         self._noise = complex_noise(self._rng, _NOISE_STORE) * np.float32(10 ** (NOISE_DBFS / 20))
         hardware = generator(world.seed, "front ends")
         self._offset = hardware.uniform(0.5, 1) * OFFSET_PPM * 1e-6
         shape = len(setup.bands), setup.receiver.antennas, setup.transmitter.antennas, 1
-        self._chains = np.exp(hardware.normal(0, 0.1, shape) + 2j * np.pi * hardware.random(shape))
+        log_gains = hardware.normal(0, CHAIN_GAIN_SPREAD, shape)
+        self._chains = np.exp(log_gains + 2j * np.pi * hardware.random(shape))
 
-    def __call__(self, flight: Flight) -> np.ndarray:
-        band, (count, _, length) = self._setup.bands[flight.band], flight.sent.shape
-        spectra = fft.fft(flight.sent, fft.next_fast_len(length))
-        response = self.response(flight.band, flight.true_times, fft.fftfreq(spectra.shape[-1]))
-        heard = fft.ifft((response * spectra[:, None]).sum(2), overwrite_x=True)[..., :length]
+    def __call__(self, batch: BurstBatch) -> np.ndarray:
+        band = self._setup.bands[batch.band]
+        count, _, length = batch.sent.shape
+        spectra = fft.fft(batch.sent, fft.next_fast_len(length))
+        response = self.response(batch.band, batch.true_times, fft.fftfreq(spectra.shape[-1]))
+        received = fft.ifft((response * spectra[:, None]).sum(2), overwrite_x=True)[..., :length]
+        received *= batch.receive_phasors
 
-        cycles = self._offset * band.frequency * flight.true_times % 1
+        cycles = self._offset * band.frequency * batch.true_times % 1
         ramp = (
             2 * np.pi * self._offset * band.frequency / self._setup.sample_rate * np.arange(length)
         )
-        gains = 10 ** (flight.gain_db / 20) * self._rng.normal(1, GAIN_FLICKER, count)
-        heard = (
-            heard
+        gains = 10 ** (batch.gain_db / 20) * self._rng.normal(1, GAIN_FLICKER, count)
+        received = (
+            received
             * phasors(ramp)
             * (gains * np.exp(2j * np.pi * cycles)).astype(np.complex64)[:, None, None]
         )
         stretches = np.lib.stride_tricks.sliding_window_view(self._noise, length)
-        heard += stretches[self._rng.integers(len(stretches), size=heard.shape[:2])]
-        parts = heard.view(np.float32)
+        received += stretches[self._rng.integers(len(stretches), size=received.shape[:2])]
+        parts = received.view(np.float32)
         return np.clip(parts, -1, 1, out=parts).view(np.complex64)
 
     def response(self, index: int, times: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-        """At zero gain and at frequencies in cycles a sample: (time, rx, tx, frequency)."""
+        """Return a band's response at zero gain, as (time, rx, tx, frequency).
+
+        :param frequencies: In cycles a sample.
+        """
         band = self._setup.bands[index]
         gigahertz = band.frequency / 1e9
         decibels = GAIN_AT_1_M_DB - EXTRA_LOSS_DB_PER_GHZ * (gigahertz - 10)
@@ -68,7 +82,6 @@ class FrontEnds:
             room = room[..., ::-1].conj()
         steps = np.ascontiguousarray(np.moveaxis(room, -1, 0)).view(np.float32)
         fine = interpolate(steps, (frequencies + 0.5) * FR3_STEPS).view(np.complex64)
-        # The X310's half-band filters are 6 dB down at the edges, there and back.
         filters = phasors(-2 * np.pi * FILTER_DELAY * frequencies)
-        filters *= np.float32(1 - 0.75 * (2 * frequencies) ** 16)
+        filters *= np.float32(1 - EDGE_LOSS * (2 * frequencies) ** EDGE_ORDER)
         return np.ascontiguousarray(np.moveaxis(fine, 0, -1)) * filters

@@ -1,4 +1,4 @@
-"""The value types of the `uhd` module that the radio driver uses, for machines without UHD."""
+"""The value types of the `uhd` module that the FR3 driver uses, for machines without UHD."""
 
 from dataclasses import dataclass, field
 from enum import Enum
@@ -52,9 +52,13 @@ class TXAsyncMetadata:
     time_spec: Any = None
 
 
-@dataclass(frozen=True)
+TuneRequestPolicy = Enum("TuneRequestPolicy", "none auto manual")
+
+
+@dataclass(slots=True)
 class TuneRequest:
     target_freq: float
+    dsp_freq_policy: TuneRequestPolicy = TuneRequestPolicy.auto
 
 
 @dataclass(frozen=True)
@@ -85,13 +89,20 @@ TXMetadataEventCode = Enum(
 )
 
 _FROM_UHD = (
-    *(TimeSpec, StreamCMD, TXMetadata, TuneRequest, SensorValue),
-    *(StreamMode, RXMetadataErrorCode, TXMetadataEventCode),
+    TimeSpec,
+    StreamCMD,
+    TXMetadata,
+    TuneRequest,
+    TuneRequestPolicy,
+    SensorValue,
+    StreamMode,
+    RXMetadataErrorCode,
+    TXMetadataEventCode,
 )
 
 
 def uhd_module(real: Any = None) -> SimpleNamespace:
-    """`uhd` less its `MultiUSRP`, with the real binding's types if that is given.
+    """Return `uhd` without its `MultiUSRP`, with the real binding's types if that is given.
 
     The metadata that a device fills in is always ours, since Python cannot write to UHD's.
     """

@@ -6,34 +6,17 @@ with a hole in it) and `send_timeout`.
 """
 
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from sim.hardware.x310 import X310Pair
+from sim.hardware.x310 import MAX_COMMANDS, BurstBatch, X310Pair
 
-MAX_COMMANDS = 32
 RESTART_S = 0.05
+"""How long a radio takes to stream again after an overflow, from UHD's source."""
 STALL_S = 0.08
-
-
-@dataclass(frozen=True)
-class Flight:
-    """Bursts in one band, each heard in a window of one length."""
-
-    band: int
-    true_times: np.ndarray
-    sent: np.ndarray
-    """complex64 (burst, transmit antenna, sample): placed as they lie in the window, and turned
-    by the oscillators' phases. Zeros where nothing reaches the receiver."""
-    gain_db: float
-
-
-Carrier = Callable[[Flight], np.ndarray]
-"""Gives what the receiver's converters see, (burst, receive antenna, sample)."""
+"""Twice as long as the driver queues ahead, so that a stall always makes it late."""
 
 
 @dataclass
@@ -45,121 +28,152 @@ class _Window:
 
 
 class TransmitStreamer:
-    def __init__(self, pair: "X310Pair", channels: list[int] | None = None) -> None:
-        self._pair, self.channels = pair, channels or []
-        self.bursts: deque[tuple[float, np.ndarray]] = deque(maxlen=2 * MAX_COMMANDS)
-        """The latest to have been accepted, with their device times."""
+    """Stands in for UHD's `tx_streamer`."""
+
+    def __init__(self, pair: X310Pair, types: Any, channels: list[int]) -> None:
+        self._pair = pair
+        self._types = types
+        pair.transmit_channels = channels
         self._events: deque[tuple[float, str]] = deque(maxlen=1000)
 
-    def send(self, samples: np.ndarray, about: Any, timeout: float) -> int:
+    def send(self, samples: np.ndarray, metadata: Any, timeout: float) -> int:
         pair = self._pair
-        pair.answer()
-        _check_buffer(samples, self.channels)
-        if not about.has_time_spec:
+        pair.check_reachable()
+        _check_buffer(samples, pair.transmit_channels)
+        if not metadata.has_time_spec:
             return samples.shape[1]
-        start, accident = about.time_spec.get_real_secs(), _take(pair, "underflow", "send_timeout")
+        start = metadata.time_spec.get_real_secs()
+        accident = _next_accident(pair, "underflow", "send_timeout")
         if start < pair.now:
             self._events.append((start, "time_error"))
             return samples.shape[1]
         count = samples.shape[1] * 2 // 3 if accident else samples.shape[1]
-        self.bursts.append((start, samples[:, :count]))
+        pair.sent_bursts.append((start, samples[:, :count]))
         self._events.append((start, "underflow" if accident == "underflow" else "burst_ack"))
         return count if accident == "send_timeout" else samples.shape[1]
 
-    def recv_async_msg(self, about: Any, timeout: float) -> bool:
+    def recv_async_msg(self, metadata: Any, timeout: float) -> bool:
         if not self._events or self._events[0][0] > self._pair.now:
             return False
-        types, (start, event) = self._pair.types, self._events.popleft()
-        about.event_code = getattr(types.TXMetadataEventCode, event)
-        about.has_time_spec, about.time_spec = True, types.TimeSpec(start)
+        start, event = self._events.popleft()
+        metadata.event_code = getattr(self._types.TXMetadataEventCode, event)
+        metadata.has_time_spec = True
+        metadata.time_spec = self._types.TimeSpec(start)
         return True
 
 
 class ReceiveStreamer:
-    def __init__(self, pair: "X310Pair", channels: list[int] | None = None) -> None:
-        self._pair, self.channels = pair, channels or []
+    """Stands in for UHD's `rx_streamer`."""
+
+    def __init__(self, pair: X310Pair, types: Any, channels: list[int]) -> None:
+        self._pair = pair
+        self._types = types
+        self._channels = channels
         self._windows: deque[_Window] = deque()
         self._overflowed = False
 
     def issue_stream_cmd(self, command: Any) -> None:
-        pair, start = self._pair, command.time_spec.get_real_secs()
-        pair.answer()
+        pair = self._pair
+        start = command.time_spec.get_real_secs()
+        pair.check_reachable()
         if command.stream_now or len(self._windows) >= MAX_COMMANDS:
             raise RuntimeError(f"The simulated radio takes up to {MAX_COMMANDS} timed commands")
-        pair.streaming, is_late = True, max(pair.now, pair.busy_until[1]) > start
+        pair.streaming = True
+        is_late = max(pair.now, pair.busy_until[1]) > start
         self._windows.append(_Window(start, command.num_samps, is_late))
 
-    def recv(self, samples: np.ndarray, about: Any, timeout: float) -> int:
-        pair, windows = self._pair, self._windows
-        _check_buffer(samples, self.channels)
-        about.out_of_sequence = about.has_time_spec = False
+    def recv(self, samples: np.ndarray, metadata: Any, timeout: float) -> int:
+        pair = self._pair
+        windows = self._windows
+        _check_buffer(samples, self._channels)
+        metadata.out_of_sequence = metadata.has_time_spec = False
 
-        def failing(error: str) -> int:
-            about.error_code = getattr(pair.types.RXMetadataErrorCode, error)
+        def fail_with(error: str) -> int:
+            metadata.error_code = getattr(self._types.RXMetadataErrorCode, error)
             return 0
 
-        if self._overflowed:  # the report waits behind the good samples
+        if self._overflowed:  # The report comes after the good samples.
             self._overflowed = False
-            return failing("overflow")
+            return fail_with("overflow")
         if windows and windows[0].samples is None:
             self._render()
         if pair.faults & {"mute", "gone"}:
             windows.clear()
         if not windows or windows[0].start > pair.now + timeout:
-            pair.reach(pair.now + timeout)
-            return failing("timeout")
-        if (window := windows.popleft()).is_late or window.samples is None:
-            return failing("late")
-        pair.reach(window.start + window.count / pair.setup.sample_rate)
-        count, accident = window.count, _take(pair, "overflow", "dropped_packet", "stall")
+            pair.wait_until(pair.now + timeout)
+            return fail_with("timeout")
+        window = windows.popleft()
+        if window.is_late or window.samples is None:
+            return fail_with("late")
+        pair.wait_until(window.start + window.count / pair.setup.sample_rate)
+        count = window.count
+        accident = _next_accident(pair, "overflow", "dropped_packet", "stall")
         if accident == "dropped_packet":
-            about.out_of_sequence = True
-            return failing("overflow")
+            metadata.out_of_sequence = True
+            return fail_with("overflow")
         if accident == "stall":
-            pair.reach(pair.now + STALL_S)
+            pair.wait_until(pair.now + STALL_S)
         if accident == "overflow":
-            count, self._overflowed = int(pair.rng.integers(1, count + 1)), True
+            count = int(pair.rng.integers(1, count + 1))
+            self._overflowed = True
             restart = window.start + RESTART_S * pair.rng.uniform(0.1, 1.2)
             while windows and windows[0].start < restart:
                 windows.popleft()
         samples[:, :count] = window.samples[:, :count]
-        about.has_time_spec, about.time_spec = True, pair.types.TimeSpec(window.start)
-        about.error_code = pair.types.RXMetadataErrorCode.none
+        metadata.has_time_spec = True
+        metadata.time_spec = self._types.TimeSpec(window.start)
+        metadata.error_code = self._types.RXMetadataErrorCode.none
         return count
 
     def _render(self) -> None:
-        """All the windows that are queued, since many cost little more than one."""
-        pair, rate = self._pair, self._pair.setup.sample_rate
-        pair.watch()
-        bursts = list(pair.sender.bursts)
-        groups: dict[int, list[tuple[_Window, np.ndarray]]] = {}
+        """Render all queued windows at once, since many cost little more than one."""
+        pair = self._pair
+        pair.update_faults()
+        bursts = list(pair.sent_bursts)
         starts = np.array([start for start, _ in bursts])
-        for window in (w for w in self._windows if w.samples is None):
-            end = window.start + window.count / rate
-            sent = np.zeros((len(pair.sender.channels), window.count), np.complex64)
-            sending, hearing = (pair.tuning(board, window.start, end) for board in (0, 1))
-            if sending and hearing and sending.band == hearing.band and "silent" not in pair.faults:
-                for index in np.flatnonzero((starts >= window.start) & (starts < end)):
-                    first = round((starts[index] - window.start) * rate)
-                    burst = bursts[index][1][:, : window.count - first]
-                    turn = np.complex64(np.exp(1j * (sending.phase - hearing.phase)))
-                    sent[:, first : first + burst.shape[1]] = burst * turn
-            groups.setdefault((hearing and hearing.band) or 0, []).append((window, sent))
-        gain = pair.setting("tx", "gain", pair.sender.channels[0])
-        gain += pair.setting("rx", "gain", self.channels[0])
-        for band, members in groups.items():
+        by_band: dict[int, list[tuple[_Window, np.ndarray]]] = {}
+        for window in self._windows:
+            if window.samples is None:
+                band, sent = self._sent_during(window, bursts, starts)
+                by_band.setdefault(band, []).append((window, sent))
+        gain_db = pair.settings["tx", "gain", pair.transmit_channels[0]]
+        gain_db += pair.settings["rx", "gain", self._channels[0]]
+        for band, members in by_band.items():
             times = pair.true_time(np.array([window.start for window, _ in members]))
-            heard = pair.carry(Flight(band, times, np.stack([sent for _, sent in members]), gain))
-            for (window, _), samples in zip(members, heard, strict=True):
+            sent = np.stack([sent for _, sent in members])
+            sent *= pair.daughterboards.phasors("tx", len(pair.transmit_channels), times[0])
+            receive_phasors = pair.daughterboards.phasors("rx", len(self._channels), times[0])
+            received = pair.propagate(BurstBatch(band, times, sent, gain_db, receive_phasors))
+            for (window, _), samples in zip(members, received, strict=True):
                 window.samples = samples
 
+    def _sent_during(
+        self, window: _Window, bursts: list[tuple[float, np.ndarray]], starts: np.ndarray
+    ) -> tuple[int, np.ndarray]:
+        """Return the receiver's band during a window, and what is transmitted in that band."""
+        pair = self._pair
+        rate = pair.setup.sample_rate
+        end = window.start + window.count / rate
+        sent = np.zeros((len(pair.transmit_channels), window.count), np.complex64)
+        sending, receiving = (pair.settled_tuning(board, window.start, end) for board in (0, 1))
+        if receiving is None or receiving.band is None:
+            return 0, sent
+        if sending and sending.band == receiving.band and "silent" not in pair.faults:
+            rotation = np.complex64(np.exp(1j * (sending.phase - receiving.phase)))
+            for index in np.flatnonzero((starts >= window.start) & (starts < end)):
+                first = round((starts[index] - window.start) * rate)
+                burst = bursts[index][1][:, : window.count - first]
+                sent[:, first : first + burst.shape[1]] = burst * rotation
+        return receiving.band, sent
 
-def _take(pair: "X310Pair", *kinds: str) -> str | None:
+
+def _next_accident(pair: X310Pair, *kinds: str) -> str | None:
+    """Take the next accident off the queue, if it is of one of these kinds."""
     return pair.accidents.popleft() if pair.accidents and pair.accidents[0] in kinds else None
 
 
 def _check_buffer(samples: np.ndarray, channels: list[int]) -> None:
-    """The real binding checks none of this, and would corrupt or lose samples."""
+    """Refuse a buffer with which the real binding would silently corrupt or lose samples."""
     if (
         samples.dtype != np.complex64
         or not samples.flags.c_contiguous

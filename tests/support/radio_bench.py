@@ -12,10 +12,10 @@ import numpy as np
 
 from acquire.clocks.clock import Clock
 from acquire.drivers.fr3.driver import Fr3Driver
-from acquire.drivers.fr3.usrp import Vendor
 from acquire.kinds import Surroundings
 from rigs.sections.fr3 import Fr3Setup
 from sim.hardware.clock import DeviceClock
+from sim.hardware.multi_usrp import fr3_edge
 from sim.hardware.x310 import X310Pair
 
 REAL_UHD = __import__("uhd") if os.environ.get("XGAIT_REAL_UHD") else None
@@ -34,10 +34,10 @@ def radio_setup(transmitter=(), receiver=(), **settings):
     return Fr3Setup.model_validate(ends | settings)
 
 
-def cable(flight):
-    heard = CABLE[flight.band] @ np.roll(flight.sent, DELAY, -1)
-    noise = np.random.default_rng(int(flight.true_times[0] * 1e6)).normal(0, 1e-3, heard.shape)
-    return (heard * 10 ** (flight.gain_db / 20 - 1.5) + noise).clip(-1, 1).astype(np.complex64)
+def cable(batch):
+    heard = CABLE[batch.band] @ np.roll(batch.sent, DELAY, -1) * batch.receive_phasors
+    noise = np.random.default_rng(int(batch.true_times[0] * 1e6)).normal(0, 1e-3, heard.shape)
+    return (heard * 10 ** (batch.gain_db / 20 - 1.5) + noise).clip(-1, 1).astype(np.complex64)
 
 
 @dataclass(frozen=True)
@@ -53,26 +53,26 @@ class InstantClock(Clock):
         self.elapsed[0] += max(seconds, 0)
 
 
-def x310s(setup, clock, carry=cable):
+def x310s(setup, clock, propagate=cable):
     """The stand-in, and the edge that reaches it."""
     rng = np.random.default_rng(0)
-    pair = X310Pair(setup, carry, clock, DeviceClock(3, 20), rng, real_uhd=REAL_UHD)
-    vendor = pair.vendor
+    pair = X310Pair(setup, propagate, clock, DeviceClock(3, 20), rng)
+    edge = fr3_edge(pair, REAL_UHD)
     if REAL_UHD:
-        connect, real = vendor.uhd.usrp.MultiUSRP, REAL_UHD.libpyuhd.usrp.multi_usrp
+        connect, real = edge.uhd.usrp.MultiUSRP, REAL_UHD.libpyuhd.usrp.multi_usrp
 
         def checked(arguments):
             assert REAL_UHD.types.DeviceAddr(arguments).to_dict().keys() >= {"addr0", "addr1"}
             return Checked(connect(arguments), real)
 
-        vendor.uhd.usrp.MultiUSRP = checked
-    return pair, Vendor(vendor.uhd, vendor.http_get)
+        edge.uhd.usrp.MultiUSRP = checked
+    return pair, edge
 
 
 def radio_driver(spool, setup=None, clock=None):
     setup, clock = setup or radio_setup(), clock or Clock()
-    pair, vendor = x310s(setup, clock)
-    return pair, Fr3Driver(setup, Surroundings(vendor, clock, spool))
+    pair, edge = x310s(setup, clock)
+    return pair, Fr3Driver(setup, Surroundings(edge, clock, spool))
 
 
 class Checked:

@@ -13,7 +13,7 @@ from acquire.drivers.fr3.sounder import Sounder
 from acquire.drivers.fr3.sweep import Sweep
 from acquire.drivers.fr3.switching import GpioSwitch, PiRadioSwitch, Switch
 from acquire.drivers.fr3.take import RunningTake
-from acquire.drivers.fr3.usrp import UsrpPair, Vendor, uhd_errors
+from acquire.drivers.fr3.usrp import Fr3Edge, UsrpPair, uhd_errors
 from acquire.kinds import Surroundings
 from acquire.spool import INTERRUPTED, STEM, SpoolingDevice
 from rigs.sections.fr3 import Fr3Setup
@@ -36,7 +36,7 @@ class Fr3Driver(SpoolingDevice):
     def __init__(self, setup: Fr3Setup, around: Surroundings) -> None:
         super().__init__(around.spool, around.clock)
         self._setup, self._slots, self._sounder = setup, setup.slots, Sounder(setup)
-        self._vendor: Vendor = around.edge
+        self._edge: Fr3Edge = around.edge
         self._radio: tuple[UsrpPair, Switch] | None = None
         self._take: RunningTake | None = None
         self._problem: DeviceError | None = None
@@ -52,10 +52,10 @@ class Fr3Driver(SpoolingDevice):
             return
         setup = self._setup
         with uhd_errors("setting up"):
-            pair = UsrpPair(self._vendor.uhd, setup, self.clock)
+            pair = UsrpPair(self._edge.uhd, setup, self.clock)
             by_gpio = setup.switching == "gpio"
             switch = (
-                GpioSwitch(pair, setup) if by_gpio else PiRadioSwitch(self._vendor.http_get, setup)
+                GpioSwitch(pair, setup) if by_gpio else PiRadioSwitch(self._edge.http_get, setup)
             )
         self._radio, self._problem = (pair, switch), None
         self._times.restart()

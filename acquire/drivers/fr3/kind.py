@@ -6,7 +6,7 @@ from acquire.device import Device, DeviceError
 from acquire.drivers.fr3.driver import Fr3Driver
 from acquire.drivers.fr3.sounder import Sounder
 from acquire.drivers.fr3.switching import http_get
-from acquire.drivers.fr3.usrp import BOARDS, Vendor
+from acquire.drivers.fr3.usrp import BOARDS, Fr3Edge
 from acquire.kinds import DeviceKind, DeviceSpec, Surroundings
 from rigs import Rig
 from rigs.sections.fr3 import Fr3Setup
@@ -32,7 +32,7 @@ class Fr3Kind(DeviceKind):
         )
         return [spec]
 
-    def edge(self, spec: DeviceSpec) -> Vendor:
+    def edge(self, spec: DeviceSpec) -> Fr3Edge:
         setup = Fr3Setup.model_validate(spec.options)
         # Without addresses UHD would search the network, and take whatever radio it found.
         needed = ("address", "front_end") if setup.switching == "pi-radio" else ("address",)
@@ -47,7 +47,7 @@ class Fr3Kind(DeviceKind):
                 f"The rig does not give {' or '.join(missing)}.", "Add them, or run with --sim."
             )
         try:
-            return Vendor(importlib.import_module("uhd"), http_get)
+            return Fr3Edge(importlib.import_module("uhd"), http_get)
         except ImportError as error:
             raise DeviceError(
                 f"UHD's Python binding does not load on the radio's host ({error}).",

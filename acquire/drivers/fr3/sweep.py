@@ -130,17 +130,17 @@ class Sweep:
         command = types.StreamCMD(types.StreamMode.num_done)
         command.num_samps, command.stream_now = self._sounder.window, False
         command.time_spec = pair.time_spec(tick - LEAD)
-        pair.listener.issue_stream_cmd(command)
+        pair.receive_stream.issue_stream_cmd(command)
         self._queued.append(slot)
 
         about, burst = types.TXMetadata(), self._sounder.bursts[band]
         about.start_of_burst = about.end_of_burst = about.has_time_spec = True
         about.time_spec = pair.time_spec(tick)
-        if pair.sender.send(burst, about, GRACE_S) < burst.shape[1]:
+        if pair.transmit_stream.send(burst, about, GRACE_S) < burst.shape[1]:
             self.mishaps.note("send_timeout", slot)
             self._spoilt.append(slot)
             about.start_of_burst = about.has_time_spec = False
-            pair.sender.send(np.zeros((len(burst), 1), np.complex64), about, GRACE_S)
+            pair.transmit_stream.send(np.zeros((len(burst), 1), np.complex64), about, GRACE_S)
 
     def _listen(self) -> None:
         due, about = self._queued[0], self._heard_about
@@ -168,7 +168,7 @@ class Sweep:
     def _receive(self, timeout_s: float) -> str:
         """One call of `recv`. A burst's slot comes from its timestamp and from nothing else."""
         samples, about = np.empty(self._shape, np.complex64), self._heard_about
-        count = self._pair.listener.recv(samples, about, timeout_s)
+        count = self._pair.receive_stream.recv(samples, about, timeout_s)
         if (error := about.error_code.name) != "none":
             return error
         tick = self._pair.ticks(about.time_spec) if about.has_time_spec else -1
@@ -186,7 +186,7 @@ class Sweep:
 
     def _release(self, keep: int, wait_s: float = 0.0) -> list[Burst]:
         about = self._sent_about
-        while self._pair.sender.recv_async_msg(about, wait_s):
+        while self._pair.transmit_stream.recv_async_msg(about, wait_s):
             if (event := about.event_code.name) != "burst_ack":
                 recent = [burst.slot for burst in self._held] or [self.next_slot]
                 if about.has_time_spec:

@@ -25,12 +25,12 @@ from tests.support.radio_bench import (
 )
 
 
-def start_sweep(setup, carry=cable):
+def start_sweep(setup, propagate=cable):
     clock = InstantClock()
-    pair, vendor = x310s(setup, clock, carry)
-    usrps = UsrpPair(vendor.uhd, setup, clock)
+    pair, edge = x310s(setup, clock, propagate)
+    usrps = UsrpPair(edge.uhd, setup, clock)
     by_gpio = setup.switching == "gpio"
-    switch = GpioSwitch(usrps, setup) if by_gpio else PiRadioSwitch(vendor.http_get, setup)
+    switch = GpioSwitch(usrps, setup) if by_gpio else PiRadioSwitch(edge.http_get, setup)
     return pair, Sweep(usrps, switch, setup, Sounder(setup))
 
 
@@ -72,13 +72,13 @@ def opened(tmp_path, monkeypatch):
 
 def test_it_transmits_only_while_armed_and_stores_both_bands(opened, tmp_path):
     pair, driver = opened(raw_iq=True)
-    assert not pair.sender.bursts
+    assert not pair.sent_bursts
     assert driver.status().problem is None
     driver.arm("one")
     until = driver.read_clock() + 0.2
     capture = driver.stop("one", until)
 
-    assert pair.sender.bursts[-1][0] <= pair.now, "a burst is still queued"
+    assert pair.sent_bursts[-1][0] <= pair.now, "a burst is still queued"
     assert [tunings[-1].band for tunings in pair.tunings] == [None, None]
     assert capture.findings == ()
     assert capture.settings["receive"][1] == {
@@ -119,7 +119,40 @@ def test_opening_names_what_is_wrong(tmp_path, fault, settings, words):
     with pytest.raises(DeviceError, match=words):
         driver.open()
     driver.close()
-    assert not pair.sender.bursts
+    assert not pair.sent_bursts
+
+
+def stream_phases(setup, clock, pair, edge):
+    """Open the radios, and give each stream's phase against the first one's as a phasor."""
+    usrps = UsrpPair(edge.uhd, setup, clock)
+    switch = GpioSwitch(usrps, setup)
+    sweep = Sweep(usrps, switch, setup, Sounder(setup))
+    burst = next(b for b in run(sweep, 6) + sweep.finish() if setup.slots.band(b.slot) == 0)
+    switch.stop()
+    streams = Sounder(setup).estimate(burst.samples[None], np.zeros(1, int)).channel[0]
+    relative = (streams * streams[0].conj()).sum(1)
+    return relative / abs(relative)
+
+
+def phase_change_on_reopening(pause_s):
+    setup, clock = radio_setup(), InstantClock()
+    pair, edge = x310s(setup, clock)
+    before = stream_phases(setup, clock, pair, edge)
+    clock.sleep(pause_s)
+    return abs(np.angle(stream_phases(setup, clock, pair, edge) / before)).max()
+
+
+def test_the_phases_between_antennas_survive_reopening_and_drift_slowly():
+    assert phase_change_on_reopening(pause_s=1) < 0.02
+    assert phase_change_on_reopening(pause_s=7200) > 0.1
+
+
+def test_a_tuning_that_misses_its_time_leaves_random_phases_and_is_recorded(monkeypatch):
+    setup, clock = radio_setup(), InstantClock()
+    assert UsrpPair(x310s(setup, clock)[1].uhd, setup, clock).settings["tuned_together"]
+    monkeypatch.setattr("acquire.drivers.fr3.usrp.TUNING_LEAD_S", -1e-6)
+    assert phase_change_on_reopening(pause_s=1) > 0.5
+    assert not UsrpPair(x310s(setup, clock)[1].uhd, setup, clock).settings["tuned_together"]
 
 
 def test_a_rate_that_the_device_rounds_is_refused(tmp_path):
@@ -162,11 +195,11 @@ def test_an_overflow_behind_the_last_good_samples_is_still_recorded():
 
 
 def test_no_burst_lands_in_the_wrong_band_across_1000_overflows():
-    def labelling(flight):
+    def labelling(batch):
         """Each window says in which band and when it was really heard."""
-        heard = np.zeros((len(flight.sent), 2, flight.sent.shape[-1]), np.complex64)
-        heard[:, 0, 0] = flight.band + 1j * flight.sent.any((1, 2))
-        heard[:, 1, 0] = flight.true_times // 1 + 1j * (flight.true_times % 1)
+        heard = np.zeros((len(batch.sent), 2, batch.sent.shape[-1]), np.complex64)
+        heard[:, 0, 0] = batch.band + 1j * batch.sent.any((1, 2))
+        heard[:, 1, 0] = batch.true_times // 1 + 1j * (batch.true_times % 1)
         return heard
 
     setup, rng, labels = radio_setup(), np.random.default_rng(1), []
@@ -186,7 +219,7 @@ def test_no_burst_lands_in_the_wrong_band_across_1000_overflows():
 def test_commands_run_at_most_a_few_slots_ahead():
     pair, sweep = start_sweep(radio_setup())
     run(sweep, 40)
-    assert 0 < pair.sender.bursts[-1][0] - pair.now <= AHEAD / 400
+    assert 0 < pair.sent_bursts[-1][0] - pair.now <= AHEAD / 400
 
 
 def test_a_receiver_that_times_out_is_given_up():
@@ -217,14 +250,14 @@ def test_host_commanded_bands_dwell_and_keep_the_guard():
 
 
 def test_front_ends_slower_than_the_guard_lose_frames_and_never_mix_bands(monkeypatch):
-    monkeypatch.setattr("sim.hardware.x310.REQUEST_S", 0.06)
+    monkeypatch.setattr("sim.hardware.multi_usrp.REQUEST_S", 0.06)
     setup = radio_setup(switching="pi-radio", dwell=0.2)
     _, sweep = start_sweep(setup)
     bursts = run(sweep, 90)
     assert_right(setup, bursts)
     assert np.diff([burst.slot for burst in bursts]).max() > 21
 
-    monkeypatch.setattr("sim.hardware.x310.REQUEST_S", 0.2)
+    monkeypatch.setattr("sim.hardware.multi_usrp.REQUEST_S", 0.2)
     with pytest.raises(DeviceError, match="longer than a dwell"):
         run(sweep, 200)
 
@@ -251,7 +284,7 @@ def test_every_way_out_of_a_take_silences_the_transmitter(opened, monkeypatch, e
 
         monkeypatch.setattr("acquire.drivers.fr3.recording.to_samples", refuse)
     wait_for(lambda: pair.front_end_requests[-1] == ("tx.invalid", "/gain?trx=tx&chan=1&v=0"))
-    assert pair.sender.bursts[-1][0] <= pair.now + AHEAD / 200
+    assert pair.sent_bursts[-1][0] <= pair.now + AHEAD / 200
     assert any(finding.fatal for finding in driver.stop("one").findings)
 
 

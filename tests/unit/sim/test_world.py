@@ -11,7 +11,7 @@ from sim.hardware.clock import DeviceClock
 from sim.hardware.frontends import FrontEnds
 from sim.hardware.intel5300 import Intel5300
 from sim.hardware.soundcard import SoundCard
-from sim.hardware.x310_streams import Flight
+from sim.hardware.x310 import BurstBatch
 from sim.physics.phasors import phasors
 from sim.physics.propagation import Sources
 from sim.physics.surroundings import RoomSurfaces
@@ -151,7 +151,7 @@ def sound(world, band, times):
     setup = world.rig.fr3
     sounder, front_ends = Sounder(setup), FrontEnds(world, setup)
     burst = np.pad(sounder.bursts[band], ((0, 0), (LEAD, sounder.window)))[:, : sounder.window]
-    heard = front_ends(Flight(band, times, np.repeat(burst[None], len(times), 0), 30))
+    heard = front_ends(BurstBatch(band, times, np.repeat(burst[None], len(times), 0), 30))
     truth = front_ends.response(band, times, setup.subcarrier_numbers / 256) * PILOT_RMS * 10**1.5
     return sounder.estimate(heard, np.full(len(times), band)), truth.reshape(len(times), 4, 250)
 
