@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,23 @@ settings.load_profile("seeded")
 
 # A shell starts background jobs with Ctrl+C ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def state_of_shared_fixtures(tmp_path_factory):
+    """Keep what xgait remembers during tests out of the user's own state folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def state_of_one_test(tmp_path_factory):
+    """Keep a withdrawal in one test from finding the results of another."""
+    state = tmp_path_factory.getbasetemp() / "states" / uuid.uuid4().hex
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(state))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,8 @@ from sessions.storage.atomic import write_atomically
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+FIGURES_FOLDER = "figures"
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("xgait_proc.report"),
     autoescape=True,
@@ -30,13 +32,16 @@ class Table:
     header: Sequence[str]
     rows: Iterable[Sequence[object]]
 
-    def write_csv(self, file: Path) -> None:
-        """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    def csv_text(self) -> str:
+        """Return the table as CSV. Text that a spreadsheet would run gets a leading apostrophe."""
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(
             [_csv_cell(cell) for cell in row] for row in (self.header, *self.rows)
         )
-        write_atomically(file, text.getvalue(), sync=False)
+        return text.getvalue()
+
+    def write_csv(self, file: Path) -> None:
+        write_atomically(file, self.csv_text(), sync=False)
 
 
 @dataclass(frozen=True)
@@ -53,10 +58,24 @@ class Chart:
         self.figure.savefig(picture, format="png", dpi=110, pil_kwargs={"compress_level": 3})
         return "data:image/png;base64," + base64.b64encode(picture.getbuffer()).decode()
 
+    def files(self) -> dict[str, bytes]:
+        """Return the figure as PDF and its numbers as CSV, by their paths under `figures/`."""
+        document = io.BytesIO()
+        self.figure.savefig(document, format="pdf")
+        return {
+            f"{FIGURES_FOLDER}/{self.name}.pdf": document.getvalue(),
+            f"{FIGURES_FOLDER}/{self.name}.csv": self.table.csv_text().encode(errors="replace"),
+        }
+
     def save(self, folder: Path) -> None:
         """Write the figure as PDF and its numbers as CSV, for a paper."""
         self.table.write_csv(folder / f"{self.name}.csv")
         self.figure.savefig(folder / f"{self.name}.pdf")
+
+
+def render_page(template: str, **values: Any) -> str:
+    """Render a template that extends `base.html`. Every value is escaped."""
+    return _TEMPLATES.get_template(template).render(values)
 
 
 def write_page(file: Path, template: str, **values: Any) -> None:

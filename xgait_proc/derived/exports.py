@@ -1,0 +1,31 @@
+"""Recognising an export. It is published, so its people are noted in the state folder alone."""
+
+from pathlib import Path
+
+from rigs import XgaitError
+from rigs.document import read_json_document
+from sessions.storage.manifest import MANIFEST_FILE
+from xgait_proc.derived.ledger import FolderSummary
+from xgait_proc.derived.registry import remembered
+
+OPTIONS_FILE = "dataset.json"
+
+
+def is_export(folder: Path) -> bool:
+    return (folder / OPTIONS_FILE).is_file() and (folder / MANIFEST_FILE).is_file()
+
+
+def export_around(session: Path) -> Path | None:
+    """Return the export that a folder is, or that it is one room of."""
+    return next(filter(is_export, (session, session.parent)), None)
+
+
+def export_summary(export: Path) -> FolderSummary | None:
+    """Return whose data an export holds, if this account made it."""
+    try:
+        folder_id = read_json_document(export / OPTIONS_FILE).data["id"]
+        entries = remembered(FolderSummary(id=folder_id).id)
+    except (XgaitError, KeyError, TypeError, ValueError):
+        return None
+    # A copy may have lost someone to a withdrawal whom the others still hold.
+    return max((entry.summary for entry in entries), key=lambda s: len(s.people), default=None)

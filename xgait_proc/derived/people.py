@@ -1,0 +1,132 @@
+"""Participants, identified well enough to be recognised after their study has moved."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from rigs import StrictModel, load_model
+from sessions import layout
+from sessions.names import parse_stream, parse_trial
+from sessions.records import SessionInfo
+from sessions.session import rig_file_in
+
+SAMPLED_CAPTURES = 8
+"""How many of a participant's captures are fingerprinted."""
+SAMPLE_BYTES = 4096
+MIN_DISTINCT_BYTES = 16
+"""A sample with fewer byte values, such as silence, could come from any recording."""
+
+
+class Person(StrictModel):
+    """One participant of one session. It holds digests only, since models are shared."""
+
+    user: int | None
+    """None stands for everyone in a folder whose file names carry no user number."""
+    place: str | None = None
+    """A digest of the session's path. None if nothing tells which session it was."""
+    session: str | None = None
+    """A digest of the id of a session that xgait recorded."""
+    fingerprints: frozenset[str] = frozenset()
+    """Digests of parts of some of their recordings."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.session or self.place}:{self.user}"
+
+    def is_same_as(self, other: "Person") -> bool:
+        """Tell whether both are one participant. User 3 of another study is someone else."""
+        shares_recordings = not self.fingerprints.isdisjoint(other.fingerprints)
+        if self.user is None or other.user is None:
+            return shares_recordings
+        if self.user != other.user:
+            return False
+        if self.session and other.session:
+            return self.session == other.session
+        return shares_recordings or (self.place is not None and self.place == other.place)
+
+
+def person_in(session: Path, user: int | None, files: Iterable[Path] = ()) -> Person:
+    """Identify a user of a session's folder, with a fingerprint of each of the files."""
+    info = session / layout.SESSION_FILE
+    return Person(
+        user=user,
+        place=_digest(os.fsencode(session.resolve())),
+        session=_digest(load_model(info, SessionInfo).id.encode()) if info.is_file() else None,
+        fingerprints=frozenset(_fingerprints(files)),
+    )
+
+
+def sampled_files(captures: list[list[Path]]) -> list[Path]:
+    """Return the files of a few captures, spread evenly over all of them."""
+    step = len(captures) // SAMPLED_CAPTURES + 1
+    return [file for capture in captures[::step] for file in capture]
+
+
+def group_by_person(
+    captures: Iterable[Iterable[Path]],
+) -> dict[tuple[Path, int | None], list[list[Path]]]:
+    """Group captures, each given as its files, by their session's folder and user number."""
+    home_of = cache(_session_above)
+    groups: dict[tuple[Path, int | None], list[list[Path]]] = {}
+    for capture in captures:
+        files = [file.absolute() for file in capture]
+        if not files:
+            continue
+        folder = files[0].parent
+        home = home_of(folder)
+        owner = (home, user_named_by(files[0])) if home else (folder, None)
+        groups.setdefault(owner, []).append(files)
+    return groups
+
+
+def people_of(captures: Iterable[Iterable[Path]]) -> list[Person]:
+    """Identify the participants of some captures, each given as its files."""
+    people = []
+    for (folder, user), own in group_by_person(captures).items():
+        # Captures without a user number may each be of another person, so none is skipped.
+        files = [capture[0] for capture in own] if user is None else sampled_files(own)
+        people.append(person_in(folder, user, files))
+    return people
+
+
+def merged(people: Iterable[Person]) -> list[Person]:
+    """List each participant once, with all the fingerprints that are known of them."""
+    by_key: dict[str, Person] = {}
+    for person in people:
+        known = by_key.get(person.key, person).fingerprints
+        by_key[person.key] = person.model_copy(update={"fingerprints": known | person.fingerprints})
+    return list(by_key.values())
+
+
+def user_named_by(file: Path) -> int | None:
+    """Return the user number in a Widar-style file name, with or without the word `user`."""
+    stem = file.name.partition(".")[0]
+    stream = parse_stream(stem)
+    trial = stream[0] if stream else parse_trial(stem)
+    return trial.user if trial else None
+
+
+def _session_above(folder: Path) -> Path | None:
+    """Find the session of files that lie as DIR/user1/wifi/NAME, or nearer to their rig."""
+    for home in (folder, *folder.parents[:2]):
+        if os.access(home, os.R_OK) and rig_file_in(home):
+            return home
+    return None
+
+
+def _fingerprints(files: Iterable[Path]) -> Iterator[str]:
+    for file in files:
+        try:
+            with file.open("rb") as stream:
+                stream.seek(stream.seek(0, os.SEEK_END) // 2)
+                sample = stream.read(SAMPLE_BYTES)
+        except OSError:
+            continue
+        if len(sample) == SAMPLE_BYTES and len(set(sample)) >= MIN_DISTINCT_BYTES:
+            yield _digest(sample)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.blake2b(content, digest_size=8).hexdigest()

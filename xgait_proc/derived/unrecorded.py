@@ -1,0 +1,207 @@
+"""Recognising xgait's files by their content, in a folder that has no ledger.
+
+Release 0.1.0 kept none, and a copy made with `cp results/*` loses it.
+"""
+
+import csv
+import io
+import json
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sessions.names import parse_trial
+from xgait_proc.derived.ledger import Entry, FolderSummary, Ledger, content_digest, read_summary
+from xgait_proc.derived.people import Person, merged, people_of, user_named_by
+
+POOLED_FILES = {
+    "process": ("report.html", "trials.csv", "ignored.csv"),
+    "evaluate": ("report.html", "results.json", "experiment.yaml", "predictions.csv", "splits.csv"),
+    "train": ("model.json", "weights.safetensors", "inputs.csv"),
+}
+TRACK_FOLDERS = ("tracks", "pinned")
+TRACK_TOLERANCE_M = 2e-4
+"""A track is written to 0.1 mm, and stored as float32."""
+
+_PAGE_START = b'<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+_PAGE_STYLE = b".quiet, figcaption { color: #56616b; }"
+_HEADERS = {
+    "trials.csv": b"session,trial,user,path,repetition,day,simulated,tracked,links,",
+    "ignored.csv": b"file,reason\n",
+    "predictions.csv": b"run,seed,fold,capture,truth,predicted,confidence",
+    "splits.csv": b"capture,",
+    "inputs.csv": b"file,sha256\n",
+}
+_TRACK = re.compile(rb"t,x,y\n(-?\d+\.\d{3},-?\d+\.\d{4},-?\d+\.\d{4}\n)+")
+_FIGURE = re.compile(r"error-cdfs|uncertainty|pairs|runs|(floor-plan|trial|radio|confusion)-\d+")
+_USER = re.compile(r"(?<![a-z])user0*([0-9]{1,9})(?![0-9])", re.IGNORECASE)
+
+
+def recognise(folder: Path) -> Ledger:
+    """Make a ledger of what is evidently xgait's. It names no command if nothing is."""
+    ledger = Ledger(folder)
+    commands = []
+    if _add_tracking(ledger):
+        commands.append("process")
+    if _is_json_with(folder / "results.json", "runs", "input_sha256"):
+        commands.append("evaluate")
+    if _is_json_with(folder / "model.json", "classes", "shapes", "input"):
+        commands.append("train")
+        for file in folder.glob("exemplars/[0-9]*-[0-9]*.safetensors"):
+            _add(ledger, file)
+    for name in {name for command in commands for name in POOLED_FILES[command]}:
+        if _has_our_form(folder / name):
+            _add(ledger, folder / name)
+    if commands:
+        _add_figures(ledger)
+    owners = {entry.person for entry in ledger.entries.values() if entry.person}
+    people = [Person(user=int(key.rpartition(":")[2])) for key in owners]
+    people = merged([*people, *_pooled_people(folder, commands, {folder.resolve()})])
+    keys = frozenset(person.key for person in people)
+    ledger.summary = FolderSummary(commands=tuple(commands), people=tuple(people), pooled=keys)
+    return ledger
+
+
+def users_named_in(text: str) -> set[int]:
+    return {int(number) for number in _USER.findall(text)}
+
+
+def _add(ledger: Ledger, file: Path, user: int | None = None, *, is_cache: bool = False) -> None:
+    digests = [] if is_cache else [content_digest(file.read_bytes())]
+    person = None if user is None else Person(user=user).key
+    ledger.entries[file.relative_to(ledger.folder).as_posix()] = Entry(digests, person)
+
+
+def _add_tracking(ledger: Ledger) -> bool:
+    """Add the stored spectra and the tracks, and tell whether `process` wrote in the folder."""
+    folder = ledger.folder
+    stores = {file: user for file, user in _by_trial(folder / "store", ".npz") if _is_store(file)}
+    if not (stores or _has_our_form(folder / "trials.csv")):
+        return False
+    for file, user in stores.items():
+        _add(ledger, file, user, is_cache=True)
+    for name in TRACK_FOLDERS:
+        for file, user in _by_trial(folder / name, ".csv"):
+            store = folder / "store" / file.relative_to(folder / name).with_suffix(".npz")
+            if _TRACK.fullmatch(file.read_bytes()) and (
+                store not in stores or _is_stored_track(file, store)
+            ):
+                _add(ledger, file, user)
+    return True
+
+
+def _by_trial(folder: Path, suffix: str) -> Iterator[tuple[Path, int]]:
+    for file in [*folder.glob(f"user*{suffix}"), *folder.glob(f"*/user*{suffix}")]:
+        if (trial := parse_trial(file.stem)) and file.is_file():
+            yield file, trial.user
+
+
+def _is_store(file: Path) -> bool:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return "entries.npy" in archive.namelist()
+    except zipfile.BadZipFile:
+        return False
+
+
+def _is_stored_track(file: Path, store: Path) -> bool:
+    """Tell whether a track is one of those in its trial's store, and so has not been edited."""
+    positions = np.loadtxt(file, delimiter=",", skiprows=1, ndmin=2)[:, 1:]
+    try:
+        with store.open("rb") as stream, np.load(stream) as archive:
+            tracks = [archive[name][:, :2] for name in archive if name.startswith("track ")]
+    except (zipfile.BadZipFile, ValueError, EOFError):
+        return True  # a damaged store is no evidence of an edit
+    return any(
+        track.shape == positions.shape and np.abs(track - positions).max() < TRACK_TOLERANCE_M
+        for track in tracks
+    )
+
+
+def _add_figures(ledger: Ledger) -> None:
+    for figure in ledger.folder.glob("figures/*.pdf"):
+        numbers = figure.with_suffix(".csv")
+        is_pair = _FIGURE.fullmatch(figure.stem) and numbers.is_file()
+        if is_pair and b"Matplotlib" in figure.read_bytes():
+            _add(ledger, figure)
+            _add(ledger, numbers)
+
+
+def _has_our_form(file: Path) -> bool:
+    if not file.is_file():
+        return False
+    content = file.read_bytes()
+    if file.suffix == ".html":
+        is_whole = content.rstrip().endswith(b"</html>")
+        return content.startswith(_PAGE_START) and _PAGE_STYLE in content and is_whole
+    if file.suffix == ".yaml":
+        return b"\ndata_sha256: " in content and not re.search(rb"(^|\s)# ", content)
+    if file.suffix == ".csv":
+        is_even = len({len(row) for row in _rows(file)}) == 1
+        return content.startswith(_HEADERS[file.name]) and b"\r\n" not in content and is_even
+    return True
+
+
+def _rows(file: Path) -> list[list[str]]:
+    try:
+        return list(csv.reader(io.StringIO(file.read_text("utf-8", "replace"))))
+    except (OSError, csv.Error):
+        return []
+
+
+def _json_object(file: Path) -> dict[str, Any]:
+    try:
+        data = json.loads(file.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return data if isinstance(data, dict) else {}
+
+
+def _is_json_with(file: Path, *keys: str) -> bool:
+    return {"format", *keys} <= _json_object(file).keys()
+
+
+def _pooled_people(folder: Path, commands: list[str], visited: set[Path]) -> list[Person]:
+    """Work out from its tables and its model's card whose data a folder pools."""
+    inputs: list[Path] = []
+    users: set[int] = set()
+    people: list[Person] = []
+    if "process" in commands:
+        users |= {int(row[2]) for row in _rows(folder / "trials.csv") if _has_user_cell(row)}
+        ignored = (Path(row[0]) for row in _rows(folder / "ignored.csv") if row)
+        users |= {user for user in map(user_named_by, ignored) if user is not None}
+    if "evaluate" in commands:
+        inputs += map(Path, _json_object(folder / "results.json")["input_sha256"])
+    if "train" in commands:
+        inputs += [Path(row[0]) for row in _rows(folder / "inputs.csv")[1:] if row]
+        card = _json_object(folder / "model.json")
+        if card.get("adapted_from"):
+            people += _inherited(folder, str(card["adapted_from"]), visited)
+        named = {user_named_by(file) for file in inputs} | {person.user for person in people}
+        users |= users_named_in(str(card["classes"])) - named
+    present = {file for file in inputs if file.is_absolute() and file.exists()}
+    people += people_of([file] for file in sorted(present))
+    absent = (user_named_by(file) for file in inputs if file not in present)
+    users |= {user for user in absent if user is not None}
+    return people + [Person(user=user) for user in users]
+
+
+def _has_user_cell(row: list[str]) -> bool:
+    return len(row) > 2 and row[2].isdecimal()
+
+
+def _inherited(model: Path, source: str, visited: set[Path]) -> list[Person]:
+    """Follow `adapted_from`, which is relative to a working folder that nobody noted."""
+    for candidate in (parent / source for parent in (*model.parents[:2], Path.cwd())):
+        candidate = candidate.resolve()
+        if candidate in visited:
+            continue
+        if summary := read_summary(candidate):
+            return list(summary.people)
+        if _is_json_with(candidate / "model.json", "classes"):
+            return _pooled_people(candidate, ["train"], visited | {candidate})
+    return [Person(user=None)]  # whom the source model learnt from is unknown
