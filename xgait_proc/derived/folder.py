@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from rigs import XgaitError
 from sessions import layout
 from sessions.session import open_session, rig_file_in
-from sessions.storage.atomic import write_atomically
+from sessions.storage.atomic import make_private_folder, write_atomically
 from xgait_proc.derived.exports import export_around, export_summary, is_export
 from xgait_proc.derived.ledger import (
     JOURNAL_FILE,
@@ -122,6 +122,9 @@ def open_derived(out: Path, command: str, people: Iterable[Person]) -> Iterator[
     recognised = None if read_summary(out) else recognise(out)
     if recognised:
         _check_usable(recognised, command)  # a refusal leaves the folder untouched
+    # Who may read a folder that the user keeps other work in is their decision.
+    if not any(out.glob("*")) or (recognised and recognised.summary.commands):
+        make_private_folder(out)
     with locked(out):
         ledger = Ledger.read(out) or recognised or recognise(out)
         _check_usable(ledger, command)
@@ -202,12 +205,11 @@ def _check_not_recordings(out: Path) -> None:
         raise XgaitError(f"{out} is a file. Give --out a folder.")
     for folder in (out, *out.parents):
         if is_export(folder):
-            kind = "an export"
-        elif ((folder / layout.SESSION_FILE).is_file() and (folder / layout.RIG_FILE).is_file()) or (folder == out and _holds_trials(out)):
-            kind = "a session"
-        else:
-            continue
-        raise XgaitError(f"{folder} is {kind}, and holds no results. Give --out another folder.")
+            raise XgaitError(f"{folder} is an export. Give --out a folder outside it.")
+        if (folder / layout.SESSION_FILE).is_file() and (folder / layout.RIG_FILE).is_file():
+            raise XgaitError(f"{folder} is a session. Give --out a folder outside it.")
+    if _holds_trials(out):
+        raise XgaitError(f"{out} is a session. Give --out a folder outside it.")
 
 
 def _holds_trials(folder: Path) -> bool:
