@@ -1,5 +1,6 @@
 """A camera's clip: what it holds, and where it lies on the trial's timeline."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,6 +22,11 @@ MARKER_UNCERTAINTY_S = 0.002
 SPEAKER_UNCERTAINTY_S = 0.05
 """By how much a sound server can misreport its output latency."""
 
+_BOX_HEADER = struct.Struct(">I4s")
+"""An MP4 file is a row of boxes, each of which begins with its size and a four-letter type."""
+_LONG_BOX = 1
+"""In place of a size, this means that a 64-bit size follows the header."""
+
 
 @dataclass(frozen=True)
 class ClipInfo:
@@ -29,10 +35,11 @@ class ClipInfo:
     frame_rate: float
     duration_s: float
     brightness: float
-    """Of the first frame's brightest hundredth, from 0 to 1."""
+    """The 99th percentile of the first frame's grey levels, from 0 to 1."""
 
 
 def probe_clip(file: Path) -> ClipInfo:
+    """Describe a clip from its header and its first frame."""
     with _opened(file) as container:
         video = container.streams.video[0]
         grey = next(container.decode(video)).to_ndarray(format="gray")[::4, ::4]
@@ -45,16 +52,31 @@ def probe_clip(file: Path) -> ClipInfo:
         )
 
 
+def decode_clip(file: Path) -> Iterator[None]:
+    """Decode every frame, yielding after each, and raise if the clip is cut short or damaged."""
+    with _opened(file) as container:
+        if _is_cut_short(file):
+            raise _not_a_movie(file)
+        video = container.streams.video[0]
+        for frame in container.decode(video):
+            if frame.is_corrupt:
+                raise _not_a_movie(file)
+            yield
+
+
 def marker_in_clip(file: Path) -> float | None:
-    """Seconds from a clip's first frame to the start marker in its sound track, if it is heard."""
+    """Return the seconds from a clip's first frame to the start marker, if that is heard in it."""
     with _opened(file) as container:
         if not container.streams.audio:
             return None
-        video, sound = container.streams.video[0], container.streams.audio[0]
+        video = container.streams.video[0]
+        sound = container.streams.audio[0]
         to_mono = import_extra("av", "camera").AudioResampler("fltp", "mono")
-        blocks, start_s = [], None
+        blocks = []
+        start_s = None
         for frame in container.decode(sound):
-            start_s = frame.time if start_s is None else start_s
+            if start_s is None:
+                start_s = frame.time
             blocks += [block.to_ndarray()[0] for block in to_mono.resample(frame)]
             if frame.time > MARKER_SEARCH_S:
                 break
@@ -65,29 +87,36 @@ def marker_in_clip(file: Path) -> float | None:
 
 
 def clip_timing(trial: Trial) -> Timing | None:
-    """Place a trial's clip on its timeline by the start cue. None if the clip does not have it."""
+    """Place a trial's clip on its timeline by the start cue, or return None if it has none."""
     rig = trial.rig
-    if not (rig.acoustic and rig.camera) or (heard := marker_in_clip(trial.files["video"])) is None:
+    if not (rig.acoustic and rig.camera):
         return None
-    if not (cue := cue_timing(trial)):
+    heard = marker_in_clip(trial.files["video"])
+    if heard is None:
+        return None
+    cue = cue_timing(trial)
+    if cue is None:
         return None
     start_s = cue.start_s + rig.acoustic.travel_s(rig.camera.position) - heard
     return Timing(start_s=start_s, uncertainty_s=cue.uncertainty_s + MARKER_UNCERTAINTY_S)
 
 
 def cue_timing(trial: Trial) -> Timing | None:
-    """When the start marker left the speaker.
+    """Return when the start marker left the speaker.
 
-    The microphones' word is preferred to the speaker's, because sound systems hide far more
-    latency on the way out than on the way in.
+    The microphones' timing is preferred to the speaker's, because sound systems hide far more
+    latency on output than on input.
     """
     setup = trial.rig.acoustic
     if not (setup and trial.record):
         return None
-    times, streams = [], trial.record.streams
+    times = []
+    streams = trial.record.streams
     for name, microphone in setup.receivers.items():
-        stream, file = streams.get(f"acoustic/{name}"), trial.files.get(f"acoustic/{name}")
-        if file and stream and (timing := stream.timing):
+        stream = streams.get(f"acoustic/{name}")
+        file = trial.files.get(f"acoustic/{name}")
+        if file and stream and stream.timing:
+            timing = stream.timing
             audio = read_wav(file)
             heard = find_marker(audio.samples[: round(MARKER_SEARCH_S * audio.rate)], audio.rate)
             if heard is not None:
@@ -96,7 +125,25 @@ def cue_timing(trial: Trial) -> Timing | None:
     if times:
         return sorted(times, key=lambda time: time.start_s)[(len(times) - 1) // 2]
     speaker = streams["acoustic/tx"].timing if "acoustic/tx" in streams else None
-    return speaker and Timing(start_s=speaker.start_s, uncertainty_s=SPEAKER_UNCERTAINTY_S)
+    if speaker is None:
+        return None
+    return Timing(start_s=speaker.start_s, uncertainty_s=SPEAKER_UNCERTAINTY_S)
+
+
+def _is_cut_short(file: Path) -> bool:
+    """Say whether a box runs past the end of the file. A decoder would just stop there."""
+    file_size = file.stat().st_size
+    position = 0
+    with file.open("rb") as stream:
+        while position + _BOX_HEADER.size <= file_size:
+            stream.seek(position)
+            size, kind = _BOX_HEADER.unpack(stream.read(_BOX_HEADER.size))
+            if size == _LONG_BOX:
+                size = int.from_bytes(stream.read(8))
+            if size == 0 or not kind.isalpha():  # The last box, or a maker's trailing data.
+                return False
+            position += size
+    return position > file_size
 
 
 @contextmanager
@@ -107,6 +154,10 @@ def _opened(file: Path) -> Iterator[Any]:
         with file.open("rb") as stream, av.open(stream, format="mp4") as container:
             yield container
     except (av.FFmpegError, OSError, IndexError, StopIteration, TypeError):
-        raise XgaitError(
-            f"{file}: not a whole MP4 or MOV movie. Copy it from the camera's card again."
-        ) from None
+        raise _not_a_movie(file) from None
+
+
+def _not_a_movie(file: Path) -> XgaitError:
+    return XgaitError(
+        f"{file}: not a whole MP4 or MOV movie. Copy it from the camera's card again."
+    )

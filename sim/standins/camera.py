@@ -1,14 +1,15 @@
 """Stands in for the `gphoto2` module, with a Canon EOS 80D in movie mode attached.
 
 Faults: `busy`, `gone` and `unplugged`, `asleep` (drops the connection once), `low_battery`,
-`wrong_size` and `disk_full` (the card).
+`wrong_size` and `disk_full` (the card). As on real bodies, a file too large for the 32-bit size
+field is listed with a wrong size, and only that many bytes of it can be read.
 """
 
 import time
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Literal
 
 from acquire.kinds import DeviceSpec
 from sim.live.bench import Bench
@@ -17,8 +18,12 @@ from sim.standins.movies import MemoryCard
 FOLDER = "/store_00020001/DCIM/100CANON"
 CARD_BYTES = 64e9
 
-TEXT, TOGGLE, RADIO = 2, 4, 5
-TIMEOUT, FILE_ADDED = 1, 2
+# libgphoto2's numbers for kinds of setting and of event.
+TEXT = 2
+TOGGLE = 4
+RADIO = 5
+TIMEOUT = 1
+FILE_ADDED = 2
 
 CHOICES = {
     "capturetarget": ("Internal RAM", "Memory card"),
@@ -33,7 +38,8 @@ CHOICES = {
 class GPhoto2Error(Exception):
     def __init__(self, code: int, string: str) -> None:
         super().__init__(f"[{code}] {string}")
-        self.code, self.string = code, string
+        self.code = code
+        self.string = string
 
 
 @dataclass
@@ -46,7 +52,7 @@ class _Widget:
         return self.value
 
     def set_value(self, value: Any) -> None:
-        if isinstance(value, int) != (self.kind == TOGGLE):
+        if not isinstance(value, int if self.kind == TOGGLE else str):
             raise TypeError(f"wrong type for this setting: {value!r}")
         self.value = value
 
@@ -66,10 +72,20 @@ class Canon:
     card: MemoryCard
     values: dict[str, Any] = field(default_factory=lambda: {"viewfinder": 0})
     announced: set[str] = field(default_factory=set)
+    size_limit: int = 1 << 32
+    """The smallest file size that the body cannot report."""
+    oversize_listing: Literal["zero", "wrapped"] = "zero"
+    """How such a file's size is listed. Both have been reported to libgphoto2."""
 
     GPhoto2Error = GPhoto2Error
-    GP_EVENT_TIMEOUT, GP_EVENT_FILE_ADDED, GP_FILE_TYPE_NORMAL = TIMEOUT, FILE_ADDED, 1
-    GP_WIDGET_RANGE, GP_WIDGET_TOGGLE, GP_WIDGET_RADIO, GP_WIDGET_MENU, GP_WIDGET_DATE = range(3, 8)
+    GP_EVENT_TIMEOUT = TIMEOUT
+    GP_EVENT_FILE_ADDED = FILE_ADDED
+    GP_FILE_TYPE_NORMAL = 1
+    GP_WIDGET_RANGE = 3
+    GP_WIDGET_TOGGLE = TOGGLE
+    GP_WIDGET_RADIO = RADIO
+    GP_WIDGET_MENU = 6
+    GP_WIDGET_DATE = 7
 
     def __post_init__(self) -> None:
         self.Camera = type("Camera", (_Connection,), {"body": self})
@@ -82,8 +98,16 @@ class Canon:
     def busy(self) -> bool:
         return self.card.closing or self.bench.has_fault(self.name, "busy")
 
+    def listed_size(self, file: Path) -> int:
+        size = file.stat().st_size
+        if size >= self.size_limit and self.oversize_listing == "zero":
+            return 0
+        return size % self.size_limit
+
 
 class _Connection:
+    """Stands in for `gphoto2.Camera`."""
+
     body: Canon
 
     def __init__(self) -> None:
@@ -96,7 +120,7 @@ class _Connection:
     def init(self) -> None:
         if not self.body.attached:
             raise GPhoto2Error(-105, "Unknown model")
-        self.body.announced = set(self.body.card.names())  # events do not wait for a connection
+        self.body.announced = set(self.body.card.names())  # Earlier events are not replayed.
         self._open = True
 
     def exit(self) -> None:
@@ -106,9 +130,9 @@ class _Connection:
         return dict.fromkeys([*CHOICES, "viewfinder", "batterylevel", "cameramodel"])
 
     def get_single_config(self, name: str) -> _Widget:
-        body = self._reach()
+        body = self._reachable_body()
         if name == "movierecordtarget":
-            return _Widget("Card" if body.card.rolling else "None", RADIO, CHOICES[name])
+            return _Widget("Card" if body.card.recording else "None", RADIO, CHOICES[name])
         if name in CHOICES:
             return _Widget(body.values.get(name, CHOICES[name][0]), RADIO, CHOICES[name])
         if name == "viewfinder":
@@ -120,9 +144,9 @@ class _Connection:
         raise GPhoto2Error(-2, "Bad parameters")
 
     def set_single_config(self, name: str, widget: _Widget) -> None:
-        body = self._reach(idle=True)
+        body = self._reachable_body(idle=True)
         if widget.choices and widget.value not in widget.choices:
-            return  # as libgphoto2 does
+            return  # libgphoto2 ignores such a value too.
         if name != "movierecordtarget":
             body.values[name] = widget.value
         elif widget.value == "None":
@@ -131,7 +155,7 @@ class _Connection:
             body.card.start_movie()
 
     def wait_for_event(self, timeout_ms: int) -> tuple[int, Any]:
-        body = self._reach()
+        body = self._reachable_body()
         if name := min(set(body.card.names()) - body.announced, default=None):
             body.announced.add(name)
             return FILE_ADDED, SimpleNamespace(folder=FOLDER, name=name)
@@ -139,7 +163,7 @@ class _Connection:
         return TIMEOUT, None
 
     def get_storageinfo(self) -> list[SimpleNamespace]:
-        body = self._reach()
+        body = self._reachable_body()
         free = CARD_BYTES - sum(file.stat().st_size for file in body.card.folder.iterdir())
         full = body.bench.has_fault(body.name, "disk_full")
         return [SimpleNamespace(freekbytes=0 if full else int(free) // 1024)]
@@ -148,37 +172,39 @@ class _Connection:
         return dict.fromkeys(PurePosixPath(FOLDER).relative_to(folder).parts[:1])
 
     def folder_list_files(self, folder: str) -> dict[str, None]:
-        return dict.fromkeys(self._reach().card.names() if folder == FOLDER else ())
+        return dict.fromkeys(self._reachable_body().card.names() if folder == FOLDER else ())
 
     def file_get_info(self, folder: str, name: str) -> SimpleNamespace:
-        status = self._file(name).stat()
-        return SimpleNamespace(
-            file=SimpleNamespace(size=status.st_size, mtime=int(status.st_mtime))
-        )
+        file = self._file(name)
+        facts = SimpleNamespace(size=self.body.listed_size(file), mtime=int(file.stat().st_mtime))
+        return SimpleNamespace(file=facts)
 
     def file_read(self, folder: str, name: str, kind: int, offset: int, buffer: memoryview) -> int:
         file = self._file(name)
-        if not self._reach(idle=True).card.develop(name):
+        if not self._reachable_body(idle=True).card.ensure_rendered(name):
             raise GPhoto2Error(-110, "I/O in progress")
         with file.open("rb") as stream:
             stream.seek(offset)
-            return stream.readinto(buffer)
+            return stream.readinto(buffer[: max(self.body.listed_size(file) - offset, 0)])
 
     def file_delete(self, folder: str, name: str) -> None:
-        self._reach(idle=True).announced.discard(name)
+        self._reachable_body(idle=True).announced.discard(name)
         self._file(name).unlink()
 
     def _file(self, name: str) -> Path:
-        if not (file := self._reach().card.folder / name).exists():
+        file = self._reachable_body().card.folder / name
+        if not file.exists():
             raise GPhoto2Error(-108, "File not found")
         return file
 
-    def _reach(self, idle: bool = False) -> Canon:
+    def _reachable_body(self, idle: bool = False) -> Canon:
+        """Return the body, or raise what libgphoto2 would if it is away, or busy and `idle`."""
         body = self.body
         if body.bench.has_fault(body.name, "asleep"):
             body.bench.set_fault(body.name, "asleep", False)
             body.card.stop_movie()
-            body.values["viewfinder"], self._open = 0, False
+            body.values["viewfinder"] = 0
+            self._open = False
         if not body.attached:
             body.card.stop_movie()
             self._open = False

@@ -11,11 +11,17 @@ from rigs import StrictModel, suggest
 
 MOVIE_SUFFIXES = (".mp4", ".mov", ".avi")
 BUSY_FOR_S = 2.5
+"""How long a busy camera is asked again."""
 POLL_MS = 10
 DRAIN_S = 0.1
+"""The longest that one poll goes on taking events, of which an EOS body can send a stream."""
 
 # libgphoto2's result codes. A Canon that is busy with a setting also gives the unspecific one.
-UNSPECIFIC, NO_SUCH_SETTING, NOT_SUPPORTED, CLAIMED, BUSY = -1, -2, -6, -53, -110
+UNSPECIFIC = -1
+NO_SUCH_SETTING = -2
+NOT_SUPPORTED = -6
+CLAIMED = -53
+BUSY = -110
 NOT_FOUND = (-107, -108)
 NO_SPACE = -115
 
@@ -36,9 +42,11 @@ class CameraError(DeviceError):
             problem = "The camera stays busy."
             remedy = "Close its menus, and set the lens to manual focus."
         elif code == NO_SPACE:
-            problem, remedy = "The camera's card is full.", "Change the card."
+            problem = "The camera's card is full."
+            remedy = "Change the card."
         else:
-            problem, remedy = f"The camera does not answer: {reason}.", SWITCH_ON
+            problem = f"The camera does not answer: {reason}."
+            remedy = SWITCH_ON
         super().__init__(problem, remedy)
 
 
@@ -51,18 +59,19 @@ class CardFile(StrictModel):
 
 
 class CameraBody:
-    """A connection. It is not safe for two threads at once."""
+    """A connection to one camera. It is not safe for two threads at once."""
 
     def __init__(self, gphoto2: Any, model: str | None) -> None:
         self._gp = gphoto2
         self._announced: set[str] = set()
-        with self._translated():
+        with self._camera_errors():
             attached = gphoto2.Camera.autodetect()
-            self.name, port = _choose(list(attached.items()), model)
+            self.name, port = _choose_camera(list(attached.items()), model)
             self._camera = gphoto2.Camera()
             if len(attached) > 1:
-                ports, models = gphoto2.PortInfoList(), gphoto2.CameraAbilitiesList()
+                ports = gphoto2.PortInfoList()
                 ports.load()
+                models = gphoto2.CameraAbilitiesList()
                 models.load()
                 self._camera.set_port_info(ports[ports.lookup_path(port)])
                 self._camera.set_abilities(models[models.lookup_model(self.name)])
@@ -73,14 +82,15 @@ class CameraBody:
             self._camera.exit()
 
     def get(self, name: str) -> str | None:
-        """A setting's value, or None if this body does not have it."""
+        """Return a setting's value, or None if this body does not have it."""
         widget = self._widget(name)
         return None if widget is None else str(widget.get_value())
 
     def send(self, name: str, value: str) -> None:
         """Set a value without reading it back, for settings that are really commands."""
-        if (widget := self._widget(name)) is None:
-            known = self._patiently(lambda: list(self._camera.list_config().keys()))
+        widget = self._widget(name)
+        if widget is None:
+            known = self._retrying(lambda: list(self._camera.list_config().keys()))
             raise DeviceError(f"The {self.name} has no setting '{name}'.", suggest(name, known))
         types = {
             self._gp.GP_WIDGET_TOGGLE: int,
@@ -96,19 +106,19 @@ class CameraBody:
             widget.set_value(typed)
             self._camera.set_single_config(name, widget)
 
-        self._patiently(put)
+        self._retrying(put)
 
     def set(self, name: str, value: str) -> None:
-        """Set a value and wait to read it back, since cameras ignore what they dislike."""
+        """Set a value and wait to read it back, since cameras ignore values silently."""
         deadline = time.monotonic() + BUSY_FOR_S
-        if not _same(self.get(name), value):
+        if not _matches(self.get(name), value):
             self.send(name, value)
-        while not _same(actual := self.get(name), value):
+        while not _matches(self.get(name), value):
             if time.monotonic() > deadline:
                 widget = self._widget(name)
                 listed = widget.get_type() in (self._gp.GP_WIDGET_RADIO, self._gp.GP_WIDGET_MENU)
                 raise DeviceError(
-                    f"The camera kept '{name}' at '{actual}' when asked for '{value}'.",
+                    f"The camera kept '{name}' at '{widget.get_value()}' when asked for '{value}'.",
                     suggest(value, widget.get_choices()) if listed else None,
                 )
             self.poll()
@@ -116,7 +126,7 @@ class CameraBody:
     def poll(self) -> None:
         """Take the waiting events. EOS bodies need this to stay awake and to update settings."""
         deadline = time.monotonic() + DRAIN_S
-        with self._translated():
+        with self._camera_errors():
             while time.monotonic() < deadline:
                 kind, data = self._camera.wait_for_event(POLL_MS)
                 if kind == self._gp.GP_EVENT_TIMEOUT:
@@ -125,17 +135,17 @@ class CameraBody:
                     self._announced.add(posixpath.join(data.folder, data.name))
 
     def free_bytes(self) -> int:
-        """Zero without a card."""
-        return 1024 * sum(card.freekbytes for card in self._patiently(self._camera.get_storageinfo))
+        """Return the room on the card, which is zero without one."""
+        return 1024 * sum(card.freekbytes for card in self._retrying(self._camera.get_storageinfo))
 
     def movies(self) -> list[str]:
-        """Every movie on the card, in the order of their names."""
-        paths = self._announced.union(self._patiently(lambda: list(self._walk("/"))))
+        """Return the path of every movie on the card, in the order of their names."""
+        paths = self._announced.union(self._retrying(lambda: list(self._walk("/"))))
         return sorted(path for path in paths if path.lower().endswith(MOVIE_SUFFIXES))
 
     def describe(self, path: str) -> CardFile | None:
         try:
-            info = self._patiently(lambda: self._camera.file_get_info(*posixpath.split(path)))
+            info = self._retrying(lambda: self._camera.file_get_info(*posixpath.split(path)))
         except CameraError as error:
             if error.code in NOT_FOUND:
                 return None
@@ -143,18 +153,18 @@ class CameraBody:
         return CardFile(path=path, size=info.file.size, modified=info.file.mtime)
 
     def read(self, path: str, offset: int, size: int) -> bytes:
-        """Part of a file, without waiting if the camera is busy. Not every body can do this."""
+        """Return part of a file, without waiting for a busy camera. Not every body can do this."""
         buffer = memoryview(bytearray(size))
         where = (*posixpath.split(path), self._gp.GP_FILE_TYPE_NORMAL)
-        with self._translated():
+        with self._camera_errors():
             return bytes(buffer[: self._camera.file_read(*where, offset, buffer)])
 
     def save(self, path: str, target: str) -> None:
         where = (*posixpath.split(path), self._gp.GP_FILE_TYPE_NORMAL)
-        self._patiently(lambda: self._camera.file_get(*where).save(target))
+        self._retrying(lambda: self._camera.file_get(*where).save(target))
 
     def delete(self, path: str) -> None:
-        self._patiently(lambda: self._camera.file_delete(*posixpath.split(path)))
+        self._retrying(lambda: self._camera.file_delete(*posixpath.split(path)))
         self._announced.discard(path)
 
     def _walk(self, folder: str) -> Iterator[str]:
@@ -166,18 +176,18 @@ class CameraBody:
 
     def _widget(self, name: str) -> Any:
         try:
-            return self._patiently(lambda: self._camera.get_single_config(name))
+            return self._retrying(lambda: self._camera.get_single_config(name))
         except CameraError as error:
             if error.code == NO_SUCH_SETTING:
                 return None
             raise
 
-    def _patiently(self, call: Callable[[], Result]) -> Result:
+    def _retrying(self, call: Callable[[], Result]) -> Result:
         """Try again for a bounded time while the camera is busy, serving its events meanwhile."""
         deadline = time.monotonic() + BUSY_FOR_S
         while True:
             try:
-                with self._translated():
+                with self._camera_errors():
                     return call()
             except CameraError as error:
                 if error.code not in (BUSY, UNSPECIFIC) or time.monotonic() > deadline:
@@ -186,19 +196,20 @@ class CameraBody:
             time.sleep(DRAIN_S)
 
     @contextmanager
-    def _translated(self) -> Iterator[None]:
+    def _camera_errors(self) -> Iterator[None]:
         try:
             yield
         except self._gp.GPhoto2Error as error:
             raise CameraError(error.code, error.string) from None
 
 
-def _same(actual: str | None, wanted: str) -> bool:
-    """Sliders read back as floats."""
+def _matches(actual: str | None, wanted: str) -> bool:
+    """Compare a setting with the value asked for, given that sliders read back as floats."""
     return actual in (wanted, f"{wanted}.0")
 
 
-def _choose(attached: list[tuple[str, str]], model: str | None) -> tuple[str, str]:
+def _choose_camera(attached: list[tuple[str, str]], model: str | None) -> tuple[str, str]:
+    """Return the name and port of the one attached camera that the rig means."""
     found = [(name, port) for name, port in attached if (model or "").lower() in name.lower()]
     if len(found) == 1:
         return found[0]

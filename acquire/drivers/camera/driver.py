@@ -11,9 +11,10 @@ from pydantic import Field, JsonValue
 
 from acquire.device import Capture, Cue, DeviceError, Status
 from acquire.drivers.camera.body import BUSY, SWITCH_ON, CameraBody, CameraError, CardFile
-from acquire.drivers.camera.inspection import clip_finding, inspect_clip
-from acquire.drivers.camera.ledger import Ledger, read_ledger
-from acquire.drivers.camera.transfer import copy_some, part_file
+from acquire.drivers.camera.gauges import read_gauges
+from acquire.drivers.camera.inspection import ClipInspection, clip_finding
+from acquire.drivers.camera.ledger import Ledger, read_ledger, update_ledger
+from acquire.drivers.camera.transfer import copy_places, copy_some
 from acquire.kinds import Surroundings
 from acquire.spool import INTERRUPTED, SpoolingDevice
 from rigs import StrictModel, XgaitError
@@ -22,19 +23,20 @@ from sessions.formats.video import SPEAKER_UNCERTAINTY_S, marker_in_clip
 from sessions.records import Finding, Timing
 
 MOVIE = "movierecordtarget"
+"""The setting that starts a movie when it is set to "Card", and stops it at "None"."""
 READ_BACK = ("cameramodel", "lensname", "iso", "aperture", "shutterspeed", "whitebalance")
 
-BYTES_PER_SECOND = 3.8e6
-"""Full HD at standard compression. ALL-I takes three times as much."""
-FULL_MINUTES, LOW_MINUTES = 1, 15
-LOW_BATTERY = 25
-
 LIVE_VIEW_S = 1.0
+"""How long libgphoto2's maintainer advises polling for after live view is switched on."""
 CLOSING_S = 2.5
 """How long the camera may take to announce a movie after it has stopped."""
-WATCH_S, GAUGE_S, SLICE_S = 0.1, 2.0, 0.2
+POLL_PERIOD_S = 0.1
+GAUGE_PERIOD_S = 2.0
+DOWNLOAD_SLICE_S = 0.2
+MAX_STOP_WAIT_S = 5.0
 
 COMMAND_UNCERTAINTY_S = 0.5
+"""An assumed bound on the delay from the start command to the first frame."""
 
 
 class CameraOptions(StrictModel):
@@ -44,30 +46,35 @@ class CameraOptions(StrictModel):
 
 
 @dataclass
-class _Clip:
+class _UnclosedClip:
     """A take whose files the camera has not closed yet. There is never more than one."""
 
     folder: Path
     ledger: Ledger
     started: float | None = None
     at_stop: list[str] | None = None
+    """The card's movies when the camera was told to stop."""
     due: float = 0.0
+    """When to give up waiting for a new movie to be listed, on `time.monotonic`."""
 
 
 class CameraDriver(SpoolingDevice):
     """A thread of its own serves the camera's events and reads its gauges between calls."""
 
-    def __init__(self, options: CameraOptions, around: Surroundings) -> None:
-        super().__init__(around.spool, around.clock)
-        self._options, self._gphoto2 = options, around.edge
+    def __init__(self, options: CameraOptions, surroundings: Surroundings) -> None:
+        super().__init__(surroundings.spool, surroundings.clock)
+        self._options = options
+        self._gphoto2 = surroundings.edge
         self._lock = threading.RLock()
         self._body: CameraBody | None = None
         self._settings: dict[str, JsonValue] = {}
         self._status = Status(problem="The camera is not open.")
-        self._clip: _Clip | None = None
+        self._clip: _UnclosedClip | None = None
         self._filming = False
         self._cue: float | None = None
-        self._spent: list[CardFile] = []
+        self._inspections: dict[Path, ClipInspection] = {}
+        """Those under way, by their take's folder."""
+        self._deletable: list[CardFile] = []
         self._closing = threading.Event()
         self._watcher: threading.Thread | None = None
 
@@ -76,9 +83,9 @@ class CameraDriver(SpoolingDevice):
             for take in self.held():
                 ledger = read_ledger(self.spool / take)
                 if ledger and ledger.clips is None:
-                    self._clip = _Clip(self.spool / take, ledger)
+                    self._clip = _UnclosedClip(self.spool / take, ledger)
         with self._connected() as body:
-            self._status = _gauges(body)
+            self._status = read_gauges(body)
         if self._watcher is None:
             self._closing.clear()
             self._watcher = threading.Thread(target=self._watch, name="camera", daemon=True)
@@ -91,11 +98,13 @@ class CameraDriver(SpoolingDevice):
         with self._lock:
             if body := self._body:
                 with contextlib.suppress(DeviceError, OSError):
-                    self._settle(body, wait=True)
-                    self._clear_card(body)
-                    body.send("viewfinder", "0")  # live view drains the battery
+                    self._assign_new_movies(body, wait=True)
+                    self._delete_copied(body)
+                    body.send("viewfinder", "0")  # Live view drains the battery.
                 body.close()
-            self._watcher = self._body = None
+            self._watcher = None
+            self._body = None
+            self._inspections.clear()
             self._status = Status(problem="The camera is not open.")
 
     def check(self) -> Status:
@@ -107,16 +116,19 @@ class CameraDriver(SpoolingDevice):
 
     def begin(self, folder: Path) -> None:
         self._cue = None
+        # A camera that fell asleep unnoticed fails this poll, and is then connected again.
         with contextlib.suppress(CameraError), self._connected() as body:
-            body.poll()  # one that fell asleep unnoticed is dropped here, and connected anew below
+            body.poll()
         with self._connected() as body:
-            self._settle(body, wait=True)
-            if problem := (status := _gauges(body)).problem:
-                raise DeviceError(problem, status.remedy)
-            clip = _Clip(folder, Ledger(before=tuple(body.movies())))
+            self._assign_new_movies(body, wait=True)
+            status = read_gauges(body)
+            if status.problem:
+                raise DeviceError(status.problem, status.remedy)
+            clip = _UnclosedClip(folder, Ledger(before=tuple(body.movies())))
             clip.ledger.write(folder)
-            self._clip, self._filming = clip, True
-            body.send("viewfinder", "1")  # it ends by itself after half an hour
+            self._clip = clip
+            self._filming = True
+            body.send("viewfinder", "1")  # Live view ends by itself after half an hour.
             try:
                 body.set(MOVIE, "Card")
             except CameraError:
@@ -129,11 +141,13 @@ class CameraDriver(SpoolingDevice):
             clip.started = self.clock.now()
 
     def end(self, folder: Path, until: float | None) -> Capture:
-        if not (clip := self._clip) or clip.folder != folder:
+        clip = self._clip
+        if clip is None or clip.folder != folder:
             return Capture()
         if until is not None:
-            self.clock.sleep(min(until - self.clock.now(), 5))
-        stopped, findings = self.clock.now(), []
+            self.clock.sleep(min(until - self.clock.now(), MAX_STOP_WAIT_S))
+        stopped = self.clock.now()
+        findings = []
         try:
             with self._connected() as body:
                 if not self._stop_movie(body) and clip.started is not None:
@@ -145,9 +159,9 @@ class CameraDriver(SpoolingDevice):
         if clip.started is None:
             return Capture(pending=True, findings=tuple(findings))
         with self._lock:
-            update = {"cue": self._cue, "duration_s": stopped - clip.started}
-            clip.ledger = clip.ledger.model_copy(update=update)
-            clip.ledger.write(folder)
+            clip.ledger = update_ledger(
+                folder, clip.ledger, cue=self._cue, duration_s=stopped - clip.started
+            )
         return Capture(
             pending=True,
             timing=Timing(start_s=clip.started, uncertainty_s=COMMAND_UNCERTAINTY_S),
@@ -161,32 +175,45 @@ class CameraDriver(SpoolingDevice):
     def download(self, folder: Path, capture: Capture) -> Capture:
         if self._filming:
             return capture
-        deadline = time.monotonic() + SLICE_S
+        deadline = time.monotonic() + DOWNLOAD_SLICE_S
         with self._connected() as body:
-            self._settle(body, wait=False)
+            self._assign_new_movies(body, wait=False)
             ledger = read_ledger(folder)
             if ledger is None or ledger.clips is None:
                 return capture
-            parts = [part_file(folder, clip, k) for k, clip in enumerate(ledger.clips)]
-            for clip, part in zip(ledger.clips, parts, strict=True):
-                if not copy_some(body, clip, part, deadline):
+            copies = copy_places(folder, ledger.clips)
+            for clip, copy in copies.items():
+                if not copy_some(body, clip, copy, deadline):
                     return capture
-        return self._examined(capture, ledger, parts)
+        if folder not in self._inspections:
+            setup = self._options.camera
+            self._inspections[folder] = ClipInspection(copies, setup, ledger.duration_s)
+        if not self._inspections[folder].advance(deadline):
+            return capture
+        inspection = self._inspections.pop(folder)
+        update_ledger(folder, ledger, copies_are_intact=inspection.copies_are_intact)
+        return self._completed(capture, ledger, list(copies.values()), inspection.findings)
 
     def forget(self, folder: Path) -> None:
-        """Only a clip that was copied whole leaves the card, and only while the camera is idle."""
+        """Mark a take's movies for deletion from the card, if their copies passed inspection."""
+        self._inspections.pop(folder, None)
         ledger = read_ledger(folder)
+        if ledger is None or not ledger.copies_are_intact:
+            return
         with self._lock:
-            for index, clip in enumerate((ledger and ledger.clips) or ()):
-                part = part_file(folder, clip, index)
-                if part.exists() and part.stat().st_size == clip.size:
-                    self._spent.append(clip)
+            for clip, copy in copy_places(folder, ledger.clips or ()).items():
+                if copy.exists() and copy.stat().st_size == clip.size:
+                    self._deletable.append(clip)
 
-    def _examined(self, capture: Capture, ledger: Ledger, parts: list[Path]) -> Capture:
-        findings = inspect_clip(parts, self._options.camera, ledger.duration_s)
-        timing, marker_s, delay = capture.timing, None, self._options.cue_delay_s
+    def _completed(
+        self, capture: Capture, ledger: Ledger, parts: list[Path], findings: list[Finding]
+    ) -> Capture:
+        """Return a take's final capture, placed in time by the start cue in its sound track."""
+        timing = capture.timing
+        marker_s = None
+        delay = self._options.cue_delay_s
         if parts and ledger.cue is not None and delay is not None:
-            with contextlib.suppress(XgaitError):  # unreadable, which is among the findings
+            with contextlib.suppress(XgaitError):  # The inspection has reported this.
                 marker_s = marker_in_clip(parts[0])
             if marker_s is not None:
                 start_s = ledger.cue + delay - marker_s
@@ -210,7 +237,7 @@ class CameraDriver(SpoolingDevice):
 
     @contextlib.contextmanager
     def _connected(self) -> Iterator[CameraBody]:
-        """The camera, for this thread alone. A connection that fails is made anew next time."""
+        """Lock the camera for this thread. A connection that fails is made again next time."""
         with self._lock:
             try:
                 if self._body is None:
@@ -238,7 +265,7 @@ class CameraDriver(SpoolingDevice):
             while self.clock.now() < ready:
                 body.poll()
             if not self._filming:
-                self._stop_movie(body)  # an earlier process may have left it running
+                self._stop_movie(body)  # An earlier process may have left one running.
             for name, value in setup.settings.items():
                 body.set(name, value)
             read = {name: body.get(name) for name in (*READ_BACK, *setup.settings)}
@@ -249,21 +276,23 @@ class CameraDriver(SpoolingDevice):
         return body
 
     def _stop_movie(self, body: CameraBody) -> bool:
-        """Say whether there was one to stop."""
+        """Stop the running movie, and say whether there was one."""
         body.poll()
-        if running := body.get(MOVIE) == "Card":
+        running = body.get(MOVIE) == "Card"
+        if running:
             body.send(MOVIE, "None")
         if clip := self._clip:
             clip.at_stop = body.movies() if running else list(clip.ledger.before)
             clip.due = time.monotonic() + CLOSING_S
         return running
 
-    def _settle(self, body: CameraBody, wait: bool) -> None:
-        """Tie the movies that have appeared to the last take, once the camera has closed them."""
-        if self._filming or not (clip := self._clip):
+    def _assign_new_movies(self, body: CameraBody, wait: bool) -> None:
+        """Enter the new movies in the last take's ledger, once the camera has closed them."""
+        clip = self._clip
+        if self._filming or clip is None:
             return
         if clip.at_stop is None:
-            self._stop_movie(body)  # it was too busy to stop when asked, or out of reach
+            self._stop_movie(body)  # It was too busy to stop when asked, or out of reach.
         body.poll()
         while (movies := body.movies()) == clip.at_stop and time.monotonic() < clip.due:
             if not wait:
@@ -275,46 +304,32 @@ class CameraDriver(SpoolingDevice):
         new = (body.describe(path) for path in sorted(set(movies) - set(clip.ledger.before)))
         clips = sorted(filter(None, new), key=lambda file: file.modified)
         if clip.folder.exists():
-            clip.ledger.model_copy(update={"before": (), "clips": tuple(clips)}).write(clip.folder)
+            update_ledger(clip.folder, clip.ledger, before=(), clips=tuple(clips))
         self._clip = None
 
-    def _clear_card(self, body: CameraBody) -> None:
-        # Not while a take is open: the camera could reuse a name that is in its `before`.
-        while self._spent and not self._clip:
-            if body.describe((clip := self._spent.pop()).path) == clip:
+    def _delete_copied(self, body: CameraBody) -> None:
+        # Nothing is deleted during a take, or its movie could reuse a name in its `before`.
+        while self._deletable and not self._clip:
+            clip = self._deletable.pop()
+            if body.describe(clip.path) == clip:
                 body.delete(clip.path)
 
     def _watch(self) -> None:
-        gauged = time.monotonic()
-        while not self._closing.wait(WATCH_S):
-            due = time.monotonic() > gauged + GAUGE_S
+        gauges_read_at = time.monotonic()
+        while not self._closing.wait(POLL_PERIOD_S):
+            due = time.monotonic() > gauges_read_at + GAUGE_PERIOD_S
             if self._body is None and not due:
                 continue
             try:
                 with self._connected() as body:
                     body.poll()
-                    self._settle(body, wait=False)
-                    self._clear_card(body)
+                    self._assign_new_movies(body, wait=False)
+                    self._delete_copied(body)
                     if due and not self._filming:
-                        self._status = _gauges(body)
+                        self._status = read_gauges(body)
             except DeviceError as error:
                 self._status = Status(problem=error.problem, remedy=error.remedy or SWITCH_ON)
             except OSError as error:
                 self._status = Status(problem=f"{error}.", remedy=f"Free space in {self.spool}.")
-            gauged = time.monotonic() if due else gauged
-
-
-def _gauges(body: CameraBody) -> Status:
-    minutes = body.free_bytes() / BYTES_PER_SECOND / 60
-    readings, warnings = {"card_minutes": minutes}, []
-    level = (body.get("batterylevel") or "").removesuffix("%")
-    if level.isdecimal() or level == "Low":  # Canon bodies give quarters, then this word
-        readings["battery"] = float(level) if level.isdecimal() else 10.0
-    if minutes < FULL_MINUTES:
-        remedy = "Put in a card with room. Keep the old one until its clips are fetched."
-        return Status(problem="The card is full or missing.", remedy=remedy, readings=readings)
-    if readings.get("battery", 100) <= LOW_BATTERY:
-        warnings.append("The battery is low.")
-    if minutes < LOW_MINUTES:
-        warnings.append(f"The card has room for {minutes:.0f} more minutes.")
-    return Status(warning=" ".join(warnings) or None, readings=readings)
+            if due:
+                gauges_read_at = time.monotonic()

@@ -3,7 +3,8 @@
 from typing import Any
 
 from acquire.device import Device
-from acquire.drivers.camera.driver import BYTES_PER_SECOND, CameraDriver, CameraOptions
+from acquire.drivers.camera.driver import CameraDriver, CameraOptions
+from acquire.drivers.camera.gauges import BYTES_PER_SECOND
 from acquire.kinds import DeviceKind, DeviceSpec, Surroundings
 from rigs import Rig, import_extra
 
@@ -12,7 +13,8 @@ class CameraKind(DeviceKind):
     options = CameraOptions
 
     def specs(self, rig: Rig) -> list[DeviceSpec]:
-        if not (camera := rig.camera):
+        camera = rig.camera
+        if not camera:
             return []
         delay = rig.acoustic.travel_s(camera.position) if rig.acoustic else None
         spec = DeviceSpec(
@@ -26,7 +28,8 @@ class CameraKind(DeviceKind):
         return [spec]
 
     def edge(self, spec: DeviceSpec) -> Any:
-        import_extra("av", "camera")  # clips are checked with it, which must not fail only then
+        # Clips are inspected with PyAV, whose absence must show before anything is recorded.
+        import_extra("av", "camera")
         return import_extra("gphoto2", "camera")
 
     def build(self, spec: DeviceSpec, options: CameraOptions, surroundings: Surroundings) -> Device:

@@ -19,9 +19,18 @@ class Ledger(StrictModel):
     cue: float | None = None
     """Host time of the start cue."""
     duration_s: float | None = None
+    copies_are_intact: bool = False
+    """Whether the clips' copies have passed inspection. Until then they stay on the card."""
 
     def write(self, folder: Path) -> None:
         write_atomically(folder / FILE, self.model_dump_json())
+
+
+def update_ledger(folder: Path, ledger: Ledger, **changes: object) -> Ledger:
+    """Write a changed copy of a take's ledger, and return it."""
+    changed = ledger.model_copy(update=changes)
+    changed.write(folder)
+    return changed
 
 
 def read_ledger(folder: Path) -> Ledger | None:

@@ -2,10 +2,12 @@
 
 import posixpath
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from acquire.device import DeviceError
 from acquire.drivers.camera.body import BUSY, NOT_SUPPORTED, CameraBody, CameraError, CardFile
+from acquire.drivers.camera.inspection import rescue_advice
 from acquire.spool import STEM
 from sessions.storage.atomic import move, sync_file
 
@@ -14,14 +16,21 @@ MAX_OFFSET = (1 << 32) - CHUNK_BYTES
 """Partial reads take a 32-bit offset."""
 
 
-def part_file(folder: Path, clip: CardFile, index: int) -> Path:
-    part = f"-part{index + 1}" if index else ""
-    return folder / f"{STEM}{part}{posixpath.splitext(clip.path)[1].lower()}"
+def copy_places(folder: Path, clips: Sequence[CardFile]) -> dict[CardFile, Path]:
+    """Return the file in a take's folder that each part of its movie is copied to."""
+    places = {}
+    for number, clip in enumerate(clips, 1):
+        part = f"-part{number}" if number > 1 else ""
+        places[clip] = folder / f"{STEM}{part}{posixpath.splitext(clip.path)[1].lower()}"
+    return places
 
 
 def copy_some(body: CameraBody, clip: CardFile, target: Path, deadline: float) -> bool:
-    """Go on copying until `time.monotonic` passes the deadline. True once `target` is whole."""
-    if target.exists():
+    """Copy until `time.monotonic` passes the deadline, and say whether nothing is left to copy.
+
+    A clip that is listed as empty gets no copy, since that size is never its real one.
+    """
+    if clip.size == 0 or target.exists():
         return True
     if body.describe(clip.path) != clip:
         raise DeviceError(
@@ -31,11 +40,13 @@ def copy_some(body: CameraBody, clip: CardFile, target: Path, deadline: float) -
     partial = target.with_name(f"partial-{target.name}")
     if clip.size > MAX_OFFSET or not _append(body, clip, partial, deadline):
         body.save(clip.path, str(partial))
-        if (size := partial.stat().st_size) != clip.size:  # libgphoto2 ignores failed writes
+        size = partial.stat().st_size
+        if size != clip.size:  # libgphoto2 ignores failed writes.
             partial.unlink()
             raise DeviceError(
-                f"Only {size} of the clip's {clip.size} bytes arrived. It is still on the card.",
-                f"Free space in {target.parent.parent} and check the USB cable.",
+                f"{size} bytes arrived of a clip that the camera lists with {clip.size}.",
+                f"Free space in {target.parent.parent} and check the USB cable. "
+                + rescue_advice([clip]),
             )
     sync_file(partial)
     if partial.stat().st_size != clip.size:
@@ -45,7 +56,7 @@ def copy_some(body: CameraBody, clip: CardFile, target: Path, deadline: float) -
 
 
 def _append(body: CameraBody, clip: CardFile, partial: Path, deadline: float) -> bool:
-    """False if this body cannot read part of a file."""
+    """Add chunks to a partial copy. Return False if this body cannot read part of a file."""
     with partial.open("ab") as stream:
         while remaining := clip.size - stream.tell():
             try:

@@ -143,7 +143,7 @@ def test_a_camera_too_busy_to_stop_is_stopped_later(studio, driver, monkeypatch)
     assert "busy" in driver.stop("a").findings[0].message
     studio.fault("busy", False)
     assert names(retrieve(driver, "a")) == ["0001"]
-    assert not studio.canon.card.rolling
+    assert not studio.canon.card.recording
 
 
 def test_it_reconnects_after_sleep(studio, driver):
@@ -187,6 +187,62 @@ def test_another_card_with_the_same_names_is_neither_copied_nor_cleared(studio, 
     driver.release("b")
     driver.close()
     assert len(studio.canon.card.names()) == 2
+
+
+def filmed_movie(studio, driver, seconds=0.6):
+    """Film take `a`, and give its rendered movie before the driver has copied it."""
+    film(driver, "a", seconds)
+    wait_until(lambda: studio.canon.card.ensure_rendered("MVI_0001.MP4"))
+    return studio.canon.card.folder / "MVI_0001.MP4"
+
+
+def assert_kept_on_the_card(driver, movie):
+    before = movie.read_bytes()
+    capture = retrieve(driver, "a")
+    driver.release("a")
+    driver.close()
+    assert movie.read_bytes() == before
+    (finding,) = capture.findings
+    assert finding.fatal and "100CANON/MVI_0001.MP4" in finding.remedy
+    assert "card reader" in finding.remedy
+    return capture
+
+
+@pytest.mark.parametrize("listing", ["zero", "wrapped"])
+def test_a_movie_too_large_to_list_stays_on_the_card(studio, driver, listing):
+    studio.canon.oversize_listing = listing
+    studio.canon.size_limit = 100_000
+    capture = assert_kept_on_the_card(driver, filmed_movie(studio, driver))
+    assert all(file.size for file in capture.files)
+
+
+@pytest.mark.parametrize("share", [0, 0.8])
+def test_a_movie_whose_copy_does_not_decode_stays_on_the_card(studio, driver, monkeypatch, share):
+    movie = filmed_movie(studio, driver)
+    content = movie.read_bytes()
+    first, end = content.index(b"mdat") + 4, content.index(b"moov") - 4
+    first += round(share * (end - first))
+    garbled = content[:first] + bytes(end - first) + content[end:]
+    monkeypatch.setattr(body.CameraBody, "read", lambda _, path, at, size: garbled[at : at + size])
+    assert_kept_on_the_card(driver, movie)
+
+
+def test_a_movie_shorter_than_its_take_stays_on_the_card(studio, driver, monkeypatch):
+    monkeypatch.setattr("sim.standins.movies.LONGEST_S", 0.3)
+    assert_kept_on_the_card(driver, filmed_movie(studio, driver, 2))
+
+
+def test_the_movies_of_a_card_put_in_during_a_take_stay_on_it(studio, driver):
+    content = filmed_movie(studio, driver, 1.2).read_bytes()
+    retrieve(driver, "a")
+    driver.arm("b")
+    for number in range(10, 18):
+        (studio.canon.card.folder / f"MVI_00{number}.MP4").write_bytes(content)
+    driver.stop("b")
+    assert "9 movies appeared" in retrieve(driver, "b").findings[0].message
+    driver.release("b")
+    driver.close()
+    assert len(studio.canon.card.names()) == 10
 
 
 def test_a_clip_of_the_wrong_size_is_reported(studio, driver):

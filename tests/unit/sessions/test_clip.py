@@ -4,7 +4,7 @@ import soundfile
 
 from rigs import XgaitError, load_rig
 from rigs.sections.camera import CameraSetup
-from sessions.formats.video import clip_timing, probe_clip
+from sessions.formats.video import clip_timing, decode_clip, probe_clip
 from sessions.names import TrialId
 from sessions.records import StreamRecord, Timing, TrialRecord
 from sessions.session import Trial
@@ -44,6 +44,19 @@ def test_the_microphones_correct_the_speakers_latency(tmp_path, microphones, err
     timing = clip_timing(Trial(TrialId(1, 1, 1), files, lambda _: RIG, tmp_path / "record.json"))
     assert timing.start_s == pytest.approx(-0.7 + error, abs=1e-4)
     assert timing.uncertainty_s > abs(error)
+
+
+@pytest.mark.parametrize("long_size", [False, True])
+def test_a_movie_that_lacks_its_end_is_refused_although_its_frames_decode(tmp_path, long_size):
+    write_clip(file := tmp_path / "clip.mp4", RIG, None, 0, 1)
+    header = b"\0\0\0\1mdat" + (116).to_bytes(8) if long_size else (108).to_bytes(4) + b"mdat"
+    whole = file.read_bytes() + header + bytes(100)
+    file.write_bytes(whole + b"\xff" * 20)
+    assert len(list(decode_clip(file))) == 5
+    file.write_bytes(whole[:-1])
+    assert probe_clip(file).width == 64
+    with pytest.raises(XgaitError, match="not a whole MP4"):
+        list(decode_clip(file))
 
 
 @pytest.mark.parametrize("content", [b"", bytes(5000), b"#EXTM3U\nother.mp4\n"])
