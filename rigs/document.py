@@ -1,11 +1,11 @@
-"""Hand-written YAML read into strict models, with every complaint tied to a line."""
+"""Reads hand-written YAML into strict models, and ties every complaint to a line."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 from unicodedata import normalize
 
 import yaml
@@ -18,7 +18,7 @@ MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
 MAX_DEPTH = 20
 MAX_CHARACTERS = 10 * MAX_BYTES
-"""Once aliases are expanded."""
+"""The limit on a file's text once its aliases are expanded."""
 PROBLEMS_SHOWN = 20
 
 Key = Sequence[str | int]
@@ -70,11 +70,15 @@ class Document:
     lines: dict[tuple[str, ...], int]
 
     def locate(self, key: Key) -> str:
-        """`file:line: dotted.key`, at the deepest part of the key that the file spells out."""
+        """Return `file:line: dotted.key`, at the deepest part of the key that the file has."""
         parts = tuple(str(part).lower() for part in key)
-        line = next(filter(None, (self.lines.get(parts[:n]) for n in range(len(parts), -1, -1))), 0)
+        while parts and parts not in self.lines:
+            parts = parts[:-1]
+        place = str(self.file)
+        if parts in self.lines:
+            place += f":{self.lines[parts]}"
         dotted = ".".join(f"{part!s:.80}" for part in key if part != "[key]")
-        return str(self.file) + (f":{line}" if line else "") + (f": {dotted}" if dotted else "")
+        return f"{place}: {dotted}" if dotted else place
 
     def validate(self, model: type[Model], under: Key = ()) -> Model:
         """Build the model from the whole file or one key of it, reporting every problem at once."""
@@ -87,9 +91,12 @@ class Document:
             errors = refusal.errors()
             # A later format explains every other complaint.
             errors = [error for error in errors if error["loc"] == ("format",)] or errors
-            shown, more = errors[:PROBLEMS_SHOWN], errors[PROBLEMS_SHOWN:]
-            problems = [f"{self.locate([*under, *e['loc']])}: {explain(e, model)}" for e in shown]
-            problems += [f"{self.file}: and {len(more)} more problems."] * bool(more)
+            problems = [
+                f"{self.locate([*under, *error['loc']])}: {explain(error, model)}"
+                for error in errors[:PROBLEMS_SHOWN]
+            ]
+            if len(errors) > PROBLEMS_SHOWN:
+                problems.append(f"{self.file}: and {len(errors) - PROBLEMS_SHOWN} more problems.")
             raise XgaitError("\n".join(problems)) from None
 
 
@@ -126,13 +133,13 @@ def load_model(file: Path, model: type[Model]) -> Model:
 
 
 def dump_model(model: BaseModel) -> str:
-    """YAML that loads back to an equal model, defaults spelt out so that they cannot shift."""
+    """Return YAML that loads back to an equal model, with its defaults spelt out."""
     data = _plain(model.model_dump(exclude_none=True))
     return yaml.safe_dump(data, sort_keys=False, default_flow_style=None, allow_unicode=True)
 
 
 def explain(error: ErrorDetails, model: type[BaseModel]) -> str:
-    """One of pydantic's complaints in the words of someone editing the file."""
+    """Reword one of pydantic's complaints for someone who is editing the file."""
     value = error["input"]
     match error["type"]:
         case "extra_forbidden":
@@ -159,7 +166,7 @@ def _read_small(file: Path) -> bytes:
 
 
 def _keys_at(model: type[BaseModel], parents: Key) -> list[str]:
-    """The fields of the model that sits at a key."""
+    """Return the field names of the model that sits at a key."""
     entries = 0
     for part in parents:
         if entries:  # an entry's name or index, which is not a field even if spelt like one
@@ -170,11 +177,13 @@ def _keys_at(model: type[BaseModel], parents: Key) -> list[str]:
 
 
 def _inner_model(annotation: Any) -> tuple[type[BaseModel], int] | None:
-    """The model inside a type, and how many containers wrap it."""
-    is_container = getattr(annotation, "__origin__", None) in (dict, list, tuple)
+    """Return the model inside a type and how many containers wrap it, or None."""
     for argument in get_args(annotation):
         if found := _inner_model(argument):
-            return found[0], found[1] + is_container
+            model, containers = found
+            if get_origin(annotation) in (dict, list, tuple):
+                containers += 1
+            return model, containers
     is_model = isinstance(annotation, type) and issubclass(annotation, BaseModel)
     return (annotation, 0) if is_model else None
 
@@ -192,11 +201,14 @@ class _Composer(yaml.SafeLoader):
 
     def __init__(self, file: Path) -> None:
         super().__init__(_read_small(file))
-        self._file, self._depth, self._count = file, 0, 0
+        self._file = file
+        self._depth = 0
+        self._count = 0
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
         is_key = isinstance(parent, yaml.MappingNode) and index is None
-        self._count += not is_key
+        if not is_key:
+            self._count += 1
         if self._depth > MAX_DEPTH:
             raise XgaitError(f"{self._file}: nested deeper than {MAX_DEPTH} levels. Flatten it.")
         if self._count > MAX_VALUES:
@@ -213,7 +225,8 @@ class _Builder:
     def __init__(self, file: Path) -> None:
         self.file = file
         self.lines: dict[tuple[str, ...], int] = {(): 1}
-        self.count = self.characters = 0
+        self.count = 0
+        self.characters = 0
 
     def build(self, node: yaml.Node, key: tuple[str, ...], depth: int = 0) -> Any:
         self.count += 1
@@ -235,10 +248,12 @@ class _Builder:
         return None if node.tag.endswith(":null") else normalize("NFC", node.value)
 
     def _refuse_decimal_commas(self, node: yaml.Node) -> None:
-        """`[4,5, 0]` would pass for three numbers, though its spacing says two."""
+        """Refuse `[4,5, 0]`, which would pass for three numbers though its spacing says two."""
         pairs = [(a, b) for a, b in pairwise(node.value) if isinstance(b, yaml.ScalarNode)]
         tight = [(a, b) for a, b in pairs if b.start_mark.index - a.end_mark.index == 1]
-        for a, b in tight if len(tight) < len(pairs) else ():
+        if len(tight) == len(pairs):  # no comma has a space after it, so the spacing says nothing
+            return
+        for a, b in tight:
             if str(a.value).lstrip("-").isdecimal() and b.value.isdecimal():
                 raise XgaitError(
                     f"{self.file}:{a.start_mark.line + 1}: '{a.value},{b.value}' could be one "
@@ -250,18 +265,22 @@ class _Builder:
         values: dict[str, Any] = {}
         seen: dict[str, int] = {}
         for name_node, value_node in node.value:
-            name, line = name_node.value, name_node.start_mark.line + 1
+            name = name_node.value
+            line = name_node.start_mark.line + 1
             if not isinstance(name, str):
                 raise XgaitError(f"{self.file}:{line}: a key must be a plain word or number.")
             if name == "<<" and isinstance(value_node, yaml.MappingNode):
                 merged |= self.build(value_node, key, depth)
                 continue
-            folded = (name.lstrip("0") or "0") if name.isdecimal() else name.lower()
+            folded = name.lower()
+            if name.isdecimal():
+                folded = name.lstrip("0") or "0"
             if folded in seen:
                 raise XgaitError(
                     f"{self.file}:{line}: repeated key '{name}', first given on line "
                     f"{seen[folded]}. Remove or rename one."
                 )
-            seen[folded] = self.lines[*key, folded] = line
+            seen[folded] = line
+            self.lines[*key, folded] = line
             values[normalize("NFC", name)] = self.build(value_node, (*key, folded), depth)
         return merged | values

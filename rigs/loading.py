@@ -1,4 +1,4 @@
-"""From what a user types as RIG to a rig."""
+"""Loads the rig that a file name or a bundled name stands for."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ def bundled_rigs() -> list[str]:
 
 
 def rig_file(source: str | Path) -> Path:
-    """The file behind a path or a bundled name. A file of that name wins."""
+    """Return the file behind a path or a bundled name. A file of that name comes first."""
     if Path(source).is_file():
         return Path(source)
     if (name := str(source).lower()) in bundled_rigs():

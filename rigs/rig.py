@@ -38,9 +38,9 @@ class Rig(StrictModel):
     """Furniture that takes the place of the room's in trials with that `layout` label."""
 
     def links(self) -> list[Link]:
-        """Every link, Wi-Fi first and the radio last, in the order of the file."""
+        """Return every link: Wi-Fi, then acoustic, then FR3, each in the order of the file."""
         setups = {"wifi": self.wifi, "acoustic": self.acoustic}
-        return [
+        links = [
             Link(
                 modality,
                 name,
@@ -52,7 +52,10 @@ class Rig(StrictModel):
             for modality, setup in setups.items()
             if setup
             for name, node in setup.receivers.items()
-        ] + ([self.fr3.link] if self.fr3 else [])
+        ]
+        if self.fr3:
+            links.append(self.fr3.link)
+        return links
 
     def path(self, number: int) -> WalkPath:
         if number not in self.paths:
@@ -63,4 +66,5 @@ class Rig(StrictModel):
         return self.paths[number]
 
     def activity(self, name: str) -> Activity:
+        """Return the rig's entry for an activity, or else the one that its name implies."""
         return self.activities.get(name) or activity_named(name)

@@ -8,7 +8,7 @@ import numpy as np
 from calibration.camera import Camera
 from calibration.truth.silhouettes import DetectedPerson
 from rigs import Rig
-from rigs.design.obstacles import hidden, obstacles_of
+from rigs.design.obstacles import is_obstructed, obstacles_of
 from rigs.geometry.spots import walking_area
 
 MARGIN_M = 0.8
@@ -77,7 +77,7 @@ class Floor:
             "out of the picture": left <= 1
             or right >= camera.size[0] - 1
             or bottom >= camera.size[1] - 1,
-            "feet behind furniture": hidden(self._obstacles, eye, toe),
+            "feet behind furniture": is_obstructed(self._obstacles, eye, toe),
             "overlapping something else": width > MOST_WIDTH_M,
         }
         problem = next((name for name, applies in problems.items() if applies), None)

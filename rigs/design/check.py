@@ -1,4 +1,4 @@
-"""Every problem of a rig file at once, each with its line."""
+"""Finds every problem of a rig file in one pass, and gives each its line."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,30 +21,44 @@ from rigs.rig import Rig
 from rigs.sections.nodes import Position
 from rigs.sections.room import Furniture, Room, WalkPath, Wall
 
+# These limits are chosen.
 FARTHEST_M = 40.0
 """No link reaches this far from the middle of a rig, so such a figure is in another unit."""
 HIGHEST_M = 15.0
+"""A greater height is taken to be in another unit."""
 TOGETHER_M = 0.1
+"""Nodes that are nearer each other than this count as standing in one place."""
 HALF_BODY_M = 0.2
+OVERHEAD_M = 2.0
+"""The walker passes under a node that is this high."""
+ROUTE_STEP_M = 0.05
+HALF_WALL_M = 0.03
+"""Over half of `ROUTE_STEP_M`, so that a route cannot cross a partition between two points."""
 LEAST_SENSITIVITY = 0.12
 """Metres of path per metre walked in the worst direction. Below it, errors grow eightfold."""
+MIN_WEAK_POINTS = 5
+"""A stretch of route with fewer points is too short to warn about."""
 
 _Complaints = Iterator[tuple[Key, str]]
 
 
 @dataclass(frozen=True)
-class Problems:
+class RigProblems:
+    """The messages from checking a rig. Each names its file, line and key."""
+
     errors: list[str]
+    warnings: list[str]
     warnings: list[str]
 
 
-def check_rig(file: Path) -> Problems:
-    """Schema and geometry together: the geometry is checked on whatever parts are well formed."""
+def check_rig(file: Path) -> RigProblems:
+    """Check the schema, and the geometry of whatever parts of the file are well formed."""
     if file.suffix.lower() == ".json":
         document = Document(file, load_rig(file).model_dump(mode="json", exclude_none=True), {})
     else:
         document = read_document(file)
-    errors, rig = [], None
+    errors = []
+    rig = None
     try:
         rig = document.validate(Rig)
     except XgaitError as refusal:
@@ -55,15 +69,18 @@ def check_rig(file: Path) -> Problems:
         return [f"{document.locate(key)}: {message}" for key, message in complaints]
 
     errors += located(layout.errors())
-    warnings = located(layout.warnings()) + (located(_unfilmed(rig)) if rig and not errors else [])
-    return Problems(sorted(errors, key=lambda error: _line_of(error, file)), warnings)
+    warnings = located(layout.warnings())
+    if rig and not errors:
+        warnings += located(_unfilmed(rig))
+    return RigProblems(sorted(errors, key=lambda error: _line_of(error, file)), warnings)
 
 
 def _unfilmed(rig: Rig) -> _Complaints:
+    """Report the paths on which the camera does not see the whole walker."""
     if not rig.camera:
         return
     for number, path in rig.paths.items():
-        seen = walker_in_picture(rig, rig.camera, evenly(path.route(), 0.05))
+        seen = walker_in_picture(rig, rig.camera, evenly(path.route(), ROUTE_STEP_M))
         if percent := int(np.ceil(100 * np.mean(~seen))):
             yield (
                 ("paths", number),
@@ -78,7 +95,7 @@ def _line_of(message: str, file: Path) -> int:
 
 
 def _entries(data: Any, *key: str) -> dict[Any, Any]:
-    """What is under a key, by lower-case name or by index. Empty if it is malformed."""
+    """Return the entries under a key by lower-case name or index, or none if it is malformed."""
     for part in key:
         data = _entries(data).get(part)
     if isinstance(data, dict):
@@ -87,7 +104,9 @@ def _entries(data: Any, *key: str) -> dict[Any, Any]:
 
 
 def _valid(kind: Any, values: dict[Any, Any]) -> dict[Any, Any]:
-    adapter, good = TypeAdapter(kind), {}
+    """Return the values that are valid for a type, each converted to it."""
+    adapter = TypeAdapter(kind)
+    good = {}
     for name, value in values.items():
         try:
             good[name] = adapter.validate_python(value)
@@ -105,20 +124,9 @@ class _Layout:
         self.nodes = {name: Spot(key, at) for (name, key), at in _valid(Position, found).items()}
         self.node_names = [name for name, _ in found]
         self.paths: dict[Any, WalkPath] = _valid(WalkPath, _entries(data, "paths"))
-        places = {
-            (*section, name, field): _entries(entry).get(field)
-            for section in (("tags", "placed"), ("activities",))
-            for name, entry in _entries(data, *section).items()
-            for field in ("position", "near")
-        }
-        self.spots = [*self.nodes.values(), *map(Spot._make, _valid(Position, places).items())]
-        lists = [("room", "furniture"), *(("layouts", name) for name in _entries(data, "layouts"))]
-        self.furniture: dict[Key, Furniture] = _valid(
-            Furniture, {(*key, i): v for key in lists for i, v in _entries(data, *key).items()}
-        )
-        shell = {k: v for k, v in _entries(data, "room").items() if k in ("outline", "height")}
-        walls = list(_valid(Wall, _entries(data, "room", "walls")).values())
-        self.room: Room | None = _valid(Room, {0: shell | {"walls": walls}}).get(0)
+        self.spots = [*self.nodes.values(), *_tag_and_activity_spots(data)]
+        self.furniture = _valid_furniture(data)
+        self.room = _unfurnished_room(data)
         self.oversized = dict(self._other_units())
         # A room in the wrong unit would only repeat that mistake for everything in it.
         usable = self.room if ("room", "outline") not in self.oversized else None
@@ -128,7 +136,7 @@ class _Layout:
             if key[0] == "room" and key not in self.oversized
         ]
         self.routes = {
-            number: evenly(path.route(), 0.05)
+            number: evenly(path.route(), ROUTE_STEP_M)
             for number, path in self.paths.items()
             if ("paths", number, "points") not in self.oversized
         }
@@ -140,13 +148,15 @@ class _Layout:
                 yield key, f"{list(position)} is {problem}."
         for number, route in self.routes.items():
             for obstacle in self.obstacles:
-                if (blocked := _blocked(obstacle, route)).any():
-                    way = "leaves the room" if obstacle.kind == "outline" else None
-                    yield (
-                        ("paths", number),
-                        f"the path {way or f'runs through {obstacle.name}'} at "
-                        f"{_point(route[blocked][0])}. Move one of them.",
-                    )
+                blocked = _blocked(obstacle, route)
+                if not blocked.any():
+                    continue
+                if obstacle.kind == "outline":
+                    fault = "leaves the room"
+                else:
+                    fault = f"runs through {obstacle.name}"
+                where = _point(route[blocked][0])
+                yield ("paths", number), f"the path {fault} at {where}. Move one of them."
         yield from self._unknown_marks()
 
     def warnings(self) -> _Complaints:
@@ -156,7 +166,7 @@ class _Layout:
         for number, route in self.routes.items():
             for name, spot in self.nodes.items():
                 gap = np.hypot(*(route - spot.position[:2]).T).min()
-                if gap < HALF_BODY_M and in_space(spot.position)[2] < 2:
+                if gap < HALF_BODY_M and in_space(spot.position)[2] < OVERHEAD_M:
                     yield ("paths", number), f"the walker passes {gap:.2f} m from {name}."
             for obstacle in self.obstacles:
                 gap = obstacle.distance(route).min()
@@ -166,6 +176,7 @@ class _Layout:
             yield from self._unresolved()
 
     def _other_units(self) -> _Complaints:
+        """Report the lengths that are too large to be metres."""
         shapes: dict[Key, Any] = {key: [position] for key, position in self.spots}
         shapes |= {("paths", n, "points"): path.points for n, path in self.paths.items()}
         shapes |= {
@@ -186,13 +197,16 @@ class _Layout:
                 yield key, _in_centimetres(values.flat[np.abs(values).argmax()])
 
     def _misplaced(self, position: tuple[float, ...]) -> str | None:
-        point, height = np.array(position[:2]), (*position, None)[2]
+        """Return what is wrong with a position in this room, or None."""
+        point = np.array(position[:2])
+        height = position[2] if len(position) == 3 else None
         if height is not None and height < 0:
             return "below the floor. Heights count upwards from it"
         if height is not None and self.room and height > self.room.height:
             return f"above the ceiling at {self.room.height:g} m. Lower it or raise room.height"
         for obstacle in self.obstacles:
-            depth, inside = float(obstacle.distance(point)), obstacle.encloses(point)
+            depth = float(obstacle.distance(point))
+            inside = obstacle.encloses(point)
             if obstacle.kind == "outline" and not inside and depth > ON_WALL_M:
                 return f"{depth:.2f} m outside the room. Move it or correct room.outline"
             under_top = height is not None and height < obstacle.height - ON_WALL_M
@@ -201,31 +215,37 @@ class _Layout:
         return None
 
     def _unknown_marks(self) -> _Complaints:
+        """Report the tags that mark nothing, or that mark what another tag does."""
         ends = [f"paths/{n}/{e}" for n in _entries(self.data, "paths") for e in ("start", "end")]
         known = self.node_names + ends
         taken: dict[str, str] = {}
         for number, tag in _entries(self.data, "tags", "placed").items():
             marks = _entries(tag).get("marks")
-            for name in [marks] if isinstance(marks, str) else _entries(marks).values():
-                key, name = ("tags", "placed", number, "marks"), str(name).lower()
+            names = [marks] if isinstance(marks, str) else _entries(marks).values()
+            key = ("tags", "placed", number, "marks")
+            for name in (str(each).lower() for each in names):
                 if name not in known:
                     yield key, f"there is no '{name}'. {suggest(name, known)}"
                 elif taken.setdefault(name, number) != number:
                     yield key, f"tag {taken[name]} marks {name} already. Keep one of them."
 
     def _unresolved(self) -> _Complaints:
+        """Report the stretches of path on which the links cannot resolve 2-D velocity."""
         links: dict[str, list[np.ndarray]] = {}
         for name, spot in self.nodes.items():
             modality = name.partition("/")[0]
-            if (source := self.nodes.get(f"{modality}/tx")) and source is not spot:
-                ends = np.array([in_space(source.position), in_space(spot.position)])
+            transmitter = self.nodes.get(f"{modality}/tx")
+            if transmitter and transmitter is not spot:
+                ends = np.array([in_space(transmitter.position), in_space(spot.position)])
                 links.setdefault(modality, []).append(ends)
         every = [ends for each in links.values() for ends in each]
         if self.routes and len(every) < 2:
             yield ("paths",), "tracking needs two links or more, so walks are only recorded."
             return
         groups = {"the links": every}
-        groups |= {f"the {m} links alone": e for m, e in links.items() if 1 < len(e) < len(every)}
+        for modality, group in links.items():
+            if 1 < len(group) < len(every):
+                groups[f"the {modality} links alone"] = group
         for number, route in self.routes.items():
             reported = np.zeros(len(route), bool)
             for label, group in groups.items():
@@ -235,7 +255,7 @@ class _Layout:
                 stretches = [
                     f"from {_point(route[first])} to {_point(route[last - 1])}"
                     for first, last in edges.reshape(-1, 2)
-                    if last - first > 4
+                    if last - first >= MIN_WEAK_POINTS
                 ]
                 if stretches:
                     yield (
@@ -243,16 +263,46 @@ class _Layout:
                         f"{label} cannot resolve 2-D velocity {' and '.join(stretches)}. "
                         "'xgait rig suggest' finds better places for the nodes.",
                     )
-                reported |= weak & (group is every)
+                if group is every:  # where all links fail, those of one modality do too
+                    reported = weak
+
+
+def _tag_and_activity_spots(data: Any) -> list[Spot]:
+    places = {
+        (*section, name, field): _entries(entry).get(field)
+        for section in (("tags", "placed"), ("activities",))
+        for name, entry in _entries(data, *section).items()
+        for field in ("position", "near")
+    }
+    return [Spot(key, position) for key, position in _valid(Position, places).items()]
+
+
+def _valid_furniture(data: Any) -> dict[Key, Furniture]:
+    """Return the well-formed furniture of the room and of every layout, by key."""
+    lists = [("room", "furniture"), *(("layouts", name) for name in _entries(data, "layouts"))]
+    pieces = {
+        (*key, index): piece for key in lists for index, piece in _entries(data, *key).items()
+    }
+    return _valid(Furniture, pieces)
+
+
+def _unfurnished_room(data: Any) -> Room | None:
+    """Return the room with its well-formed partitions, or None if its outline is malformed."""
+    given = _entries(data, "room")
+    room = {key: given[key] for key in ("outline", "height") if key in given}
+    room["walls"] = list(_valid(Wall, _entries(data, "room", "walls")).values())
+    return _valid(Room, {"room": room}).get("room")
 
 
 def _blocked(obstacle: Obstacle, route: np.ndarray) -> np.ndarray:
+    """Return which points of a route (point, xy) the obstacle makes impassable."""
     if obstacle.kind == "walls":
-        return obstacle.distance(route) <= 0.03
-    return obstacle.encloses(route) != (obstacle.kind == "outline")
+        return obstacle.distance(route) <= HALF_WALL_M
+    return ~obstacle.allows(route)
 
 
 def _cost_of_sharing(first: str, second: str) -> str:
+    """Return what is lost when two named nodes stand in one place."""
     if first.partition("/")[0] != second.partition("/")[0]:
         return "Both see the walker from one direction; apart, they would tell more."
     if "tx" in (first.partition("/")[2], second.partition("/")[2]):

@@ -1,10 +1,11 @@
-"""The floor plan over a map of the expected velocity error."""
+"""Draws the floor plan over a map of the expected velocity error."""
 
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
@@ -22,32 +23,28 @@ FORMATS = (".png", ".svg", ".pdf")
 
 
 def draw_rig(rig: Rig, file: Path) -> bytes:
-    """A picture in the format that the file's name asks for: the layout, then a map a modality."""
+    """Return a picture of the layout and of each modality's error, in the file name's format."""
     if file.suffix.lower() not in FORMATS:
         raise XgaitError(f"{file}: end the name with one of {', '.join(FORMATS)}.")
     places: list = [walking_area(rig), *([spot.position[:2]] for spot in node_spots(rig).values())]
     corners = np.concatenate([*places, rig.room.outline] if rig.room else places)
     margin = 0.3 if rig.room else 1.0
-    low, high = corners.min(0) - margin, corners.max(0) + margin
+    low = corners.min(0) - margin
+    high = corners.max(0) + margin
     grid = np.meshgrid(*np.linspace(low, high, GRID_POINTS).T)
     maps = velocity_errors(rig, np.dstack(grid).reshape(-1, 2))
     on_paths = errors_on_paths(rig)
 
-    rows, columns = len(maps) // 2 + 1, 2 if maps else 1
+    rows = len(maps) // 2 + 1
+    columns = 2 if maps else 1
     width, depth = high - low
-    panel = 5.2 * float(np.clip(depth / width, 0.35, 1.3)) + 0.7
+    panel = 5.2 * float(np.clip(depth / width, 0.35, 1.3)) + 0.7  # its height in inches
     figure = Figure(figsize=(5.8 * columns + 0.8, panel * rows + 0.7), layout="constrained")
     panels = figure.subplots(rows, columns, squeeze=False).ravel()
     figure.suptitle(rig.name, fontweight="bold", parse_math=False)
     draw_floor_plan(panels[0], rig, tags=True)
     panels[0].set_title("Layout (triangles transmit)", fontsize=10)
-    if rig.camera:
-        x, y = rig.camera.position[:2]
-        heading = np.arctan2(*(aim_of(rig, rig.camera)[1::-1] - (y, x)))
-        angles = heading + np.radians(rig.camera.field_of_view) * np.linspace(-0.5, 0.5, 9)
-        rim = (x, y) + (width + depth) * np.column_stack([np.cos(angles), np.sin(angles)])
-        wedge = Polygon([(x, y), *rim], color=COLOURS["camera"], alpha=0.07, linewidth=0)
-        _clip(panels[0].add_patch(wedge), rig)
+    _draw_camera_view(panels[0], rig, reach=width + depth)
     for axes, (name, errors) in zip(panels[1:], maps.items(), strict=False):
         filled = axes.contourf(
             *grid, errors.reshape(grid[0].shape), LEVELS, cmap="YlOrBr", alpha=0.75,
@@ -71,10 +68,25 @@ def draw_rig(rig: Rig, file: Path) -> bytes:
     handles, labels = panels[0].get_legend_handles_labels()
     if handles:
         figure.legend(handles, labels, loc="outside lower center", ncols=6, frameon=False)
-    figure.savefig(picture := BytesIO(), format=file.suffix.lower()[1:], dpi=130)
+    picture = BytesIO()
+    figure.savefig(picture, format=file.suffix.lower()[1:], dpi=130)
     return picture.getvalue()
 
 
+def _draw_camera_view(axes: Axes, rig: Rig, reach: float) -> None:
+    """Shade the camera's field of view out to a distance in metres."""
+    if not rig.camera:
+        return
+    x, y = rig.camera.position[:2]
+    aim_x, aim_y, _ = aim_of(rig, rig.camera)
+    heading = np.arctan2(aim_y - y, aim_x - x)
+    angles = heading + np.radians(rig.camera.field_of_view) * np.linspace(-0.5, 0.5, 9)
+    rim = (x, y) + reach * np.column_stack([np.cos(angles), np.sin(angles)])
+    wedge = Polygon([(x, y), *rim], color=COLOURS["camera"], alpha=0.07, linewidth=0)
+    _clip(axes.add_patch(wedge), rig)
+
+
 def _clip(artist: Artist, rig: Rig) -> None:
+    """Hide the part of a drawing that lies outside the room."""
     if rig.room and artist.axes:
         artist.set_clip_path(Polygon(rig.room.outline, transform=artist.axes.transData))

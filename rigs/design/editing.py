@@ -15,6 +15,7 @@ from rigs.rig import Rig
 
 
 def moved_rig(rig: Rig, spots: Iterable[Spot]) -> Rig:
+    """Return the rig with these positions in it."""
     data = rig.model_dump(exclude_unset=True)
     for key, position in spots:
         data = _replaced(data, key, position)
@@ -22,12 +23,12 @@ def moved_rig(rig: Rig, spots: Iterable[Spot]) -> Rig:
 
 
 def is_editable(file: Path) -> bool:
-    """Bundled rigs and scenario files are copied with `rig new`, never changed."""
+    """Return whether xgait may change this file. It never changes a bundled rig or a scenario."""
     return file.suffix.lower() != ".json" and file.resolve().parent != BUNDLED.resolve()
 
 
 def moved_text(file: Path, spots: list[Spot]) -> bytes:
-    """The file's content with these positions in it."""
+    """Return the file's content with these positions in it."""
     expected = moved_rig(load_model(file, Rig), spots)
     raw = file.read_bytes()
     encoding = yaml.SafeLoader(raw).encoding
@@ -35,12 +36,16 @@ def moved_text(file: Path, spots: list[Spot]) -> bytes:
     root = yaml.compose(text, yaml.SafeLoader)
     edits: dict[tuple[int, int], str] = {}
     for key, position in spots:
-        if root and (node := _node_at(root, key)):
+        node = _node_at(root, key) if root else None
+        if node:
+            # Adding zero turns -0.0 into 0.0.
             edits |= _edits(node, [f"{value + 0.0:.10g}" for value in position], text)
     for (start, end), new in sorted(edits.items(), reverse=True):
         text = text[:start] + new + text[end:]
+    content = text.encode(encoding)
     with TemporaryDirectory() as folder:
-        (edited := Path(folder, file.name)).write_bytes(content := text.encode(encoding))
+        edited = Path(folder, file.name)
+        edited.write_bytes(content)
         if load_model(edited, Rig) != expected:
             raise XgaitError(
                 f"{file}: some of the positions to change are shared through YAML anchors "
@@ -50,18 +55,23 @@ def moved_text(file: Path, spots: list[Spot]) -> bytes:
 
 
 def _edits(node: yaml.Node, numbers: list[str], text: str) -> dict[tuple[int, int], str]:
+    """Return the new text for each (start, end) of a list's numbers, adding a missing height."""
     spans = [(item.start_mark.index, item.end_mark.index) for item in node.value]
     edits = dict(zip(spans, numbers, strict=False))
     if len(numbers) > len(spans):
         start = spans[-1][0]
         newline = "\r\n" if "\r\n" in text else "\n"
-        flow = getattr(node, "flow_style", True)
-        lead = ", " if flow else newline + text[text.rfind("\n", 0, start) + 1 : start]
-        edits[spans[-1]] += lead + numbers[-1]
+        if getattr(node, "flow_style", True):
+            separator = ", "
+        else:
+            line_start = text.rfind("\n", 0, start) + 1
+            separator = newline + text[line_start:start]
+        edits[spans[-1]] += separator + numbers[-1]
     return edits
 
 
 def _node_at(node: yaml.Node, key: tuple[str | int, ...]) -> yaml.Node | None:
+    """Return the YAML node at a key, whatever its letter case and leading zeros."""
     for part in key:
         if isinstance(node, yaml.SequenceNode):
             node = node.value[int(part)]
@@ -74,6 +84,7 @@ def _node_at(node: yaml.Node, key: tuple[str | int, ...]) -> yaml.Node | None:
 
 
 def _replaced(data: Any, key: tuple[str | int, ...], value: Any) -> Any:
+    """Return a copy of nested data with the value at a key replaced."""
     if not key:
         return value
     copy: Any = dict(data) if isinstance(data, dict) else list(data)

@@ -1,4 +1,4 @@
-"""A rig as a commented file, and the JSON Schema for editing one. Both come from the models."""
+"""Writes a rig as a commented file, and the JSON Schema for editing one, from the models."""
 
 import json
 import textwrap
@@ -26,11 +26,13 @@ def rig_schema() -> str:
 
 
 def rig_text(rig: Rig) -> str:
-    """The keys that were set, each explained where it first appears, and what else may be set."""
+    """Return YAML with the keys that were set, each explained once, and a list of the others."""
     return _HEADER + "\n".join(_Writer().block(rig, "")) + "\n"
 
 
 class _Writer:
+    """Writes a model as lines of YAML, and remembers which keys it has explained."""
+
     def __init__(self) -> None:
         self.explained: set[tuple[str, str | None]] = set()
 
@@ -43,15 +45,16 @@ class _Writer:
             nested = isinstance(value, BaseModel) and (not indent or _has_parts(value))
             if not indent and (nested or entries):
                 yield ""
-            about = fields[name].description or (nested and type(value).__doc__) or None
+            about = fields[name].description
             if nested:
-                yield from _comment(about, indent)
+                yield from _comment(about or type(value).__doc__, indent)
                 yield f"{indent}{name}:"
                 yield from self.block(value, indent + "  ")
                 continue
-            line = f"{indent}{name}:" + ("" if entries else f" {_flow(value)}")
-            if about and len(beside := f"{line}  # {about}") <= WIDTH and "\n" not in about:
-                line = beside
+            line = f"{indent}{name}:" if entries else f"{indent}{name}: {_flow(value)}"
+            with_comment = f"{line}  # {about}"
+            if about and len(with_comment) <= WIDTH and "\n" not in about:
+                line = with_comment
             else:
                 yield from _comment(about, indent)
             if isinstance(value, BaseModel):
@@ -60,7 +63,8 @@ class _Writer:
             yield from self._explain([v for _, v in entries], indent + "  ")
             yield from (f"{indent}  {lead} {_flow(entry)}" for lead, entry in entries)
         if others := [name for name in fields if name not in given]:
-            yield from [""] * (not indent)
+            if not indent:
+                yield ""
             yield from _comment(f"Optional here: {', '.join(others)}.", indent)
 
     def _explain(self, models: list[Any], indent: str) -> Iterator[str]:
@@ -73,9 +77,11 @@ class _Writer:
                 yield from self._once(f"  {name}: ", field.description, indent)
 
     def _once(self, lead: str, text: str | None, indent: str) -> list[str]:
-        fresh = text and (lead, text) not in self.explained
+        """Return the comment lines for a text, unless they have been written already."""
+        if not text or (lead, text) in self.explained:
+            return []
         self.explained.add((lead, text))
-        return _comment(f"{lead}{text}", indent) if fresh else []
+        return _comment(f"{lead}{text}", indent)
 
 
 def _is_given(model: BaseModel, name: str) -> bool:
@@ -87,7 +93,7 @@ def _has_parts(model: BaseModel) -> bool:
 
 
 def _entries(value: Any) -> list[tuple[str, Any]]:
-    """The items of a collection that deserve a line each, and what starts that line."""
+    """Return the items of a collection that get a line each, with what starts that line."""
     if isinstance(value, dict):
         return [(f"{_flow(key)}:", item) for key, item in value.items()]
     if isinstance(value, tuple) and value and isinstance(value[0], BaseModel):
@@ -104,6 +110,7 @@ def _flow(value: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
+    """Return the keys that were set as plain data, with whole numbers as integers."""
     if isinstance(value, BaseModel):
         return {name: _plain(item) for name, item in value if _is_given(value, name)}
     if isinstance(value, dict):
@@ -116,6 +123,8 @@ def _plain(value: Any) -> Any:
 
 
 def _comment(text: str | None, indent: str) -> list[str]:
+    if not text:
+        return []
     lead = f"{indent}# "
-    hang = "    " * (text or "").startswith(" ")
-    return textwrap.wrap(text or "", WIDTH, initial_indent=lead, subsequent_indent=lead + hang)
+    hanging = "    " if text.startswith(" ") else ""
+    return textwrap.wrap(text, WIDTH, initial_indent=lead, subsequent_indent=lead + hanging)

@@ -9,11 +9,12 @@ from matplotlib.patches import Polygon, Rectangle
 
 from rigs.geometry.polyline import at_shares
 from rigs.geometry.spots import node_spots, tag_spots
+from rigs.modalities import PROFILES
 from rigs.rig import Rig
 from rigs.sections.room import Room
 
-COLOURS = {"wifi": "#0072b2", "acoustic": "#d55e00", "fr3": "#009e73", "camera": "#7b3294"}
-LABELS = {"wifi": "Wi-Fi", "acoustic": "Acoustic", "fr3": "FR3 radio", "camera": "Camera"}
+COLOURS = {name: profile.colour for name, profile in PROFILES.items()} | {"camera": "#7b3294"}
+LABELS = {name: profile.label for name, profile in PROFILES.items()} | {"camera": "Camera"}
 INK = "#333333"
 
 
@@ -45,15 +46,20 @@ def draw_floor_plan(
             if labels:
                 _number_path(axes, route, number)
     _draw_nodes(axes, rig, modalities, labels)
-    for index, (number, place) in enumerate(tag_spots(rig).items() if tags else ()):
+    if tags:
+        _draw_tags(axes, rig)
+    axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
+    axes.autoscale_view()
+
+
+def _draw_tags(axes: Axes, rig: Rig) -> None:
+    for index, (number, place) in enumerate(tag_spots(rig).items()):
         axes.annotate(
             str(number), (place[0], place[1]), (0, -11), textcoords="offset points", fontsize=6,
             color="white", ha="center", va="center", zorder=5,
             bbox={"boxstyle": "square,pad=0.2", "facecolor": "black", "linewidth": 0},
         )  # fmt: skip
-        axes.plot(*place[:2], "ks", markersize=3, label=None if index else "Tag", zorder=3)
-    axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
-    axes.autoscale_view()
+        axes.plot(*place[:2], "ks", markersize=3, label="Tag" if index == 0 else None, zorder=3)
 
 
 def _draw_room(axes: Axes, room: Room, labels: bool) -> None:
@@ -69,12 +75,12 @@ def _draw_room(axes: Axes, room: Room, labels: bool) -> None:
             x, y = (first + second) / 2
             axes.text(
                 x, y, piece.name, fontsize=6, color="#6b665d", ha="center", va="center",
-                rotation=90 * (depth > 1.3 * width), parse_math=False, zorder=1.3,
+                rotation=90 if depth > 1.3 * width else 0, parse_math=False, zorder=1.3,
             )  # fmt: skip
 
 
 def _number_path(axes: Axes, route: np.ndarray, number: int) -> None:
-    # A third of the way along: paths share their ends and cross in the middle.
+    # Paths share their ends and cross in the middle, so the number goes between the two.
     x, y = at_shares(route, 0.3)
     disc = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "linewidth": 0, "alpha": 0.85}
     axes.text(x, y, str(number), fontsize=7, color=INK, ha="center", va="center", bbox=disc)
@@ -91,7 +97,7 @@ def _draw_nodes(axes: Axes, rig: Rig, modalities: Collection[str] | None, labels
         colour = COLOURS.get(section, INK)
         below = stacked[round(x, 1), round(y, 1)]
         stacked[round(x, 1), round(y, 1)] += 1
-        marker = "^" if short == "tx" else "o" if short else "D"
+        marker = {"tx": "^", "": "D"}.get(short, "o")  # only the camera has no short name
         legend = None if section in named or short == "tx" else LABELS.get(section, section)
         axes.plot(
             x, y, marker, color=colour, markersize=4 if below else 7.5, markeredgecolor="white",

@@ -17,7 +17,7 @@ which makes that link's geometry two-dimensional."""
 
 @dataclass(frozen=True)
 class Link:
-    """One transmitter and one receiver."""
+    """One transmitter and one receiver. Positions and the wavelength are in metres."""
 
     modality: str
     receiver: str
@@ -33,20 +33,25 @@ class Link:
 
     @property
     def ends(self) -> np.ndarray:
-        """(transmitter or receiver, xyz) in metres."""
+        """The positions of both ends in metres, (transmitter or receiver, xyz)."""
         return np.array([in_space(self.transmitter_position), in_space(self.receiver_position)])
 
 
 def in_space(points: Sequence[float] | np.ndarray) -> np.ndarray:
-    """Positions as (..., xyz), with torso height for those given on the floor plan."""
+    """Return positions as (..., xyz), at torso height if they are given as (..., xy)."""
     array = np.asarray(points, float)
     if array.shape[-1] == 3:
         return array
-    return np.concatenate([array, np.full((*array.shape[:-1], 1), BODY_HEIGHT_M)], axis=-1)
+    return at_height(array, BODY_HEIGHT_M)
+
+
+def at_height(points: np.ndarray, height: float = 0.0) -> np.ndarray:
+    """Return points of the floor plan (..., xy) as (..., xyz), by default on the floor."""
+    return np.concatenate([points, np.full((*points.shape[:-1], 1), height)], axis=-1)
 
 
 def path_lengths(points: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """Length of each link's path by way of each point.
+    """Return the length of each link's path by way of each point.
 
     :param points: (..., xy) or (..., xyz).
     :param ends: (link, transmitter or receiver, xyz).
@@ -56,7 +61,7 @@ def path_lengths(points: np.ndarray, ends: np.ndarray) -> np.ndarray:
 
 
 def path_gradients(points: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """Metres of path gained per metre moved across the floor, (..., link, xy).
+    """Return the metres of path gained per metre moved across the floor, (..., link, xy).
 
     Its product with a velocity is the path length change rate (PLCR). The Doppler shift is
     -PLCR / wavelength, so a shortening path has a positive shift.
@@ -66,10 +71,11 @@ def path_gradients(points: np.ndarray, ends: np.ndarray) -> np.ndarray:
 
 
 def link_gradient(x: Any, y: Any, z: Any, ends: np.ndarray) -> tuple[Any, Any]:
-    """`path_gradients` as bare arithmetic, which numpy broadcasts and the tracker compiles."""
+    """Return `path_gradients` by plain arithmetic, which numpy broadcasts and numba compiles."""
     along_x = along_y = 0.0 * x
     for end in range(2):
         dx, dy, dz = x - ends[end, 0], y - ends[end, 1], z - ends[end, 2]
         length = np.sqrt(dx * dx + dy * dy + dz * dz + 1e-18)
-        along_x, along_y = along_x + dx / length, along_y + dy / length
+        along_x = along_x + dx / length
+        along_y = along_y + dy / length
     return along_x, along_y

@@ -5,25 +5,38 @@ from numpy.typing import ArrayLike
 
 
 def distances_along(points: ArrayLike) -> np.ndarray:
-    """From the first point to each, by way of those between."""
+    """Return the arc length from the first point to each point."""
     return np.concatenate([[0], np.cumsum(np.hypot(*np.diff(points, axis=0).T))])
 
 
 def length_of(points: ArrayLike) -> float:
+    """Return the arc length of the whole line."""
     return float(distances_along(points)[-1])
 
 
 def interpolate(wanted: ArrayLike, known: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """(..., xy) at the `wanted` times or distances, given the `known` one of each point."""
+    """Return (..., xy) at the `wanted` times or distances, given each point's `known` one."""
     return np.stack([np.interp(np.asarray(wanted), known, axis) for axis in points.T], -1)
 
 
 def at_shares(points: np.ndarray, shares: ArrayLike) -> np.ndarray:
-    """(..., xy) at shares of the line's length, from 0 to 1."""
+    """Return (..., xy) at shares of the line's length, which run from 0 to 1."""
     along = distances_along(points)
     return interpolate(along[-1] * np.asarray(shares), along, points)
 
 
 def evenly(points: np.ndarray, step: float, most: int = 2000) -> np.ndarray:
-    """Points about a step apart, both ends included."""
-    return at_shares(points, np.linspace(0, 1, min(int(length_of(points) / step) + 2, most)))
+    """Return up to `most` points about `step` metres apart, both ends included."""
+    count = min(int(length_of(points) / step) + 2, most)
+    return at_shares(points, np.linspace(0, 1, count))
+
+
+def thinned(points: np.ndarray, most: int) -> np.ndarray:
+    """Return every nth point, so that no more than `most` remain."""
+    return points[:: len(points) // most + 1]
+
+
+def rectangle(corner: ArrayLike, opposite: ArrayLike) -> np.ndarray:
+    """Return the closed outline of a rectangle along the axes, given two opposite corners."""
+    (x0, y0), (x1, y1) = np.array([corner, opposite], float)
+    return np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1), (x0, y0)])

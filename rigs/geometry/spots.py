@@ -5,23 +5,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rigs.modalities import PROFILES
 from rigs.rig import Rig
 
-NODE_SECTIONS = ("wifi", "acoustic", "fr3", "camera", "devices")
+NODE_SECTIONS = (*PROFILES, "camera", "devices")
 _SHORT_NAMES = {"transmitter": "tx", "receiver": "rx"}
 
 
 class Spot(NamedTuple):
+    """A position in metres, and the key that holds it in the rig file."""
+
     key: tuple[str | int, ...]
     position: tuple[float, ...]
 
 
 def find_nodes(data: Any, key: tuple[str, ...] = ()) -> Iterator[tuple[str, tuple[str, ...], Any]]:
-    """Name, key and position of each node in a rig's plain data, which need not be valid."""
+    """Yield each node's name, key and position from a rig's data, which need not be valid."""
     if not isinstance(data, dict):
         return
-    for part, value in data.items():
-        if (part := str(part).lower()) == "position" and key and not isinstance(value, dict):
+    for spelling, value in data.items():
+        part = str(spelling).lower()
+        if part == "position" and key and not isinstance(value, dict):
             name = key[0] if len(key) == 1 else f"{key[0]}/{_SHORT_NAMES.get(key[-1], key[-1])}"
             yield name, (*key, part), value
         elif key or part in NODE_SECTIONS:
@@ -29,13 +33,13 @@ def find_nodes(data: Any, key: tuple[str, ...] = ()) -> Iterator[tuple[str, tupl
 
 
 def node_spots(rig: Rig) -> dict[str, Spot]:
-    """By name, such as `wifi/tx`, `acoustic/r2` or `camera`."""
+    """Return the nodes by name, such as `wifi/tx`, `acoustic/r2` or `camera`."""
     found = find_nodes(rig.model_dump(exclude_none=True))
     return {name: Spot(key, tuple(position)) for name, key, position in found}
 
 
 def marker_spots(rig: Rig) -> dict[str, Spot]:
-    """The floor markers, by name: `paths/1/start`, `paths/1/end`, ..."""
+    """Return the floor markers by name, such as `paths/1/start` and `paths/1/end`."""
     return {
         f"paths/{number}/{end}": Spot(("paths", number, "points", index), path.points[index])
         for number, path in rig.paths.items()
@@ -44,24 +48,31 @@ def marker_spots(rig: Rig) -> dict[str, Spot]:
 
 
 def tag_spots(rig: Rig) -> dict[int, tuple[float, ...]]:
-    """Where each tag is meant to be, for those whose entry says."""
+    """Return where each tag is meant to be, for the tags whose entry says so."""
+    if not rig.tags:
+        return {}
     known = node_spots(rig) | marker_spots(rig)
-    places = {
-        number: tag.position
-        or tag.near
-        or next((known[name].position for name in tag.marks if name in known), None)
-        for number, tag in (rig.tags.placed if rig.tags else {}).items()
-    }
-    return {number: place for number, place in places.items() if place}
+    places = {}
+    for number, tag in rig.tags.placed.items():
+        marked = [known[name].position for name in tag.marks if name in known]
+        if tag.position:
+            places[number] = tag.position
+        elif tag.near:
+            places[number] = tag.near
+        elif marked:
+            places[number] = marked[0]
+    return places
 
 
 def walking_area(rig: Rig) -> np.ndarray:
-    """Points of the floor plan that span where people go: the paths, or else the nodes."""
-    routes = [path.route() for path in rig.paths.values()]
+    """Return points (point, xy) that span where people go: the paths, or else the nodes."""
+    if rig.paths:
+        return np.concatenate([path.route() for path in rig.paths.values()])
     nodes = [spot.position[:2] for name, spot in node_spots(rig).items() if name != "camera"]
-    return np.concatenate(routes) if routes else np.array(nodes or [(0.0, 0.0)], float)
+    return np.array(nodes, float) if nodes else np.zeros((1, 2))
 
 
 def walking_middle(rig: Rig) -> np.ndarray:
+    """Return the centre (xy) of the walking area's bounding box."""
     points = walking_area(rig)
     return (points.min(0) + points.max(0)) / 2

@@ -1,4 +1,4 @@
-"""The `activities` section of a rig, and what an activity's name says when the rig is silent."""
+"""The `activities` section of a rig, and the kinds that names outside it imply."""
 
 from typing import Annotated, Literal
 
@@ -27,8 +27,10 @@ class Activity(StrictModel):
 
 
 def activity_named(name: str) -> Activity:
-    """Go by the words of a name: `sit_left` is sitting, and `wave` and `sit_down` are gestures."""
+    """Infer an activity from its name: `sit_left` is sitting, and `sit_down` is a gesture."""
     words = set(name.lower().split("_"))
     kinds = [kind for kind, known in _KIND_WORDS.items() if known & words]
-    is_change_of_posture = kinds in (["sit"], ["stand"]) and words & {"up", "down"}
-    return Activity(kind=kinds[0] if len(kinds) == 1 and not is_change_of_posture else "gesture")
+    changes_posture = kinds in (["sit"], ["stand"]) and not words.isdisjoint({"up", "down"})
+    if len(kinds) != 1 or changes_posture:
+        return Activity(kind="gesture")
+    return Activity(kind=kinds[0])

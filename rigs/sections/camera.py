@@ -24,7 +24,7 @@ Setting = Annotated[
     ],
     BeforeValidator(lambda name: str(name).lower()),
 ]
-"""Only the picture's: some of gphoto2's other settings send raw commands to the camera."""
+"""Only picture settings are allowed, as some of gphoto2's others send raw commands."""
 
 
 class CameraSetup(Node):

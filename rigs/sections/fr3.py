@@ -51,12 +51,12 @@ class Radio(StrictModel):
     """One X310 and the front end that takes its intermediate frequency to the bands."""
 
     position: Position
-    """Of the antennas, in metres: [x, y] or [x, y, z]."""
+    """Where the antennas are, in metres: [x, y] or [x, y, z]."""
     address: str | None = Field(default=None, pattern=rf"^{_HOST}$")
     """The X310's IP address. Only recording needs it."""
     antennas: int = Field(default=2, ge=1, le=2)
     gain: float = Field(default=15.0, ge=0, le=90)
-    """Decibels, on the X310."""
+    """The X310's gain in decibels."""
     port: str | None = Field(default=None, pattern=r"^[0-9A-Za-z/]{1,12}$")
     """The daughterboards' connector. Default: TX/RX to transmit and RX2 to receive."""
     front_end: str | None = Field(
@@ -74,7 +74,7 @@ class Slots(StrictModel):
     ticks: int = Field(ge=1)
     bands: int = Field(ge=1, le=MAX_BANDS)
     dwell: int = Field(default=1, ge=1, le=1_000_000)
-    """Slots in a row for one band."""
+    """How many slots in a row serve one band."""
     idle: int = Field(default=0, ge=0)
     """Slots at the start of each dwell that are left for retuning."""
 
@@ -94,8 +94,8 @@ class Slots(StrictModel):
         return slot % self.dwell >= self.idle
 
 
-class RadioLink(Link):
-    """A rig has one, so it goes by the modality's name alone."""
+class Fr3Link(Link):
+    """The FR3 link. A rig has only one, so its name is the modality's."""
 
     @property
     def name(self) -> str:
@@ -139,8 +139,9 @@ class Fr3Setup(StrictModel):
                 f"master_clock_rate {self.master_clock_rate:g} is not 200e6 or 184.32e6"
             )
         divisor = self.master_clock_rate / self.sample_rate
-        step = 1 if divisor <= 128 else 2
-        if abs(divisor - (nearest := max(round(divisor / step), 1) * step)) > 1e-6 * divisor:
+        step = 1 if divisor <= 128 else 2  # above 128, an X310 decimates by even numbers only
+        nearest = max(round(divisor / step), 1) * step
+        if abs(divisor - nearest) > 1e-6 * divisor:
             raise ValueError(
                 f"an X310 cannot run at sample_rate {self.sample_rate:g}; the nearest that "
                 f"master_clock_rate allows is {self.master_clock_rate / nearest:.8g}"
@@ -155,7 +156,9 @@ class Fr3Setup(StrictModel):
             if len(set(values)) < len(values):
                 raise ValueError(f"two bands have the same {key}; give each its own")
         # A burst and the time listened around it never take more than eight symbols.
-        needed = 8 * self.fft_size / self.sample_rate + self.guard_s * (self.switching == "gpio")
+        needed = 8 * self.fft_size / self.sample_rate
+        if self.switching == "gpio":
+            needed += self.guard_s
         if (most := min(1 / needed, MAX_SLOT_RATE)) < self.slots.rate:
             raise ValueError(
                 f"frame_rate {self.frame_rate:g} leaves no time for each burst and its guard; "
@@ -182,9 +185,9 @@ class Fr3Setup(StrictModel):
 
     @property
     def link(self) -> Link:
-        """At the lowest band, whose Doppler shifts alias least."""
+        """The link at the lowest band, whose Doppler shifts alias least."""
         ends = self.transmitter.position, self.receiver.position
-        return RadioLink("fr3", "rx", *ends, max(band.wavelength for band in self.bands))
+        return Fr3Link("fr3", "rx", *ends, max(band.wavelength for band in self.bands))
 
     @property
     def streams(self) -> int:
@@ -192,13 +195,14 @@ class Fr3Setup(StrictModel):
 
     @property
     def subcarrier_numbers(self) -> np.ndarray:
-        """Ascending. The centre is left out, where the oscillators leak."""
+        """The subcarriers in ascending order, without the centre, where the oscillators leak."""
         half = self.subcarriers // 2
         return np.r_[-half:0, 1 : half + 1]
 
     @property
     def slots(self) -> Slots:
-        count, rate = len(self.bands), self.sample_rate
+        count = len(self.bands)
+        rate = self.sample_rate
         if self.switching == "gpio" or count == 1:
             return Slots(sample_rate=rate, ticks=round(rate / self.frame_rate / count), bands=count)
         idle, sounded = (max(round(s * self.frame_rate), 1) for s in (self.guard_s, self.dwell))

@@ -23,6 +23,8 @@ def _check_name(name: str) -> str:
 
 
 def _numbers(form: str, *counts: int) -> BeforeValidator:
+    """Return a validator for a list with one of these lengths, which `form` describes."""
+
     def check(value: Any) -> Any:
         if not isinstance(value, list | tuple) or len(value) not in counts:
             raise ValueError(f"write {form} in metres with decimal points, not {value!r:.60}")

@@ -66,13 +66,15 @@ class WalkPath(StrictModel):
         return length_of(self.route())
 
     def start(self, repetition: int) -> tuple[float, float]:
-        return self.points[0 if repetition % 2 else -1]
+        """Return the marker at which a repetition starts."""
+        return self.points[0] if repetition % 2 == 1 else self.points[-1]
 
     def end(self, repetition: int) -> tuple[float, float]:
+        """Return the marker at which a repetition ends."""
         return self.start(repetition + 1)
 
     def route(self, repetition: int = 1) -> np.ndarray:
-        """The intended route as a polyline in walking order, (point, xy)."""
+        """Return the intended route as a polyline in walking order, (point, xy)."""
         points = np.array(self.points)
         along, distinct = np.unique(distances_along(points), return_index=True)
         points = points[distinct]
@@ -81,4 +83,4 @@ class WalkPath(StrictModel):
 
             steps = np.linspace(0, along[-1], int(along[-1] / CURVE_STEP_M) + 2)
             points = CubicSpline(along, points)(steps)
-        return points if repetition % 2 else points[::-1]
+        return points if repetition % 2 == 1 else points[::-1]

@@ -8,7 +8,7 @@ from rigs.document import StrictModel
 from rigs.sections.nodes import Point, Position
 
 MAX_TAG_ID = 586
-"""The last of tag36h11. Decoding all 42,211 of tagCustom48h12 would take gigabytes."""
+"""The last number in tag36h11. Decoding all 42,211 of tagCustom48h12 would take gigabytes."""
 
 _SPELLINGS = {"36h11": "tag36h11", "custom48h12": "tagCustom48h12"}
 
@@ -46,7 +46,7 @@ class Tag(StrictModel):
     facing: Point | None = None
     """A point on the floor plan that an upright tag looks at, or a floor tag's top points to."""
     size: Side | None = None
-    """Metres, if it differs from the other tags'."""
+    """Its side in metres, if that differs from the other tags'."""
 
     @model_validator(mode="after")
     def _check_place(self) -> Self:
@@ -65,7 +65,8 @@ class TagSetup(StrictModel):
     size: Side
     """Metres across the square that the printed sheet names."""
     placed: dict[TagId, Tag] = Field(min_length=1)
-    """By the number printed on the sheet."""
+    """The tags, by the number printed on each sheet."""
 
     def side(self, number: int) -> float:
+        """Return one tag's size in metres."""
         return self.placed[number].size or self.size

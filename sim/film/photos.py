@@ -11,7 +11,7 @@ from calibration.lens.boards import Board
 from calibration.pictures import Picture, save_picture
 from calibration.survey.poses import Pose
 from rigs import Rig, XgaitError
-from rigs.design.obstacles import free, obstacles_of
+from rigs.design.obstacles import is_free, obstacles_of
 from rigs.geometry.spots import walking_area, walking_middle
 from sim.film.canvas import Canvas
 from sim.film.optics import Grain, developed, rig_camera, vignetted
@@ -49,7 +49,7 @@ def survey_photos(
         angle = 2 * np.pi * (index + rng.uniform(-0.2, 0.2)) / count
         outward = half * (np.cos(angle), np.sin(angle))
         stands = middle + np.linspace(1, 0.1, 10)[:, None] * outward
-        stand = stands[free(obstacles_of(rig.room), stands, 0.2).argmax()]
+        stand = stands[is_free(obstacles_of(rig.room), stands, 0.2).argmax()]
         heading = np.arctan2(*-outward[::-1]) + (-1) ** index * rng.uniform(0.15, 0.4)
         target = np.r_[stand + 4 * np.array([np.cos(heading), np.sin(heading)]), 0.5]
         camera = lens.aimed(np.r_[stand, height], target)

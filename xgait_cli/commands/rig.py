@@ -46,7 +46,7 @@ def new(
     """Write a commented, working rig. Without --size or --from, it asks."""
     from rigs import XgaitError, load_rig
     from rigs.design.filming import with_filming
-    from rigs.design.starter import revised, starter_rig
+    from rigs.design.starter import rig_from_options, starter_rig
     from rigs.design.writing import SCHEMA_FILE, rig_schema, rig_text
     from sessions.storage.atomic import write_atomically
 
@@ -56,7 +56,7 @@ def new(
             "--from copies the room and its nodes. Drop --size, --wifi and --microphones."
         )
     if source:
-        rig = revised(load_rig(source).model_dump(exclude_unset=True) | {"name": name or file.stem})
+        rig = rig_from_options(load_rig(source).model_dump(exclude_unset=True) | {"name": name or file.stem})
     else:
         if size is None:
             size = typer.prompt("Room length x width in metres", "8x5.5")
