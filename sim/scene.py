@@ -8,19 +8,33 @@ from rigs import Rig, StrictModel, XgaitError
 from rigs.geometry.polyline import length_of
 from sessions.names import TrialId, parse_trial
 from sessions.plan import ACTIVITY_DURATION_S
-from sim.physics.surroundings import focus, node_positions
+from sim.physics.surroundings import node_positions, visited_centre
 from sim.seeds import generator
 from sim.walker.body import facing, leftwards, place_joints, segment_radii
 from sim.walker.person import draw_person
-from sim.walker.poses import Restlessness, StationaryPose
+from sim.walker.poses import IdleMotion, StationaryPose
 from sim.walker.stride import Walk
 
 Mistake = Literal["wrong_path", "wrong_direction", "no_walk", "stops_short", "intruder"]
 
 MAX_PATH_M = 200
+
+# These are chosen.
+REACTION_S = (0.3, 0.7)
+"""A walker sets off within this range of times after the cue."""
+STOP_DELAY_S = (0.2, 0.7)
+"""A take ends within this range of times after the walk."""
 HABIT_M = 0.13
+"""The standard deviation, between people, of where they place themselves on a mark."""
+HABIT_RADIANS = 0.3
+REPEAT_M = 0.02
+"""The same between one person's takes."""
+REPEAT_RADIANS = 0.08
+UNMARKED_SPREAD_M = 0.7
 PACING_HALF_AXES_M = (0.6, 0.35)
-"""Walking at a spot goes round this oval."""
+"""Walking at a spot goes round an oval with these half axes."""
+PACING_RADIANS_PER_S = 2.6
+"""The oval is laid out for this rate of turning, so that the walk outlasts the take."""
 
 
 class Cue(StrictModel):
@@ -38,21 +52,25 @@ class Cue(StrictModel):
 
 
 class Scene:
-    """A pure function of rig, seed and cue, defined for all times."""
+    """The person's motion in one take, as a pure function of rig, seed and cue."""
 
     def __init__(self, rig: Rig, seed: int, cue: Cue) -> None:
         if (trial := parse_trial(cue.trial)) is None:
             raise XgaitError(f"'{cue.trial}' is not a trial's name. Write it like user1-3-2.")
         self.trial: TrialId = trial
-        self.labels, self.take = cue.labels, f"{rig.name}/{trial}/{cue.take}"
+        self.labels = cue.labels
+        self.take = f"{rig.name}/{trial}/{cue.take}"
         self.person = draw_person(seed, trial.user, trial.day, self.take)
         self.radii = segment_radii(self.person)
-        self._rig, self._seed, self._rng = rig, seed, generator(seed, "scene", self.take)
+        self._rig = rig
+        self._seed = seed
+        self._rng = generator(seed, "scene", self.take)
 
-        kind = rig.activity(trial.activity).kind if trial.activity else "walk"
-        kind = "walk" if cue.mistake == "intruder" else kind
+        kind = "walk"
+        if trial.activity and cue.mistake != "intruder":
+            kind = rig.activity(trial.activity).kind
         self.occupied = kind != "empty"
-        self._restlessness = Restlessness(self.person, self._rng, seated=kind == "sit")
+        self._idle_motion = IdleMotion(self.person, self._rng, seated=kind == "sit")
         self._motion: Walk | StationaryPose
         if trial.activity:
             self.duration_s = cue.duration_s or ACTIVITY_DURATION_S
@@ -60,24 +78,30 @@ class Scene:
         else:
             self._motion = self._path(cue.mistake)
             end = self._motion.end_s if isinstance(self._motion, Walk) else ACTIVITY_DURATION_S
-            self.duration_s = cue.duration_s or end + self._rng.uniform(0.2, 0.7)
-        walk = self._motion if isinstance(self._motion, Walk) else None
-        self.walk_start_s, self.walk_end_s = (walk.start_s, walk.end_s) if walk else (0.0, 0.0)
+            self.duration_s = cue.duration_s or end + self._rng.uniform(*STOP_DELAY_S)
+        self.walk_start_s = 0.0
+        self.walk_end_s = 0.0
+        if isinstance(self._motion, Walk):
+            self.walk_start_s = self._motion.start_s
+            self.walk_end_s = self._motion.end_s
 
     def joints(self, times: np.ndarray) -> np.ndarray:
-        """(time, joint, xyz) in metres, in the order of `sim.walker.body.JOINTS`."""
+        """Return (time, joint, xyz) in metres, in the order of `sim.walker.body.JOINTS`."""
         times = np.asarray(times, float)
         posture = self._motion.posture(times)
-        self._restlessness.disturb(posture, times)
+        self._idle_motion.disturb(posture, times)
         return place_joints(self.person, posture)
 
     def floor_track(self, times: np.ndarray) -> np.ndarray:
-        """The point under the pelvis, (time, xy): the truth that tracks are scored against."""
+        """Return the point under the pelvis, (time, xy), which tracks are scored against."""
         return self.joints(times)[:, 0, :2]
 
     def _path(self, mistake: Mistake | None) -> Walk | StationaryPose:
-        rig, repetition = self._rig, self.trial.repetition
-        route = rig.path(int(self.trial.task)).route(repetition + (mistake == "wrong_direction"))
+        """Return the motion of someone who is asked to walk the trial's path."""
+        rig = self._rig
+        repetition = self.trial.repetition
+        path = rig.path(int(self.trial.task))
+        route = path.route(repetition + 1 if mistake == "wrong_direction" else repetition)
         if (length := length_of(route)) > MAX_PATH_M:
             raise XgaitError(
                 f"Path {self.trial.task} is {length:.0f} m long, and the simulator walks up to "
@@ -93,22 +117,26 @@ class Scene:
             ends = route[[0, -1]]
             others = [path.route(repetition) for path in rig.paths.values()]
             others = [other for other in others if not np.allclose(other[[0, -1]], ends)]
-            # With no other path to confuse it with, the walker sets off at a right angle.
-            turned = route[0] + (route - route[0]) @ np.array([[0, 1], [-1, 0]])
-            route = others[self._rng.integers(len(others))] if others else turned
-        return Walk(self.person, route, self._rng.uniform(0.3, 0.7), self._rng)
+            if others:
+                route = others[self._rng.integers(len(others))]
+            else:  # with no other path to confuse it with, the walker sets off at a right angle
+                route = route[0] + (route - route[0]) @ np.array([[0, 1], [-1, 0]])
+        return Walk(self.person, route, self._rng.uniform(*REACTION_S), self._rng)
 
     def _activity(self, name: str, kind: str, mistake: Mistake | None) -> Walk | StationaryPose:
-        rig, rng = self._rig, self._rng
+        """Return the motion of someone who is asked to perform an activity."""
+        rig = self._rig
+        rng = self._rng
         # Unmarked activities whose names end alike, such as sit_door and stand_door, share a spot.
-        place = name.rpartition("_")[2] if "_" in name else None
-        unmarked = focus(rig) + generator("spot", place).uniform(-0.7, 0.7, 2) * bool(place)
-        spot = np.array(rig.activity(name).position or unmarked) + rng.normal(0, 0.02, 2)
-        # Everyone has their own idea of where on a mark to be, and which way to face.
+        unmarked = visited_centre(rig)
+        if "_" in name and (place := name.rpartition("_")[2]):
+            unmarked += generator("spot", place).uniform(-UNMARKED_SPREAD_M, UNMARKED_SPREAD_M, 2)
+        spot = np.array(rig.activity(name).position or unmarked) + rng.normal(0, REPEAT_M, 2)
+        # Each person habitually stands a little off the mark, and turned from the first node.
         habit = generator(self._seed, "habit", self.trial.user, name).normal(0, 1, 3).clip(-2, 2)
         spot += HABIT_M * habit[:2]
         dx, dy = node_positions(rig)[0, :2] - spot
-        heading = np.arctan2(dy, dx) + 0.3 * habit[2] + rng.normal(0, 0.08)
+        heading = np.arctan2(dy, dx) + HABIT_RADIANS * habit[2] + rng.normal(0, REPEAT_RADIANS)
         if kind != "walk" or mistake == "no_walk":
             gesture = name if kind == "gesture" else None
             phase = rng.uniform(0, np.pi)
@@ -116,7 +144,7 @@ class Scene:
                 self.person, spot, heading, seated=kind == "sit", gesture=gesture, phase=phase
             )
         long, short = PACING_HALF_AXES_M
-        sweep = (self.duration_s + 1) * 2.6
+        sweep = (self.duration_s + 1) * PACING_RADIANS_PER_S
         angles = rng.uniform(0, 2 * np.pi) + rng.choice([-1, 1]) * np.arange(0, sweep, 0.1)[:, None]
         oval = long * np.cos(angles) * facing(heading) + short * np.sin(angles) * leftwards(heading)
         return Walk(self.person, spot + oval[:, :2], rng.uniform(0.0, 0.2), rng)

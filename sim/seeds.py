@@ -6,19 +6,19 @@ import numpy as np
 
 
 def generator(*keys: object) -> np.random.Generator:
-    """The same stream for the same keys, in any process."""
+    """Return a generator that gives the same numbers for the same keys, in any process."""
     digest = hashlib.sha256("/".join(map(str, keys)).encode()).digest()
     return np.random.default_rng(int.from_bytes(digest[:16]))
 
 
 def complex_noise(rng: np.random.Generator, *shape: int) -> np.ndarray:
-    """Circular Gaussian values of unit mean power, complex64."""
+    """Return circular Gaussian values of unit mean power, as complex64."""
     parts = rng.standard_normal((*shape, 2), np.float32)
     return parts.view(np.complex64)[..., 0] * np.float32(0.5**0.5)
 
 
-class Wander:
-    """Smooth noise of unit variance that can be read at any time, between two frequencies."""
+class SmoothNoise:
+    """Noise of unit variance between two frequencies, as a sum of tones to read at any time."""
 
     def __init__(
         self, rng: np.random.Generator, low_hz: float, high_hz: float, channels: int, tones: int = 6
@@ -29,5 +29,5 @@ class Wander:
         self._scale = (2 / tones) ** 0.5
 
     def __call__(self, times: np.ndarray) -> np.ndarray:
-        """(time, channel)."""
+        """Return the noise at these times, (time, channel)."""
         return self._scale * np.sin(times[:, None, None] * self._rates + self._phases).sum(-1)

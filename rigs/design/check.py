@@ -48,7 +48,6 @@ class RigProblems:
 
     errors: list[str]
     warnings: list[str]
-    warnings: list[str]
 
 
 def check_rig(file: Path) -> RigProblems:

@@ -15,7 +15,7 @@ from sim.film.figure import Figure, draw_people
 from sim.film.optics import Grain, developed, rig_camera
 from sim.film.scenery import render_room
 from sim.scene import Scene
-from sim.seeds import Wander, generator
+from sim.seeds import SmoothNoise, generator
 
 SHUTTER_S = 1 / 100
 KEY_FRAME_INTERVAL = 15
@@ -91,7 +91,7 @@ def _frames(
     rng: np.random.Generator,
 ) -> Iterator[np.ndarray]:
     empty, grain = developed(room.scene), Grain(room.camera.size, rng)
-    gains = 1 + EXPOSURE_DRIFT * Wander(rng, 0.05, 0.5, 1)(times)[:, 0]
+    gains = 1 + EXPOSURE_DRIFT * SmoothNoise(rng, 0.05, 0.5, 1)(times)[:, 0]
     for time, gain in zip(times, gains, strict=True):
         picture = empty.copy()
         if actors:

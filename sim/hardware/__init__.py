@@ -1,1 +1,1 @@
-"""What each device makes of the signal that reaches it."""
+"""Models of what each device makes of the signal that reaches it."""

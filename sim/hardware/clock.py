@@ -12,14 +12,14 @@ Times = TypeVar("Times", float, np.ndarray)
 
 @dataclass(frozen=True)
 class DeviceClock:
-    """A clock as a function of true time."""
+    """A device's clock as a linear function of true time."""
 
     offset_s: float = 0.0
     ppm: float = 0.0
 
     @classmethod
     def following(cls, clock: Clock, true_clock: Clock) -> Self:
-        """The one that reads what a running clock reads."""
+        """Return the device clock that reads what a running clock reads."""
         return cls(true_clock.convert(0, clock), (clock.rate / true_clock.rate - 1) * 1e6)
 
     @property
@@ -27,7 +27,9 @@ class DeviceClock:
         return 1 + self.ppm * 1e-6
 
     def read(self, true_time: Times) -> Times:
+        """Return the clock's reading in seconds at a true time."""
         return self.offset_s + true_time * self.rate
 
     def true_time(self, reading: Times) -> Times:
+        """Return the true time at which the clock has a reading."""
         return (reading - self.offset_s) / self.rate

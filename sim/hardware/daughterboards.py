@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from sim.seeds import Wander, generator
+from sim.seeds import SmoothNoise, generator
 
 Direction = Literal["tx", "rx"]
 
@@ -28,7 +28,7 @@ class Daughterboards:
     def __init__(self, seed: int) -> None:
         self._locked_at = {direction: np.zeros(PER_X310) for direction in ("tx", "rx")}
         self._drifts = {
-            direction: Wander(generator(seed, "drift", direction), *DRIFT_BAND_HZ, PER_X310)
+            direction: SmoothNoise(generator(seed, "drift", direction), *DRIFT_BAND_HZ, PER_X310)
             for direction in ("tx", "rx")
         }
 

@@ -5,8 +5,8 @@ from scipy import fft
 
 from rigs.sections.fr3 import Fr3Setup
 from sim.hardware.x310 import BurstBatch
+from sim.physics.modalities import FR3_STEPS, fr3_link
 from sim.physics.phasors import interpolate, phasors
-from sim.physics.ports import FR3_STEPS, fr3_link
 from sim.seeds import complex_noise, generator
 from sim.world import World
 

@@ -1,4 +1,7 @@
-"""A microphone and its sound card, listening to the speaker through the room."""
+"""A microphone and its sound card, which record the speaker through the room.
+
+The levels are chosen. docs/simulator.md compares the result with real recordings.
+"""
 
 from collections.abc import Callable
 
@@ -8,18 +11,23 @@ from rigs import XgaitError
 from sim.hardware.clock import DeviceClock, Times
 from sim.physics.channel import FASTEST_PATH
 from sim.physics.phasors import cubic, phasors
-from sim.seeds import Wander, generator
+from sim.seeds import SmoothNoise, generator
 from sim.world import World
 
 TONE_AT_1_M = 0.35
-"""Of full scale, on the speaker's axis."""
+"""The tone's amplitude on the speaker's axis, as a share of full scale."""
 CUES_AT_1_M = 0.4
 CUE_ECHOES = 6
 NOISE_DBFS = -50.0
-"""White noise at 48 kHz: the microphone's own and the room's."""
+"""The white noise of the microphone and the room, when sampled at 48 kHz."""
+SENSITIVITY_SPREAD_DB = 2
 HUM = 4e-4
+"""The amplitude of mains hum, as a share of full scale."""
+MAINS_HZ = 50
 FLUTTER = 0.012
 """Moving air modulates the tone by this share, at up to a few hertz."""
+FLUTTER_RATE = 100
+"""The flutter is computed this many times a second, and interpolated."""
 
 
 class SoundCard:
@@ -35,7 +43,9 @@ class SoundCard:
     ) -> None:
         if not (setup := world.rig.acoustic):
             raise XgaitError(f"Rig '{world.rig.name}' has no 'acoustic' section. Add one.")
-        self._world, self._link, self.started = world, f"acoustic/{receiver}", started
+        self._world = world
+        self._link = f"acoustic/{receiver}"
+        self.started = started
         self.clock = clock or world.clock(self._link)
         self.sample_rate = sample_rate or setup.sample_rate
         self.gain = 1.0
@@ -46,14 +56,15 @@ class SoundCard:
         self._weights = cubic(np.arange(self._hop) / self._hop, 4)[1].T
 
         rng = generator(world.seed, "card", self._link)
-        self._sensitivity = 10 ** (rng.normal(0, 2) / 20)
-        self._flutter = Wander(rng, 0.1, 3, 2, tones=12)
+        self._sensitivity = 10 ** (rng.normal(0, SENSITIVITY_SPREAD_DB) / 20)
+        self._flutter = SmoothNoise(rng, 0.1, 3, 2, tones=12)
         metres = np.linalg.norm(physics.receiver.position - physics.transmitter.position)
         paths = metres + np.r_[0, rng.uniform(0.6, 12, CUE_ECHOES)]
         self._cue_delays = paths / setup.speed_of_sound
         self._cue_gains = np.r_[1, rng.uniform(0.3, 0.7, CUE_ECHOES)] / np.maximum(paths, 0.5)
 
     def true_time(self, sample: Times) -> Times:
+        """Return the true time of a sample's number."""
         return self.started + sample / (self.sample_rate * self.clock.rate)
 
     def record(
@@ -63,7 +74,7 @@ class SoundCard:
         level: float | np.ndarray = 1.0,
         sound: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> np.ndarray:
-        """Samples `first` to `first + count` as float32, clipped to full scale.
+        """Return `count` samples from number `first` on, as float32 clipped to full scale.
 
         :param level: the tone's amplitude against the usual, for all samples or for each.
         :param sound: what else the speaker emits at given true times, such as a cue.
@@ -77,14 +88,16 @@ class SoundCard:
         rng = generator(self._world.seed, "noise", self._link, self.started, first)
         noise = 10 ** (NOISE_DBFS / 20) * (self.sample_rate / 48_000) ** 0.5
         samples += rng.standard_normal(count, np.float32) * np.float32(noise)
-        samples += HUM * np.sin(_phase(50, times))
+        samples += HUM * np.sin(_phase(MAINS_HZ, times))
         return np.clip(samples * np.float32(self.gain * self._sensitivity), -1, 1)
 
     def _envelope(self, first: int, count: int) -> np.ndarray:
+        """Return the tone's complex envelope at each sample, interpolated from a coarser grid."""
         hop = self._hop
         knots = np.arange(first // hop - 1, (first + count) // hop + 3)
         times = self.true_time(knots * float(hop))
-        slow = np.arange(np.floor(times[0] * 100), times[-1] * 100 + 1) / 100
+        slow = np.arange(np.floor(times[0] * FLUTTER_RATE), times[-1] * FLUTTER_RATE + 1)
+        slow /= FLUTTER_RATE
         flutter = np.interp(times, slow, FLUTTER * self._flutter(slow).view(complex)[:, 0])
         envelope = np.complex64(self._world.response(self._link, times)[:, 0, 0, 0] * (1 + flutter))
         dense = np.lib.stride_tricks.sliding_window_view(envelope, 4) @ self._weights
@@ -92,6 +105,6 @@ class SoundCard:
 
 
 def _phase(hertz: float, times: np.ndarray) -> np.ndarray:
-    """Whole turns are dropped in double precision, which leaves single enough for the rest."""
+    """Return a tone's phase as float32, having dropped whole turns in double precision."""
     turns = hertz * times
     return (turns - np.floor(turns)).astype(np.float32) * np.float32(2 * np.pi)

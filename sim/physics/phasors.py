@@ -4,17 +4,22 @@ import numpy as np
 
 from rigs.compiling import compiled
 
-_TURN = np.float32(1 / (2 * np.pi))
-# Least-squares polynomials for the sine and cosine of one turn about zero, good to 1e-5.
-_x = np.cos(np.linspace(0, np.pi, 200)) / 2
-_SINE, _COSINE = (
-    np.linalg.lstsq(_x[:, None] ** np.arange(first, 11, 2), wave(2 * np.pi * _x))[0].astype("f4")
-    for first, wave in [(1, np.sin), (0, np.cos)]
-)
+_TURNS_PER_RADIAN = np.float32(1 / (2 * np.pi))
+
+
+def _polynomial(wave: np.ufunc, lowest_power: int) -> np.ndarray:
+    """Fit every second power to one turn of a wave about zero. The fit is good to 1e-5."""
+    turns = np.cos(np.linspace(0, np.pi, 200)) / 2
+    powers = turns[:, None] ** np.arange(lowest_power, 11, 2)
+    return np.linalg.lstsq(powers, wave(2 * np.pi * turns))[0].astype(np.float32)
+
+
+_SINE = _polynomial(np.sin, 1)
+_COSINE = _polynomial(np.cos, 0)
 
 
 def phasors(phases: np.ndarray) -> np.ndarray:
-    """exp(j phase) as complex64, in a tenth of the time of the complex exponential."""
+    """Return exp(j phase) as complex64, in a tenth of the time of the complex exponential."""
     result = np.empty(phases.shape, np.complex64)
     _unit(np.ascontiguousarray(phases, np.float32).ravel(), result.ravel().view(np.float32))
     return result
@@ -23,7 +28,7 @@ def phasors(phases: np.ndarray) -> np.ndarray:
 def fields(
     phases: np.ndarray, amplitudes: np.ndarray, places: np.ndarray, *, summed: bool
 ) -> np.ndarray:
-    """Waves between knots, with phase and amplitude each interpolated.
+    """Return complex waves between knots, interpolating phase and amplitude separately.
 
     :param phases: float32 (knot, source, point), like `amplitudes`.
     :param places: fractional knot numbers, counted from the second knot.
@@ -37,15 +42,19 @@ def fields(
 
 
 def cubic(places: np.ndarray, knots: int) -> tuple[np.ndarray, np.ndarray]:
-    """For places counted from the second knot: the first of four knots, and their weights."""
+    """Return the first of four knots round each place, and their Lagrange weights (place, 4).
+
+    Places are fractional knot numbers, counted from the second knot.
+    """
     first = places.astype(np.int64).clip(0, knots - 4)
     x = (places - first).astype(np.float32)
-    inner, outer = x * (x - 1) / 6, (x + 1) * (x - 2) / 2
+    inner = x * (x - 1) / 6
+    outer = (x + 1) * (x - 2) / 2
     return first, np.stack([inner * (2 - x), outer * (x - 1), -outer * x, inner * (x + 1)], -1)
 
 
 def interpolate(values: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """float32 (knot, ...) at places counted from the second knot."""
+    """Interpolate float32 (knot, ...) cubically at places counted from the second knot."""
     result = np.empty((len(places), *values.shape[1:]), np.float32)
     flat = result.reshape(len(places), -1)
     _interpolate(values.reshape(len(values), -1), *cubic(places, len(values)), flat)
@@ -54,11 +63,14 @@ def interpolate(values: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 @compiled(inline="always")
 def _cosine_and_sine(phase: np.float32) -> tuple[np.float32, np.float32]:
-    x = phase * _TURN
+    x = phase * _TURNS_PER_RADIAN
     x -= np.rint(x)
-    u, c, s = x * x, _COSINE, _SINE
+    u = x * x
+    c = _COSINE
+    s = _SINE
     cosine = c[0] + u * (c[1] + u * (c[2] + u * (c[3] + u * (c[4] + u * c[5]))))
-    return cosine, x * (s[0] + u * (s[1] + u * (s[2] + u * (s[3] + u * s[4]))))
+    sine = x * (s[0] + u * (s[1] + u * (s[2] + u * (s[3] + u * s[4]))))
+    return cosine, sine
 
 
 # Signatures make these compile on import, and so never inside a stream's callback.
@@ -71,7 +83,8 @@ def _unit(phases: np.ndarray, out: np.ndarray) -> None:
 @compiled("(f4[:, ::1], i8[::1], f4[:, ::1], f4[:, ::1])", fastmath=True, nogil=True)
 def _interpolate(v: np.ndarray, first: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     for t in range(len(first)):
-        k, row = first[t], out[t]
+        k = first[t]
+        row = out[t]
         a, b, c, d = weights[t, 0], weights[t, 1], weights[t, 2], weights[t, 3]
         v0, v1, v2, v3 = v[k], v[k + 1], v[k + 2], v[k + 3]
         for n in range(len(row)):
@@ -86,10 +99,12 @@ def _interpolate(v: np.ndarray, first: np.ndarray, weights: np.ndarray, out: np.
 def _fields(
     phases: np.ndarray, sizes: np.ndarray, first: np.ndarray, weights: np.ndarray, out: np.ndarray
 ) -> None:
-    count, width = phases.shape[1], out.shape[1]
+    count = phases.shape[1]
+    width = out.shape[1]
     waves = np.empty(2 * count, np.float32)
     for t in range(len(first)):
-        k, row = first[t], out[t]
+        k = first[t]
+        row = out[t]
         a, b, c, d = weights[t, 0], weights[t, 1], weights[t, 2], weights[t, 3]
         p0, p1, p2, p3 = phases[k], phases[k + 1], phases[k + 2], phases[k + 3]
         s0, s1, s2, s3 = sizes[k], sizes[k + 1], sizes[k + 2], sizes[k + 3]
@@ -99,6 +114,7 @@ def _fields(
             waves[2 * n], waves[2 * n + 1] = size * cosine, size * sine
         for n in range(width):
             row[n] = waves[n]
+        # If the row has room for one source only, the others are added to it.
         for start in range(width, 2 * count, width):
             more = waves[start : start + width]
             for n in range(width):

@@ -1,4 +1,4 @@
-"""The skeleton, and the step from a posture's few numbers to every joint."""
+"""The skeleton, and the position of every joint in a posture."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,11 +14,25 @@ JOINTS = ("pelvis", "neck", "head", *(f"{s}_{joint}" for joint in _LIMB_JOINTS f
 LEFT_RIGHT = np.array([1.0, -1.0])
 UP = np.array([0.0, 0.0, 1.0])
 
-# Shares of the person's height.
-TRUNK, HEAD, UPPER_ARM, FOREARM, FOOT, ANKLE = 0.288, 0.135, 0.188, 0.19, 0.11, 0.04
-HALF_SHOULDERS, HALF_HIPS = 0.11, 0.052
+# Lengths as shares of the person's height. They are chosen as typical of adults.
+TRUNK = 0.288
+HEAD = 0.135
+UPPER_ARM = 0.188
+FOREARM = 0.19
+FOOT = 0.11
+ANKLE = 0.04
+HALF_SHOULDERS = 0.11
+HALF_HIPS = 0.052
+
 SOLE_M = 0.04
 """Heel and toe are this far above the sole."""
+REFERENCE_HEIGHT_M = 1.75
+LEG_EXTENSION = 0.995
+"""Someone who stands has their hips this share of a straight leg above the ankles."""
+COUNTER_TWIST = 0.7
+"""The shoulders turn against the hips by this share of the hips' turn."""
+TOE_OUT = 0.1
+"""Each foot points outwards by this many radians."""
 
 
 class Segment(NamedTuple):
@@ -28,7 +42,7 @@ class Segment(NamedTuple):
     start: int
     end: int
     radius: float
-    """Metres, for an average adult of 1.75 m."""
+    """In metres, for an average adult of `REFERENCE_HEIGHT_M`."""
 
 
 def _segment(name: str, start: str, end: str, radius: float) -> Segment:
@@ -56,16 +70,19 @@ SEGMENTS = (
 
 @dataclass
 class Posture:
-    """A body over time. Every array has time first, then left and right where there are two."""
+    """A body over time, in metres and radians.
+
+    Every array has time as its first axis, and then left and right where there are two.
+    """
 
     pelvis: np.ndarray
-    """(time, xyz)."""
+    """Its position, (time, xyz)."""
     heading: np.ndarray
     lean: np.ndarray
     twist: np.ndarray
     """The hips' turn against the heading. The shoulders turn the other way."""
     ankles: np.ndarray
-    """(time, side, xyz)."""
+    """Their positions, (time, side, xyz)."""
     foot_heading: np.ndarray
     foot_pitch: np.ndarray
     shoulder: np.ndarray
@@ -74,30 +91,40 @@ class Posture:
 
 
 def facing(heading: np.ndarray) -> np.ndarray:
-    """Level unit vectors, (..., xyz)."""
+    """Return level unit vectors (..., xyz) along headings in radians."""
     return np.stack([np.cos(heading), np.sin(heading), np.zeros_like(heading)], -1)
 
 
 def leftwards(heading: np.ndarray) -> np.ndarray:
+    """Return level unit vectors (..., xyz) to the left of headings in radians."""
     return facing(heading + np.pi / 2)
 
 
 def segment_radii(person: Person) -> np.ndarray:
-    return np.array([s.radius for s in SEGMENTS]) * person.girth * (person.height_m / 1.75) ** 0.5
+    """Return the radius of each of a person's `SEGMENTS` in metres."""
+    radii = np.array([segment.radius for segment in SEGMENTS])
+    return radii * person.girth * (person.height_m / REFERENCE_HEIGHT_M) ** 0.5
+
+
+def standing_height(person: Person) -> float:
+    """Return the height of a person's pelvis when they stand, in metres."""
+    return ANKLE * person.height_m + LEG_EXTENSION * person.leg_m
 
 
 def place_joints(person: Person, posture: Posture) -> np.ndarray:
-    """(time, joint, xyz) in metres."""
-    height, sides = person.height_m, LEFT_RIGHT[:, None]
+    """Return the position of each of the `JOINTS` in metres, (time, joint, xyz)."""
+    height = person.height_m
+    sides = LEFT_RIGHT[:, None]
     forward = facing(posture.heading)[:, None]
-    pelvis, lean = posture.pelvis[:, None], posture.lean[:, None, None]
+    pelvis = posture.pelvis[:, None]
+    lean = posture.lean[:, None, None]
     spine = forward * np.sin(lean) + UP * np.cos(lean)
     neck = pelvis + TRUNK * height * spine
 
     def hanging(angle: np.ndarray) -> np.ndarray:
         return forward * np.sin(angle)[..., None] - UP * np.cos(angle)[..., None]
 
-    across = leftwards(posture.heading - 0.7 * posture.twist)[:, None] * sides
+    across = leftwards(posture.heading - COUNTER_TWIST * posture.twist)[:, None] * sides
     shoulders = neck + HALF_SHOULDERS * height * across
     elbows = shoulders + UPPER_ARM * height * hanging(posture.shoulder)
     wrists = elbows + FOREARM * height * hanging(posture.shoulder + posture.elbow)
@@ -115,10 +142,11 @@ def place_joints(person: Person, posture: Posture) -> np.ndarray:
 
 
 def _knees(hips: np.ndarray, ankles: np.ndarray, forward: np.ndarray, leg: float) -> np.ndarray:
+    """Return the knees that join hips to ankles and bend forwards, for a leg of this length."""
     line = ankles - hips
-    reach = (line**2).sum(-1, keepdims=True)
-    out = forward - line * (forward * line).sum(-1, keepdims=True) / reach
+    squared_reach = (line**2).sum(-1, keepdims=True)
+    out = forward - line * (forward * line).sum(-1, keepdims=True) / squared_reach
     # A softened limit keeps the knee's speed finite as the leg straightens.
-    slack = (leg**2 - reach) / 4
+    slack = (leg**2 - squared_reach) / 4
     bend = np.sqrt((slack + np.hypot(slack, 0.009)) / 2)
     return hips + line / 2 + bend * out / np.linalg.norm(out, axis=-1, keepdims=True)

@@ -6,6 +6,11 @@ import numpy as np
 
 from sim.seeds import generator
 
+CYCLE_AT_UNIT_PACE_S = 1.346
+"""The gait cycle at one leg length a second (Boulic and Thalmann, The Visual Computer 6, 1990)."""
+MAX_DEVIATIONS = 2.3
+"""Each draw is clipped to this many standard deviations, so that nobody is implausible."""
+
 
 @dataclass(frozen=True)
 class Person:
@@ -13,11 +18,11 @@ class Person:
 
     height_m: float
     girth: float
-    """Thickness of trunk and limbs against an average adult's."""
+    """The thickness of trunk and limbs against an average adult's."""
     leg_share: float
-    """Hip to ankle, as a share of height."""
+    """The length from hip to ankle, as a share of height."""
     pace: float
-    """Preferred speed in leg lengths per second."""
+    """The preferred speed in leg lengths per second."""
     cadence: float
     """Steps per second against the average for this pace."""
     swing_share: float
@@ -35,7 +40,7 @@ class Person:
     arm_asymmetry: float
     elbow_bend: float
     start_up_s: float
-    """From standing to the preferred speed."""
+    """The time from standing to the preferred speed."""
     breath_hz: float
 
     @property
@@ -47,11 +52,12 @@ class Person:
         return self.pace * self.leg_m
 
     def cycle_s(self, speed: np.ndarray) -> np.ndarray:
-        """Two steps' duration (Boulic and Thalmann, The Visual Computer 6, 1990)."""
-        return 1.346 / np.sqrt(speed / self.leg_m) / self.cadence
+        """Return the duration of two steps at a speed in m/s."""
+        return CYCLE_AT_UNIT_PACE_S / np.sqrt(speed / self.leg_m) / self.cadence
 
 
-# The mean, then standard deviations between people, between one's days, and between one's trials.
+# Each trait has a mean, then standard deviations between people, between one's days, and between
+# one's trials. They are chosen; docs/simulator.md compares the walks with motion capture.
 TRAITS = {
     "height_m": (1.71, 0.085, 0.004, 0.0),
     "girth": (1.0, 0.11, 0.025, 0.0),
@@ -75,9 +81,10 @@ TRAITS = {
 
 
 def draw_person(seed: int, user: int, day: str | None, take: str) -> Person:
-    """A user is the same person in every room and plan that is simulated with one seed."""
+    """Return a user as they are in one take. With one seed, they are the same in every room."""
     keys = [("person", user), ("day", user, day), ("take", user, take)]
-    draws = [generator(seed, *key).standard_normal(len(TRAITS)).clip(-2.3, 2.3) for key in keys]
+    normals = [generator(seed, *key).standard_normal(len(TRAITS)) for key in keys]
+    draws = np.clip(normals, -MAX_DEVIATIONS, MAX_DEVIATIONS)
     weights = np.column_stack([np.ones(len(TRAITS)), *draws])
     values = (np.array(list(TRAITS.values())) * weights).sum(1)
     return Person(**dict(zip(TRAITS, values.tolist(), strict=True)))

@@ -1,30 +1,38 @@
-"""How a person really follows a marked route: off the line, round the corners, and not at once."""
+"""How a person follows a marked route: straying, rounding corners and changing speed."""
 
 import numpy as np
 
+from rigs.geometry.links import at_height
 from rigs.geometry.polyline import distances_along, interpolate
-from sim.seeds import Wander
+from sim.seeds import SmoothNoise
 from sim.walker.person import Person
 
 STEP_M = 0.02
 TICK_S = 0.005
+
+# These are chosen.
 CORNER_M = 0.2
 """The scale over which a corner is rounded."""
 MARKER_MISS_M = 0.03
+"""The standard deviation of the walker's distance from a floor marker, along each axis."""
 STRAY_M = 0.05
+"""What is added to that a metre or more from both markers."""
 SIDEWAYS_ACCELERATION = 1.3
-"""Metres per second squared: what people accept in a bend before they slow down."""
+"""What people accept in a bend before they slow down, in metres per second squared."""
+MIN_SPEED = 0.3
+SPEED_VARIATION = 0.025
+"""The standard deviation of the speed along the way, as a share of it."""
 
 
-class Route:
+class WalkedRoute:
     """The line that the pelvis follows and the progress along it. Time zero is the first move."""
 
     def __init__(self, marked: np.ndarray, person: Person, rng: np.random.Generator) -> None:
         points = _evenly(marked)[1]
         along = np.arange(len(points)) * STEP_M
-        away = np.minimum(np.minimum(along, along[-1] - along), 1)[:, None]
-        stray = MARKER_MISS_M + STRAY_M * np.sin(away * np.pi / 2) ** 2
-        points = _smooth(points + stray * Wander(rng, 0.06, 0.3, 2)(along), CORNER_M / STEP_M)
+        from_marker = np.minimum(np.minimum(along, along[-1] - along), 1)[:, None]
+        stray = MARKER_MISS_M + STRAY_M * np.sin(from_marker * np.pi / 2) ** 2
+        points = _smooth(points + stray * SmoothNoise(rng, 0.06, 0.3, 2)(along), CORNER_M / STEP_M)
         self._along, self._points = _evenly(points)
         tangent = np.gradient(self._points, axis=0)
         self._headings = np.unwrap(np.arctan2(tangent[:, 1], tangent[:, 0]))
@@ -36,18 +44,20 @@ class Route:
         return float(self.times[-1])
 
     def position(self, distance: np.ndarray) -> np.ndarray:
-        """(..., xyz) on the floor."""
-        x, y = (np.interp(distance, self._along, axis) for axis in self._points.T)
-        return np.stack([x, y, np.zeros_like(x)], -1)
+        """Return the points on the floor (..., xyz) at distances along the line."""
+        return at_height(interpolate(distance, self._along, self._points))
 
     def heading(self, distance: np.ndarray) -> np.ndarray:
+        """Return the line's direction in radians at distances along it."""
         return np.interp(distance, self._along, self._headings)
 
     def _pace(self, person: Person, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Return times, `TICK_S` apart, and the distance walked by each."""
         curvature = np.abs(np.gradient(self._headings, self._along))
-        speed = person.speed * (1 + 0.025 * Wander(rng, 0.1, 0.5, 1)(self._along)[:, 0])
+        variation = SmoothNoise(rng, 0.1, 0.5, 1)(self._along)[:, 0]
+        speed = person.speed * (1 + SPEED_VARIATION * variation)
         speed = np.minimum(speed, np.sqrt(SIDEWAYS_ACCELERATION / (curvature + 1e-6)))
-        speed = np.maximum(speed, 0.3)
+        speed = np.maximum(speed, MIN_SPEED)
         arrival = np.cumsum(np.gradient(self._along) / speed)
         arrival -= arrival[0]
         # Smoothing steady progress in time gives the start, the stop and the braking for bends.
@@ -58,14 +68,14 @@ class Route:
 
 
 def _evenly(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Distances along a polyline about `STEP_M` apart, and the points there."""
+    """Return distances along a polyline about `STEP_M` apart, and the points there."""
     along = distances_along(points)
     even = np.linspace(0, along[-1], int(along[-1] / STEP_M) + 3)
     return even, interpolate(even, along, points)
 
 
 def _smooth(points: np.ndarray, sigma: float) -> np.ndarray:
-    """Gaussian smoothing that leaves the two ends in place."""
+    """Smooth points with a Gaussian of `sigma` points, leaving the two ends in place."""
     half = round(4 * sigma)
     kernel = np.exp(-0.5 * (np.arange(-half, half + 1) / sigma) ** 2)
     padded = np.pad(points, ((half, half), (0, 0)), "reflect", reflect_type="odd")

@@ -56,7 +56,9 @@ def new(
             "--from copies the room and its nodes. Drop --size, --wifi and --microphones."
         )
     if source:
-        rig = rig_from_options(load_rig(source).model_dump(exclude_unset=True) | {"name": name or file.stem})
+        rig = rig_from_options(
+            load_rig(source).model_dump(exclude_unset=True) | {"name": name or file.stem}
+        )
     else:
         if size is None:
             size = typer.prompt("Room length x width in metres", "8x5.5")
