@@ -31,11 +31,12 @@ class DeviceError(XgaitError):
 
     def __init__(self, problem: str, remedy: str | None = None) -> None:
         super().__init__(f"{problem} {remedy}" if remedy else problem)
-        self.problem, self.remedy = problem, remedy
+        self.problem = problem
+        self.remedy = remedy
 
 
 def explain_failure(error: Exception) -> tuple[str, str | None]:
-    """The problem and the remedy. A fault in one driver must not end the collection."""
+    """Return the problem and the remedy for any error, since no driver may end the collection."""
     if isinstance(error, DeviceError):
         return error.problem, error.remedy
     if isinstance(error, XgaitError | OSError):
@@ -50,7 +51,7 @@ class Status(StrictModel):
     """Why a take would fail now. Repeated problems make the coordinator reopen the device."""
     remedy: str | None = None
     warning: str | None = None
-    """Worth the operator's attention but no reason to stop, such as a low battery."""
+    """Something that deserves attention but is no reason to stop, such as a low battery."""
     readings: dict[str, float] = {}
     """Live figures, such as `packet_rate`, `rssi_a`, `tone_db` or `battery`."""
     free_bytes: int | None = None
@@ -71,13 +72,13 @@ class Capture(StrictModel):
     format: Format = 1
     files: tuple[SpooledFile, ...] = ()
     pending: bool = False
-    """The files come late: `retrieve` brings them."""
+    """The files are not on the node yet, and `retrieve` brings them."""
     timing: Timing | None = None
-    """On the host's clock: host time = start_s + scale * (seconds into the file)."""
+    """Its place in time: host time = start_s + scale * (seconds into the file)."""
     settings: dict[str, JsonValue] = {}
-    """As read back from the hardware."""
+    """The settings as they were read back from the hardware."""
     evidence: dict[str, JsonValue] = {}
-    """For the judge and for later audits: overflows, raw clock pairs, counts."""
+    """Facts for the judge and for later audits, such as overflows, clock pairs and counts."""
     findings: tuple[Finding, ...] = ()
     """What only the driver can know, such as a logger that exited. A fatal one fails the take."""
 
@@ -98,13 +99,14 @@ class Device(ABC):
 
     @abstractmethod
     def read_clock(self) -> float:
-        """The host's clock, in one round trip with as little else as possible."""
+        """Return the host's clock in seconds, in one round trip and with no other work."""
 
     @abstractmethod
-    def status(self) -> Status: ...
+    def status(self) -> Status:
+        """Return how the device is doing just now."""
 
     def preview(self) -> Signal | None:
-        """The signal since the last call, or its last two seconds if that is less."""
+        """Return the signal since the last call, but no more than its last two seconds."""
         return None
 
     @abstractmethod
@@ -112,7 +114,7 @@ class Device(ABC):
         """Start spooling a take, ending any other. Return only once its data is arriving."""
 
     def cue(self, cue: Cue, at: float) -> None:  # noqa: B027
-        """Every device is told when a cue is due. A speaker sounds it."""
+        """Note that a cue is due at a time. Every device is told, and a speaker sounds it."""
 
     @abstractmethod
     def stop(self, take: str, until: float | None = None) -> Capture:
@@ -128,11 +130,11 @@ class Device(ABC):
 
     @abstractmethod
     def held(self) -> list[str]:
-        """The takes that have been armed and not released, by this process or an earlier one."""
+        """Return the takes that this process or an earlier one has armed and not released."""
 
     @abstractmethod
     def fetch(self, take: str, suffix: str, offset: int, size: int) -> bytes:
-        """Up to `size` bytes of a spooled file."""
+        """Return up to `size` bytes of a spooled file, from byte `offset` on."""
 
     @abstractmethod
     def release(self, take: str) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from acquire.clocks.clock import Clock
-from acquire.coordinator.events import Event
 from acquire.device import Device
 from acquire.kinds import DeviceSpec, build_device, find_kind, rig_specs
 from acquire.network.deploy import AgentHost
@@ -18,22 +17,24 @@ from rigs import Rig
 
 @dataclass(frozen=True)
 class DeviceSet:
-    """What a coordinator records with."""
+    """The devices that a coordinator records with, and the clock that it measures them against."""
 
     clock: Clock
     devices: Sequence[tuple[DeviceSpec, Device]]
-    listeners: Sequence[Callable[[Event], None]] = ()
+    listeners: Sequence[Callable[[Any], None]] = ()
+    """They are given the coordinator's events. The simulated participant hears its cues so."""
     simulator: Any = None
     """The simulated rig, if it is one. Its participant is in place at once."""
 
 
 @contextmanager
 def real_devices(rig: Rig, owner: str, spool: Path | None = None) -> Iterator[DeviceSet]:
-    """Drivers on the real hardware: behind an agent where the rig names a host, else here.
+    """Build drivers for real hardware, behind an agent if the rig names a host and else here.
 
     :param owner: Who is recording. An agent lends a device to one owner at a time.
     """
-    clock, spool = Clock(), spool or data_folder() / "spool"
+    clock = Clock()
+    spool = spool or data_folder() / "spool"
     links: dict[str, AgentLink] = {}
     devices: list[tuple[DeviceSpec, Device]] = []
     with ExitStack() as stack:

@@ -40,7 +40,7 @@ class Surroundings:
     """What a driver is handed."""
 
     edge: Any
-    """The vendor's edge, or its stand-in."""
+    """The vendor's library or connection that the driver talks to, or its stand-in."""
     clock: Clock
     spool: Path
     """A folder of this device's own on the machine where the driver runs."""
@@ -59,15 +59,15 @@ class DeviceKind(ABC):
     """What a device of an outside kind records. Unless it is 0, a take without data fails."""
 
     def specs(self, rig: Rig) -> list[DeviceSpec]:
-        """A built-in kind's devices in a rig that has its section."""
+        """Return a built-in kind's devices in a rig that has its section."""
         return []
 
     def edge(self, spec: DeviceSpec) -> Any:
-        """The real vendor edge."""
+        """Return the real vendor library or connection, for `Surroundings.edge`."""
         return None
 
     def stand_in(self, spec: DeviceSpec) -> Any:
-        """What replaces the edge of an outside kind under `--sim`."""
+        """Return what replaces the edge of an outside kind under `--sim`."""
         raise DeviceError(
             f"Kind '{spec.kind}' has no stand-in.",
             "Give it `stand_in`, or take the device out of the rig to simulate.",
@@ -78,6 +78,7 @@ class DeviceKind(ABC):
         """Make the driver without touching the hardware."""
 
     def read_options(self, spec: DeviceSpec) -> StrictModel:
+        """Validate a device's options, and name each wrong one as the rig does."""
         try:
             return self.options.model_validate(spec.options)
         except ValidationError as refusal:
@@ -90,6 +91,7 @@ class DeviceKind(ABC):
 
 
 def find_kind(name: str) -> DeviceKind:
+    """Return the built-in or installed kind of this name."""
     if name in BUILT_IN:
         return importlib.import_module(f"acquire.drivers.{name}.kind").KIND
     outside = entry_points(group=ENTRY_POINTS)
@@ -100,14 +102,14 @@ def find_kind(name: str) -> DeviceKind:
 
 
 def build_device(spec: DeviceSpec, edge: Any, clock: Clock, spools: Path) -> Device:
-    """The driver of a device, with a spool of its own under `spools`."""
+    """Build the driver of a device, with a spool of its own under `spools`."""
     kind = find_kind(spec.kind)
     surroundings = Surroundings(edge, clock, spools / spec.name.replace("/", "-"))
     return kind.build(spec, kind.read_options(spec), surroundings)
 
 
 def rig_specs(rig: Rig) -> list[DeviceSpec]:
-    """Every device that records or transmits in a rig."""
+    """Return every device that records or transmits in a rig."""
     specs = [spec for kind in BUILT_IN if getattr(rig, kind) for spec in find_kind(kind).specs(rig)]
     for name, device in rig.devices.items():
         if name in layout.RESERVED_FOLDERS:
@@ -119,6 +121,7 @@ def rig_specs(rig: Rig) -> list[DeviceSpec]:
     names = [spec.name for spec in specs]
     if not names:
         raise XgaitError(f"Rig '{rig.name}' has no devices. Add a 'wifi' or 'acoustic' section.")
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise XgaitError(f"Rig '{rig.name}' has two devices named '{twice}'. Rename one.")
+    for name in names:
+        if names.count(name) > 1:
+            raise XgaitError(f"Rig '{rig.name}' has two devices named '{name}'. Rename one.")
     return specs

@@ -1,37 +1,32 @@
-"""A short movie outside any trial, for calibration."""
+"""Films a short movie outside any trial, for calibration."""
 
-import time
 import uuid
 from pathlib import Path
 
+from acquire.clocks.clock import Clock
+from acquire.coordinator.supervisor import supervising
 from acquire.device import Device, DeviceError
-from sessions.storage.atomic import replacing
+from acquire.kinds import DeviceSpec
 
-CHUNK_BYTES = 1 << 20
-PATIENCE_S = 120.0
+_SPEC = DeviceSpec(name="video", kind="camera")
 
 
 def film_briefly(camera: Device, folder: Path, seconds: float = 1.5) -> Path:
-    """Open the camera, film, and bring the movie into a folder. Works through a proxy too."""
+    """Open a camera here or on a node, film, copy the movie into a folder and return its path."""
     take = f"snapshot-{uuid.uuid4().hex[:8]}"
-    camera.open()
-    try:
-        camera.arm(take)
-        capture = camera.stop(take, camera.read_clock() + seconds)
-        deadline = time.monotonic() + PATIENCE_S
-        while capture.pending:
-            if time.monotonic() > deadline:
-                raise DeviceError("The camera does not hand over its movie.", "Restart it.")
-            time.sleep(0.02)
-            capture = camera.retrieve(take)
-        if fatal := [finding for finding in capture.findings if finding.fatal]:
-            camera.release(take)
+    clock = Clock()
+    with supervising([(_SPEC, camera)], clock) as (supervisor,):
+        if not supervisor.is_open:
+            status = supervisor.state.status
+            raise DeviceError(status.problem or "The camera did not open.", status.remedy)
+        supervisor.arm(take)
+        capture = supervisor.wait_for_files(take, supervisor.stop(take, clock.now() + seconds))
+        fatal = [finding for finding in capture.findings if finding.fatal]
+        if fatal:
+            supervisor.release(take)
             raise DeviceError(fatal[0].message, fatal[0].remedy)
-        file = capture.files[0]
-        with replacing(target := folder / f"{take}{file.suffix}") as stream:
-            for offset in range(0, file.size, CHUNK_BYTES):
-                stream.write(camera.fetch(take, file.suffix, offset, CHUNK_BYTES))
-        camera.release(take)
+        movie = capture.files[0]
+        target = folder / f"{take}{movie.suffix}"
+        supervisor.copy_file(take, movie, target)
+        supervisor.release(take)
         return target
-    finally:
-        camera.close()

@@ -9,9 +9,10 @@ from textual.binding import Binding, BindingType
 from textual.theme import Theme
 
 from acquire.coordinator.events import Event, Logged
+from acquire.coordinator.transitions import BUSY_PHASES
 from operator_tui import processing
 from operator_tui.connection import Closed, Connection, Heard, Launch, Opened, Opener
-from operator_tui.screens.collect import MID_TRIAL, CollectScreen
+from operator_tui.screens.collect import CollectScreen
 from operator_tui.screens.dialogs import Confirm
 from operator_tui.screens.review import ReviewScreen
 from operator_tui.screens.start import StartScreen
@@ -112,7 +113,7 @@ class Console(App[Exception]):
         state = self.collect.state if self.collect else None
         if isinstance(self.screen, Confirm):
             return
-        if state and (state.phase in MID_TRIAL or (state.hands_free and state.phase == "ready")):
+        if state and (state.phase in BUSY_PHASES or (state.hands_free and state.phase == "ready")):
             question = Confirm(
                 "Quit in the middle of a trial?",
                 "An unfinished take is kept under rejected/, and its trial stays open. "

@@ -17,7 +17,7 @@ from sessions import layout
 from sessions.plan import load_plan
 from xgait_cli.wiring import open_coordinator
 
-SWITCH_S = 0.001
+THREAD_SWITCH_S = 0.001
 """Keys and clock probes wait this long for another thread's turn to end, where 5 ms is usual."""
 XGAIT_COMMAND = (sys.executable, "-P", "-m", "xgait_cli")
 """With -P, no file in the working folder is imported in place of one of our packages."""
@@ -30,7 +30,7 @@ def build_console(beginning: Launch | StartScreen, speed: float = 1.0) -> Consol
 def run_console(
     rig: str | None, plan: Path | None, out: Path | None, sim: bool, second_copy: Path | None
 ) -> None:
-    if rig:  # a mistake in either file is reported without a screen in between
+    if rig:  # A mistake in either file is reported before any screen opens.
         loaded = load_rig(rig)
         if plan:
             load_plan(plan, loaded)
@@ -43,7 +43,7 @@ def run_console(
         beginning = Launch(out, rig, plan, sim or None, second_copy)
     else:
         beginning = StartScreen(rig, plan, out, sim, second_copy)
-    sys.setswitchinterval(SWITCH_S)
+    sys.setswitchinterval(THREAD_SWITCH_S)
     console = build_console(beginning)
     if error := console.run():
         raise error
@@ -68,7 +68,8 @@ def _open(
         listeners=listeners,
         live=True,
     ) as coordinator:
-        gc.freeze()  # or each full collection stalls the screen while it walks scipy and numba
+        # Otherwise each full garbage collection stalls the screen while it scans scipy and numba.
+        gc.freeze()
         try:
             yield coordinator
         finally:

@@ -22,14 +22,13 @@ from sim.live.launcher import SimulatedRig
 
 @contextmanager
 def open_devices(rig: Rig, folder: Path, sim: bool, owner: str = "doctor") -> Iterator[DeviceSet]:
-    """A rig's devices, built and not opened. Simulated hosts keep their disks under `folder`."""
-    with ExitStack() as stack:
-        if sim:
-            yield stack.enter_context(
-                stack.enter_context(SimulatedRig(rig, folder)).device_set(owner)
-            )
-        else:
-            yield stack.enter_context(real_devices(rig, owner))
+    """Build a rig's devices without opening them. Simulated hosts keep their disks in `folder`."""
+    if sim:
+        with SimulatedRig(rig, folder) as simulator, simulator.device_set(owner) as device_set:
+            yield device_set
+    else:
+        with real_devices(rig, owner) as device_set:
+            yield device_set
 
 
 @contextmanager
@@ -45,15 +44,18 @@ def open_coordinator(
     listeners: Sequence[Callable[[Event], None]] = (),
     live: bool = False,
 ) -> Iterator[Coordinator]:
-    """Begin or resume the session in `out`. What is None is as the session stored it."""
+    """Begin or resume the session in `out`. Arguments that are None are read from it."""
     calibration = None
     if isinstance(rig, str | Path):
-        calibration, rig = calibration_text(rig_file(rig)), load_rig(rig)
+        calibration = calibration_text(rig_file(rig))
+        rig = load_rig(rig)
     rig = rig or stored_setup(out)[0]
-    plan = load_plan(plan, rig) if isinstance(plan, Path) else plan or stored_setup(out)[1]
+    if isinstance(plan, Path):
+        plan = load_plan(plan, rig)
+    plan = plan or stored_setup(out)[1]
     sim = read_info(out).simulated if sim is None else sim
     plan = without_withdrawn(plan, out)
-    # What can be refused is refused before anything is written.
+    # These calls only validate, so that a wrong plan or rig is refused before anything is written.
     schedule(plan, rig)
     rig_specs(rig)
     if not sim:
@@ -75,7 +77,7 @@ def open_coordinator(
         else:
             devices = real_devices(rig, session.info.id)
 
-        from xgait_proc import quality  # slow, so it loads while simulated hosts start
+        from xgait_proc import quality  # It loads slowly, while the simulated hosts start.
 
         quality.warm_up(rig)
         # BLAS threads spin while the GIL is held, which stalls the screen and the clock probes.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Clock:
-    """Seconds that never step. Only the simulator gives it an offset or another rate.
+    """A monotonic clock, in seconds. Only the simulator gives it an offset or another rate.
 
     Signals are timed by it. Deadlines for a machine to answer are not: they stay in real seconds.
     """
@@ -27,5 +27,5 @@ class Clock:
         return event.wait(max(seconds, 0) / self.rate)
 
     def convert(self, reading: float, other: "Clock") -> float:
-        """What another clock of this machine shows when this one shows `reading`."""
+        """Return what another clock of this machine shows when this one shows `reading`."""
         return other.offset + other.rate * (reading - self.offset) / self.rate

@@ -1,4 +1,4 @@
-"""A running card's sample count against its host's clock."""
+"""Fits a running card's sample count to its host's clock."""
 
 from collections import deque
 
@@ -15,6 +15,7 @@ FLOOR_S = 50e-6
 SLIP_S = 0.004
 SLIP_BUCKETS = 4
 STEADY_S = 0.001
+"""Data was lost if the lag rises by `SLIP_S` and then stays within this for `SLIP_BUCKETS`."""
 
 
 class SampleClock:
@@ -39,18 +40,18 @@ class SampleClock:
         self._pairs.clear()
 
     def pairs(self, since: float) -> list[tuple[float, float]]:
-        """The kept (device, host) times from a device time on."""
+        """Return the kept (device, host) times from a device time on."""
         return [(at, at + lag) for at, lag in self._pairs.copy() if at >= since]
 
     def fit(self, origin: float) -> Timing | None:
-        """Host time against seconds since the device time `origin`."""
+        """Fit host time to the seconds since the device time `origin`."""
         if not (pairs := self._pairs.copy()):
             return None
         at, lag = np.array(pairs).T
         at = at - origin
         drift = float(np.clip(_slope_under(at, lag), -MAX_DRIFT, MAX_DRIFT))
         level = lag - drift * at
-        # Two arrivals always lie on the line. How closely the next ones crowd it is the evidence.
+        # Two arrivals always lie on the line, so the uncertainty is read from the next tenth.
         spread = np.sort(level)[min(len(level) // 10 + 2, len(level) - 1)] - level.min()
         return Timing(
             start_s=origin + float(level.min()),
@@ -59,7 +60,7 @@ class SampleClock:
         )
 
     def slip(self) -> float | None:
-        """The device time at which data went missing unannounced, if it did a second ago.
+        """Return the device time at which data was lost unreported, if that was a second ago.
 
         A busy host is late by varying amounts and catches up. After a loss, every arrival is late
         by the same amount.
@@ -67,17 +68,19 @@ class SampleClock:
         if len(self._pairs) <= 2 * SLIP_BUCKETS:
             return None
         closed = [self._pairs[k] for k in range(-2 * SLIP_BUCKETS - 1, -1)]
-        before, after = (
-            [lag for _, lag in half] for half in (closed[:SLIP_BUCKETS], closed[SLIP_BUCKETS:])
-        )
+        before = [lag for _, lag in closed[:SLIP_BUCKETS]]
+        after = [lag for _, lag in closed[SLIP_BUCKETS:]]
         steady = max(after) - min(after) < STEADY_S
         return closed[SLIP_BUCKETS][0] if steady and min(after) - min(before) > SLIP_S else None
 
 
 def _slope_under(x: np.ndarray, y: np.ndarray) -> float:
-    """The slope of the lower convex hull at the mean of x: the highest line under all points."""
-    slope, corner, middle = 0.0, 0, x.mean()
+    """Return the slope of the highest line under all points: the lower hull's, at the mean x."""
+    slope = 0.0
+    corner = 0
+    middle = x.mean()
     while x[corner] < middle:
         slopes = (y[corner + 1 :] - y[corner]) / (x[corner + 1 :] - x[corner])
-        slope, corner = float(slopes.min()), corner + 1 + int(slopes.argmin())
+        slope = float(slopes.min())
+        corner += 1 + int(slopes.argmin())
     return slope

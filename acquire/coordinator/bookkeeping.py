@@ -1,80 +1,112 @@
-"""The commands that change the agenda or add to the session, and leave the devices alone."""
+"""The commands that change the trial queue or the session's records, and use no device."""
 
 from acquire.coordinator import commands
+from acquire.coordinator.take_recorder import ActiveTake
 from acquire.coordinator.trial_queue import TrialQueue
 from rigs import XgaitError, dump_model
 from sessions import layout
 from sessions.names import TrialId
 from sessions.people.notes import Note
-from sessions.people.participants import Participants, read_participants
+from sessions.people.participants import Participant, Participants, Visit, read_participants
 from sessions.storage import staging
 from sessions.storage.history import TakeSummary
 from sessions.storage.writer import SessionWriter
 
+MAX_NOTE_CHARACTERS = 10_000
+
 
 class Bookkeeping:
-    """Carries out bookkeeping commands and says what it did. Refusals are `XgaitError`s."""
+    """Carries out the commands whose action is `EDIT`."""
 
-    def __init__(self, session: SessionWriter, agenda: TrialQueue) -> None:
+    def __init__(self, session: SessionWriter, trials: TrialQueue) -> None:
         self.participants = dict(read_participants(session.folder).users)
-        self._session, self._agenda = session, agenda
+        self._session = session
+        self._trials = trials
 
-    def handle(self, command: commands.Command, running: tuple[TrialId, str] | None) -> str:
-        """`running` is the trial and take being recorded."""
-        agenda = self._agenda
+    def handle(self, command: commands.Command, running: ActiveTake | None) -> str:
+        """Carry out a command, and return a sentence that says what was done.
+
+        :param running: The take that is recording.
+        :raises XgaitError: if the command is refused.
+        """
         match command:
             case commands.AddNote(text, trial):
                 return self._add_note(text, trial, running)
             case commands.DescribeParticipant(user, details):
-                users = self.participants | {user: details}
-                self._session.save(layout.PARTICIPANTS_FILE, dump_model(Participants(users=users)))
-                self.participants = users
-                return f"Kept the details of user {user}."
-            case commands.Retake(trial, queue=True) if trial or not running:
-                agenda.queue(trial := trial or self._last().trial)
-                return self._remember(f"{trial} is queued to be recorded again.")
-            case commands.MarkBad(reason, trial) if not running or trial not in (None, running[0]):
-                return self._mark_bad(agenda.accepted.get(trial) if trial else self._last(), reason)
-            case _ if running:
-                raise XgaitError("A take is running. Stop it first.")
-            case commands.Retake(trial) | commands.Jump(trial):
-                agenda.jump(trial := trial or self._last().trial)
-                return self._remember(f"{trial} is next.")
-            case commands.Skip():
-                return f"Skipped {agenda.skip().id}."
+                return self._describe_participant(user, details)
             case commands.ChangeParticipant(user, visit):
-                agenda.change_participant(user, visit)
-                day = agenda.visit(user).day
-                return self._remember(f"Recording user {user}" + (f", day {day}." if day else "."))
-        raise XgaitError(f"{type(command).__name__} is not a command that xgait knows.")
+                return self._change_participant(user, visit)
+            case commands.Skip():
+                return f"Skipped {self._trials.skip().id}."
+            case commands.Retake(trial, queue=True):
+                _refuse_if(running is not None and trial is None)
+                return self._queue(trial or self._last_take().trial)
+            case commands.Retake(trial) | commands.Jump(trial):
+                _refuse_if(running is not None)
+                return self._jump(trial or self._last_take().trial)
+            case commands.MarkBad(reason, trial):
+                _refuse_if(running is not None and trial in (None, running.trial))
+                take = self._trials.accepted.get(trial) if trial else self._last_take()
+                return self._mark_bad(take, reason)
+        raise TypeError(f"{command!r} is not a bookkeeping command.")
 
-    def _last(self) -> TakeSummary:
-        if not self._agenda.takes:
+    def _last_take(self) -> TakeSummary:
+        if not self._trials.takes:
             raise XgaitError("Nothing has been recorded yet.")
-        return next(reversed(self._agenda.takes.values()))
+        return next(reversed(self._trials.takes.values()))
 
-    def _remember(self, done: str) -> str:
-        self._session.save(layout.VISITS_FILE, dump_model(self._agenda.stored()))
-        return done
+    def _save_visits(self) -> None:
+        self._session.save(layout.VISITS_FILE, dump_model(self._trials.visits()))
+
+    def _queue(self, trial: TrialId) -> str:
+        self._trials.queue(trial)
+        self._save_visits()
+        return f"{trial} is queued to be recorded again."
+
+    def _jump(self, trial: TrialId) -> str:
+        self._trials.jump(trial)
+        self._save_visits()
+        return f"{trial} is next."
+
+    def _change_participant(self, user: int, visit: Visit | None) -> str:
+        self._trials.change_participant(user, visit)
+        self._save_visits()
+        day = self._trials.visit(user).day
+        return f"Recording user {user}, day {day}." if day else f"Recording user {user}."
+
+    def _describe_participant(self, user: int, details: Participant) -> str:
+        users = self.participants | {user: details}
+        self._session.save(layout.PARTICIPANTS_FILE, dump_model(Participants(users=users)))
+        self.participants = users
+        return f"Kept the details of user {user}."
 
     def _mark_bad(self, take: TakeSummary | None, reason: str) -> str:
         if not take or take.outcome != "accepted":
             raise XgaitError("Only an accepted take can be marked bad, and this is not one.")
         self._session.retire(take.trial, "marked_bad", reason)
-        self._agenda.note(self._session.summary(take.trial, take.take) or take)
+        self._trials.note_take(self._session.summary(take.trial, take.take) or take)
         return f"{take.trial} is marked bad and will be recorded again: {reason}"
 
-    def _add_note(
-        self, text: str, trial: TrialId | None, running: tuple[TrialId, str] | None
-    ) -> str:
-        takes = [(each.trial, each.take) for each in self._agenda.takes.values()]
-        takes += [running] if running else []
-        matching = [each for each in takes if trial in (None, each[0])]
-        trial, take = matching[-1] if matching else (trial, None)
-        if not 0 < len(text.strip()) <= 10_000:
-            raise XgaitError("A note takes 1 to 10,000 characters.")
-        note = Note(when=staging.now(), trial=trial and str(trial), take=take, text=text.strip())
+    def _add_note(self, text: str, trial: TrialId | None, running: ActiveTake | None) -> str:
+        """Attach a note to the latest take of a trial, or to the latest take of all."""
+        text = text.strip()
+        if not 0 < len(text) <= MAX_NOTE_CHARACTERS:
+            raise XgaitError(f"A note takes 1 to {MAX_NOTE_CHARACTERS:,} characters.")
+        takes = [(take.trial, take.take) for take in self._trials.takes.values()]
+        if running:
+            takes.append((running.trial, running.name))
+        matching = [(owner, name) for owner, name in takes if trial in (None, owner)]
+        take_name = None
+        if matching:
+            trial, take_name = matching[-1]
+        trial_name = str(trial) if trial else None
+        note = Note(when=staging.now(), trial=trial_name, take=take_name, text=text)
         self._session.save(
             f"{layout.NOTES_FOLDER}/{staging.unique_name()}.json", note.model_dump_json(indent=1)
         )
-        return f"Noted for {trial or 'the session'}: {note.text}"
+        return f"Noted for {trial_name or 'the session'}: {text}"
+
+
+def _refuse_if(concerns_running_take: bool) -> None:
+    if concerns_running_take:
+        raise XgaitError("A take is running. Stop it first.")

@@ -7,7 +7,7 @@ from sessions.people.participants import Participant, Visit
 
 
 class Command:
-    """Sent with `Coordinator.send`, from any thread."""
+    """Any thread may give one to `Coordinator.send`. `transitions` says what it does when."""
 
 
 class Advance(Command):
@@ -52,7 +52,7 @@ class Retake(Command):
 
     trial: TrialId | None = None
     queue: bool = False
-    """When its turn comes, and not next."""
+    """Record it when its turn comes, instead of next."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,8 @@ class ChangeParticipant(Command):
 
 @dataclass(frozen=True)
 class DescribeParticipant(Command):
+    """Store a participant's optional details, apart from the trials' records."""
+
     user: int
     details: Participant
 

@@ -1,4 +1,4 @@
-"""Takes on their way into the session, and those that must wait for a device or for disk space."""
+"""Commits takes to the session, and keeps those that must wait for a device or for disk space."""
 
 import time
 from collections.abc import Callable
@@ -6,30 +6,38 @@ from collections.abc import Callable
 from acquire.coordinator.events import Event, TakeJudged
 from acquire.coordinator.take_recorder import ActiveTake, TakeRecorder
 from acquire.coordinator.trial_queue import TrialQueue
-from sessions.storage import staging
+from sessions.records import Finding
+from sessions.storage.history import TakeSummary
 from sessions.storage.writer import SessionWriter
 
 RETRY_S = 1.0
 
 
 class CommitQueue:
-    """While `waiting` holds a take, no other may start."""
+    """While a take is waiting here, no other may start."""
 
     def __init__(
         self,
         session: SessionWriter,
         recorder: TakeRecorder,
-        agenda: TrialQueue,
+        trials: TrialQueue,
         emit: Callable[[Event], None],
     ) -> None:
-        self.waiting = recorder.unfinished()
-        self._session, self._recorder, self._agenda, self._emit = session, recorder, agenda, emit
+        self._session = session
+        self._recorder = recorder
+        self._trials = trials
+        self._emit = emit
+        self._waiting = recorder.unfinished()
         self._error: OSError | None = None
         self._retry_at = 0.0
 
     @property
+    def has_waiting(self) -> bool:
+        return bool(self._waiting)
+
+    @property
     def obstacle(self) -> str | None:
-        if not self.waiting:
+        if not self._waiting:
             return None
         return self.explain(self._error) if self._error else "Collecting an unfinished take."
 
@@ -37,19 +45,19 @@ class CommitQueue:
         cause = error.strerror or error
         return f"Cannot write to {self._session.folder}: {cause}. Make room on that disk."
 
-    def file(self, take: ActiveTake) -> TakeJudged | None:
-        """Collect and judge a take. If our own disk fails it waits, safe on the nodes."""
-        trial = staging.trial_of(take.draft)
+    def commit(self, take: ActiveTake) -> TakeJudged | None:
+        """Collect, judge and store a take. If our own disk fails, it waits on the nodes."""
+        judged = None
         try:
-            self._session.recover()  # which may finish an earlier try at this very take
-            judged = self._recorder.settle(take) if take.stage.folder.exists() else None
-            replaced = self._agenda.accepted.get(trial)
-            for name in [replaced.take, take.stage.take] if replaced else [take.stage.take]:
-                if summary := self._session.summary(trial, name):
-                    self._agenda.note(summary)
+            # Recovery may finish an earlier attempt to commit this very take.
+            self._session.recover()
+            if take.stage.folder.exists():
+                judged = self._recorder.finish(take)
+            self._update_trials(take)
         except OSError as error:
-            self._error, self._retry_at = error, time.monotonic() + RETRY_S
-            self.waiting.append(take)
+            self._error = error
+            self._retry_at = time.monotonic() + RETRY_S
+            self._waiting.append(take)
             return None
         self._error = None
         if judged:
@@ -57,5 +65,22 @@ class CommitQueue:
         return judged
 
     def retry(self) -> None:
-        while self.waiting and time.monotonic() >= self._retry_at:
-            self.file(self.waiting.pop(0))
+        while self._waiting and time.monotonic() >= self._retry_at:
+            self.commit(self._waiting.pop(0))
+
+    def note_late_files(self, reported: TakeSummary) -> tuple[Finding, ...]:
+        """Note that a take's late files have come, and return what they add to its findings."""
+        # The take may have been replaced or marked bad since it was reported.
+        take = self._session.summary(reported.trial, reported.take) or reported
+        known = self._trials.takes[take.take].verdict.findings
+        self._trials.note_take(take)
+        return take.verdict.findings[len(known) :] if take.outcome == "accepted" else ()
+
+    def _update_trials(self, take: ActiveTake) -> None:
+        """Tell the trial queue about this take, and about the one that it may have replaced."""
+        names = [take.name]
+        if previous := self._trials.accepted.get(take.trial):
+            names.insert(0, previous.take)
+        for name in names:
+            if summary := self._session.summary(take.trial, name):
+                self._trials.note_take(summary)

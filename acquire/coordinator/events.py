@@ -1,31 +1,30 @@
 """What the coordinator tells its listeners. Times are on its clock, `Coordinator.clock`."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from acquire.device import Status
 from sessions.live import Signal
 from sessions.plan import PlannedTrial
-from sessions.records import Verdict
+from sessions.records import Finding, Verdict
 from sessions.session import Trial
 
-if TYPE_CHECKING:
-    from acquire.doctor import Diagnosis
-
 Phase = Literal[
-    "preflight",  # a device or a disk is not ready
+    "preflight",  # A device or a disk is not ready.
     "ready",
     "arming",
     "recording",
-    "checking",
-    "failed",  # the last take failed; the next may start if nothing blocks it
+    "checking",  # A take is being judged, or a check-up is running.
+    "failed",  # The last take failed. The next may start if nothing blocks it.
     "paused",
-    "waiting",  # a break, the least gap, or time to reach the marker: see `until`
-    "changeover",  # another participant or layout is due, and `Resume` confirms it
-    "finishing",  # the plan is recorded, and late files or the second copy are coming in
+    "waiting",  # A break, the least gap or the time to reach the marker lasts until `until`.
+    "awaiting_clip",  # The participant should stay until one of their clips has been checked.
+    "changeover",  # Another participant or layout is due, and `Resume` confirms it.
+    "finishing",  # The plan is recorded, and late files or the second copy are coming in.
     "done",
     "closed",
 ]
+TakeOutcome = Literal["accepted", "failed", "interrupted", "practice"]
 
 
 class Event:
@@ -42,7 +41,7 @@ class State(Event):
     blocked: str | None = None
     """What keeps a take from starting, or the session from finishing, and the remedy."""
     trial: PlannedTrial | None = None
-    """The one being recorded, or the next."""
+    """The trial that is being recorded, or else the next one."""
     marker: tuple[float, float] | None = None
     """Where its walk starts."""
     walk_back: bool = False
@@ -63,19 +62,21 @@ class State(Event):
 
 @dataclass(frozen=True)
 class DeviceState(Event):
-    """One device, about twice a second."""
+    """One device's health and readings. It is sent about twice a second."""
 
     name: str
     required: bool
     health: Literal["opening", "ready", "failing", "lost"] = "opening"
     status: Status = field(default_factory=Status)
-    """With the problem and its remedy when it is failing or lost."""
+    """It holds the problem and its remedy when the device is failing or lost."""
     clock_error_s: float | None = None
     """The most by which its host's clock can be misjudged."""
 
 
 @dataclass(frozen=True)
 class SignalArrived(Event):
+    """A stretch of one device's live signal."""
+
     device: str
     signal: Signal
 
@@ -93,25 +94,42 @@ class TakeAnnounced(Event):
 
 @dataclass(frozen=True)
 class TakeJudged(Event):
-    """A take has its verdict and lies where it belongs."""
+    """A take has been judged and stored."""
 
     take: str
     trial: Trial
     """Its files and record. Those of a practice take last until the next take is judged."""
     verdict: Verdict
-    outcome: Literal["accepted", "failed", "interrupted", "practice"]
+    outcome: TakeOutcome
     stopped: float | None = None
     """When it was stopped. None for a take that was recovered after a crash."""
+
+
+@dataclass
+class Diagnosis:
+    """What a check-up found out about one device."""
+
+    device: str
+    required: bool
+    findings: list[Finding] = field(default_factory=list)
+    readings: dict[str, float] = field(default_factory=dict)
+    clock_error_s: float | None = None
+
+    @property
+    def works(self) -> bool:
+        return Verdict(findings=self.findings).passed
 
 
 @dataclass(frozen=True)
 class Examined(Event):
     """The answer to `Checkup`."""
 
-    diagnoses: "list[Diagnosis]"
+    diagnoses: list[Diagnosis]
 
 
 @dataclass(frozen=True)
 class Logged(Event):
+    """A line for the operator's log."""
+
     level: Literal["info", "warning", "error"]
     text: str

@@ -1,17 +1,18 @@
-"""One take, from arming the devices to its place in the session."""
+"""Runs one take, from arming the devices to storing it in the session."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal
 
 from acquire.clocks.clock import Clock
-from acquire.coordinator.events import Event, TakeAnnounced, TakeJudged
+from acquire.coordinator.events import Event, TakeAnnounced, TakeJudged, TakeOutcome
 from acquire.coordinator.supervisor import DeviceSupervisor, in_parallel
 from acquire.device import Capture, Cue, DeviceError
 from sessions import layout
+from sessions.names import TrialId
 from sessions.plan import PlannedTrial
 from sessions.records import (
     ClockFit,
@@ -33,26 +34,43 @@ Judge = Callable[[Trial], Verdict]
 PRE_ROLL_S = 0.4
 """From the last device arming to the start cue. It also lets the cue reach the speaker in time."""
 CUE_LEAD_S = 0.05
+"""The least notice that a speaker needs to sound a cue."""
 
 _DRAFT = "take.json"
-"""The record so far. From before the devices arm, it tells a restart what the take was."""
+"""The record so far. It is written before the devices arm, so a restart knows what the take was."""
 
 
 @dataclass
 class ActiveTake:
-    """A take that has not been accepted or rejected yet."""
+    """A take that has not been accepted or rejected yet. Times are on the coordinator's clock."""
 
     stage: Stage
     draft: TrialRecord
     cue: float | None = None
     end: float | None = None
-    clock_steps: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.stage.take
+
+    @property
+    def trial(self) -> TrialId:
+        return staging.trial_of(self.draft)
 
     @property
     def findings(self) -> tuple[Finding, ...]:
         return (self.draft.verdict or Verdict()).findings
 
+    @property
+    def is_interrupted(self) -> bool:
+        """Whether the whole take was cut short, as opposed to one device's part of it."""
+        return any(each.check == "interrupted" and each.device is None for each in self.findings)
+
+    def interrupt(self, cause: str) -> None:
+        self.revise(Finding(check="interrupted", message=cause))
+
     def revise(self, *findings: Finding, **changes: Any) -> None:
+        """Add findings to the draft, and change its other fields."""
         verdict = Verdict(findings=(*self.findings, *findings))
         self.draft = self.draft.model_copy(update={"verdict": verdict, **changes})
 
@@ -60,45 +78,97 @@ class ActiveTake:
         write_atomically(self.stage.folder / _DRAFT, self.draft.model_dump_json())
 
 
-def interruption(message: str) -> Finding:
-    return Finding(check="interrupted", message=message)
+@dataclass(frozen=True)
+class Delivery:
+    """What one device contributed to a take."""
+
+    stream: StreamRecord = field(default_factory=StreamRecord)
+    files: tuple[FileEntry, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
 
 def is_practice(take: str) -> bool:
     return PRACTICE in take
 
 
+def stream_record(capture: Capture, clock: ClockFit | None) -> StreamRecord:
+    """Return a capture's facts, with its timing carried over to the trial's timeline."""
+    return StreamRecord(
+        timing=clock.place(capture.timing) if clock and capture.timing else None,
+        clock=clock,
+        settings=capture.settings,
+        evidence=capture.evidence,
+        pending=capture.pending,
+    )
+
+
+def checked_delivery(
+    supervisor: DeviceSupervisor,
+    capture: Capture,
+    files: tuple[FileEntry, ...],
+    clock: ClockFit | None,
+) -> Delivery:
+    """Describe a downloaded capture, with a finding if it is empty or cannot be placed in time."""
+    findings = list(capture.findings)
+    has_data = capture.pending or any(file.size for file in files)
+    if supervisor.spec.bytes_per_second and not has_data:
+        findings.append(supervisor.finding("no_data", "It recorded nothing.", "Re-initialise it."))
+    elif files and not clock:
+        findings.append(supervisor.finding("clock", "Its host's clock jumped during the take."))
+    return Delivery(stream_record(capture, clock), files, tuple(findings))
+
+
+def with_deliveries(record: TrialRecord, deliveries: Mapping[str, Delivery]) -> TrialRecord:
+    """Return a record with these devices' streams and files, and no verdict."""
+    streams = {name: delivery.stream for name, delivery in deliveries.items()}
+    files = tuple(file for delivery in deliveries.values() for file in delivery.files)
+    return record.model_copy(update={"streams": streams, "files": files, "verdict": None})
+
+
+def main_files(deliveries: Mapping[str, Delivery], folder: Path) -> dict[str, Path]:
+    """Return the file that readers open for each device. It sorts last: .sigmf-meta, .mp4."""
+    return {
+        name: folder / max(file.path for file in delivery.files)
+        for name, delivery in deliveries.items()
+        if delivery.files
+    }
+
+
 class TakeRecorder:
-    """Runs the steps of a take on all devices at once."""
+    """Runs the steps of a take on all devices at once: `prepare`, `arm`, `stop` and `finish`."""
 
     def __init__(
         self,
         session: SessionWriter,
-        stations: Sequence[DeviceSupervisor],
+        supervisors: Sequence[DeviceSupervisor],
         clock: Clock,
         judge: Judge,
         emit: Callable[[Event], None],
     ) -> None:
-        self._session, self._clock, self._judge, self._emit = session, clock, judge, emit
-        self._stations = {station.name: station for station in stations}
+        self._session = session
+        self._supervisors = {supervisor.name: supervisor for supervisor in supervisors}
+        self._clock = clock
+        self._judge = judge
+        self._emit = emit
         self._rigs = RigVersions(session.folder / layout.RIG_FILE)
         self._last_practice: Stage | None = None
 
     def unfinished(self) -> list[ActiveTake]:
-        """The takes that an earlier run left behind."""
+        """Return the takes that an earlier run left behind."""
         takes = []
         for stage in self._session.stages():
             if is_practice(stage.take) or not (stage.folder / _DRAFT).exists():
                 self._session.discard(stage)
                 continue
-            takes.append(take := ActiveTake(stage, read_record(stage.folder / _DRAFT)))
+            take = ActiveTake(stage, read_record(stage.folder / _DRAFT))
             if not take.draft.duration_s:
-                take.revise(interruption("xgait ended before the take did."))
+                take.interrupt("xgait ended before the take did.")
+            takes.append(take)
         return takes
 
     def prepare(self, trial: PlannedTrial, *, practice: bool) -> ActiveTake:
         """Put a take on disk, so that nothing a device records is ever unaccounted for."""
-        ready = [station for station in self._stations.values() if station.ready]
+        ready = [name for name, supervisor in self._supervisors.items() if supervisor.ready]
         draft = TrialRecord(
             trial=str(trial.id),
             labels=dict(trial.labels),
@@ -107,13 +177,13 @@ class TakeRecorder:
             simulated=self._session.info.simulated,
             rig_version=self._session.rig_version,
             calibration_version=self._session.calibration_version,
-            streams={station.name: StreamRecord() for station in ready},
+            streams={name: StreamRecord() for name in ready},
         )
         take = ActiveTake(self._session.stage(PRACTICE if practice else ""), draft)
-        for station in self._stations.values():
-            if station not in ready:
-                problem = station.state.status.problem or "It was not ready."
-                take.revise(Finding(check="device", device=station.name, message=problem))
+        for name, supervisor in self._supervisors.items():
+            if name not in ready:
+                problem = supervisor.state.status.problem or "It was not ready."
+                take.revise(supervisor.finding("device", problem))
         try:
             take.save()
         except OSError:
@@ -121,182 +191,154 @@ class TakeRecorder:
             raise
         return take
 
-    def arm(self, take: ActiveTake, trial: PlannedTrial, attempt: int) -> bool:
-        """Arm every device, and cue the walker if all the required ones are delivering."""
-        self._emit(TakeAnnounced(take.stage.take, trial, attempt))
+    def arm(self, take: ActiveTake, trial: PlannedTrial, attempt: int) -> float | None:
+        """Arm every device. If all the required ones deliver, cue the walker and return when."""
+        self._emit(TakeAnnounced(take.name, trial, attempt))
 
-        def arm_one(station: DeviceSupervisor) -> Finding | None:
-            with station.lock:
-                station.in_take = True
-                station.tracker.hold(self._clock.now())
-                try:
-                    station.device.arm(take.stage.take)
-                except Exception as error:
-                    return station.fault(error)
-            take.clock_steps[station.name] = station.tracker.steps
-            station.probe_soon()
+        def arm_device(name: str) -> Finding | None:
+            supervisor = self._supervisors[name]
+            try:
+                supervisor.arm(take.name)
+            except Exception as error:
+                return supervisor.report_fault(error)
             return None
 
-        take.revise(*filter(None, in_parallel(arm_one, self._taking_part(take))))
+        take.revise(*filter(None, in_parallel(arm_device, take.draft.streams)))
         if not self._verdict(take.findings).passed:
-            return False
+            return None
         lead = max(PRE_ROLL_S, CUE_LEAD_S * self._clock.rate)
         take.cue = self._clock.now() + lead
         take.revise(started=staging.now() + timedelta(seconds=lead / self._clock.rate))
-        self._emit(TakeAnnounced(take.stage.take, trial, attempt, take.cue))
+        self._emit(TakeAnnounced(take.name, trial, attempt, take.cue))
         self.sound("start", take.cue)
-        return True
+        return take.cue
 
     def sound(self, cue: Cue, at: float | None = None) -> None:
+        """Tell every device of a cue, which by default is due at once."""
         due = self._clock.now() + CUE_LEAD_S if at is None else at
-        for station in self._stations.values():
-            station.cue(cue, due)
+        for supervisor in self._supervisors.values():
+            supervisor.cue(cue, due)
 
     def stop(self, take: ActiveTake, end: float) -> None:
-        """Fix the take's end. From here on a crash no longer costs the walk."""
+        """Fix the take's end. From here on, a crash no longer loses the walk."""
         if take.cue is None:
             return
         take.end = max(end, take.cue)
         self.sound("stop")
-        streams = {s.name: StreamRecord(clock=self._fit(take, s)) for s in self._taking_part(take)}
+        streams = {
+            name: StreamRecord(clock=self._clock_fit(take, name)) for name in take.draft.streams
+        }
         take.revise(duration_s=take.end - take.cue, streams=streams)
-        with suppress(OSError):  # a full disk must not keep the devices running
+        with suppress(OSError):  # A full disk must not keep the devices running.
             take.save()
 
-    def settle(self, take: ActiveTake) -> TakeJudged:
-        """Collect, judge and file a take. After an `OSError` it can be tried again."""
+    def finish(self, take: ActiveTake) -> TakeJudged:
+        """Collect, judge and store a take. After an `OSError` it can be tried again."""
+        names = list(take.draft.streams)
         try:
-            results = in_parallel(lambda name: self._collect(take, name), take.draft.streams)
+            collected = in_parallel(lambda name: self._collect(take, name), names)
         finally:
-            for station in self._stations.values():
-                station.in_take = False
-                station.tracker.hold(None)
-        streams = dict(zip(take.draft.streams, (stream for stream, _, _ in results), strict=True))
-        files = dict(zip(streams, (entries for _, entries, _ in results), strict=True))
-        findings = [*take.findings, *(finding for *_, found in results for finding in found)]
-        record = take.draft.model_copy(
-            update={"streams": streams, "files": sum(files.values(), ()), "verdict": None}
-        )
-        interrupted = any(f.check == "interrupted" and f.device is None for f in findings)
-        opinion = Verdict()
-        if record.duration_s and not interrupted:
-            opinion = self._opinion(take, record, files)
-            # A device that has failed already needs no second opinion.
-            failed = {finding.device for finding in findings if finding.fatal} - {None}
-            findings += [finding for finding in opinion.findings if finding.device not in failed]
-        verdict = self._verdict(findings).model_copy(update={"track": opinion.track})
+            for supervisor in self._supervisors.values():
+                supervisor.disarm()
+        deliveries = dict(zip(names, collected, strict=True))
+        findings = [*take.findings, *(each for part in collected for each in part.findings)]
+        from_signals = Verdict()
+        if take.draft.duration_s and not take.is_interrupted:
+            from_signals = self._judge_signals(take, deliveries)
+            # A device that has failed already needs no more findings.
+            failed = _failed_devices(findings)
+            findings += [each for each in from_signals.findings if each.device not in failed]
+        verdict = self._verdict(findings).model_copy(update={"track": from_signals.track})
         if verdict.passed:
-            # An optional device's damaged file stays on its node until it is swept to rejected/.
-            for name in files.keys() & {f.device or "" for f in findings if f.fatal}:
-                for entry in files.pop(name):
-                    (take.stage.folder / entry.path).unlink()
-                streams[name] = streams[name].model_copy(update={"timing": None})
-        record = record.model_copy(update={"files": sum(files.values(), ()), "verdict": verdict})
-        outcome, folder = self._file(take, record, "interrupted" if interrupted else "failed")
-        trial = self._trial(record, files, folder, folder / staging.record_path(record))
-        return TakeJudged(take.stage.take, trial, verdict, outcome, take.end)
+            for name in _failed_devices(findings) & deliveries.keys():
+                deliveries[name] = _without_files(deliveries[name], take.stage)
+        record = with_deliveries(take.draft, deliveries).model_copy(update={"verdict": verdict})
+        outcome, folder = self._store(take, record, verdict)
+        record_file = folder / staging.record_path(record)
+        trial = Trial(take.trial, main_files(deliveries, folder), self._rigs, record_file)
+        return TakeJudged(take.name, trial, verdict, outcome, take.end)
 
-    def close(self) -> None:
+    def discard_practice(self) -> None:
+        """Delete the last practice take, whose files were kept for the console to show."""
         if self._last_practice:
             self._session.discard(self._last_practice)
 
-    def _taking_part(self, take: ActiveTake) -> list[DeviceSupervisor]:
-        return [self._stations[name] for name in take.draft.streams]
-
-    def _fit(self, take: ActiveTake, station: DeviceSupervisor) -> ClockFit | None:
-        """None if the host's clock has jumped since arming."""
+    def _clock_fit(self, take: ActiveTake, name: str) -> ClockFit | None:
         if take.cue is None or take.end is None:
-            return take.draft.streams[station.name].clock
-        if take.clock_steps.get(station.name) != station.tracker.steps:
-            return None
-        return station.tracker.fit(take.cue, take.end)
+            # A take that is recovered after a crash has only the fit that was saved at its stop.
+            return take.draft.streams[name].clock
+        return self._supervisors[name].clock_fit(take.name, take.cue, take.end)
 
-    def _collect(
-        self, take: ActiveTake, name: str
-    ) -> tuple[StreamRecord, tuple[FileEntry, ...], list[Finding]]:
-        def failure(check: str, message: str, remedy: str | None = None) -> Finding:
-            return Finding(check=check, device=name, message=message, remedy=remedy)
-
-        if not (station := self._stations.get(name)):
-            return StreamRecord(), (), [failure("device", "It is no longer in the rig.")]
+    def _collect(self, take: ActiveTake, name: str) -> Delivery:
+        supervisor = self._supervisors.get(name)
+        if supervisor is None:
+            missing = Finding(check="device", device=name, message="It is no longer in the rig.")
+            return Delivery(findings=(missing,))
         had_failed = any(finding.device == name for finding in take.findings)
         try:
-            station.probe_soon()
-            with station.lock:
-                until = None if take.end is None else station.host_time(take.end)
-                capture = station.device.stop(take.stage.take, until)
+            capture = supervisor.stop(take.name, take.end)
         except Exception as error:
-            return StreamRecord(), (), [] if had_failed else [station.fault(error)]
-        findings = [finding.model_copy(update={"device": name}) for finding in capture.findings]
+            return Delivery(findings=() if had_failed else (supervisor.report_fault(error),))
         try:
-            files = station.download(
-                take.stage.take, capture, staging.trial_of(take.draft), take.stage
-            )
+            files = supervisor.download(take.name, capture, take.trial, take.stage)
         except DeviceError as error:
-            files, had_failed = (), True
-            findings.append(station.fault(error))
-        stream = stream_record(capture, self._fit(take, station))
-        if not take.draft.duration_s or had_failed:
-            return stream, files, [finding for finding in findings if finding.check == "device"]
-        if station.spec.bytes_per_second and not (capture.pending or any(f.size for f in files)):
-            findings.append(failure("no_data", "It recorded nothing.", "Re-initialise it."))
-        elif files and not stream.clock:
-            findings.append(failure("clock", "Its host's clock jumped during the take."))
-        return stream, files, findings
+            stream = stream_record(capture, self._clock_fit(take, name))
+            return Delivery(stream, findings=(supervisor.report_fault(error),))
+        delivery = checked_delivery(supervisor, capture, files, self._clock_fit(take, name))
+        if had_failed or not take.draft.duration_s:
+            # The cause is known already, and these findings would only be its effects.
+            return replace(delivery, findings=())
+        return delivery
 
-    def _opinion(
-        self, take: ActiveTake, record: TrialRecord, files: dict[str, tuple[FileEntry, ...]]
-    ) -> Verdict:
-        (draft := take.stage.folder / f".{_DRAFT}").write_text(record.model_dump_json(), "utf-8")
+    def _judge_signals(self, take: ActiveTake, deliveries: Mapping[str, Delivery]) -> Verdict:
+        folder = take.stage.folder
+        record_file = folder / f".{_DRAFT}"
+        record_file.write_text(with_deliveries(take.draft, deliveries).model_dump_json(), "utf-8")
         try:
-            return self._judge(self._trial(record, files, take.stage.folder, draft))
-        except Exception as error:  # whatever happens, the take is kept
+            trial = Trial(take.trial, main_files(deliveries, folder), self._rigs, record_file)
+            return self._judge(trial)
+        except Exception as error:  # Whatever happens, the take is kept.
             message = f"The take could not be judged: {error!r}."
             return Verdict(findings=[Finding(check="judge", message=message)])
         finally:
-            draft.unlink()
+            record_file.unlink()
 
     def _verdict(self, findings: Sequence[Finding]) -> Verdict:
-        optional = {name for name, station in self._stations.items() if not station.spec.required}
-        lenient = {"fatal": False}
+        """Return a verdict in which the findings of optional devices only warn."""
+        optional = {name for name, each in self._supervisors.items() if not each.spec.required}
         return Verdict(
-            findings=[f.model_copy(update=lenient) if f.device in optional else f for f in findings]
+            findings=[
+                each.model_copy(update={"fatal": False}) if each.device in optional else each
+                for each in findings
+            ]
         )
 
-    def _file(
-        self, take: ActiveTake, record: TrialRecord, kind: Literal["failed", "interrupted"]
-    ) -> tuple[Literal["accepted", "failed", "interrupted", "practice"], Path]:
-        verdict = record.verdict or Verdict()
-        if is_practice(take.stage.take):
+    def _store(
+        self, take: ActiveTake, record: TrialRecord, verdict: Verdict
+    ) -> tuple[TakeOutcome, Path]:
+        """Move a take to where it belongs, and return its outcome and that folder."""
+        if is_practice(take.name):
             staging.write_record(take.stage.folder, record)
-            self.close()
+            self.discard_practice()
             self._last_practice = take.stage
             return "practice", take.stage.folder
         if verdict.passed:
             self._session.accept(take.stage, record)
             return "accepted", self._session.folder
-        folder = self._session.reject(take.stage, record, kind, verdict.reason)
+        outcome: Literal["failed", "interrupted"] = "failed"
+        if take.is_interrupted:
+            outcome = "interrupted"
+        folder = self._session.reject(take.stage, record, outcome, verdict.reason)
         (folder / _DRAFT).unlink()
-        return kind, folder
-
-    def _trial(
-        self,
-        record: TrialRecord,
-        files: dict[str, tuple[FileEntry, ...]],
-        folder: Path,
-        record_file: Path,
-    ) -> Trial:
-        # Of a device's files, the one that readers open sorts last: .sigmf-meta, .mp4.
-        paths = {name: folder / max(e.path for e in own) for name, own in files.items() if own}
-        return Trial(staging.trial_of(record), paths, self._rigs, record_file)
+        return outcome, folder
 
 
-def stream_record(capture: Capture, clock: ClockFit | None) -> StreamRecord:
-    """A capture's facts, with its timing carried over to the trial's timeline."""
-    return StreamRecord(
-        timing=clock.place(capture.timing) if clock and capture.timing else None,
-        clock=clock,
-        settings=capture.settings,
-        evidence=capture.evidence,
-        pending=capture.pending,
-    )
+def _failed_devices(findings: Sequence[Finding]) -> set[str]:
+    return {finding.device for finding in findings if finding.fatal and finding.device}
+
+
+def _without_files(delivery: Delivery, stage: Stage) -> Delivery:
+    """Leave out an optional device's damaged files. Spool sync fetches them to `rejected/`."""
+    for file in delivery.files:
+        (stage.folder / file.path).unlink()
+    return Delivery(delivery.stream.model_copy(update={"timing": None}), (), delivery.findings)

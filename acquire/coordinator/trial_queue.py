@@ -14,37 +14,52 @@ from sessions.people.participants import Visit, Visits
 from sessions.plan import Plan, PlannedTrial, schedule
 from sessions.storage.history import TakeSummary
 
-Standing = Literal["pending", "done", "failed", "skipped", "queued"]
+TrialStatus = Literal["pending", "done", "failed", "skipped", "queued"]
 
 WALKING_SPEED = 1.0
 """Metres per second of someone in no hurry."""
-ACTIVITY_TRANSITION_S = 10.0
+START_AND_STOP_S = 3.0
+"""The time that a walk needs besides covering its distance."""
+UNKNOWN_TRANSITION_S = 10.0
+"""The time allowed for getting in place when the distance is not known."""
+
+
+def walking_time(distance: float) -> float:
+    """Return the seconds that an ordinary walk of this many metres takes."""
+    return START_AND_STOP_S + distance / WALKING_SPEED
 
 
 class TrialQueue:
-    """Pure bookkeeping. The coordinator's thread changes it; any thread may read it."""
+    """The plan's trials and their takes. A trial is open until it has a take that counts.
+
+    It does no I/O. The coordinator's thread changes it, and any thread may read it.
+    """
 
     def __init__(self, plan: Plan, rig: Rig, history: Iterable[TakeSummary], visits: Visits):
-        self.plan, self.rig = plan, rig
+        self.plan = plan
+        self.rig = rig
         self.takes: dict[str, TakeSummary] = {}
         self.accepted: dict[TrialId, TakeSummary] = {}
         self.skipped: set[TrialId] = set()
-        self.position: tuple[float, float] | None = None
-        """The marker at which the walker stands, if that is known."""
         self.attempts: Counter[TrialId] = Counter()
+        self._position: tuple[float, float] | None = None
+        """The marker at which the walker stands, if that is known."""
         self._open: set[TrialId] = set()
         self._planned: dict[TrialId, PlannedTrial] = {}
         self._by_user: dict[int, list[PlannedTrial]] = {}
         self._retakes = set(visits.retakes)
-        self._default = Visit(day=plan.day, labels=plan.labels)
-        self._visits = dict(visits.users) if visits.planned == self._default else {}
-        self._forced: TrialId | None = None
-        self._user, self._cursor = plan.users[0], 0
+        self._planned_visit = Visit(day=plan.day, labels=plan.labels)
+        self._visits = dict(visits.users) if visits.planned == self._planned_visit else {}
+        self._jumped_to: TrialId | None = None
+        self._user = plan.users[0]
+        self._cursor = 0
+        """Where in the current user's trials the search for the next one begins."""
         for take in history:
-            self.note(take)
-        self._lay_out()
+            self.note_take(take)
+        self._build_schedule()
         # A session resumes with whoever was being recorded.
-        if self.takes and (last := next(reversed(self.takes.values()))).trial.user in plan.users:
+        last = next(reversed(self.takes.values()), None)
+        if last and last.trial.user in plan.users:
             self._user = last.trial.user
 
     @property
@@ -59,82 +74,96 @@ class TrialQueue:
     def done(self) -> int:
         return self.total - len(self._open)
 
-    def stored(self) -> Visits:
+    def visits(self) -> Visits:
+        """Return the day tags, labels and queued retakes that a resumed session needs."""
         queued = sorted(self._retakes & {take.take for take in self.accepted.values()})
-        return Visits(planned=self._default, users=self._visits, retakes=tuple(queued))
+        return Visits(planned=self._planned_visit, users=self._visits, retakes=tuple(queued))
 
-    def entries(self) -> list[tuple[PlannedTrial, Standing]]:
-        return [(trial, self._standing(name)) for name, trial in self._planned.items()]
+    def entries(self) -> list[tuple[PlannedTrial, TrialStatus]]:
+        return [(trial, self._status(name)) for name, trial in self._planned.items()]
 
     def visit(self, user: int) -> Visit:
-        return self._visits.get(user, self._default)
+        return self._visits.get(user, self._planned_visit)
 
     def proposed_visit(self, user: int, today: date) -> Visit:
-        """The same tag while it has trials left or was used today, and else the next free one."""
+        """Keep the day tag if it has trials left or was used today, or take the next free one."""
         visit = self.visit(user)
         takes = [take for take in list(self.accepted.values()) if take.trial.user == user]
         is_over = not any(trial.id in self._open for trial in self._by_user.get(user, []))
         if not is_over or any(take.started.astimezone().date() == today for take in takes):
             return visit
-        used = [int(m[1]) for t in takes if (m := re.fullmatch(r"d(\d+)", t.trial.day or ""))]
-        return Visit(day=f"d{max(used, default=0) + 1}", labels=self._default.labels)
+        matches = [re.fullmatch(r"d(\d+)", take.trial.day or "") for take in takes]
+        used = [int(match[1]) for match in matches if match]
+        return Visit(day=f"d{max(used, default=0) + 1}", labels=self._planned_visit.labels)
 
-    def note(self, take: TakeSummary) -> None:
-        """Take in a new take, or a change in the fate of an old one."""
-        self.attempts[take.trial] += take.take not in self.takes
+    def note_take(self, take: TakeSummary) -> None:
+        """Note a new take, or the new outcome of an old one."""
+        if take.take not in self.takes:
+            self.attempts[take.trial] += 1
         self.takes[take.take] = take
         if take.outcome == "accepted":
             self.accepted[take.trial] = take
         elif (held := self.accepted.get(take.trial)) and held.take == take.take:
             del self.accepted[take.trial]
-        self._update(take.trial)
+        self._update_status(take.trial)
 
     def next(self) -> PlannedTrial | None:
-        if self._forced:
-            return self._planned[self._forced]
+        """Return the trial to record next. The current user's trials come before any other's."""
+        if self._jumped_to:
+            return self._planned[self._jumped_to]
         users = self.plan.users
         first = users.index(self._user)
         for user in users[first:] + users[:first]:
-            trials, start = self._by_user[user], self._cursor if user == self._user else 0
+            trials = self._by_user[user]
+            start = self._cursor if user == self._user else 0
             for step in range(len(trials)):
-                if self._is_due(trial := trials[(start + step) % len(trials)]):
-                    return self._from_here(trial)
+                trial = trials[(start + step) % len(trials)]
+                if self._is_due(trial):
+                    return self._prefer_return_walk(trial)
         return None
 
     def marker(self, trial: PlannedTrial) -> tuple[float, float] | None:
         return self.rig.path(trial.id.path).start(trial.id.repetition) if trial.id.path else None
 
     def must_walk_back(self, trial: PlannedTrial) -> bool:
-        if not trial.id.path or self.position == self.marker(trial):
+        if not trial.id.path or self._position == self.marker(trial):
             return False
-        return self.position == self.rig.path(trial.id.path).end(trial.id.repetition)
+        return self._position == self.rig.path(trial.id.path).end(trial.id.repetition)
 
     def transition_s(self, trial: PlannedTrial, previous: TrialId | None) -> float:
-        """How long the participant needs to get in place."""
+        """Return the seconds that the participant needs to get in place."""
         if not (marker := self.marker(trial)):
-            return 0.0 if previous and previous.task == trial.id.task else ACTIVITY_TRANSITION_S
-        if self.position is None:
-            return ACTIVITY_TRANSITION_S
-        distance = math.dist(self.position, marker)
-        return distance and 3 + distance / WALKING_SPEED
+            return 0.0 if previous and previous.task == trial.id.task else UNKNOWN_TRANSITION_S
+        if self._position is None:
+            return UNKNOWN_TRANSITION_S
+        distance = math.dist(self._position, marker)
+        return walking_time(distance) if distance else 0.0
 
-    def performed(self, trial: PlannedTrial, *, walked: bool | None) -> None:
-        """Follow the walker. `walked` is None if nobody knows how far they got."""
+    def note_walk(self, trial: PlannedTrial, *, walked: bool | None) -> None:
+        """Note where a take left the walker. `walked` is None if that is not known."""
         if trial.id.user != self._user:
-            self._user, self._cursor = trial.id.user, 0
+            self._user = trial.id.user
+            self._cursor = 0
         trials = self._by_user[self._user]
         # The cursor rests on the first open trial, so that finding the next takes no search.
         while self._cursor < len(trials) - 1 and not self._is_due(trials[self._cursor]):
             self._cursor += 1
-        self._forced, self.position = None, None
+        self._jumped_to = None
+        self._position = None
         if trial.id.path and walked is not None:
-            self.position = self.rig.path(trial.id.path).start(trial.id.repetition + walked)
+            path = self.rig.path(trial.id.path)
+            repetition = trial.id.repetition
+            self._position = path.end(repetition) if walked else path.start(repetition)
+
+    def forget_position(self) -> None:
+        """Note that the walker may be anywhere, as after a changeover."""
+        self._position = None
 
     def skip(self) -> PlannedTrial:
         if not (trial := self.next()):
             raise XgaitError("There is no trial left to skip.")
         self.skipped.add(trial.id)
-        self._forced = None
+        self._jumped_to = None
         return trial
 
     def queue(self, trial: TrialId) -> None:
@@ -145,25 +174,28 @@ class TrialQueue:
         if take := self.accepted.get(trial):
             self._retakes.add(take.take)
         self.skipped.discard(trial)
-        self._update(trial)
+        self._update_status(trial)
 
     def jump(self, trial: TrialId) -> None:
         self.queue(trial)
         self.change_participant(trial.user)
-        self._forced, self._cursor = trial, self._by_user[trial.user].index(self._planned[trial])
+        self._jumped_to = trial
+        self._cursor = self._by_user[trial.user].index(self._planned[trial])
 
     def change_participant(self, user: int, visit: Visit | None = None) -> None:
         if user not in self.plan.users:
             known = suggest(str(user), map(str, self.plan.users))
             raise XgaitError(f"User {user} is not in the plan; add them and resume. {known}")
         if user != self._user:
-            self.position = None
-        self._user, self._cursor, self._forced = user, 0, None
+            self._position = None
+        self._user = user
+        self._cursor = 0
+        self._jumped_to = None
         if visit and visit != self.visit(user):
             self._visits[user] = visit
-            self._lay_out()
+            self._build_schedule()
 
-    def _lay_out(self) -> None:
+    def _build_schedule(self) -> None:
         recorded = {trial: take.labels for trial, take in self.accepted.items()}
         by_user = {}
         for user in self.plan.users:
@@ -178,13 +210,14 @@ class TrialQueue:
         self._open = {trial for trial in self._planned if not self._is_done(trial)}
         self.skipped &= self._open
 
-    def _update(self, trial: TrialId) -> None:
+    def _update_status(self, trial: TrialId) -> None:
         if trial in self._planned and not self._is_done(trial):
             self._open.add(trial)
         else:
             self._open.discard(trial)
             self.skipped.discard(trial)
-            self._forced = None if self._forced == trial else self._forced
+            if self._jumped_to == trial:
+                self._jumped_to = None
 
     def _is_done(self, trial: TrialId) -> bool:
         take = self.accepted.get(trial)
@@ -193,7 +226,7 @@ class TrialQueue:
     def _is_due(self, trial: PlannedTrial) -> bool:
         return trial.id in self._open and trial.id not in self.skipped
 
-    def _standing(self, trial: TrialId) -> Standing:
+    def _status(self, trial: TrialId) -> TrialStatus:
         if trial not in self._open:
             return "done"
         if trial in self.skipped:
@@ -202,12 +235,15 @@ class TrialQueue:
             return "queued"
         return "failed" if self.attempts[trial] else "pending"
 
-    def _from_here(self, trial: PlannedTrial) -> PlannedTrial:
-        """After a failed walk the way back is a trial too, if one in that direction is open."""
+    def _prefer_return_walk(self, trial: PlannedTrial) -> PlannedTrial:
+        """If the walker is at the far end, return an open repetition that starts from there."""
         if trial.id.user == self._user and self.must_walk_back(trial):
             reach = self.plan.repetitions
             here = trial.id.repetition
-            for repetition in range(here % 2 + 1 + max(here - reach, 0) // 2 * 2, here + reach, 2):
+            # Repetitions of the other parity go the other way. Only nearby ones are searched.
+            first_opposite = 2 if here % 2 else 1
+            first = first_opposite + 2 * (max(here - reach, 0) // 2)
+            for repetition in range(first, here + reach, 2):
                 other = self._planned.get(replace(trial.id, repetition=repetition))
                 if other and self._is_due(other) and other.labels == trial.labels:
                     return other

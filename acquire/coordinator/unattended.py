@@ -12,13 +12,14 @@ from rigs import XgaitError
 from sessions.names import TrialId
 
 RETAKES = 2
+POLL_PERIOD_S = 0.5
 PATIENCE_S = 30.0
 OPENING_PATIENCE_S = 150.0
 """Real seconds. A driver that hangs while opening gives up by itself before this."""
 
 
 class Unattended:
-    """Give `listen` to the coordinator as a listener, then `run` it.
+    """Answers a coordinator's prompts. Give it `listen` as a listener, and then call `run`.
 
     :param say: Is given a line for each thing worth knowing.
     :param confirm: Is asked to have a participant or the furniture changed, and says whether
@@ -34,11 +35,13 @@ class Unattended:
         retakes: int = RETAKES,
         patience_s: float = PATIENCE_S,
     ) -> None:
-        self._say, self._confirm = say, confirm
-        self._retakes, self._patience_s = retakes, patience_s
+        self._say = say
+        self._confirm = confirm
+        self._retakes = retakes
+        self._patience_s = patience_s
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
-        self._takes: Counter[TrialId] = Counter()
-        self._in_a_row = 0
+        self._takes_by_trial: Counter[TrialId] = Counter()
+        self._failures_in_a_row = 0
 
     def listen(self, event: Event) -> None:
         if not isinstance(event, SignalArrived | DeviceState):
@@ -47,15 +50,17 @@ class Unattended:
     def run(self, coordinator: Coordinator) -> State:
         """Return when the plan is complete, or raise with the reason why it cannot be."""
         coordinator.send(HandsFree(True))
-        state, blocked_since = State(), time.monotonic()
+        state = State()
+        blocked_since = time.monotonic()
         while state.phase != "done":
             try:
-                event = self._events.get(timeout=0.5)
+                event = self._events.get(timeout=POLL_PERIOD_S)
             except queue.Empty:
                 event = None
             if isinstance(event, State):
-                self._follow(coordinator, state, event)
-                blocked_since = blocked_since if state.blocked else time.monotonic()
+                self._respond(coordinator, state, event)
+                if not state.blocked:
+                    blocked_since = time.monotonic()
                 state = event
             elif isinstance(event, TakeJudged):
                 self._report(event)
@@ -68,25 +73,24 @@ class Unattended:
                 and state.phase != "done"
                 and time.monotonic() > blocked_since + patience
             ):
-                raise _stopped(state, state.blocked)
+                raise _stop_error(state, state.blocked)
         return state
 
-    def _follow(self, coordinator: Coordinator, before: State, state: State) -> None:
+    def _respond(self, coordinator: Coordinator, before: State, state: State) -> None:
         if state.phase == "closed":
-            raise _stopped(state, state.message)
-        if state.phase == before.phase and (
-            state.phase != "waiting" or state.until == before.until
-        ):
+            raise _stop_error(state, state.message)
+        is_new_wait = state.phase == "waiting" and state.until != before.until
+        if state.phase == before.phase and not is_new_wait:
             return
         if state.phase == "failed":
-            self._in_a_row += 1
-            tried = self._takes[state.trial.id] if state.trial else 0
-            if max(self._in_a_row, tried) > self._retakes:
-                raise _stopped(state, f"{self._retakes} retakes did not help.\n{state.message}")
+            self._failures_in_a_row += 1
+            tried = self._takes_by_trial[state.trial.id] if state.trial else 0
+            if max(self._failures_in_a_row, tried) > self._retakes:
+                raise _stop_error(state, f"{self._retakes} retakes did not help.\n{state.message}")
             coordinator.send(Resume())
         elif state.phase == "changeover":
             if not self._confirm(state.message):
-                raise _stopped(state, state.message)
+                raise _stop_error(state, state.message)
             coordinator.send(Resume())
         elif state.phase == "waiting" and state.until:
             self._say(f"{state.message} ({max(state.until - coordinator.clock.now(), 0):.0f} s)")
@@ -100,15 +104,15 @@ class Unattended:
             note = " before the cue"
         self._say(f"{judged.trial.id}: {judged.outcome}{note}")
         for finding in judged.verdict.findings:
-            self._say(f"  {'' if finding.fatal else 'warning: '}{finding}")
+            self._say(f"  {finding}" if finding.fatal else f"  warning: {finding}")
         if judged.outcome == "accepted":
-            self._in_a_row = 0
+            self._failures_in_a_row = 0
         if judged.stopped is not None:
             # Late files can fail a trial that was accepted, so every take is counted.
-            self._takes[judged.trial.id] += 1
+            self._takes_by_trial[judged.trial.id] += 1
 
 
-def _stopped(state: State, reason: str) -> XgaitError:
+def _stop_error(state: State, reason: str) -> XgaitError:
     indented = reason.replace("\n", "\n  ")
     return XgaitError(
         f"Stopped with {state.done} of {state.total} trials recorded.\n  {indented}\n"

@@ -12,7 +12,8 @@ from textual.screen import Screen
 from acquire.coordinator import commands
 from acquire.coordinator.coordinator import Coordinator
 from acquire.coordinator.events import DeviceState, Event, Examined, Logged, State, TakeJudged
-from acquire.coordinator.trial_queue import Standing
+from acquire.coordinator.transitions import BUSY_PHASES
+from acquire.coordinator.trial_queue import TrialStatus
 from operator_tui import wording
 from operator_tui.connection import Connection
 from operator_tui.screens.dialogs import Choose, ask_for_note, ask_why_bad
@@ -33,9 +34,8 @@ FRAME_S, DEVICES_S = 0.2, 0.5
 LOADING = "Loading the signal checks. They are compiled once, on the first run after installing."
 SHORT_TITLE = 16
 MAIN_KEYS = ("advance", "retake", "skip", "note", "hands_free", "app.review", "help", "app.quit")
-MID_TRIAL = ("arming", "recording", "checking")
 
-_STANDINGS = {
+_STATUS_SIGNS = {
     "pending": ("·", FAINT),
     "done": ("✓", GOOD),
     "failed": ("✗", BAD),
@@ -152,7 +152,7 @@ class CollectScreen(Screen[None]):
         trial = state.trial
         walk = DrawnWalk(trial.id, trial.labels.get("layout")) if trial else None
         self.next_plan.show(coordinator.rig, walk)
-        word = "Now" if state.phase in MID_TRIAL else "Next"
+        word = "Now" if state.phase in BUSY_PHASES else "Next"
         self.next_plan.border_title = plain(self._title(word, trial.id) if trial else word)
         self.next_plan.border_subtitle = plain(wording.conditions(trial) if trial else "")
         if trial and self._user is None:
@@ -187,7 +187,8 @@ class CollectScreen(Screen[None]):
 
     def action_advance(self) -> None:
         trial = self.state.trial
-        if self.state.phase == "changeover" and trial and trial.id.user != self._user:
+        is_changeover = self.state.phase in ("changeover", "awaiting_clip")
+        if is_changeover and trial and trial.id.user != self._user:
             self.action_participant()
         else:
             self._connection.send(commands.Advance())
@@ -205,7 +206,7 @@ class CollectScreen(Screen[None]):
         self._connection.send(commands.Skip())
 
     def action_pause(self) -> None:
-        if self.state.phase in MID_TRIAL:
+        if self.state.phase in BUSY_PHASES:
             self.journal.add(Logged("info", "Pausing after this take."))
         self._connection.send(
             commands.Resume() if self.state.phase == "paused" else commands.Pause()
@@ -228,7 +229,9 @@ class CollectScreen(Screen[None]):
             self.journal.add(Logged("warning", text))
 
     def action_note(self) -> None:
-        trial = self.state.trial.id if self.state.trial and self.state.phase in MID_TRIAL else None
+        trial = (
+            self.state.trial.id if self.state.trial and self.state.phase in BUSY_PHASES else None
+        )
         last = self.last_plan.walk.trial if self.last_plan.walk else None
         ask_for_note(self.app, self._connection.send, trial or last)
 
@@ -241,7 +244,7 @@ class CollectScreen(Screen[None]):
         self._user = self._user if user is None else user
 
     def action_jump(self) -> None:
-        def jump(entry: tuple[PlannedTrial, Standing] | None) -> None:
+        def jump(entry: tuple[PlannedTrial, TrialStatus] | None) -> None:
             if entry:
                 self._connection.send(commands.Jump(entry[0].id))
 
@@ -273,8 +276,8 @@ class CollectScreen(Screen[None]):
         self.app.push_screen(Page("Help", lambda: help_text(self.BINDINGS)))
 
 
-def _plan_row(entry: tuple[PlannedTrial, Standing]) -> Text:
-    trial, standing = entry
-    sign, colour = _STANDINGS[standing]
+def _plan_row(entry: tuple[PlannedTrial, TrialStatus]) -> Text:
+    trial, status = entry
+    sign, colour = _STATUS_SIGNS[status]
     name, labels = plain(f" {trial.id!s:24}"), plain(wording.conditions(trial), FAINT)
-    return Text.assemble((f"{sign} {standing:8}", colour), name, " ", labels)
+    return Text.assemble((f"{sign} {status:8}", colour), name, " ", labels)

@@ -20,6 +20,7 @@ _LOOKS = {
     "failed": ("FAILED", "#ffe94d on #6b1fa8"),
     "paused": ("PAUSED", "#ffffff on #1f6feb"),
     "waiting": ("WAIT", "#ffffff on #1f6feb"),
+    "awaiting_clip": ("CLIP CHECK", "#241a00 on #ffc53d"),
     "changeover": ("CHANGE OVER", "#ffffff on #1f6feb"),
     "finishing": ("FINISHING", "#241a00 on #ffc53d"),
     "done": ("DONE", "#04210f on #3fd07a"),
@@ -100,6 +101,8 @@ def _advice(state: State) -> str:
             return f"{message} Space starts."
         case "paused" | "changeover":
             return f"{message} Space goes on."
+        case "awaiting_clip":
+            return f"{message} Space goes on without it."
         case "done":
             return f"{message} Press v to review and process it, or q to quit."
     return message

@@ -11,7 +11,8 @@ app = typer.Typer()
 
 
 def _ask(request: str) -> bool:
-    """Without a terminal nobody can confirm, and going on would mislabel the trials."""
+    """Ask for a changeover to be done, and return whether it was."""
+    # Without a terminal nobody can confirm, and going on would mislabel the trials.
     if not sys.stdin.isatty():
         return False
     print(f"{request} Then press Enter.", flush=True)
@@ -44,7 +45,10 @@ def collect(
         raise typer.BadParameter("--seed and --speed need --sim")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     operator = Unattended(
-        lambda line: print(line, flush=True), (lambda _: True) if sim else _ask, retakes, patience
+        say=lambda line: print(line, flush=True),
+        confirm=(lambda request: True) if sim else _ask,
+        retakes=retakes,
+        patience_s=patience,
     )
     try:
         state = wiring.collect(
@@ -60,4 +64,5 @@ def collect(
     except KeyboardInterrupt:
         typer.echo("Interrupted. Run the same command again to resume.", err=True)
         raise typer.Exit(130) from None
-    print(f"Recorded {state.done} of {state.total} {'simulated ' * sim}trials in {out}.")
+    trials = "simulated trials" if sim else "trials"
+    print(f"Recorded {state.done} of {state.total} {trials} in {out}.")

@@ -40,12 +40,14 @@ def doctor(
     from xgait_cli.wiring import open_devices
     from xgait_proc.quality import judge_devices
 
-    typer.echo(f"Checking {'the simulated ' * sim}rig '{setup.name}'...", err=True)
+    which = "the simulated rig" if sim else "rig"
+    typer.echo(f"Checking {which} '{setup.name}'...", err=True)
     with (
         tempfile.TemporaryDirectory() as folder,
         open_devices(setup, Path(folder), sim) as device_set,
     ):
-        for device, _, name in (each.partition("=") for each in fault or []):
+        for setting in fault or []:
+            device, _, name = setting.partition("=")
             device_set.simulator.inject(name, device)
         diagnoses = check_devices(setup, device_set, judge_devices)
     if as_json:

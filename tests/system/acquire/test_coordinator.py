@@ -357,6 +357,17 @@ def test_changeovers_need_confirming_and_a_resumed_run_goes_on(lab):
     assert [take.labels["layout"] for take in lab.coordinator.history()] == list("abab")
 
 
+def test_the_space_bar_does_not_confirm_a_changeover_that_was_never_shown(lab):
+    with lab.running(users=[1, 2], repetitions=1) as coordinator:
+        walk(lab)
+        lab.devices["toy/a"].free_bytes = 0
+        lab.reach("preflight")
+        coordinator.send(do.Advance())
+        lab.hear("Cannot start. toy/a")
+        lab.devices["toy/a"].free_bytes = None
+        assert lab.reach("changeover").message == "Bring in user 2."
+
+
 def test_the_least_gap_and_breaks_are_kept(lab):
     rests = {"every": 2, "duration": 15}
     collect(lab, paths=[], activities=["sit"], repetitions=3, least_gap=6, breaks=rests)
