@@ -1,5 +1,6 @@
 """`xgait process` and `xgait reproduce`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -64,9 +65,8 @@ def reproduce(
     from xgait_proc.method import find_method
 
     settings = Settings(out, find_method(method))
-    table = beside_published(
-        run(folders, settings, selection=SUBSET, jobs=jobs, scheduler=scheduler)
-    )
+    results = run(folders, settings, selection=SUBSET, jobs=jobs, scheduler=scheduler)
+    table = beside_published(results)
     print_table(table.header, table.rows)
     print(METRIC)
 
@@ -78,19 +78,19 @@ def run(
     from rigs import XgaitError
     from xgait_proc.batch.study import process_study
     from xgait_proc.report.tables import problems
-    from xgait_proc.report.tracking import headlines, write_report
+    from xgait_proc.report.tracking import REPORT_FILE, headlines, write_report
 
     with progress_bar("Processing") as progress:
-        results = process_study(folders, settings, progress=progress, **how)
-    report = write_report(results, figures=settings.out / "figures" if figures else None)
+        report = partial(write_report, figures=figures)
+        results = process_study(folders, settings, progress=progress, report=report, **how)
     found = problems(results)
     for where, what in found[:PROBLEMS_PRINTED]:
         typer.echo(f"{where}: {what}", err=True)
     if len(found) > PROBLEMS_PRINTED:
         typer.echo(f"{len(found) - PROBLEMS_PRINTED} more problems are in the report.", err=True)
     counts = ", ".join(f"{name}: {value}" for name, value in headlines(results).items())
-    print(("Simulated " if results.simulated else "") + counts)
-    print(f"Report: {report}")
+    print(f"Simulated {counts}" if results.simulated else counts)
+    print(f"Report: {results.settings.out / REPORT_FILE}")
     if not any(summary.links for _, summary in results.rows):
         raise XgaitError("No trial had a usable recording. The reasons are above.")
     return results

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from xgait_proc.batch.trial import Errors, Settings, Summary, TrialJob
 Row = tuple[TrialJob, Summary]
 
 MODALITIES = ("wifi", "acoustic", "fused")
+NEAR_TIE_M = 0.05
 LABELS = {
     "wifi": "Wi-Fi",
     "acoustic": "Acoustic",
@@ -24,7 +25,7 @@ LABELS = {
 
 @dataclass(frozen=True)
 class Accuracy:
-    """Many tracks' errors in metres, summed up."""
+    """Statistics of many tracks' errors, in metres."""
 
     trials: int
     path_median: float
@@ -53,9 +54,13 @@ class Accuracy:
 
 @dataclass(frozen=True)
 class Results:
+    """Everything that one run of `process` found."""
+
     settings: Settings
     rows: list[Row]
     ignored: dict[Path, str]
+    tracks: dict[str, np.ndarray] = field(default_factory=dict)
+    """Rows of t, x and y, by `TrialJob.name`."""
 
     @property
     def simulated(self) -> int:
@@ -78,7 +83,7 @@ class Results:
     def errors(self) -> dict[str, list[Errors]]:
         """By modality, then the oracle (each trial's best of the three), then pinned tracks."""
         found = {
-            name: [s.errors[name] for _, s in self.rows if name in s.errors]
+            name: [summary.errors[name] for _, summary in self.rows if name in summary.errors]
             for name in (*MODALITIES, "oracle", "pinned")
         }
         found["oracle"] = [min(three.values(), key=lambda e: e.path) for three in self._compared]
@@ -96,7 +101,7 @@ class Results:
         return {name: Accuracy.of(errors) for name, errors in self.errors.items()}
 
     def win_ratios(self) -> dict[str, float]:
-        """Shares of the trials that have all three tracks, by path error."""
+        """Return how often each track has the least path error, where a trial has all three."""
         if not self._compared:
             return {}
         wifi, acoustic, fused = np.array([[e.path for e in c.values()] for c in self._compared]).T
@@ -107,47 +112,49 @@ class Results:
             "Acoustic is best": (acoustic <= fused) & (acoustic < wifi),
             "Fusion beats Wi-Fi": fused < wifi,
             "Fusion beats acoustic": fused < acoustic,
-            "Fusion is within 5 cm of the better one": fused <= single + 0.05,
+            "Fusion is within 5 cm of the better one": fused <= single + NEAR_TIE_M,
         }
         return {name: float(wins.mean()) for name, wins in shares.items()}
 
     def grouped(self, key: Callable[[TrialJob], Hashable]) -> dict[Hashable, "Results"]:
-        """The scored rows, split up in order of first appearance."""
+        """Split the scored rows into groups, in order of first appearance."""
         groups = defaultdict(list)
-        for row in self.rows:
-            if row[1].main:
-                groups[key(row[0])].append(row)
+        for job, summary in self.rows:
+            if summary.main:
+                groups[key(job)].append((job, summary))
         return {name: Results(self.settings, rows, {}) for name, rows in groups.items()}
 
     def by_link_count(self) -> dict[int, Accuracy]:
-        """From the sweep if there was one, or else from every unpinned track that was scored."""
+        """Group the sweep's tracks, or else every unpinned track, by their number of links."""
         groups = defaultdict(list)
         for _, summary in self.rows:
             for name, errors in summary.errors.items():
-                if name.endswith(" links") if self.settings.link_sweep else name in MODALITIES:
+                is_swept = name.endswith(" links")
+                if name != "pinned" and is_swept == self.settings.link_sweep:
                     groups[errors.links].append(errors)
         return {count: Accuracy.of(groups[count]) for count in sorted(groups)}
 
     def uncertainty_pairs(self) -> np.ndarray:
-        """(trial, 2): the stated uncertainty, and the timed error or else the path error."""
-        pairs = [
-            (s.uncertainty, s.errors[s.main].timed or s.errors[s.main].path)
-            for _, s in self.rows
-            if s.main and s.uncertainty is not None
-        ]
+        """Return (trial, 2): the stated uncertainty, and the timed error or else the path error."""
+        pairs = []
+        for _, summary in self.rows:
+            errors = summary.main_errors
+            if errors and summary.uncertainty is not None:
+                actual = errors.path if errors.timed is None else errors.timed
+                pairs.append((summary.uncertainty, actual))
         return np.reshape(pairs, (-1, 2))
 
     def worst_first(self) -> list[Row]:
-        """Failed trials, then by falling path error, or by uncertainty where there is no truth."""
+        """Sort failed trials first, then by path error, or by uncertainty without truth."""
 
-        def badness(row: Row) -> tuple[bool, float]:
+        def severity(row: Row) -> tuple[bool, float]:
             job, summary = row
-            failed = bool(summary.untracked and (summary.problems or job.trial.id.path))
-            return failed, summary.errors[summary.main].path if summary.main else (
-                summary.uncertainty or 0
-            )
+            has_failed = bool(summary.untracked and (summary.problems or job.trial.id.path))
+            if summary.main_errors:
+                return has_failed, summary.main_errors.path
+            return has_failed, summary.uncertainty or 0.0
 
-        return sorted(self.rows, key=badness, reverse=True)
+        return sorted(self.rows, key=severity, reverse=True)
 
 
 def pooled_point_errors(errors: Iterable[Errors]) -> np.ndarray:

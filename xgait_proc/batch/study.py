@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from rigs import XgaitError
@@ -11,7 +10,11 @@ from sessions.session import Session, open_study
 from xgait_proc.analysis import check_link_choice
 from xgait_proc.batch.parallel import map_items
 from xgait_proc.batch.results import Results
-from xgait_proc.batch.trial import Settings, TrialJob, failure, process_trial
+from xgait_proc.batch.track_files import TrackFiles
+from xgait_proc.batch.trial import TRACKS_FOLDER, Settings, failure, process_trial
+from xgait_proc.derived.folder import DerivedFolder, open_derived
+
+CRASHED = "it crashed its worker, perhaps for want of memory"
 
 
 def process_study(
@@ -22,30 +25,41 @@ def process_study(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    report: Callable[[Results, DerivedFolder], object] = lambda results, folder: None,
 ) -> Results:
-    """Process trials into `settings.out`. A bad trial is reported and the rest go on."""
+    """Process trials into `settings.out`. A bad trial is reported and the rest go on.
+
+    :param report: writes the table and the report, while the folder is still locked.
+    """
     sessions = open_study(Path(folder).absolute() for folder in folders)
     check_out(settings.out, sessions)
     check_link_choice(settings.links, [link for s in sessions for link in s.rig.links()])
     settings = replace(settings, out=settings.out.absolute())
-    work = [
-        TrialJob(trial, session.name, session.name if len(sessions) > 1 else "", settings)
-        for session, trial in selection.apply(sessions)
-    ]
-    settings.out.mkdir(parents=True, exist_ok=True)
-    progress(0, len(work))
-    crashed = partial(failure, reason="it crashed its worker, perhaps for want of memory")
+    files = TrackFiles(sessions, selection.apply(sessions), settings)
+    work = files.jobs
     summaries = {}
-    for index, summary in map_items(
-        process_trial, work, on_crash=crashed, jobs=jobs, scheduler=scheduler
-    ):
-        summaries[index] = summary
-        progress(len(summaries), len(work))
-    ignored = {file: reason for session in sessions for file, reason in session.ignored.items()}
-    return Results(settings, [(job, summaries[index]) for index, job in enumerate(work)], ignored)
+    tracks = {}
+    with open_derived(settings.out, "process", files.people) as folder:
+        files.prepare(folder)
+        progress(0, len(work))
+        for index, outcome in map_items(
+            process_trial, work, on_crash=lambda _: failure(CRASHED), jobs=jobs, scheduler=scheduler
+        ):
+            job = work[index]
+            files.write(folder, job, outcome.tracks)
+            summaries[index] = outcome.summary
+            if TRACKS_FOLDER in outcome.tracks:
+                tracks[job.name] = outcome.tracks[TRACKS_FOLDER]
+            progress(len(summaries), len(work))
+        rows = [(job, summaries[index]) for index, job in enumerate(work)]
+        ignored = {file: reason for session in sessions for file, reason in session.ignored.items()}
+        results = Results(settings, rows, ignored, tracks)
+        report(results, folder)
+    return results
 
 
 def check_out(out: Path, sessions: list[Session]) -> None:
+    """Refuse an output folder inside one of the sessions that are read."""
     for session in sessions:
         if out.resolve().is_relative_to(session.folder.resolve()):
             raise XgaitError(

@@ -1,6 +1,6 @@
 """The function that a batch maps over trials, and the small row that it returns for each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,6 @@ from pydantic import BaseModel
 from rigs import XgaitError
 from sessions.formats.truth import MisnumberedTruthError, Truth, read_truth
 from sessions.session import Trial
-from sessions.storage.atomic import write_atomically
 from xgait_proc.analysis import MIN_LINKS, Analysis, UntrackableError
 from xgait_proc.batch.cache import TrialCache, file_state, make_key
 from xgait_proc.method import DEFAULT, Method
@@ -17,6 +16,8 @@ from xgait_proc.tracking.scoring import score_track
 from xgait_proc.tracking.track import Track
 
 CDF_POINTS = 25
+TRACKS_FOLDER = "tracks"
+PINNED_FOLDER = "pinned"
 
 
 @dataclass(frozen=True)
@@ -34,17 +35,29 @@ class Settings:
 
 @dataclass(frozen=True)
 class TrialJob:
+    """One trial of a run."""
+
     trial: Trial
     session: str
     subfolder: str
     """The session's name when a run has several, otherwise empty."""
     settings: Settings
 
-    def file(self, folder: str, suffix: str) -> Path:
-        return self.settings.out / folder / self.subfolder / f"{self.trial.id}{suffix}"
+    @property
+    def name(self) -> str:
+        """The trial's name, which is unique within the run."""
+        return f"{self.subfolder}/{self.trial.id}" if self.subfolder else str(self.trial.id)
+
+    @property
+    def store_name(self) -> str:
+        return f"store/{self.name}.npz"
+
+    def track_name(self, folder: str) -> str:
+        return f"{folder}/{self.name}.csv"
 
     def open(self) -> tuple[Analysis, TrialCache]:
-        store, settings = TrialCache(self.file("store", ".npz")), self.settings
+        settings = self.settings
+        store = TrialCache(settings.out / self.store_name)
         return Analysis(
             self.trial, method=settings.method, links=settings.links, store=store
         ), store
@@ -84,83 +97,106 @@ class Summary(BaseModel):
     errors: dict[str, Errors] = {}
     """By `wifi`, `acoustic`, `fused`, `pinned` or, in a sweep, `3 links`."""
 
-
-def failure(job: TrialJob, reason: str) -> Summary:
-    """The row of a trial that could not be processed. No earlier track may pass for its own."""
-    for folder in ("tracks", "pinned"):
-        job.file(folder, ".csv").unlink(missing_ok=True)
-    return Summary(untracked=reason, problems=[reason])
+    @property
+    def main_errors(self) -> Errors | None:
+        """The errors of the track that was written, if it was scored."""
+        return self.errors[self.main] if self.main else None
 
 
-def process_trial(job: TrialJob) -> Summary:
-    """Write a trial's track and stored results, reusing whatever is still valid."""
+@dataclass(frozen=True)
+class TrialOutcome:
+    """What a worker returns. The main process alone writes the tracks."""
+
+    summary: Summary
+    tracks: dict[str, np.ndarray] = field(default_factory=dict)
+    """Rows of t, x and y, by the folder that they belong in."""
+
+
+def failure(reason: str) -> TrialOutcome:
+    """Return the outcome of a trial that could not be processed."""
+    return TrialOutcome(Summary(untracked=reason, problems=[reason]))
+
+
+def process_trial(job: TrialJob) -> TrialOutcome:
+    """Track and score a trial, reusing whatever is still valid in its store."""
+    settings = job.settings
     try:
         analysis, store = job.open()
-        settings, trial = job.settings, job.trial
-        truth_state = file_state(trial.truth_file), file_state(trial.truth_times_file)
-        inputs = analysis.key, truth_state, settings.pin_end, settings.link_sweep
-        outputs = [job.file("tracks", ".csv"), job.file("pinned", ".csv")]
-        if facts := store.get("summary", make_key(inputs, list(map(file_state, outputs)))):
-            return Summary.model_validate(facts)
-        summary = _summarise(analysis, job)
+        truth_state = file_state(job.trial.truth_file), file_state(job.trial.truth_times_file)
+        key = make_key(analysis.key, truth_state, settings.pin_end, settings.link_sweep)
+        if facts := store.get("outcome", key):
+            tracks = {folder: np.array(rows) for folder, rows in facts["tracks"].items()}
+            return TrialOutcome(Summary.model_validate(facts["summary"]), tracks)
+        outcome = _analyse(analysis, settings)
     except XgaitError as error:
-        return failure(job, str(error))
+        return failure(str(error))
     except OSError:
         raise  # OUT is full or gone, which no later trial would survive
     except Exception as error:
-        return failure(job, f"xgait failed on it with {error!r}; please report this")
-    store.put("summary", make_key(inputs, list(map(file_state, outputs))), summary.model_dump())
+        return failure(f"xgait failed on it with {error!r}; please report this")
+    rows = {folder: track.tolist() for folder, track in outcome.tracks.items()}
+    store.put("outcome", key, {"summary": outcome.summary.model_dump(), "tracks": rows})
     store.save()
-    return summary
+    return outcome
 
 
-def _summarise(analysis: Analysis, job: TrialJob) -> Summary:
-    trial = job.trial
-    known = {link.name for link in trial.rig.links()}
-    summary = Summary(
-        links=[link.name for link in analysis.usable_links],
-        problems=[f"{name}: {problem}" for name, problem in analysis.problems.items()]
-        + [
-            f"{file.name} is not used: the rig has no {name}"
-            for name, file in trial.files.items()
-            if "/" in name and name not in known
-        ],
-        simulated=bool(trial.record and trial.record.simulated),
-        disputed_clocks=analysis.disputed_clocks,
-    )
+def _analyse(analysis: Analysis, settings: Settings) -> TrialOutcome:
+    summary = _describe_links(analysis)
     try:
         track = analysis.track()
     except UntrackableError as error:
-        return summary.model_copy(update={"untracked": failure(job, str(error)).untracked})
-    _write_track(job.file("tracks", ".csv"), track)
-    pinned = analysis.track(pin_end=True) if job.settings.pin_end else None
-    if pinned:
-        _write_track(job.file("pinned", ".csv"), pinned)
-    else:
-        job.file("pinned", ".csv").unlink(missing_ok=True)
+        summary.untracked = str(error)
+        return TrialOutcome(summary)
+    tracks = {TRACKS_FOLDER: track}
+    if settings.pin_end:
+        tracks[PINNED_FOLDER] = analysis.track(pin_end=True)
     gait = analysis.gait()
-    summary.length, summary.speed = track.length, gait.speed
-    summary.cadence, summary.step_length = gait.cadence, gait.step_length
+    summary.length = track.length
     summary.uncertainty = track.mean_uncertainty
+    summary.speed = gait.speed
+    summary.cadence = gait.cadence
+    summary.step_length = gait.step_length
+    _add_scores(summary, analysis, settings)
+    return TrialOutcome(summary, {folder: _points(track) for folder, track in tracks.items()})
+
+
+def _describe_links(analysis: Analysis) -> Summary:
+    trial = analysis.trial
+    known = {link.name for link in trial.rig.links()}
+    unusable = [f"{name}: {problem}" for name, problem in analysis.problems.items()]
+    unknown = [
+        f"{file.name} is not used: the rig has no {name}"
+        for name, file in trial.files.items()
+        if "/" in name and name not in known
+    ]
+    return Summary(
+        links=[link.name for link in analysis.usable_links],
+        problems=unusable + unknown,
+        simulated=bool(trial.record and trial.record.simulated),
+        disputed_clocks=analysis.disputed_clocks,
+    )
+
+
+def _add_scores(summary: Summary, analysis: Analysis, settings: Settings) -> None:
     try:
-        truth = read_truth(trial)
+        truth = read_truth(analysis.trial)
     except (XgaitError, OSError) as error:
         summary.truth = "misnumbered" if isinstance(error, MisnumberedTruthError) else "unreadable"
         summary.problems.append(str(error))
-        return summary
-    if truth:
-        summary.truth = "scored"
-        choices = _comparisons(summary.links, job.settings.link_sweep)
-        summary.main = next(iter(choices))
-        for name, links in choices.items():
-            summary.errors[name] = _errors(analysis.track(",".join(links)), truth)
-        if pinned:
-            summary.errors["pinned"] = _errors(pinned, truth)
-    return summary
+        return
+    if truth is None:
+        return
+    summary.truth = "scored"
+    choices = _comparisons(summary.links, settings.link_sweep)
+    summary.main = next(iter(choices))
+    for name, links in choices.items():
+        summary.errors[name] = _errors(analysis.track(",".join(links)), truth)
+    if settings.pin_end:
+        summary.errors["pinned"] = _errors(analysis.track(pin_end=True), truth)
 
 
 def _comparisons(links: list[str], sweep: bool) -> dict[str, list[str]]:
-    """The sets of links to score, the whole set first."""
+    """Return the sets of links to score, the whole set first."""
     groups: dict[str, list[str]] = {}
     for name in links:
         groups.setdefault(name.partition("/")[0], []).append(name)
@@ -186,7 +222,6 @@ def _errors(track: Track, truth: Truth) -> Errors:
     )
 
 
-def _write_track(file: Path, track: Track) -> None:
-    values = np.column_stack([track.times, track.positions]).ravel().tolist()
-    rows = "%.3f,%.4f,%.4f\n" * len(track.times) % tuple(values)
-    write_atomically(file, f"t,x,y\n{rows}", sync=False)
+def _points(track: Track) -> np.ndarray:
+    """Return rows of t, x and y, to the millisecond and the tenth of a millimetre."""
+    return np.column_stack([track.times.round(3), track.positions.round(4)])

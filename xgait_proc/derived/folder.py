@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,9 +12,9 @@ from filelock import FileLock, Timeout
 
 from rigs import XgaitError
 from sessions import layout
-from sessions.session import open_session, rig_file_in
+from sessions.session import Session, Trial, open_session, rig_file_in
 from sessions.storage.atomic import make_private_folder, write_atomically
-from xgait_proc.derived.exports import export_around, export_summary, is_export
+from xgait_proc.derived.exports import is_export, with_origins
 from xgait_proc.derived.ledger import (
     JOURNAL_FILE,
     LEDGER_FOLDER,
@@ -24,7 +25,7 @@ from xgait_proc.derived.ledger import (
     content_digest,
     read_summary,
 )
-from xgait_proc.derived.people import Person, group_by_person, merged, people_of
+from xgait_proc.derived.people import Person, merged, people_of, person_in, sampled_files
 from xgait_proc.derived.registry import remember
 from xgait_proc.derived.unrecorded import POOLED_FILES, recognise
 
@@ -49,6 +50,11 @@ class DerivedFolder:
     @property
     def entries(self) -> Mapping[str, Entry]:
         return self._ledger.entries
+
+    @property
+    def people(self) -> dict[str, Person]:
+        """Everyone whom this run or an earlier one may have left in the folder, by key."""
+        return {person.key: person for person in self._ledger.summary.people}
 
     def check_replaceable(self, names: Iterable[str]) -> None:
         """Refuse, before any work is done, if a file of the user's has one of these names."""
@@ -149,25 +155,21 @@ def open_derived(out: Path, command: str, people: Iterable[Person]) -> Iterator[
 
 
 def people_behind(captures: Iterable[Iterable[Path]]) -> list[Person]:
-    """Identify the participants of captures, each given as its files.
-
-    Someone in an export is also the person of the session that it was made from.
-    """
-    listed = [list(files) for files in captures]
-    people = people_of(listed)
-    users: dict[Path, set[int | None]] = {}
-    for home, user in group_by_person(listed):
-        users.setdefault(home, set()).add(user)
-    for home, numbers in users.items():
-        people += [person for person in exported_people(home) if person.user in numbers]
-    return people
+    """Identify the participants of captures, each given as its files."""
+    return [with_origins(person, session) for session, person in people_of(captures)]
 
 
-def exported_people(session: Path) -> list[Person]:
-    """Return the people that a folder was exported from, if it is part of an export."""
-    export = export_around(session)
-    summary = export_summary(export) if export else None
-    return list(summary.people) if summary else []
+def participants(chosen: Iterable[tuple[Session, Trial]]) -> dict[tuple[str, int], Person]:
+    """Identify the participants of some trials, by their session's name and user number."""
+    captures: dict[tuple[Session, int], list[list[Path]]] = defaultdict(list)
+    for session, trial in chosen:
+        captures[session, trial.id.user].append(list(trial.files.values()))
+    return {
+        (session.name, user): with_origins(
+            person_in(session.folder, user, sampled_files(own)), session.folder
+        )
+        for (session, user), own in captures.items()
+    }
 
 
 def people_pooled_in(folder: Path) -> list[Person]:

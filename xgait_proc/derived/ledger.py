@@ -40,6 +40,8 @@ class FolderSummary(StrictModel):
     """Everyone of whom any file may hold something, caches included."""
     pooled: frozenset[str] = frozenset()
     """The keys of the people behind the files that belong to no one person, such as a model."""
+    rooms: dict[str, tuple[str, ...]] = {}
+    """For an export: the keys of the people in each room, by the room's relative path."""
 
 
 @dataclass

@@ -30,6 +30,8 @@ class Person(StrictModel):
     """A digest of the id of a session that xgait recorded."""
     fingerprints: frozenset[str] = frozenset()
     """Digests of parts of some of their recordings."""
+    origins: tuple["Person", ...] = ()
+    """For someone in an export: who they are in the session that it was made from."""
 
     @property
     def key(self) -> str:
@@ -37,6 +39,13 @@ class Person(StrictModel):
 
     def is_same_as(self, other: "Person") -> bool:
         """Tell whether both are one participant. User 3 of another study is someone else."""
+        return any(
+            one._matches(another)
+            for one in (self, *self.origins)
+            for another in (other, *other.origins)
+        )
+
+    def _matches(self, other: "Person") -> bool:
         shares_recordings = not self.fingerprints.isdisjoint(other.fingerprints)
         if self.user is None or other.user is None:
             return shares_recordings
@@ -64,7 +73,7 @@ def sampled_files(captures: list[list[Path]]) -> list[Path]:
     return [file for capture in captures[::step] for file in capture]
 
 
-def group_by_person(
+def _group_by_person(
     captures: Iterable[Iterable[Path]],
 ) -> dict[tuple[Path, int | None], list[list[Path]]]:
     """Group captures, each given as its files, by their session's folder and user number."""
@@ -81,22 +90,25 @@ def group_by_person(
     return groups
 
 
-def people_of(captures: Iterable[Iterable[Path]]) -> list[Person]:
-    """Identify the participants of some captures, each given as its files."""
-    people = []
-    for (folder, user), own in group_by_person(captures).items():
+def people_of(captures: Iterable[Iterable[Path]]) -> Iterator[tuple[Path, Person]]:
+    """Yield the participants of captures, each given as its files, with their session's folder."""
+    for (folder, user), own in _group_by_person(captures).items():
         # Captures without a user number may each be of another person, so none is skipped.
         files = [capture[0] for capture in own] if user is None else sampled_files(own)
-        people.append(person_in(folder, user, files))
-    return people
+        yield folder, person_in(folder, user, files)
 
 
 def merged(people: Iterable[Person]) -> list[Person]:
     """List each participant once, with all the fingerprints that are known of them."""
     by_key: dict[str, Person] = {}
     for person in people:
-        known = by_key.get(person.key, person).fingerprints
-        by_key[person.key] = person.model_copy(update={"fingerprints": known | person.fingerprints})
+        known = by_key.get(person.key, person)
+        by_key[person.key] = person.model_copy(
+            update={
+                "fingerprints": known.fingerprints | person.fingerprints,
+                "origins": person.origins or known.origins,
+            }
+        )
     return list(by_key.values())
 
 

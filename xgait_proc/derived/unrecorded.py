@@ -184,7 +184,7 @@ def _pooled_people(folder: Path, commands: list[str], visited: set[Path]) -> lis
         named = {user_named_by(file) for file in inputs} | {person.user for person in people}
         users |= users_named_in(str(card["classes"])) - named
     present = {file for file in inputs if file.is_absolute() and file.exists()}
-    people += people_of([file] for file in sorted(present))
+    people += [person for _, person in people_of([file] for file in sorted(present))]
     absent = (user_named_by(file) for file in inputs if file not in present)
     users |= {user for user in absent if user is not None}
     return people + [Person(user=user) for user in users]

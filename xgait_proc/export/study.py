@@ -20,7 +20,7 @@ from xgait_proc.analysis import check_link_choice
 from xgait_proc.batch.parallel import map_items
 from xgait_proc.batch.study import check_out, process_study
 from xgait_proc.batch.trial import Settings
-from xgait_proc.export.choices import FIGURES_FOLDER, ExportOptions
+from xgait_proc.export.choices import ExportOptions
 from xgait_proc.export.description import describe_export
 from xgait_proc.export.inventory import Inventory
 from xgait_proc.export.redaction import device_names, public_rig
@@ -199,7 +199,7 @@ def _write_figures(
     out: Path,
     jobs: int | None,
 ) -> None:
-    from xgait_proc.report.tracking import write_report
+    from xgait_proc.report.tracking import figure_files
 
     # The report itself names paths on this machine, so only its figures are kept.
     with tempfile.TemporaryDirectory(dir=out) as scratch:
@@ -207,4 +207,5 @@ def _write_figures(
         results = process_study(
             [s.folder for s in sessions], settings, selection=selection, jobs=jobs
         )
-        write_report(results, figures=out / FIGURES_FOLDER)
+        for name, content in figure_files(results).items():
+            write_atomically(out / name, content)

@@ -1,6 +1,6 @@
 """The tracking report's charts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from matplotlib.collections import LineCollection
@@ -13,6 +13,7 @@ from xgait_proc.report.page import Chart, Table
 from xgait_proc.report.trial_figure import TRACK_COLOUR
 
 MAX_TRACKS_DRAWN = 60
+MAX_POINTS_DRAWN = 2000
 
 _STYLES = {
     "wifi": (COLOURS["wifi"], "--"),
@@ -24,6 +25,7 @@ _STYLES = {
 
 
 def error_cdfs(results: Results) -> Chart:
+    """Draw the cumulative distributions of the point errors and of the path errors."""
     figure = Figure(figsize=(10.5, 3.4))
     figure.subplots_adjust(left=0.06, right=0.99, bottom=0.14, top=0.96, wspace=0.16)
     shares = np.linspace(0, 1, 201)
@@ -41,7 +43,7 @@ def error_cdfs(results: Results) -> Chart:
                 curve, shares, color=colour, linestyle=dashes, label=LABELS[name], where="post"
             )
             columns[f"{name} {measure} (m)"] = curve
-            reach = max(reach, 1.2 * curve[190])
+            reach = max(reach, 1.2 * np.interp(0.95, shares, curve))
         axes.set(
             xlabel=f"{measure} (m)", ylabel="cumulative share", xlim=(0, reach), ylim=(0, 1.01)
         )
@@ -54,9 +56,10 @@ def error_cdfs(results: Results) -> Chart:
 
 
 def uncertainty_check(pairs: np.ndarray) -> Chart:
+    """Plot each trial's actual error against the uncertainty that was stated for it."""
     figure = Figure(figsize=(5, 3.4))
     axes = figure.add_axes((0.15, 0.15, 0.82, 0.81))
-    shown = pairs[:: len(pairs) // 2000 + 1]
+    shown = pairs[:: len(pairs) // MAX_POINTS_DRAWN + 1]
     axes.plot(*shown.T, ".", color=TRACK_COLOUR, alpha=0.6)
     reach = 1.15 * np.percentile(pairs, 99)
     axes.plot([0, reach], [0, reach], "k-", linewidth=0.8, label="as stated")
@@ -72,12 +75,12 @@ def uncertainty_check(pairs: np.ndarray) -> Chart:
     return Chart("uncertainty", caption, figure, Table(["stated (m)", "error (m)"], pairs.tolist()))
 
 
-def floor_plan(name: str, rows: Sequence[Row]) -> Chart:
-    """An even sample of one session's tracks on its floor plan."""
-    drawn = [
-        rows[i][0] for i in np.unique(np.linspace(0, len(rows) - 1, MAX_TRACKS_DRAWN).astype(int))
-    ]
-    tracks = [np.loadtxt(job.file("tracks", ".csv"), delimiter=",", skiprows=1) for job in drawn]
+def floor_plan(name: str, rows: Sequence[Row], all_tracks: Mapping[str, np.ndarray]) -> Chart:
+    """Draw an even sample of one session's tracks on its floor plan."""
+    sample = np.unique(np.linspace(0, len(rows) - 1, MAX_TRACKS_DRAWN).astype(int))
+    jobs = [job for job, _ in rows]
+    drawn = [jobs[index] for index in sample]
+    tracks = [all_tracks[job.name] for job in drawn]
     figure = Figure(figsize=(7, 5))
     axes = figure.add_axes((0.09, 0.1, 0.88, 0.88))
     paths = {job.trial.id.path or 0 for job, _ in rows}

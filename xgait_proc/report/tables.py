@@ -3,49 +3,62 @@
 from collections.abc import Callable, Hashable, Sequence
 
 from xgait_proc.batch.results import LABELS, MODALITIES, Accuracy, Results, Row
-from xgait_proc.batch.trial import TrialJob
+from xgait_proc.batch.trial import Summary, TrialJob
 from xgait_proc.report.page import Table
 
-_MEASURES = ("path", "end", "timed", "length_ratio", "within_1m")
-
-
-def trial_name(job: TrialJob) -> str:
-    return f"{job.subfolder}/{job.trial.id}" if job.subfolder else str(job.trial.id)
+_ERROR_COLUMNS = {
+    "path_error": "path",
+    "end_error": "end",
+    "timed_error": "timed",
+    "length_ratio": "length_ratio",
+    "within_1m": "within_1m",
+}
 
 
 def every_trial(results: Results) -> Table:
-    """`trials.csv`. Distances are metres and times seconds."""
-    extra = [name for name in (*MODALITIES, "pinned") if name in results.errors]
-    header = [
-        *("session", "trial", "user", "path", "repetition", "day", "simulated", "tracked", "links"),
-        *("length", "uncertainty", "speed", "cadence", "step_length", "truth"),
-        *("path_error", "end_error", "timed_error", "length_ratio", "within_1m"),
-        *(f"{name}_path_error" for name in extra),
-        *("disputed_clocks", "problems"),
-    ]
+    """Return `trials.csv`, in which distances are metres and times are seconds."""
+    compared = [name for name in results.errors if name != "oracle"]
+    rows = [_trial_cells(job, summary, compared) for job, summary in results.rows]
+    return Table(list(rows[0]), (list(row.values()) for row in rows))
 
-    def cells(row: Row) -> list[object]:
-        job, s = row
-        name, main = job.trial.id, s.errors.get(s.main or "")
-        return [
-            *(job.session, str(name), name.user, name.task, name.repetition, name.day),
-            *(int(s.simulated), int(not s.untracked), len(s.links)),
-            *(s.length, s.uncertainty, s.speed, s.cadence, s.step_length, s.truth),
-            *(main and getattr(main, measure) for measure in _MEASURES),
-            *(s.errors[other].path if other in s.errors else None for other in extra),
-            " ".join(f"{link}:{shift:+.3f}" for link, shift in s.disputed_clocks.items()),
-            " | ".join(dict.fromkeys(filter(None, [s.untracked, *s.problems]))),
-        ]
 
-    return Table(header, map(cells, results.rows))
+def _trial_cells(job: TrialJob, summary: Summary, compared: list[str]) -> dict[str, object]:
+    name = job.trial.id
+    cells: dict[str, object] = {
+        "session": job.session,
+        "trial": str(name),
+        "user": name.user,
+        "path": name.task,
+        "repetition": name.repetition,
+        "day": name.day,
+        "simulated": int(summary.simulated),
+        "tracked": int(not summary.untracked),
+        "links": len(summary.links),
+        "length": summary.length,
+        "uncertainty": summary.uncertainty,
+        "speed": summary.speed,
+        "cadence": summary.cadence,
+        "step_length": summary.step_length,
+        "truth": summary.truth,
+    }
+    errors = summary.main_errors
+    for column, measure in _ERROR_COLUMNS.items():
+        cells[column] = getattr(errors, measure) if errors else None
+    for kind in compared:
+        cells[f"{kind}_path_error"] = summary.errors[kind].path if kind in summary.errors else None
+    shifts = (f"{link}:{shift:+.3f}" for link, shift in summary.disputed_clocks.items())
+    cells["disputed_clocks"] = " ".join(shifts)
+    reasons = dict.fromkeys(filter(None, [summary.untracked, *summary.problems]))
+    cells["problems"] = " | ".join(reasons)
+    return cells
 
 
 def problems(results: Results) -> list[tuple[str, str]]:
-    """What went wrong and where. An obstacle shared by many trials stands once."""
+    """List where something went wrong, and what. A reason that trials share is listed once."""
     found: list[tuple[str, str]] = []
     untracked: dict[str, list[str]] = {}
     for job, summary in results.rows:
-        name = trial_name(job)
+        name = job.name
         if summary.untracked and not job.trial.id.activity:
             reason = summary.untracked.removeprefix(f"{job.trial.id} ")
             untracked.setdefault(reason, []).append(name)
@@ -54,31 +67,43 @@ def problems(results: Results) -> list[tuple[str, str]]:
             (name, f"{link}: the motion puts it {shift:+.2f} s from its clock record, and is used")
             for link, shift in summary.disputed_clocks.items()
         ]
-    shared = [
-        (names[0] + (f" and {len(names) - 1} more" if names[1:] else ""), reason)
-        for reason, names in untracked.items()
-    ]
-    return (
-        shared + found + [(file.name, f"ignored: {why}") for file, why in results.ignored.items()]
-    )
+    shared = []
+    for reason, (first, *others) in untracked.items():
+        shared.append((f"{first} and {len(others)} more" if others else first, reason))
+    ignored = [(file.name, f"ignored: {reason}") for file, reason in results.ignored.items()]
+    return shared + found + ignored
 
 
 def accuracy(results: Results) -> Table:
+    """Return a row of error statistics for each kind of track."""
     header = [
-        *("", "Trials", "Path error, median", "Path error, p90", "End error, median"),
-        *("Timed error, median", "Length / truth", "Within 1 m"),
+        "",
+        "Trials",
+        "Path error, median",
+        "Path error, p90",
+        "End error, median",
+        "Timed error, median",
+        "Length / truth",
+        "Within 1 m",
     ]
     rows = [
         [
-            *(LABELS[name], a.trials, a.path_median, a.path_p90, a.end_median),
-            *(a.timed_median, a.length_ratio, f"{a.within_1m:.1%}"),
+            LABELS[name],
+            found.trials,
+            found.path_median,
+            found.path_p90,
+            found.end_median,
+            found.timed_median,
+            found.length_ratio,
+            f"{found.within_1m:.1%}",
         ]
-        for name, a in results.accuracy().items()
+        for name, found in results.accuracy().items()
     ]
     return Table(header, rows)
 
 
 def breakdowns(results: Results) -> dict[str, Table]:
+    """Return the smaller tables of errors, by their headings."""
     tables = {}
     if wins := results.win_ratios():
         rows = [[name, f"{share:.1%}"] for name, share in wins.items()]
@@ -92,7 +117,8 @@ def breakdowns(results: Results) -> dict[str, Table]:
     }
     columns = [name for name in MODALITIES if name in results.errors]
     for label, key in keys.items():
-        if len(groups := results.grouped(key)) > 1:
+        groups = results.grouped(key)
+        if len(groups) > 1:
             medians = [
                 [name, len(group.rows), *(_median(group, column) for column in columns)]
                 for name, group in groups.items()
@@ -107,18 +133,17 @@ def _median(results: Results, name: str) -> float | None:
 
 
 def some_trials(rows: Sequence[Row]) -> Table:
-    header = [
-        *("Trial", "Links", "Path error (m)", "Uncertainty (m)", "Length (m)"),
-        *("Speed (m/s)", "Steps/s", "Step (m)"),
-    ]
-    cells = [
-        [
-            trial_name(job),
-            len(s.links),
-            "no track" if s.untracked else s.errors[s.main].path if s.main else None,
-            s.uncertainty,
-            *(value and f"{value:.2f}" for value in (s.length, s.speed, s.cadence, s.step_length)),
-        ]
-        for job, s in rows
-    ]
+    """Return the report's short list of trials."""
+    header = ["Trial", "Links", "Path error (m)", "Uncertainty (m)"]
+    header += ["Length (m)", "Speed (m/s)", "Steps/s", "Step (m)"]
+    cells = []
+    for job, summary in rows:
+        error: float | str | None = None
+        if summary.untracked:
+            error = "no track"
+        elif summary.main_errors:
+            error = summary.main_errors.path
+        gait = (summary.length, summary.speed, summary.cadence, summary.step_length)
+        rounded = [None if value is None else f"{value:.2f}" for value in gait]
+        cells.append([job.name, len(summary.links), error, summary.uncertainty, *rounded])
     return Table(header, cells)

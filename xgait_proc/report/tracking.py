@@ -1,61 +1,64 @@
 """The report of `xgait process`. Its size and cost do not grow with the number of trials."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 from xgait_proc.batch.results import Accuracy, Results, Row
+from xgait_proc.derived.folder import DerivedFolder
 from xgait_proc.report import charts, tables
 from xgait_proc.report.fr3 import radio_chart
-from xgait_proc.report.page import Chart, Table, write_page
+from xgait_proc.report.page import Chart, Table, render_page
 
 MAX_PROBLEMS = 200
 MAX_LISTED = 30
 MAX_FLOOR_PLANS = 4
-DETAILED = range(3, 13)
-"""How many trials are drawn: three, and one more for each `TRIALS_PER_DETAIL`."""
+MAX_SESSIONS_IN_TITLE = 4
+MIN_DETAILED = 3
+MAX_DETAILED = 12
 TRIALS_PER_DETAIL = 500
+"""One more trial is drawn in detail for each so many trials."""
+REPORT_FILE = "report.html"
 
 
-def write_report(results: Results, *, figures: Path | None = None) -> Path:
-    """Write `trials.csv` and `report.html`, and into `figures` each chart as PDF and CSV."""
-    out, method = results.settings.out, results.settings.method
-    tables.every_trial(results).write_csv(out / "trials.csv")
-    ignored = [(str(file), reason) for file, reason in results.ignored.items()]
-    if ignored:
-        Table(["file", "reason"], ignored).write_csv(out / "ignored.csv")
-    else:
-        (out / "ignored.csv").unlink(missing_ok=True)
-    worst, problems = results.worst_first(), tables.problems(results)
-    drawn = {
-        "accuracy_charts": list(_accuracy_charts(results)),
-        "floor_charts": list(_floor_charts(results)),
-        "trial_charts": list(_trial_charts(worst)),
-    }
-    sessions = list(dict.fromkeys(job.session for job, _ in results.rows))
-    write_page(
-        out / "report.html",
+def write_report(results: Results, folder: DerivedFolder, *, figures: bool = False) -> None:
+    """Write `trials.csv`, `ignored.csv` and `report.html`.
+
+    :param figures: also write each chart as PDF and CSV.
+    """
+    folder.write("trials.csv", tables.every_trial(results).csv_text())
+    if results.ignored:
+        ignored = [(str(file), reason) for file, reason in results.ignored.items()]
+        folder.write("ignored.csv", Table(["file", "reason"], ignored).csv_text())
+    method = results.settings.method
+    problems = tables.problems(results)
+    drawn = _charts_by_section(results)
+    page = render_page(
         "tracking.html",
-        title="Tracks: "
-        + (", ".join(sessions) if len(sessions) < 5 else f"{len(sessions)} sessions"),
-        method=method.name + (", reassigned" if method.wifi.spectrogram.reassigned else ""),
+        title=_title(results),
+        method=f"{method.name}, reassigned" if method.wifi.spectrogram.reassigned else method.name,
         results=results,
         headlines=headlines(results),
         problems=Table(["Where", "What"], problems[:MAX_PROBLEMS]),
         more_problems=max(len(problems) - MAX_PROBLEMS, 0),
         accuracy=tables.accuracy(results),
         breakdowns=tables.breakdowns(results),
-        worst=tables.some_trials(worst[:MAX_LISTED]),
+        worst=tables.some_trials(results.worst_first()[:MAX_LISTED]),
         **drawn,
     )
+    folder.write(REPORT_FILE, page)
     if figures:
-        for chart in (chart for group in drawn.values() for chart in group):
-            chart.save(figures)
-    return out / "report.html"
+        for name, content in _files_of(drawn).items():
+            folder.write(name, content)
+
+
+def figure_files(results: Results) -> dict[str, bytes]:
+    """Return each chart of the report as PDF and CSV, by its path under `figures/`."""
+    return _files_of(_charts_by_section(results))
 
 
 def headlines(results: Results) -> dict[str, str]:
+    """Return the figures that head the report, by their titles."""
     counts = results.truth_counts
     found = {"trials": f"{len(results.rows):,}", "tracked": f"{results.tracked:,}"}
     if written := results.written:
@@ -69,10 +72,34 @@ def headlines(results: Results) -> dict[str, str]:
     return found
 
 
+def _title(results: Results) -> str:
+    sessions = list(dict.fromkeys(job.session for job, _ in results.rows))
+    if len(sessions) > MAX_SESSIONS_IN_TITLE:
+        return f"Tracks: {len(sessions)} sessions"
+    return f"Tracks: {', '.join(sessions)}"
+
+
+def _charts_by_section(results: Results) -> dict[str, list[Chart]]:
+    return {
+        "accuracy_charts": list(_accuracy_charts(results)),
+        "floor_charts": list(_floor_charts(results)),
+        "trial_charts": list(_trial_charts(results.worst_first())),
+    }
+
+
+def _files_of(sections: dict[str, list[Chart]]) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    for section in sections.values():
+        for chart in section:
+            files |= chart.files()
+    return files
+
+
 def _accuracy_charts(results: Results) -> Iterator[Chart]:
     if results.errors:
         yield charts.error_cdfs(results)
-    if len(pairs := results.uncertainty_pairs()):
+    pairs = results.uncertainty_pairs()
+    if len(pairs):
         yield charts.uncertainty_check(pairs)
 
 
@@ -82,22 +109,20 @@ def _floor_charts(results: Results) -> Iterator[Chart]:
         if not summary.untracked:
             sessions.setdefault(job.session, []).append((job, summary))
     for number, rows in enumerate(list(sessions.values())[:MAX_FLOOR_PLANS], 1):
-        yield charts.floor_plan(f"floor-plan-{number}", rows)
+        yield charts.floor_plan(f"floor-plan-{number}", rows, results.tracks)
 
 
 def _trial_charts(worst: list[Row]) -> Iterator[Chart]:
-    count = DETAILED[min(len(worst) // TRIALS_PER_DETAIL, len(DETAILED) - 1)]
-    with_signals = [row for row in worst if row[1].links]
+    count = min(MIN_DETAILED + len(worst) // TRIALS_PER_DETAIL, MAX_DETAILED)
+    with_signals = [(job, summary) for job, summary in worst if summary.links]
     # Failures come first, but never crowd out every track.
-    failed = [row for row in with_signals if row[1].untracked]
-    tracked = [row for row in with_signals if not row[1].untracked]
+    failed = [(job, summary) for job, summary in with_signals if summary.untracked]
+    tracked = [(job, summary) for job, summary in with_signals if not summary.untracked]
     chosen = (failed[: max(count // 3, count - len(tracked))] + tracked)[:count]
     for number, (job, summary) in enumerate(chosen, 1):
         analysis, _ = job.open()
         table = Table(["t", "x", "y"], [])
-        caption = (
-            summary.untracked or f"{tables.trial_name(job)}: white lines are what the tracker read."
-        )
+        caption = summary.untracked or f"{job.name}: white lines are what the tracker read."
         if not summary.untracked:
             track = analysis.track()
             header = ["t", "x", "y", *(f"{name} PLCR" for name in summary.links)]

@@ -52,6 +52,11 @@ def process(folder, out, **settings):
     return process_study([folder], Settings(out, **settings), jobs=1)
 
 
+def report(folder, out, **settings):
+    process_study([folder], Settings(out, **settings), jobs=1, report=write_report)
+    return (out / "report.html").read_text(encoding="utf-8")
+
+
 def table(out):
     with (out / "trials.csv").open(encoding="utf-8") as file:
         return {row["trial"]: row for row in csv.DictReader(file)}
@@ -101,7 +106,7 @@ def test_gaps_are_reported_and_stop_nothing(session, tmp_path):
     (session / "user2/track_groundTruth/user2-4-1.npy").write_text("not an array")
     (user / "wifi/user1-1-1-r1.dat").write_text("=not a log")
     shutil.copy(user / "wifi/user1-9-1-r1.dat", user / "wifi/user1-77-1-r1.dat")
-    page = write_report(process(session, tmp_path / "out")).read_text(encoding="utf-8")
+    page = report(session, tmp_path / "out")
     rows = table(tmp_path / "out")
     assert {name: (row["tracked"], row["links"], row["truth"]) for name, row in rows.items()} == {
         "user1-1-1": ("0", "0", "none"),
@@ -200,15 +205,17 @@ def test_selection_and_refusals(pristine, tmp_path):
 
 
 def test_one_link_is_reported_as_unable_to_track(pristine, tmp_path):
-    page = write_report(process(pristine, tmp_path, links="wifi/r1")).read_text(encoding="utf-8")
+    page = report(pristine, tmp_path, links="wifi/r1")
     assert "takes 2 usable links" in page
     assert "<img" in page
 
 
 def test_the_report_does_not_grow_with_the_trials(pristine, tmp_path):
-    results = process(pristine, tmp_path)
-    page = write_report(replace(results, rows=results.rows * 5500))
-    assert page.stat().st_size < 8_000_000
+    def enlarged(results, folder):
+        write_report(replace(results, rows=results.rows * 5500), folder)
+
+    process_study([pristine], Settings(tmp_path), jobs=1, report=enlarged)
+    assert (tmp_path / "report.html").stat().st_size < 8_000_000
     assert len((tmp_path / "trials.csv").read_text().splitlines()) == 22_001
 
 
