@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 from rigs import XgaitError, dump_model
 from rigs.document import read_json_document
 from sessions import layout
-from sessions.names import parse_stream
+from sessions.names import parse_stream, parse_trial
 from sessions.people.consent import Withdrawal, read_withdrawals
 from sessions.people.notes import notes_by_file
 from sessions.people.participants import read_participants, read_visits
@@ -20,6 +20,7 @@ from sessions.storage import staging
 from sessions.storage.atomic import PARTIAL_SUFFIX, write_atomically
 
 PLACES_SHOWN = 12
+RECORDING_SUFFIXES = {".dat", ".wav", ".npy", ".mp4", ".mov", ".sigmf-meta", ".sigmf-data"}
 
 
 @dataclass
@@ -32,16 +33,26 @@ class Traces:
     takes: set[str] = field(default_factory=set)
     is_listed: bool = False
     """Whether `participants.yaml` or `visits.yaml` has an entry for them."""
-    unreached: list[str] = field(default_factory=list)
+    missed: list[str] = field(default_factory=list)
+    """Data of theirs that xgait may not delete. While any stays, the withdrawal is incomplete."""
+    notes: list[str] = field(default_factory=list)
+    """Places that may hold something, which only a person can judge."""
 
     def __str__(self) -> str:
+        sizes = [file.lstat().st_size for file in self.files()]
+        places = list(dict.fromkeys(self._place_of(path) for path in self.paths))
+        shown = places[:PLACES_SHOWN]
+        if len(places) > PLACES_SHOWN:
+            shown.append("...")
+        if self.is_listed:
+            shown.append("their details")
+        line = f"{self.folder}: {len(sizes)} files, {sum(sizes) / 1e6:,.1f} MB"
+        return f"{line} ({', '.join(shown)})" if shown else line
+
+    def files(self) -> set[Path]:
+        """Return every file that would be deleted."""
         inside = (file for path in self.paths if not path.is_symlink() for file in path.rglob("*"))
-        sizes = [file.lstat().st_size for file in {*self.paths, *inside} if file.is_file()]
-        places = dict.fromkeys(path.relative_to(self.folder).parts[0] for path in self.paths)
-        shown = [*list(places)[:PLACES_SHOWN], *["..."] * (len(places) > PLACES_SHOWN)]
-        shown += ["their details"] * self.is_listed
-        listing = f" ({', '.join(shown)})" * bool(shown)
-        return f"{self.folder}: {len(sizes)} files, {sum(sizes) / 1e6:,.1f} MB{listing}"
+        return {file for file in (*self.paths, *inside) if file.is_file()}
 
     def delete(self) -> None:
         for path in self.paths:
@@ -50,33 +61,41 @@ class Traces:
             else:
                 path.unlink(missing_ok=True)
 
+    def _place_of(self, path: Path) -> str:
+        return "all of it" if path == self.folder else path.relative_to(self.folder).parts[0]
+
 
 def names_user(text: str, user: int) -> bool:
     return bool(re.search(rf"(?<![a-z])user ?0*{user}(?![0-9])", text, re.IGNORECASE))
 
 
 def is_trial_of(path: Path, user: int) -> bool:
-    return bool(re.match(rf"user0*{user}-", path.name, re.IGNORECASE))
+    """Tell whether a file or a take's folder is named for one of the user's trials."""
+    if re.match(rf"user0*{user}-", path.name, re.IGNORECASE):
+        return True
+    # Without the word, a name such as 3-12-2024.txt is more likely a date.
+    return path.suffix.lower() in RECORDING_SUFFIXES and user_named_by(path) == user
+
+
+def user_named_by(file: Path) -> int | None:
+    """Return the user number in a Widar-style file name, with or without the word `user`."""
+    stem = file.name.partition(".")[0]
+    stream = parse_stream(stem)
+    trial = stream[0] if stream else parse_trial(stem)
+    return trial.user if trial else None
 
 
 def find_traces(session: Session, user: int) -> Traces:
-    """Everything of a user in a session, whether accepted, rejected or cut off. Changes nothing."""
-    folder, found = session.folder, Traces(session.folder)
-    homes = [p for p in folder.iterdir() if re.fullmatch(rf"(user)?0*{user}", p.name.lower())]
-    for file in session.ignored:
-        stream = parse_stream(file.stem)
-        if stream and stream[0].user != user and set(homes) & set(file.parents):
-            raise XgaitError(f"{file} is someone else's and would be deleted. Move it first.")
+    """Find all of a user's takes in a session, whether accepted, rejected or cut off."""
+    folder = session.folder
+    found = Traces(folder)
+    stages = _unfinished_takes(folder, user)
     loose = [path for pattern in ("*", "*/*", "user*/*/*") for path in folder.glob(pattern)]
-    stages = [
-        stage
-        for stage in folder.glob(f"{layout.INCOMING_FOLDER}/*/")
-        if (stage / f"user{user}").exists()
-        or any(names_user(_trial_named(draft), user) for draft in stage.glob("[!.]*.json"))
-    ]
-    own = [trial for trial in session if trial.id.user == user]
-    paths = [*homes, *stages, *(path for path in loose if is_trial_of(path, user))]
-    paths += [file for t in own for file in (*t.files.values(), t.truth_file) if file]
+    paths = [*_own_folders(session, user), *stages]
+    paths += [path for path in loose if is_trial_of(path, user)]
+    for trial in session:
+        if trial.id.user == user:
+            paths += filter(None, (*trial.files.values(), trial.truth_file))
     chosen = set(paths)
     found.paths = [path for path in dict.fromkeys(paths) if chosen.isdisjoint(path.parents)]
 
@@ -84,21 +103,20 @@ def find_traces(session: Session, user: int) -> Traces:
     if earlier := read_withdrawals(folder).get(user):
         found.takes |= set(earlier.takes)
     found.is_listed = user in read_participants(folder).users | read_visits(folder).users
-    notes = notes_by_file(folder)
-    about = [file for file, n in notes.items() if names_user(f"{n.trial} {n.text}", user)]
-    found.paths += about
-    if found.paths and len(notes) > len(about):
-        found.unreached.append(
-            f"{len(notes) - len(about)} other notes in {folder / layout.NOTES_FOLDER} do not name "
-            f"user {user} and stay. Read them for a mention in other words."
-        )
-    found.unreached += [
-        f"{file} is a link and only the link goes. Delete {file.resolve()} yourself."
-        for path in found.paths
-        for file in ([path] if path.is_symlink() else path.rglob("*"))
-        if file.is_symlink()
-    ]
+    _add_notes(found, user)
     return found
+
+
+def links_out_of(found: Traces, going: Collection[Path]) -> list[str]:
+    """Name the links whose targets would stay, if the paths in `going` are deleted."""
+    lines = []
+    for path in found.paths:
+        for file in [path] if path.is_symlink() else path.rglob("*"):
+            if file.is_symlink() and file.exists():
+                target = file.resolve()
+                if not any(place in going for place in (target, *target.parents)):
+                    lines.append(f"{file} is a link, and only the link goes. Delete {target} too.")
+    return lines
 
 
 def erase(found: Traces, user: int) -> None:
@@ -108,18 +126,59 @@ def erase(found: Traces, user: int) -> None:
         note = Withdrawal(user=user, when=staging.now(), takes=tuple(sorted(found.takes)))
         write_atomically(folder / layout.withdrawal_file(user), note.model_dump_json(indent=1))
     found.delete()
-    people, visits = read_participants(folder), read_visits(folder)
-    retakes = tuple(take for take in visits.retakes if take not in found.takes)
-    for name, before, changes in (
-        (layout.PARTICIPANTS_FILE, people, {}),
-        (layout.VISITS_FILE, visits, {"retakes": retakes}),
-    ):
-        users = {number: entry for number, entry in before.users.items() if number != user}
-        if (after := before.model_copy(update=changes | {"users": users})) != before:
-            write_atomically(folder / name, dump_model(after))
+    erase_details(folder, user, found.takes)
     for place in (folder, folder / layout.NOTES_FOLDER):
         for half_written in place.glob(f".*{PARTIAL_SUFFIX}"):
-            half_written.unlink()
+            if half_written.is_file():
+                half_written.unlink()
+
+
+def erase_details(folder: Path, user: int, takes: Collection[str] = ()) -> None:
+    """Take a user out of `participants.yaml` and `visits.yaml`."""
+    people = read_participants(folder)
+    if user in people.users:
+        others = {number: person for number, person in people.users.items() if number != user}
+        text = dump_model(people.model_copy(update={"users": others}))
+        write_atomically(folder / layout.PARTICIPANTS_FILE, text, private=True)
+    visits = read_visits(folder)
+    remaining = visits.model_copy(
+        update={
+            "users": {number: visit for number, visit in visits.users.items() if number != user},
+            "retakes": tuple(take for take in visits.retakes if take not in takes),
+        }
+    )
+    if remaining != visits:
+        write_atomically(folder / layout.VISITS_FILE, dump_model(remaining))
+
+
+def _own_folders(session: Session, user: int) -> list[Path]:
+    """Return the user's folders, provided that nobody else's recording has strayed into them."""
+    name = re.compile(rf"(user)?0*{user}", re.IGNORECASE)
+    folders = [path for path in session.folder.iterdir() if name.fullmatch(path.name)]
+    for file in session.ignored:
+        if user_named_by(file) not in (None, user) and set(folders) & set(file.parents):
+            raise XgaitError(f"{file} is someone else's and would be deleted. Move it first.")
+    return folders
+
+
+def _unfinished_takes(folder: Path, user: int) -> list[Path]:
+    return [
+        stage
+        for stage in folder.glob(f"{layout.INCOMING_FOLDER}/*/")
+        if (stage / f"user{user}").exists()
+        or any(names_user(_trial_named(draft), user) for draft in stage.glob("[!.]*.json"))
+    ]
+
+
+def _add_notes(found: Traces, user: int) -> None:
+    notes = notes_by_file(found.folder)
+    about = [file for file, note in notes.items() if names_user(f"{note.trial} {note.text}", user)]
+    found.paths += about
+    if found.paths and len(notes) > len(about):
+        found.notes.append(
+            f"{len(notes) - len(about)} other notes in {found.folder / layout.NOTES_FOLDER} do not "
+            f"name user {user} and stay. Read them for a mention in other words."
+        )
 
 
 def _trial_named(draft: Path) -> str:

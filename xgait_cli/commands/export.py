@@ -98,8 +98,12 @@ def withdraw(
     results: Annotated[
         list[Path] | None,
         typer.Option(
-            metavar="OUT", help="Also clear this OUT of process, evaluate, train or export."
+            metavar="OUT", help="Also clear this folder, which xgait may not remember. Repeatable."
         ),
+    ] = None,
+    forget: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="OUT", help="Stop looking for this folder, as it has been deleted."),
     ] = None,
     confirm: Annotated[
         str | None, typer.Option(metavar="userN", help="Do not ask: for user 3, give user3.")
@@ -110,15 +114,19 @@ def withdraw(
     from sim.live.disks import held_on_disks
     from xgait_proc.withdrawal.study import open_withdrawal
 
-    with open_withdrawal(folders, user, results or [], held_on_disks) as found:
-        for traces in (*found.sessions, *found.derived):
+    with open_withdrawal(folders, user, results or [], held_on_disks, forget or []) as plan:
+        for traces in plan.places:
             print(traces)
+        for line in plan.missed:
+            print(f"Will stay: {line}")
         if confirm is None and sys.stdin.isatty():
             confirm = typer.prompt(f"This cannot be undone. Type user{user} to delete it all")
         if confirm != f"user{user}":
             raise XgaitError(f"Nothing was deleted. To delete it all, give --confirm user{user}.")
-        found.carry_out()
+        plan.carry_out()
     print(f"Deleted what is listed of user {user}. Out of reach:")
-    for line in found.unreached:
+    for line in plan.notes:
         print(f"- {line}")
-    raise typer.Exit(1 if found.missed else 0)
+    if plan.missed:
+        lines = [f"- {line}" for line in plan.missed]
+        raise XgaitError("\n".join([f"User {user} is not gone yet:", *lines]))

@@ -124,7 +124,7 @@ def open_derived(out: Path, command: str, people: Iterable[Person]) -> Iterator[
     are deleted. Workers may write files named by a digest under `features/` and `fits/`.
     """
     out, people = out.absolute(), merged(people)
-    _check_not_recordings(out)
+    check_not_recordings(out)
     recognised = None if read_summary(out) else recognise(out)
     if recognised:
         _check_usable(recognised, command)  # a refusal leaves the folder untouched
@@ -201,7 +201,8 @@ def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
         lock.release()
 
 
-def _check_not_recordings(out: Path) -> None:
+def check_not_recordings(out: Path) -> None:
+    """Refuse an output folder that is a session or an export, or lies inside one."""
     out = out.resolve()
     if out.exists() and not out.is_dir():
         raise XgaitError(f"{out} is a file. Give --out a folder.")

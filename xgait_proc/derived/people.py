@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rigs import StrictModel, load_model
 from sessions import layout
-from sessions.names import parse_stream, parse_trial
+from sessions.people.withdrawal import user_named_by
 from sessions.records import SessionInfo
 from sessions.session import rig_file_in
 
@@ -110,14 +110,6 @@ def merged(people: Iterable[Person]) -> list[Person]:
             }
         )
     return list(by_key.values())
-
-
-def user_named_by(file: Path) -> int | None:
-    """Return the user number in a Widar-style file name, with or without the word `user`."""
-    stem = file.name.partition(".")[0]
-    stream = parse_stream(stem)
-    trial = stream[0] if stream else parse_trial(stem)
-    return trial.user if trial else None
 
 
 def _session_above(folder: Path) -> Path | None:

@@ -6,17 +6,19 @@ Release 0.1.0 kept none, and a copy made with `cp results/*` loses it.
 import csv
 import io
 import json
+import os
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sessions.names import parse_trial
+from sessions.people.withdrawal import user_named_by
 from xgait_proc.derived.ledger import Entry, FolderSummary, Ledger, content_digest, read_summary
-from xgait_proc.derived.people import Person, merged, people_of, user_named_by
+from xgait_proc.derived.people import Person, merged, people_of
 
 POOLED_FILES = {
     "process": ("report.html", "trials.csv", "ignored.csv"),
@@ -26,6 +28,9 @@ POOLED_FILES = {
 TRACK_FOLDERS = ("tracks", "pinned")
 TRACK_TOLERANCE_M = 2e-4
 """A track is written to 0.1 mm, and stored as float32."""
+
+UNKNOWN_PEOPLE = Person(user=None)
+"""Stands for those whom a model learnt from, where nothing tells who they were."""
 
 _PAGE_START = b'<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
 _PAGE_STYLE = b".quiet, figcaption { color: #56616b; }"
@@ -66,7 +71,7 @@ def recognise(folder: Path) -> Ledger:
     return ledger
 
 
-def users_named_in(text: str) -> set[int]:
+def _users_named_in(text: str) -> set[int]:
     return {int(number) for number in _USER.findall(text)}
 
 
@@ -167,27 +172,39 @@ def _is_json_with(file: Path, *keys: str) -> bool:
 
 def _pooled_people(folder: Path, commands: list[str], visited: set[Path]) -> list[Person]:
     """Work out from its tables and its model's card whose data a folder pools."""
-    inputs: list[Path] = []
-    users: set[int] = set()
     people: list[Person] = []
     if "process" in commands:
-        users |= {int(row[2]) for row in _rows(folder / "trials.csv") if _has_user_cell(row)}
-        ignored = (Path(row[0]) for row in _rows(folder / "ignored.csv") if row)
-        users |= {user for user in map(user_named_by, ignored) if user is not None}
+        users = {int(row[2]) for row in _rows(folder / "trials.csv") if _has_user_cell(row)}
+        people += [Person(user=user) for user in users]
+        ignored = [row[0] for row in _rows(folder / "ignored.csv")[1:] if row]
+        people += _people_of_files(name for name in ignored if user_named_by(Path(name)))
     if "evaluate" in commands:
-        inputs += map(Path, _json_object(folder / "results.json")["input_sha256"])
+        people += _people_of_files(_json_object(folder / "results.json")["input_sha256"])
     if "train" in commands:
-        inputs += [Path(row[0]) for row in _rows(folder / "inputs.csv")[1:] if row]
-        card = _json_object(folder / "model.json")
-        if card.get("adapted_from"):
-            people += _inherited(folder, str(card["adapted_from"]), visited)
-        named = {user_named_by(file) for file in inputs} | {person.user for person in people}
-        users |= users_named_in(str(card["classes"])) - named
-    present = {file for file in inputs if file.is_absolute() and file.exists()}
-    people += [person for _, person in people_of([file] for file in sorted(present))]
-    absent = (user_named_by(file) for file in inputs if file not in present)
-    users |= {user for user in absent if user is not None}
-    return people + [Person(user=user) for user in users]
+        people += _model_people(folder, visited)
+    return people
+
+
+def _model_people(model: Path, visited: set[Path]) -> list[Person]:
+    card = _json_object(model / "model.json")
+    inputs = [row[0] for row in _rows(model / "inputs.csv")[1:] if row]
+    people = _people_of_files(inputs) if inputs else [UNKNOWN_PEOPLE]
+    if card.get("adapted_from"):
+        people += _inherited(model, str(card["adapted_from"]), visited)
+    if classes := _users_named_in(str(card["classes"])):
+        # A model that names users has a class for each one whom it learnt from.
+        people = [person for person in people if person != UNKNOWN_PEOPLE]
+        people += [Person(user=user) for user in classes - {person.user for person in people}]
+    return people
+
+
+def _people_of_files(names: Iterable[str]) -> list[Person]:
+    """Identify people by their recordings, or by the file names alone where those are gone."""
+    files = [Path(name) for name in names]
+    present = {file for file in files if file.is_absolute() and os.access(file, os.R_OK)}
+    people = [person for _, person in people_of([file] for file in sorted(present))]
+    numbers = {user_named_by(file) for file in files if file not in present}
+    return people + [Person(user=user) for user in numbers]
 
 
 def _has_user_cell(row: list[str]) -> bool:
@@ -203,5 +220,5 @@ def _inherited(model: Path, source: str, visited: set[Path]) -> list[Person]:
         if summary := read_summary(candidate):
             return list(summary.people)
         if _is_json_with(candidate / "model.json", "classes"):
-            return _pooled_people(candidate, ["train"], visited | {candidate})
-    return [Person(user=None)]  # whom the source model learnt from is unknown
+            return _model_people(candidate, visited | {candidate})
+    return [UNKNOWN_PEOPLE]

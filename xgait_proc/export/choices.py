@@ -7,8 +7,7 @@ from pydantic import Field
 
 from rigs import Format, StrictModel, XgaitError, suggest
 
-CHOICES_FILE = "dataset.json"
-ARRAYS_FOLDER, FIGURES_FOLDER = "arrays", "figures"
+ARRAYS_FOLDER = "arrays"
 
 FORMATS = ("dataset", "mat", "npz", "figures")
 SENSITIVE = {
@@ -23,6 +22,8 @@ SENSITIVE = {
 
 class ExportOptions(StrictModel):
     format: Format = 1
+    id: str | None = None
+    """A random name, by which the account that made the export recognises it after a move."""
     name: str = Field(min_length=1)
     made: date
     software: str
@@ -39,7 +40,7 @@ class ExportOptions(StrictModel):
 
 
 def chosen_words(given: Iterable[str], valid: Iterable[str], option: str) -> tuple[str, ...]:
-    """The values of an option that may be repeated or hold a list, in the order of `valid`."""
+    """Return the values of an option that is repeated or holds a list, in the order of `valid`."""
     words = {word.strip().lower() for text in given for word in text.split(",")}
     if unknown := sorted(words.difference(valid)):
         raise XgaitError(f"{option} has no '{unknown[0]}'. {suggest(unknown[0], valid)}")

@@ -1,5 +1,6 @@
 """The files that say what an export holds: datasheet, index, Croissant and checksums."""
 
+import hashlib
 import json
 import re
 from collections.abc import Mapping
@@ -9,30 +10,41 @@ import jinja2
 
 from sessions.storage.atomic import checksum, write_atomically
 from sessions.storage.manifest import published_files, write_manifest
-from xgait_proc.export.choices import CHOICES_FILE, SENSITIVE, ExportOptions
+from xgait_proc.derived.exports import OPTIONS_FILE
+from xgait_proc.export.choices import SENSITIVE, ExportOptions
 from xgait_proc.export.croissant import INDEX_FILE, croissant
 from xgait_proc.export.inventory import Inventory
 from xgait_proc.export.speech import cutoff_hz
 
-DATASHEET_FILE, CROISSANT_FILE = "DATASHEET.md", "croissant.json"
+DATASHEET_FILE = "DATASHEET.md"
+CROISSANT_FILE = "croissant.json"
+DESCRIPTION_FILES = (DATASHEET_FILE, INDEX_FILE, CROISSANT_FILE)
 
 
-def describe_export(folder: Path, choices: ExportOptions, known: Mapping[str, str]) -> Inventory:
-    """Write them afresh from what the folder holds.
-
-    :param known: checksums by path that need not be worked out again.
-    """
-    inventory, stale = Inventory(folder), {CHOICES_FILE, INDEX_FILE, DATASHEET_FILE, CROISSANT_FILE}
-    write_atomically(folder / CHOICES_FILE, choices.model_dump_json(indent=1) + "\n")
-    write_atomically(folder / DATASHEET_FILE, _datasheet(inventory, choices))
+def descriptions(inventory: Inventory, choices: ExportOptions) -> dict[str, str]:
+    """Return the text of the datasheet, the index and the Croissant metadata, by file name."""
+    texts = {DATASHEET_FILE: _datasheet(inventory, choices)}
     if "dataset" in choices.formats:
         index = inventory.index()
-        index.write_csv(folder / INDEX_FILE)
-        metadata = croissant(inventory, choices, index.header, checksum(folder / INDEX_FILE))
-        write_atomically(folder / CROISSANT_FILE, json.dumps(metadata, indent=1) + "\n")
+        texts[INDEX_FILE] = index.csv_text()
+        digest = hashlib.sha256(texts[INDEX_FILE].encode()).hexdigest()
+        metadata = croissant(inventory, choices, index.header, digest)
+        texts[CROISSANT_FILE] = json.dumps(metadata, indent=1) + "\n"
+    return texts
+
+
+def describe_export(folder: Path, choices: ExportOptions, known: Mapping[Path, str]) -> Inventory:
+    """Write the descriptions, the options and the checksums of a new export.
+
+    :param known: the checksums that have been computed already.
+    """
+    inventory = Inventory(folder)
+    write_atomically(folder / OPTIONS_FILE, choices.model_dump_json(indent=1) + "\n")
+    for name, text in descriptions(inventory, choices).items():
+        write_atomically(folder / name, text)
     digests = {
-        path: known[path] if path in known and path not in stale else checksum(folder / path)
-        for path in published_files(folder)
+        name: known.get(folder / name) or checksum(folder / name)
+        for name in published_files(folder)
     }
     write_manifest(folder, digests)
     return inventory
@@ -53,5 +65,5 @@ def _datasheet(inventory: Inventory, choices: ExportOptions) -> str:
 
 
 def _as_text(value: object) -> str:
-    """Names and labels must not turn into markup."""
+    """Escape a value, so that names and labels do not turn into markup."""
     return re.sub(r"([\\`*<>\[\]|#&])", r"\\\1", " ".join(str(value).split()))

@@ -1,8 +1,6 @@
 """`xgait export`: from sessions to one folder that is fit to publish."""
 
 import hashlib
-import shutil
-import tempfile
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,13 +13,19 @@ from sessions.people.consent import unshareable
 from sessions.people.participants import Participant, Participants, read_participants
 from sessions.selection import EVERYTHING, Selection
 from sessions.session import Session, Trial, open_study
-from sessions.storage.atomic import PARTIAL_SUFFIX, write_atomically
+from sessions.storage.atomic import make_private_folder, write_atomically
 from xgait_proc.analysis import check_link_choice
 from xgait_proc.batch.parallel import map_items
 from xgait_proc.batch.study import check_out, process_study
 from xgait_proc.batch.trial import Settings
+from xgait_proc.derived.exports import OPTIONS_FILE
+from xgait_proc.derived.folder import check_not_recordings, participants
+from xgait_proc.derived.ledger import FolderSummary
+from xgait_proc.derived.people import Person
+from xgait_proc.derived.registry import remember
 from xgait_proc.export.choices import ExportOptions
 from xgait_proc.export.description import describe_export
+from xgait_proc.export.draft import open_draft
 from xgait_proc.export.inventory import Inventory
 from xgait_proc.export.redaction import device_names, public_rig
 from xgait_proc.export.scenario import scenario_text
@@ -42,6 +46,8 @@ class _Room:
 
 @dataclass(frozen=True)
 class Exported:
+    """What an export holds, and what was left out of it."""
+
     trials: int
     inventory: Inventory
     omitted: dict[int, str]
@@ -67,18 +73,19 @@ def export_study(
         raise XgaitError(
             f"{out} is not empty, and all of it would be published. Name a new folder."
         )
+    check_not_recordings(out)
     check_link_choice(choices.links, [link for s in sessions for link in s.rig.links()])
     find_method(choices.method)
     chosen, omitted = _consenting(sessions, selection, vouched)
     problems: dict[str, str] = {}
     rooms = _rooms(chosen, choices, problems)
+    people = participants(chosen)
 
     out = out.resolve()
-    draft = out.with_name(f".{out.name}{PARTIAL_SUFFIX}")
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir(parents=True)
-    try:
-        places = [draft / room.name if len(rooms) > 1 else draft for room in rooms]
+    with open_draft(out, people.values()) as draft:
+        folder = draft / "export"
+        make_private_folder(folder)
+        places = [folder / room.name if len(rooms) > 1 else folder for room in rooms]
         digests = _write_trials(rooms, places, choices, problems, jobs, progress)
         if not any(room.trials for room in rooms):
             raise XgaitError(f"No trial could be exported. {next(iter(problems.values()))}")
@@ -87,56 +94,88 @@ def export_study(
                 _write_setting(room, place, choices)
         if "figures" in choices.formats:
             users = {trial.id.user for _, trial in chosen}
-            _write_figures(sessions, replace(selection, users=users), choices, draft, jobs)
-        known = {file.relative_to(draft).as_posix(): digest for file, digest in digests.items()}
-        inventory = describe_export(draft, choices, known)
-        if out.exists():
-            out.rmdir()
-        draft.rename(out)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+            settings = Settings(draft / "results", find_method(choices.method), choices.links)
+            _write_figures(sessions, replace(selection, users=users), settings, folder, jobs)
+        summary = _summary([place.relative_to(folder) for place in places], rooms, people)
+        inventory = describe_export(folder, choices.model_copy(update={"id": summary.id}), digests)
+        _publish(folder, out, summary)
     return Exported(sum(len(room.trials) for room in rooms), inventory, omitted, problems)
+
+
+def _summary(
+    places: list[Path], rooms: list[_Room], people: dict[tuple[str, int], Person]
+) -> FolderSummary:
+    """Record who is in which room. The figures also show those whose files were left out."""
+    keys = {
+        place.as_posix(): tuple(
+            person.key for (session, _), person in people.items() if session == room.session.name
+        )
+        for place, room in zip(places, rooms, strict=True)
+    }
+    return FolderSummary(commands=("export",), people=tuple(people.values()), rooms=keys)
+
+
+def _publish(folder: Path, out: Path, summary: FolderSummary) -> None:
+    """Give the finished export its name. It is remembered first, in case of a kill in between."""
+    remember(out, summary, folder / OPTIONS_FILE)
+    if out.exists():
+        out.rmdir()
+    folder.rename(out)
 
 
 def _consenting(
     sessions: Sequence[Session], selection: Selection, vouched: Collection[int]
 ) -> tuple[list[tuple[Session, Trial]], dict[int, str]]:
-    selected, barred = selection.apply(sessions), unshareable(sessions, vouched)
-    omitted = {t.id.user: barred[t.id.user] for _, t in selected if t.id.user in barred}
-    if chosen := [(session, trial) for session, trial in selected if trial.id.user not in omitted]:
-        return chosen, omitted
-    user, reason = next(iter(omitted.items()))
-    raise XgaitError(
-        f"Nobody here has agreed to being shared (user {user}: {reason}). For each who has, give "
-        f"--consented N, or write 'users: {{N: {{share: yes}}}}' in the session's "
-        f"{layout.PARTICIPANTS_FILE}."
-    )
+    """Return the selected trials that may be shared, and why each other user is left out."""
+    selected = selection.apply(sessions)
+    barred = unshareable(sessions, vouched)
+    users = dict.fromkeys(trial.id.user for _, trial in selected)
+    omitted = {user: barred[user] for user in users if user in barred}
+    chosen = [(session, trial) for session, trial in selected if trial.id.user not in omitted]
+    if not chosen:
+        user, reason = next(iter(omitted.items()))
+        raise XgaitError(
+            f"Nobody here has agreed to being shared (user {user}: {reason}). For each who has, "
+            f"give --consented N, or write 'users: {{N: {{share: yes}}}}' in the session's "
+            f"{layout.PARTICIPANTS_FILE}."
+        )
+    return chosen, omitted
 
 
 def _rooms(
     chosen: list[tuple[Session, Trial]], choices: ExportOptions, problems: dict[str, str]
 ) -> list[_Room]:
+    """Group the trials by their session and their rig as it is published."""
     rooms: list[_Room] = []
     by_version: dict[tuple[str, int], _Room] = {}
     for session, trial in chosen:
         try:
-            version, rig = trial.record.rig_version if trial.record else 1, trial.rig
+            version = trial.record.rig_version if trial.record else 1
+            rig = trial.rig
         except XgaitError as error:
             problems[f"{session.name}/{trial.id}"] = str(error)
             continue
-        if (key := (session.name, version)) not in by_version:
-            names = device_names(rig, choices.links, choices.included)
-            rig = public_rig(rig, names, choices.included)
-            if rig.acoustic and "dataset" in choices.formats and "speech" not in choices.included:
-                cutoff_hz(rig.acoustic)
-            own = [room for room in rooms if room.session is session]
-            if not (room := next((room for room in own if room.rig == rig), None)):
-                rooms.append(
-                    room := _Room(session, rig, session.name + f"-rig{version}" * bool(own))
-                )
+        key = session.name, version
+        if key not in by_version:
+            rig = _published_rig(rig, choices)
+            earlier = [room for room in rooms if room.session is session]
+            room = next((room for room in earlier if room.rig == rig), None)
+            if room is None:
+                name = f"{session.name}-rig{version}" if earlier else session.name
+                room = _Room(session, rig, name)
+                rooms.append(room)
             by_version[key] = room
         by_version[key].trials.append(trial)
+    if not rooms:
+        raise XgaitError(f"No trial could be exported. {next(iter(problems.values()))}")
     return rooms
+
+
+def _published_rig(rig: Rig, choices: ExportOptions) -> Rig:
+    rig = public_rig(rig, device_names(rig, choices.links, choices.included), choices.included)
+    if rig.acoustic and "dataset" in choices.formats and "speech" not in choices.included:
+        cutoff_hz(rig.acoustic)  # refuses a tone that lies too near to speech
+    return rig
 
 
 def _write_trials(
@@ -147,7 +186,7 @@ def _write_trials(
     jobs: int | None,
     progress: Callable[[int, int], None],
 ) -> dict[Path, str]:
-    """Leave in each room the trials that were written, and give their files' checksums."""
+    """Write the trials, take those that fail out of their rooms, and return the checksums."""
     work = []
     digests: dict[Path, str] = {}
     for room, place in zip(rooms, places, strict=True):
@@ -176,7 +215,9 @@ def _write_trials(
 
 
 def _write_setting(room: _Room, place: Path, choices: ExportOptions) -> None:
-    users, source = {trial.id.user for trial in room.trials}, room.session.folder
+    """Write a room's rig and scenario, and the details and calibrations that were asked for."""
+    users = {trial.id.user for trial in room.trials}
+    source = room.session.folder
     write_atomically(place / layout.RIG_FILE, dump_model(room.rig))
     write_atomically(place / SCENARIO_FILE, scenario_text(room.rig, users))
     if "attributes" in choices.included:
@@ -195,17 +236,14 @@ def _write_setting(room: _Room, place: Path, choices: ExportOptions) -> None:
 def _write_figures(
     sessions: Sequence[Session],
     selection: Selection,
-    choices: ExportOptions,
+    settings: Settings,
     out: Path,
     jobs: int | None,
 ) -> None:
-    from xgait_proc.report.tracking import figure_files
+    """Process the trials and keep the figures alone, since the report names local paths."""
+    from xgait_proc.report.tracking import figure_files  # Matplotlib is slow to load
 
-    # The report itself names paths on this machine, so only its figures are kept.
-    with tempfile.TemporaryDirectory(dir=out) as scratch:
-        settings = Settings(Path(scratch), find_method(choices.method), choices.links)
-        results = process_study(
-            [s.folder for s in sessions], settings, selection=selection, jobs=jobs
-        )
-        for name, content in figure_files(results).items():
-            write_atomically(out / name, content)
+    folders = [session.folder for session in sessions]
+    results = process_study(folders, settings, selection=selection, jobs=jobs)
+    for name, content in figure_files(results).items():
+        write_atomically(out / name, content)

@@ -1,67 +1,124 @@
-"""What results and exports hold of one participant, for a withdrawal."""
+"""What a folder of `process`, `evaluate` or `train` holds of one participant."""
 
-import json
+import re
 from collections.abc import Iterable
-from pathlib import Path
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 
 from rigs import XgaitError
-from rigs.document import read_json_document
-from rigs.scenario import SCENARIO_FILE
-from sessions import layout
-from sessions.people.withdrawal import Traces, is_trial_of, names_user
-from sessions.storage.atomic import write_atomically
-from sessions.storage.manifest import read_manifest
-from xgait_proc.export.choices import ARRAYS_FOLDER, CHOICES_FILE, ExportOptions
+from sessions.people.withdrawal import Traces, names_user, user_named_by
+from xgait_proc.derived.folder import save_and_remember
+from xgait_proc.derived.ledger import Ledger
+from xgait_proc.derived.people import Person
+from xgait_proc.derived.unrecorded import POOLED_FILES, UNKNOWN_PEOPLE, recognise
+from xgait_proc.withdrawal.participant import Leaver
 
-_BY_TRIAL = ("tracks", "pinned", "store", ARRAYS_FOLDER, f"*/{ARRAYS_FOLDER}")
-_TABLES = ("trials.csv", "ignored.csv", "splits.csv", "predictions.csv", "inputs.csv")
-_CACHES = ("features/*/*.safetensors", "features/spectra/*.npz", "fits/*")
-"""Filed by digest, so any of them may be anyone's."""
-_CARD = "model.json"
-_POOLED = (_CARD, "weights.safetensors", "exemplars/*.safetensors", "results.json", "report.html")
-"""Made from many people at once: to be rid of one of them, they must be made again."""
+TEXT_SUFFIXES = (".csv", ".yaml", ".md")
+"""Such a file shows whether it is about someone. A model or a picture does not."""
 
 
-def is_export(folder: Path) -> bool:
-    return (folder / CHOICES_FILE).is_file()
+@dataclass
+class ResultsClearance:
+    """The deletions in one folder, and its ledger."""
+
+    traces: Traces
+    ledger: Ledger
+    keys: set[str]
+    """Those of the participant, among the ledger's people."""
+
+    def carry_out(self) -> None:
+        if not (self.traces.paths or self.keys):
+            return
+        ledger = self.ledger
+        ledger.save()  # a folder of 0.1.0 cannot be recognised once half of it is gone
+        self.traces.delete()
+        ledger.entries = {
+            name: entry for name, entry in ledger.entries.items() if (ledger.folder / name).exists()
+        }
+        if not self.traces.missed:
+            summary = ledger.summary
+            people = tuple(person for person in summary.people if person.key not in self.keys)
+            pooled = summary.pooled if self.keys.isdisjoint(summary.pooled) else frozenset()
+            ledger.summary = summary.model_copy(update={"people": people, "pooled": pooled})
+        save_and_remember(ledger)
 
 
-def find_derived(folder: Path, user: int) -> Traces:
-    """Search the OUT of `process`, `evaluate`, `train` or `export`. Changes nothing."""
-
-    def matching(patterns: Iterable[str]) -> list[Path]:
-        return [file for pattern in patterns for file in folder.glob(pattern)]
-
-    by_trial = matching(f"{place}/**/user*" for place in _BY_TRIAL)
-    tables, caches = matching(_TABLES), matching(_CACHES)
-    if (folder / layout.SESSION_FILE).exists():
-        raise XgaitError(f"{folder} is a session. Give it as DIR, not as --results.")
-    if not (tables or is_export(folder) or matching(["store", "features/spectra", "fits"])):
+def plan_results(folder: Path, leaver: Leaver, *, is_named: bool) -> ResultsClearance:
+    """Find what would be deleted, and what is the user's to delete. This changes nothing."""
+    ledger = Ledger.read(folder) or recognise(folder)
+    caches = ledger.digest_caches()
+    if not (ledger.summary.commands or caches):
         raise XgaitError(f"{folder} holds no results of xgait. Give the folder that was --out.")
-    found = Traces(folder, [file for file in by_trial if is_trial_of(file, user)])
-    is_named = any(names_user(table.read_text("utf-8", "replace"), user) for table in tables)
-    # Without a table, as in an export, nothing tells whom the figures show.
-    if found.paths or is_named or not tables:
-        pairs = [(pdf, pdf.with_suffix(".csv")) for pdf in matching(["figures/*.pdf"])]
-        found.paths += [file for pair in pairs if pair[1].exists() for file in pair]
-        found.paths += matching(_POOLED) + tables
-    elif (folder / _CARD).exists() and read_json_document(folder / _CARD).data.get("adapted_from"):
-        found.unreached.append(f"{folder} was adapted from another model. Delete it if that goes.")
-    found.paths += caches
-    return found
+    keys = leaver.keys_in(ledger.summary, is_named=is_named)
+    found = Traces(folder)
+    if keys or is_named:
+        # Caches are filed by digest, so any of them may be anyone's.
+        found.paths += [*caches, *ledger.half_written()]
+    names = _own_files(ledger, keys, leaver)
+    if not keys.isdisjoint(ledger.summary.pooled):
+        names += [name for name, entry in ledger.entries.items() if entry.person is None]
+    ours = [name for name in names if ledger.is_ours(name)]
+    found.paths += [folder / name for name in ours]
+    edited = [folder / name for name in sorted(set(names).difference(ours))]
+    found.missed += not_ours_to_delete(file for file in edited if may_hold(file, leaver.user))
+    if keys:
+        found.missed += not_ours_to_delete(_unlisted_files(ledger, leaver.user))
+    else:
+        _explain_why_it_stays(found, ledger, leaver.user)
+    return ResultsClearance(found, ledger, keys)
 
 
-def describe_again(export: Path, user: int) -> None:
-    """Bring an export's counts, lists and checksums in line with what is left in it."""
-    from xgait_proc.export.description import describe_export  # slow to load, and seldom needed
+def may_hold(file: Path, user: int) -> bool:
+    """Tell whether a file that was made from a user's data, and then edited, may still hold it."""
+    if not file.is_file():
+        return False
+    if file.suffix not in TEXT_SUFFIXES or user_named_by(file) == user:
+        return True
+    return _mentions(file, user)
 
-    known = read_manifest(export)
-    for file in [*export.glob(SCENARIO_FILE), *export.glob(f"*/{SCENARIO_FILE}")]:
-        scenario = read_json_document(file).data
-        scenario["users_list"] = [number for number in scenario["users_list"] if number != user]
-        write_atomically(file, json.dumps(scenario) + "\n")
-    edited = (SCENARIO_FILE, layout.PARTICIPANTS_FILE)
-    known = {path: digest for path, digest in known.items() if not path.endswith(edited)}
-    describe_export(
-        export, read_json_document(export / CHOICES_FILE).validate(ExportOptions), known
-    )
+
+def not_ours_to_delete(files: Iterable[Path]) -> list[str]:
+    return [f"{file} is not as xgait wrote it, so it stays. Delete it yourself." for file in files]
+
+
+def _own_files(ledger: Ledger, keys: set[str], leaver: Leaver) -> list[str]:
+    """List the files that hold the participant alone."""
+    names = [name for name, entry in ledger.entries.items() if entry.person in keys]
+    # Release 0.1.0 noted no sessions, but it gave each a subfolder of its name.
+    in_study = {name for name in names if PurePosixPath(name).parent.name in leaver.session_names}
+    if in_study and keys == {Person(user=leaver.user).key}:
+        return [name for name in names if name in in_study or name.count("/") == 1]
+    return names
+
+
+def _unlisted_files(ledger: Ledger, user: int) -> list[Path]:
+    """List the user's own files that stand where xgait's would, and are about the participant."""
+    folder = ledger.folder
+    tables = {name for command in ledger.summary.commands for name in POOLED_FILES.get(command, ())}
+    files = [folder / name for name in sorted(tables) if _mentions(folder / name, user)]
+    for place in ("tracks", "pinned"):
+        files += [file for file in (folder / place).rglob("user*") if user_named_by(file) == user]
+    return [file for file in files if file.relative_to(folder).as_posix() not in ledger.entries]
+
+
+def _mentions(file: Path, user: int) -> bool:
+    if not file.is_file():
+        return False
+    text = file.read_bytes().replace(b"\0", b"").decode(errors="replace")  # it may be UTF-16
+    return names_user(re.sub(r"base64,[^\"]*", "", text), user)
+
+
+def _explain_why_it_stays(found: Traces, ledger: Ledger, user: int) -> None:
+    folder = ledger.folder
+    if Person(user=user).key in ledger.summary.pooled:
+        found.missed.append(
+            f"{folder} holds a user {user} whose study is not known. Name it with --results to "
+            "clear it, or with --forget if that is someone else."
+        )
+    elif UNKNOWN_PEOPLE.key in ledger.summary.pooled:
+        found.missed.append(
+            f"Nothing tells whose data all of {folder} was made from. Delete it, or name it with "
+            f"--forget if it holds nothing of user {user}."
+        )
+    elif any(person.user == user for person in ledger.summary.people):
+        found.notes.append(f"{folder} holds user {user} of another study, who stays.")

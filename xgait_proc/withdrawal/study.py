@@ -1,6 +1,6 @@
 """`xgait withdraw`: one participant's traces in a study, its copies and what was made from it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,76 +8,181 @@ from pathlib import Path
 from rigs import XgaitError
 from sessions import layout
 from sessions.people.consent import read_withdrawals
-from sessions.people.withdrawal import Traces, erase, find_traces
+from sessions.people.withdrawal import Traces, erase, find_traces, is_trial_of, links_out_of
 from sessions.session import MAX_STUDY_DEPTH, Session, open_session, open_study
 from sessions.storage.writer import SessionWriter, read_info
-from xgait_proc.withdrawal.derived import describe_again, find_derived, is_export
+from xgait_proc.derived.exports import export_around, is_export
+from xgait_proc.derived.folder import locked
+from xgait_proc.derived.ledger import read_summary
+from xgait_proc.derived.people import person_in
+from xgait_proc.derived.registry import Remembered, remembered
+from xgait_proc.derived.unrecorded import recognise
+from xgait_proc.export.draft import draft_of, is_draft
+from xgait_proc.withdrawal.derived import ResultsClearance, plan_results
+from xgait_proc.withdrawal.exports import ExportClearance, plan_export
+from xgait_proc.withdrawal.participant import Leaver
+from xgait_proc.withdrawal.search import drafts_beside, locate
 
 Elsewhere = Callable[[Traces], list[Path]]
 """Finds more in a session's folder than `sessions` knows of: the simulated nodes' disks."""
 
 
 @dataclass
-class Findings:
-    """What would go. Nothing does until `carry_out`."""
+class WithdrawalPlan:
+    """What would be deleted. Nothing is until `carry_out` is called."""
 
     user: int
     sessions: list[Traces] = field(default_factory=list)
-    derived: list[Traces] = field(default_factory=list)
-    missed: list[str] = field(default_factory=list)
-    """Second copies that are out of reach. The withdrawal is not complete while there are any."""
-    notes: list[str] = field(default_factory=list)
-    """Other places that may hold something."""
+    derived: list[ResultsClearance | ExportClearance] = field(default_factory=list)
+    drafts: list[Traces] = field(default_factory=list)
+    """Interrupted exports, each of which goes whole."""
+    outdated: list[Remembered] = field(default_factory=list)
+    out_of_reach: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
     @property
-    def unreached(self) -> list[str]:
-        own = [line for traces in (*self.sessions, *self.derived) for line in traces.unreached]
-        return self.missed + own + self.notes
+    def places(self) -> list[Traces]:
+        return [*self.sessions, *(each.traces for each in self.derived), *self.drafts]
+
+    @property
+    def missed(self) -> list[str]:
+        """What is known to stay. The withdrawal is incomplete while there is any."""
+        return self.out_of_reach + [line for traces in self.places for line in traces.missed]
+
+    @property
+    def notes(self) -> list[str]:
+        """Other places that may hold something."""
+        return [line for traces in self.places for line in traces.notes] + self.remarks
 
     def carry_out(self) -> None:
+        """Delete it all. Recordings go last, since a second run recognises results by them."""
+        for clearance in self.derived:
+            try:
+                clearance.carry_out()
+            except (XgaitError, OSError) as error:
+                self.out_of_reach.append(f"{clearance.traces.folder} was not cleared: {error}")
+        for draft in self.drafts:
+            draft.delete()
+        deleted = {draft.folder for draft in self.drafts}
+        for entry in [*self.outdated, *(each for each in remembered() if each.folder in deleted)]:
+            entry.forget()
         for traces in self.sessions:
             erase(traces, self.user)
-        for traces in self.derived:
-            traces.delete()
-            if is_export(traces.folder):
-                describe_again(traces.folder, self.user)
 
 
 @contextmanager
 def open_withdrawal(
-    folders: Iterable[Path], user: int, results: Sequence[Path], elsewhere: Elsewhere
-) -> Iterator[Findings]:
-    """Find a user's traces, and keep anyone from recording into these sessions meanwhile."""
-    found, folders = Findings(user), [folder.resolve() for folder in folders]
-    results = [folder.resolve() for folder in results]
-    exported = [out for out in results if is_export(out) and any(out.glob("**/user*/*/"))]
-    with ExitStack() as stack:
-        places = dict.fromkeys(home for top in (*folders, *exported) for home in _homes(top))
+    folders: Iterable[Path],
+    user: int,
+    results: Sequence[Path],
+    elsewhere: Elsewhere,
+    forget: Sequence[Path] = (),
+) -> Iterator[WithdrawalPlan]:
+    """Find a user's traces, and keep anyone from writing to these folders meanwhile.
+
+    :param results: derived folders that xgait may not remember.
+    :param forget: remembered folders that are to be passed over, now and in future.
+    """
+    plan = WithdrawalPlan(user)
+    with ExitStack() as locks:
+        places = dict.fromkeys(home for top in folders for home in _homes(top.resolve()))
         for folder in list(places):
             if (folder / layout.SESSION_FILE).exists():
-                stack.enter_context(SessionWriter(folder))
-                places |= dict.fromkeys(_second_copy(folder, found))
+                locks.enter_context(SessionWriter(folder))
+                places |= dict.fromkeys(_second_copies(folder, plan))
         sessions = [open_session(folder) for folder in places]
-        found.sessions = [find_traces(session, user) for session in sessions]
-        for traces in found.sessions:
+        plan.sessions = [find_traces(session, user) for session in sessions]
+        identities = [person_in(each.folder, user, each.files()) for each in plan.sessions]
+        leaver = Leaver(user, identities, frozenset(folder.name for folder in places))
+        going = {path for traces in plan.sessions for path in traces.paths}
+        for traces in plan.sessions:
+            traces.missed += links_out_of(traces, going)
             traces.paths += elsewhere(traces)
-        exports = [home for folder in places for home in (folder, folder.parent) if is_export(home)]
-        found.derived = [find_derived(out, user) for out in dict.fromkeys([*results, *exports])]
-        _check_known(found, sessions)
+        _add_derived(plan, leaver, [out.resolve() for out in results], forget, locks)
+        _check_known(plan, sessions)
         if any(_is_real(folder) for folder in places):
-            found.notes.append(
+            plan.remarks.append(
                 "Takes that were never fetched. Nodes delete theirs when the session is next "
                 "resumed, but clips must be deleted from the camera's card by hand."
             )
-        found.notes.append(
-            "Backups, published copies, and results, models and exports that were not named with "
-            "--results. Deleted files may be recoverable from the disk itself."
+        plan.remarks.append(
+            "Backups, published copies, and folders that another account or xgait 0.1.0 wrote "
+            "elsewhere, which --results can name. Deleted files may be recoverable from the disk."
         )
-        yield found
+        yield plan
+
+
+def _add_derived(
+    plan: WithdrawalPlan,
+    leaver: Leaver,
+    results: list[Path],
+    forget: Sequence[Path],
+    locks: ExitStack,
+) -> None:
+    sessions = [traces.folder for traces in plan.sessions]
+    named = _named_folders(results, sessions)
+    located = locate(leaver, sessions, named, [folder.resolve() for folder in forget])
+    plan.outdated = located.outdated
+    plan.out_of_reach += [
+        f"{entry.folder} held user {plan.user}, and is no longer there. Mount its disk, name its "
+        "new place with --results or, if it was deleted, name its old place with --forget."
+        for entry in located.lost
+    ]
+    plan.remarks += [
+        f"{folder} was deleted, or moved to another disk." for folder in located.deleted
+    ]
+    drafts = [draft for draft in drafts_beside([*sessions, *results]) if not read_summary(draft)]
+    for folder in dict.fromkeys([*named, *located.folders, *filter(is_draft, drafts)]):
+        try:
+            _add_folder(plan, leaver, folder, locks, is_named=folder in named)
+        except (XgaitError, OSError) as error:
+            if folder in results:
+                raise
+            plan.out_of_reach.append(f"{folder} cannot be cleared: {error}")
+
+
+def _named_folders(results: Collection[Path], sessions: Collection[Path]) -> list[Path]:
+    """List the folders that the user named, and those that plainly belong to the sessions."""
+    named = []
+    for out in results:
+        if (out / layout.SESSION_FILE).exists():
+            raise XgaitError(f"{out} is a session. Give it as DIR, not as --results.")
+        draft = draft_of(out)
+        if is_draft(draft):
+            named.append(draft)
+        if not is_draft(draft) or any(out.glob("*")):
+            named.append(export_around(out) or out)
+    for session in sessions:
+        if export := export_around(session):
+            named.append(export)
+        of_console = session.with_name(f"{session.name}-results")
+        if not read_summary(of_console) and recognise(of_console).summary.commands:
+            named.append(of_console)
+    return named
+
+
+def _add_folder(
+    plan: WithdrawalPlan, leaver: Leaver, folder: Path, locks: ExitStack, *, is_named: bool
+) -> None:
+    if is_export(folder):
+        plan.derived.append(plan_export(folder, leaver, is_named=is_named))
+        return
+    summary = read_summary(folder)
+    if summary:
+        locks.enter_context(locked(folder, wait=False))
+    if not is_draft(folder):
+        plan.derived.append(plan_results(folder, leaver, is_named=is_named))
+        return
+    if summary:
+        holds_them = bool(leaver.keys_in(summary, is_named=is_named))
+    else:
+        holds_them = any(is_trial_of(file, plan.user) for file in folder.rglob("*"))
+    if holds_them:
+        plan.drafts.append(Traces(folder, [folder]))
 
 
 def _homes(top: Path) -> list[Path]:
-    """The sessions of a study, also those that have no accepted trial."""
+    """List the sessions of a study, also those that have no accepted trial."""
     patterns = ("[!.]*/" * depth + layout.SESSION_FILE for depth in range(MAX_STUDY_DEPTH + 1))
     ours = [file.parent for pattern in patterns for file in sorted(top.glob(pattern))]
     with suppress(XgaitError) if ours else nullcontext():
@@ -85,14 +190,14 @@ def _homes(top: Path) -> list[Path]:
     return [folder.resolve() for folder in ours]
 
 
-def _second_copy(folder: Path, found: Findings) -> list[Path]:
+def _second_copies(folder: Path, plan: WithdrawalPlan) -> list[Path]:
     info = read_info(folder)
     if not info.second_copy:
         return []
     copy = Path(info.second_copy)
     if (copy / layout.SESSION_FILE).is_file() and read_info(copy).id == info.id:
         return [copy]
-    found.missed.append(f"The second copy {copy} is not there. Mount it and withdraw again.")
+    plan.out_of_reach.append(f"The second copy {copy} is not there. Mount it and withdraw again.")
     return []
 
 
@@ -100,12 +205,11 @@ def _is_real(folder: Path) -> bool:
     return (folder / layout.SESSION_FILE).exists() and not read_info(folder).simulated
 
 
-def _check_known(found: Findings, sessions: Sequence[Session]) -> None:
+def _check_known(plan: WithdrawalPlan, sessions: Sequence[Session]) -> None:
     """Refuse a mistyped number. Someone who withdrew before may be withdrawn again."""
-    if any(
-        t.paths or t.is_listed or found.user in read_withdrawals(t.folder) for t in found.sessions
-    ):
-        return
-    if not any(traces.paths for traces in found.derived):
+    has_traces = any(traces.paths or traces.is_listed for traces in plan.places)
+    has_traces |= any(clearance.keys for clearance in plan.derived)
+    has_withdrawn = any(plan.user in read_withdrawals(session.folder) for session in sessions)
+    if not (has_traces or has_withdrawn or plan.missed or plan.outdated):
         users = sorted({trial.id.user for session in sessions for trial in session})
-        raise XgaitError(f"There is nothing of user {found.user} here. The users are {users}.")
+        raise XgaitError(f"There is nothing of user {plan.user} here. The users are {users}.")
