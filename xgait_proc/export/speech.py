@@ -1,5 +1,6 @@
 """Taking the lab's conversation out of recordings."""
 
+import io
 from functools import cache
 from pathlib import Path
 
@@ -40,12 +41,14 @@ def write_without_speech(source: Path, target: Path, setup: AcousticSetup) -> No
         kept = np.zeros_like(samples)
     else:
         kept = signal.oaconvolve(samples, _high_pass(audio.rate, cutoff), "same")
+    encoded = io.BytesIO()  # libsndfile would report a full disk without its cause
     scaled = samples * _FULL_SCALE
     if np.array_equal(scaled, np.rint(scaled)):
         whole = np.rint(kept * _FULL_SCALE).clip(-_FULL_SCALE, _FULL_SCALE - 1).astype(np.int16)
-        soundfile.write(target, whole, audio.rate, "PCM_16", format="WAV")
+        soundfile.write(encoded, whole, audio.rate, "PCM_16", format="WAV")
     else:
-        soundfile.write(target, kept.clip(-1, 1), audio.rate, "PCM_24", format="WAV")
+        soundfile.write(encoded, kept.clip(-1, 1), audio.rate, "PCM_24", format="WAV")
+    target.write_bytes(encoded.getbuffer())
 
 
 def write_without_sound(source: Path, target: Path) -> None:

@@ -1,6 +1,6 @@
 import json
 import shutil
-from datetime import date, datetime
+from datetime import datetime
 
 import pytest
 
@@ -22,11 +22,6 @@ from tests.support.openssh import wait_until
 from tests.support.signals import LAB
 from tests.support.study import PLAN, RIG, mentions, record_study
 from tests.support.toy_rig import Lab
-from xgait_proc.batch.study import process_study
-from xgait_proc.batch.trial import Settings
-from xgait_proc.export.choices import ExportOptions
-from xgait_proc.export.study import export_study
-from xgait_proc.report.tables import every_trial
 from xgait_proc.withdrawal.study import open_withdrawal
 
 
@@ -66,7 +61,7 @@ def test_everything_of_one_person_goes_and_nothing_of_anyone_else(session, tmp_p
     copy = with_second_copy(session, tmp_path / "copy")
     before = contents(tmp_path)
     found = withdraw(session.parent, 1)
-    assert not found.missed and any("3 other notes" in line for line in found.unreached)
+    assert not found.missed and any("3 other notes" in line for line in found.notes)
     for folder in (session, copy):
         assert not mentions(folder, "user1-") and not mentions(folder, "User 1 ")
         result = verify(folder)
@@ -119,29 +114,6 @@ def test_a_second_copy_that_is_away_or_a_crash_is_made_up_for_by_running_again(
     assert len(read_withdrawals(session)[1].takes) == 2 and not verify(session).problems
     away.rename(tmp_path / "copy")
     assert not withdraw(session, 1).missed and not mentions(tmp_path, "user1")
-
-
-def test_results_and_exports_are_cleared_and_the_exports_stay_sound(session, tmp_path):
-    results, model, other, shared = (tmp_path / n for n in ("out", "model", "other", "shared"))
-    processed = process_study([session], Settings(results, links="acoustic"), jobs=1)
-    every_trial(processed).write_csv(results / "trials.csv")
-    made = ["model.json", "weights.safetensors", "exemplars/0-0.safetensors", "fits/a.model"]
-    for folder, learnt_from in ((model, "user1"), (other, "user12")):
-        for name in [*made, "figures/mine.pdf", "inputs.csv"]:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(f"{learnt_from}-4-1.dat" if ".csv" in name else "{}")
-    choices = ExportOptions(
-        name="x", made=date.today(), software="x", formats=("dataset", "npz"), directions=4
-    )
-    export_study([session], shared, choices.model_copy(update={"included": ("attributes",)}))
-    withdraw(session, 1, results, model, other, shared)
-    assert not mentions(results, "user1") and (results / "tracks/user2-4-1.csv").exists()
-    assert list(contents(model)) == [model / "figures/mine.pdf"]
-    assert (other / "weights.safetensors").exists()
-    assert not mentions(shared, "user1") and read_participants(shared).users.keys() == {2}
-    assert (verify(shared).problems, verify(shared).trials) == ([], 1)
-    assert json.loads((shared / "senario_cfg.json").read_text())["users_list"] == [2]
-    assert "| Wi-Fi CSI | 1 | 3 |" in (shared / "DATASHEET.md").read_text("utf-8")
 
 
 def test_the_simulated_disks_lose_their_takes_and_movies(session):

@@ -18,6 +18,8 @@ from sessions.storage.verify import verify
 from tests.support.signals import LAB, tone, write_trial
 from tests.support.study import RIG, SECRET, mentions, record_study, set_participants
 from xgait_proc.analysis import Analysis
+from xgait_proc.derived.registry import remembered
+from xgait_proc.export import trial as trial_export
 from xgait_proc.export.choices import ExportOptions
 from xgait_proc.export.speech import write_without_speech
 from xgait_proc.export.study import export_study
@@ -186,6 +188,21 @@ def test_the_command_exports_other_tools_recordings_with_figures(tmp_path, xgait
     for figure in figures:
         assert len(list(csv.reader(figure.with_suffix(".csv").read_text().splitlines()))) > 1
     assert not mentions(out, str(tmp_path)) and (verify(out).problems, users(out)) == ([], [5])
+
+
+def test_a_full_disk_ends_in_a_plain_message_and_leaves_nothing(session, monkeypatch):
+    place = trial_export._Exporter._place
+
+    def on_a_full_disk(exporter, path):
+        target = place(exporter, path)
+        if target.suffix == ".wav":
+            target.symlink_to("/dev/full")
+        return target
+
+    monkeypatch.setattr(trial_export._Exporter, "_place", on_a_full_disk)
+    with pytest.raises(XgaitError, match=r"no room for .*No space left"):
+        export(session)
+    assert list(session.parent.iterdir()) == [session] and not remembered()
 
 
 def test_refusals_write_nothing(session):
