@@ -28,6 +28,7 @@ from calibration.pictures import read_pictures, read_view, save_picture
 from calibration.survey.room import surveyed_spots
 from calibration.survey.survey import Survey, survey_room
 from calibration.truth.clips import Calibrations, extract
+from calibration.truth.movie import Movie
 from rigs import Rig, dump_model, load_model, load_rig
 from rigs.design.editing import moved_rig
 from rigs.design.filming import with_filming
@@ -42,8 +43,8 @@ from sessions.storage.staging import now
 from sessions.storage.writer import SessionWriter
 from sim.film import write_clip
 from sim.film.clip import Actor
-from sim.film.figure import Figure
-from sim.film.optics import Grain
+from sim.film.figure import PersonFigure
+from sim.film.optics import SensorNoise
 from sim.film.photos import BOARD, board_photos, fixed_view, survey_photos
 from sim.scene import Cue, Scene
 from sim.walker.body import SEGMENTS
@@ -137,7 +138,9 @@ def bystander(seed: int) -> Actor:
     scene = Scene(
         LABORATORY.model_copy(update={"paths": {1: BYSTANDER}}), seed, Cue(trial="99-1-1")
     )
-    return Figure.dressed(scene.radii, "bystander", seed), lambda t: scene.joints(t + seed / 3)
+    return PersonFigure.dressed(scene.radii, "bystander", seed), lambda t: scene.joints(
+        t + seed / 3
+    )
 
 
 def mocap_clips(cache: Path, folder: Path) -> Iterator[tuple[Path, interp1d]]:
@@ -147,7 +150,7 @@ def mocap_clips(cache: Path, folder: Path) -> Iterator[tuple[Path, interp1d]]:
         joints = mocap_walk(source) @ heading.as_matrix().T + (*walking_middle(LABORATORY), 0)
         times = np.arange(len(joints)) / RATE - 0.01
         if not (file := cache / f"{source.stem}.mp4").exists():
-            actor = Figure.dressed(radii, source.stem), interp1d(times, joints, axis=0)
+            actor = PersonFigure.dressed(radii, source.stem), interp1d(times, joints, axis=0)
             write_clip(
                 draft := cache / "draft", LABORATORY, None, 0, times[-1] - 0.04, others=[actor]
             )
@@ -171,7 +174,7 @@ def report_truth(cache: Path) -> None:
     for label, clips in groups.items():
         errors, distances = [], []
         for file, pelvis in clips:
-            trajectory = extract(file, LABORATORY, calibrations, 1).trajectory
+            trajectory = extract(Movie.starting_with(file), LABORATORY, calibrations, 1).trajectory
             true = pelvis(trajectory.times)
             errors += list(100 * np.hypot(*(trajectory.positions - true).T))
             distances += list(np.hypot(*(true - LABORATORY.camera.position[:2]).T))
@@ -195,9 +198,9 @@ def like_a_canon(source: Path, file: Path, repeats: int) -> float:
         with av.open(source) as original, av.open(once, "w") as clip:
             options = {"preset": "superfast", "b": "30M", "g": "15", "bf": "2"}
             video = clip.add_stream("libx264", 30, options, width=1920, height=1080)
-            grain = Grain((1920, 1080), np.random.default_rng(0))
+            noise = SensorNoise((1920, 1080), np.random.default_rng(0))
             for frame in original.decode(video=0):
-                image = grain.added_to(frame.to_ndarray(format="bgr24"))
+                image = noise.added_to(frame.to_ndarray(format="bgr24"))
                 clip.mux(video.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
             clip.mux(video.encode())
     with av.open(once) as original, av.open(file, "w") as clip:

@@ -1,4 +1,4 @@
-"""Cameras, tags and video to metres. It takes pictures and clips, never devices."""
+"""Turns pictures of boards, tags and walkers into metres. It never talks to devices."""
 
 from rigs import import_extra
 

@@ -23,13 +23,15 @@ MAX_PICTURES = 200
 FRAMES_PER_CLIP = 30
 TICK = Fraction(1, 90_000)
 GAMMA = 2.2
-"""Light is about the pixel's value to this power."""
+"""Light is about the pixel's value to this power, as in the sRGB and video standards."""
 WORKING_WIDTH = 960
 """Walkers are found in frames no wider than this."""
 
 
 @dataclass(frozen=True, eq=False)
 class Picture:
+    """An image, and the name by which messages refer to it."""
+
     name: str
     image: np.ndarray
 
@@ -39,6 +41,7 @@ class Picture:
 
 
 def size_of(image: np.ndarray) -> tuple[int, int]:
+    """Return an image's (width, height)."""
     return image.shape[1], image.shape[0]
 
 
@@ -47,6 +50,7 @@ def grey(image: np.ndarray) -> np.ndarray:
 
 
 def shrink(image: np.ndarray, width: int = WORKING_WIDTH) -> np.ndarray:
+    """Return the image at no more than this width."""
     return cv2.resize(image, _within(size_of(image), width), interpolation=cv2.INTER_AREA)
 
 
@@ -55,7 +59,7 @@ def is_clip(file: Path) -> bool:
 
 
 def list_files(sources: Iterable[Path]) -> list[Path]:
-    """Expand folders, and patterns that the shell left alone as those of Windows do."""
+    """Return the files, expanding folders and any patterns that the shell left unexpanded."""
     files: list[Path] = []
     for source in sources:
         if source.is_dir():
@@ -74,7 +78,7 @@ def list_files(sources: Iterable[Path]) -> list[Path]:
 
 
 def read_pictures(sources: Iterable[Path]) -> Iterator[Picture]:
-    """Each photo, and from each clip the sharpest frame of every stretch."""
+    """Yield each photo, and from each clip the sharpest frame of every stretch."""
     files = list_files(sources)
     if (total := sum(FRAMES_PER_CLIP if is_clip(file) else 1 for file in files)) > MAX_PICTURES:
         raise XgaitError(
@@ -82,26 +86,31 @@ def read_pictures(sources: Iterable[Path]) -> Iterator[Picture]:
             f"{FRAMES_PER_CLIP}). Choose 10 to 30 that differ."
         )
     for file in files:
-        yield from _sharpest_frames(file) if is_clip(file) else [read_photo(file)]
+        if is_clip(file):
+            yield from _sharpest_frames(file)
+        else:
+            yield read_photo(file)
 
 
 def read_photo(file: Path) -> Picture:
     data = np.fromfile(file, np.uint8)
     flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
-    if (image := cv2.imdecode(data, flags) if data.size else None) is None:
+    image = cv2.imdecode(data, flags) if data.size else None
+    if image is None:
         raise XgaitError(f"{file}: not a picture that can be read. Export it as JPEG or PNG.")
     return Picture(str(file), image)
 
 
 def read_view(file: Path) -> Picture:
-    """A fixed camera's view: a photo, or the median of a clip, which drops noise and passers-by."""
+    """Read a fixed camera's view: a photo, or a clip's median, which has no noise or passers-by."""
     if not is_clip(file):
         return read_photo(file)
     return Picture(str(file), median_image(sample_frames(file, 7, width=None)))
 
 
 def median_image(images: list[np.ndarray]) -> np.ndarray:
-    # An odd-even sorting network: on bytes it is many times faster than numpy's median.
+    """Return each pixel's median."""
+    # This odd-even sorting network is many times faster on bytes than numpy's median.
     layers = list(images)
     for sweep in range(len(layers)):
         for i in range(sweep % 2, len(layers) - 1, 2):
@@ -117,12 +126,13 @@ def save_picture(file: Path, image: np.ndarray) -> None:
 
 
 def pack_picture(image: np.ndarray) -> str:
-    """A small JPEG as text, to keep inside a calibration."""
+    """Return a small JPEG as base-64 text, to keep inside a calibration."""
     jpeg = cv2.imencode(".jpg", shrink(image), [cv2.IMWRITE_JPEG_QUALITY, 88])[1]
     return base64.b64encode(jpeg.tobytes()).decode()
 
 
 def unpack_picture(text: str) -> np.ndarray:
+    """Return the image that `pack_picture` made this text from."""
     jpeg = np.frombuffer(base64.b64decode(text + "=="), np.uint8)
     if (image := cv2.imdecode(jpeg, cv2.IMREAD_COLOR)) is None:
         raise XgaitError("The calibration's picture is damaged. Run 'xgait calibrate room' again.")
@@ -130,7 +140,7 @@ def unpack_picture(text: str) -> np.ndarray:
 
 
 def read_frames(file: Path) -> Iterator[tuple[float, np.ndarray]]:
-    """Every frame at the working width, with the seconds into the clip that the file gives it."""
+    """Yield each frame's time in the file, in seconds, and the frame at the working width."""
     with _opened(file) as clip:
         for index, frame in enumerate(clip.decode(video=0)):
             if frame.time is None:
@@ -139,44 +149,50 @@ def read_frames(file: Path) -> Iterator[tuple[float, np.ndarray]]:
 
 
 def sample_frames(file: Path, count: int, width: int | None = WORKING_WIDTH) -> list[np.ndarray]:
-    """Up to `count` frames spread over a clip. Key frames are used if there are enough."""
-    keys = _key_frames(file)
-    keys_only = sum(keys) >= min(count, 8)
-    pool = np.flatnonzero(keys) if keys_only else np.arange(len(keys))
-    wanted = set(pool[np.linspace(0, len(pool) - 1, count).round().astype(int)] if keys else ())
-    with _opened(file) as clip:
-        # The last packet is empty, and makes the decoder give up the frames that it holds.
-        packets = enumerate(clip.demux(video=0))
-        chosen = (p for i, p in packets if i in wanted or not p.size or not keys_only)
-        frames = enumerate(frame for packet in chosen for frame in packet.decode())
-        images = [_as_array(frame, width) for i, frame in frames if keys_only or i in wanted]
+    """Return up to `count` frames spread over a clip, using key frames if there are enough."""
+    is_key = _key_frames(file)
+    keys_only = sum(is_key) >= min(count, 8)
+    candidates = np.flatnonzero(is_key) if keys_only else np.arange(len(is_key))
+    images = []
+    if is_key:
+        wanted = set(candidates[np.linspace(0, len(candidates) - 1, count).round().astype(int)])
+        with _opened(file) as clip:
+            if keys_only:
+                # The last packet is empty, and makes the decoder give up the frames that it holds.
+                packets = enumerate(clip.demux(video=0))
+                chosen = (packet for i, packet in packets if i in wanted or not packet.size)
+                frames = (frame for packet in chosen for frame in packet.decode())
+            else:
+                frames = (frame for i, frame in enumerate(clip.decode(video=0)) if i in wanted)
+            images = [_as_array(frame, width) for frame in frames]
     if not images:
         raise XgaitError(f"{file}: the clip has no frames. Copy it from the camera again.")
     return images
 
 
 def clip_shape(file: Path) -> tuple[tuple[int, int], int]:
-    """(width, height), and the number of frames."""
+    """Return a clip's (width, height) and its number of frames."""
     with _opened(file) as clip:
         size = clip.streams.video[0].width, clip.streams.video[0].height
     return size, len(_key_frames(file))
 
 
 def save_clip(file: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
-    """H.264 that keeps each frame's time, in seconds."""
+    """Write (seconds, image) pairs as H.264 that keeps each frame's time."""
     with replacing(file, private=True) as stream, av.open(stream, "w", format="mp4") as clip:
         video = clip.add_stream("libx264", 30, {"preset": "veryfast"}, time_base=TICK)
         for index, (time, image) in enumerate(frames):
-            if not index:
+            if index == 0:
                 video.width, video.height = (side // 2 * 2 for side in size_of(image))
             frame = av.VideoFrame.from_ndarray(image, "bgr24")
-            frame.time_base, frame.pts = TICK, round(time / TICK)
+            frame.time_base = TICK
+            frame.pts = round(time / TICK)
             clip.mux(video.encode(frame))
         clip.mux(video.encode())
 
 
 def _key_frames(file: Path) -> list[bool]:
-    """For each frame, whether it decodes on its own."""
+    """Return, for each frame, whether it decodes on its own."""
     with _opened(file) as clip:
         return [packet.is_keyframe for packet in clip.demux(video=0)][:-1]
 
@@ -194,7 +210,10 @@ def _sharpness(frame: av.VideoFrame) -> float:
 
 
 def _within(size: tuple[int, int], width: int | None) -> tuple[int, int]:
-    return (width, round(size[1] * width / size[0])) if width and size[0] > width else size
+    """Return a size scaled down to no more than this width."""
+    if width is None or size[0] <= width:
+        return size
+    return width, round(size[1] * width / size[0])
 
 
 def _as_array(frame: av.VideoFrame, width: int | None) -> np.ndarray:
@@ -204,7 +223,7 @@ def _as_array(frame: av.VideoFrame, width: int | None) -> np.ndarray:
 @contextmanager
 def _opened(file: Path) -> Iterator[InputContainer]:
     try:
-        # A stream in one of these formats, so that neither name nor content can point elsewhere.
+        # Only a stream in these formats is read, so neither name nor content can point elsewhere.
         formats = {"format_whitelist": "mov,avi,matroska,mpegts"}
         with file.open("rb") as stream, av.open(stream, "r", options=formats) as clip:
             if not clip.streams.video:

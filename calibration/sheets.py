@@ -1,4 +1,4 @@
-"""Tags and boards as a PDF at true scale, each page with a ruler to check the print."""
+"""Makes a PDF of tags and boards at true scale, each page with a ruler to check the print."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,6 +29,7 @@ UNPRINTABLE_MM = 6
 CAPTIONS_MM = 58
 """The height that the heading and the ruler take, with their margins."""
 RULER_MM = 150
+MM_PER_INCH = 25.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +37,9 @@ class _Page:
     heading: str
     note: str
     inked: Path
-    """In millimetres from the middle of the page."""
+    """The black areas, in millimetres from the middle of the page."""
     quiet_mm: float
-    """White paper that it needs all round."""
+    """The white margin that it needs all round."""
 
     @property
     def size_mm(self) -> np.ndarray:
@@ -48,19 +49,23 @@ class _Page:
 
 
 def printable(setup: TagSetup | None, board: Board | None, paper: str | None) -> tuple[bytes, str]:
-    """The PDF, and the paper that it is for: by default the smallest A size that fits."""
-    pages = [*(_tag_pages(setup) if setup else ()), *([_board_page(board)] if board else ())]
+    """Return the PDF and the paper that it is for, by default the smallest A size that fits."""
+    pages = list(_tag_pages(setup)) if setup else []
+    if board:
+        pages.append(_board_page(board))
     needed = np.max([page.size_mm for page in pages], axis=0)
     fitting = [name for name, size in PAPERS_MM.items() if (needed <= size).all()]
     if paper and paper.lower() not in PAPERS_MM:
         raise XgaitError(f"There is no paper '{paper}'. {suggest(paper, PAPERS_MM)}")
-    if (chosen := paper.lower() if paper else next(iter(fitting), "a0")) not in fitting:
+    chosen = paper.lower() if paper else next(iter(fitting), "a0")
+    if chosen not in fitting:
         way = f"Use --paper {fitting[0]}, or a" if fitting else "Use a"
         raise XgaitError(
             f"These pages need {needed[0]:.0f} x {needed[1]:.0f} mm, which {chosen.upper()} does "
             f"not give. {way} smaller size."
         )
-    with PdfPages(stream := BytesIO()) as document:
+    stream = BytesIO()
+    with PdfPages(stream) as document:
         for page in pages:
             document.savefig(_draw(page, PAPERS_MM[chosen]))
     return stream.getvalue(), chosen.upper()
@@ -80,9 +85,16 @@ def _tag_pages(setup: TagSetup) -> Iterator[_Page]:
 
 
 def _destination(tag: Tag) -> str:
-    place = tag.position or tag.near
-    where = f"{'at' if tag.position else 'near'} {list(place)}" if place else ", ".join(tag.marks)
-    return f"{'on the floor ' * (tag.mount == 'floor')}{where}"[:70]
+    """Return the words of a page's heading that say where its tag goes."""
+    if tag.position:
+        where = f"at {list(tag.position)}"
+    elif tag.near:
+        where = f"near {list(tag.near)}"
+    else:
+        where = ", ".join(tag.marks)
+    if tag.mount == "floor":
+        where = f"on the floor {where}"
+    return where[:70]
 
 
 def _board_page(board: Board) -> _Page:
@@ -100,7 +112,7 @@ def _board_page(board: Board) -> _Page:
 
 
 def _squares(black: np.ndarray, cell: float) -> Path:
-    """One path for all cells, so that no hairline shows between neighbours."""
+    """Return one path for all black cells, so that no hairline shows between neighbours."""
     corners = np.argwhere(black)[:, None, ::-1] + np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
     squares = (corners - np.array(black.shape[::-1]) / 2) * (cell, -cell)
     return Path.make_compound_path(*(Path([*each, each[0]], closed=True) for each in squares))
@@ -108,7 +120,7 @@ def _squares(black: np.ndarray, cell: float) -> Path:
 
 def _draw(page: _Page, paper: tuple[float, float]) -> Figure:
     half_width, half_height = np.divide(paper, 2)
-    figure = Figure(figsize=(paper[0] / 25.4, paper[1] / 25.4))
+    figure = Figure(figsize=(paper[0] / MM_PER_INCH, paper[1] / MM_PER_INCH))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(-half_width, half_width))
     axes.set_ylim(-half_height, half_height)
     axes.set_axis_off()
@@ -121,7 +133,7 @@ def _draw(page: _Page, paper: tuple[float, float]) -> Figure:
 
 def _draw_ruler(axes: Axes, y: float) -> None:
     marks = np.arange(RULER_MM + 1)
-    lengths = np.where(marks % 10, np.where(marks % 5, 2, 3.5), 5)
+    lengths = np.select([marks % 10 == 0, marks % 5 == 0], [5, 3.5], default=2)
     axes.vlines(marks - RULER_MM / 2, y, y + lengths, "black", linewidth=0.4)
     for mark in marks[::10]:
         axes.text(mark - RULER_MM / 2, y - 3.5, str(mark), ha="center", fontsize=6)

@@ -58,6 +58,11 @@ def parse_stream(stem: str) -> tuple[TrialId, str] | None:
     return (trial, receiver) if trial and re.fullmatch(NAME_PATTERN, receiver) else None
 
 
+def is_movie_part(trial: TrialId) -> bool:
+    """Tell whether a clip's name, read as a trial's, could be that of a movie's later part."""
+    return bool(trial.day and re.fullmatch(r"part[0-9]+", trial.day))
+
+
 def _folded(stem: str) -> str:
     """macOS may hand back an accent as a character of its own."""
     return normalize("NFC", stem.lower())

@@ -10,7 +10,7 @@ from pathlib import Path
 from rigs import Rig, XgaitError, load_model, load_rig
 from rigs.scenario import SCENARIO_FILE
 from sessions import layout
-from sessions.names import TrialId, parse_stream, parse_trial
+from sessions.names import TrialId, is_movie_part, parse_stream, parse_trial
 from sessions.records import SessionInfo, TrialRecord, read_record
 
 MAX_STUDY_DEPTH = 3
@@ -208,4 +208,7 @@ def _index(folder: Path) -> tuple[dict[TrialId, dict[str, Path]], dict[Path, str
             ignored[file] = f"it is named for user {name.user} but lies in user {user}'s folder"
         elif (first := found.setdefault(name, {}).setdefault(role, file)) is not file:
             ignored[file] = f"it has the same trial and receiver as {first}"
+    # The camera's `user1-1-1-part2.mp4` continues a movie. A trial of a day with that tag has more.
+    for name in [n for n in found if is_movie_part(n) and found[n].keys() == {"video"}]:
+        del found[name]
     return found, ignored

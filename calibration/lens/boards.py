@@ -11,18 +11,23 @@ from calibration.pictures import grey, shrink
 from rigs import XgaitError
 
 SEARCH_WIDTH = 1280
+"""Chessboards are searched for at this width in pixels, and refined at the picture's own."""
 CIRCLE_RADIUS = 0.3
-"""As a share of the pitch."""
+"""A circle's radius as a share of the pitch (chosen)."""
+CORNER_WINDOW = 0.35
+"""A corner is refined within this share of the least spacing, clear of the next one (chosen)."""
 
 _SPEC = re.compile(r"(chess|circles|asymmetric):(\d{1,2})[x×](\d{1,2}):(\d*\.?\d+)")  # noqa: RUF001
 
 
 @dataclass(frozen=True)
 class Board:
+    """A calibration target. Its `kind` is `chess`, `circles` or `asymmetric`."""
+
     kind: str
     columns: int
     rows: int
-    """With `columns`, the count of inner corners or of circles."""
+    """Rows and columns count a chessboard's inner corners, or the circles."""
     pitch: float
     """Metres between neighbours, or between the rows of an asymmetric grid."""
 
@@ -31,13 +36,13 @@ class Board:
 
     @property
     def points(self) -> np.ndarray:
-        """(point, xy) in metres, row by row."""
+        """The corners or centres in metres, row by row, (point, xy)."""
         row, column = np.divmod(np.arange(self.rows * self.columns), self.columns)
         across = 2 * column + row % 2 if self.kind == "asymmetric" else column
         return np.column_stack([across, row]) * self.pitch
 
     def sheet(self, cell: float) -> np.ndarray:
-        """The board with its margin, as (row, column) cells of this size: True where white."""
+        """Return the board and its margin as (row, column) cells of a size, True where white."""
         margin = self.pitch * (2 if self.kind == "chess" else 1)
         x, y = np.meshgrid(
             *(np.arange(cell / 2 - margin, end + margin, cell) for end in self.points.max(0))
@@ -50,7 +55,7 @@ class Board:
         return gaps > CIRCLE_RADIUS * self.pitch
 
     def find(self, image: np.ndarray) -> np.ndarray | None:
-        """The points' pixels, or None unless the whole board shows."""
+        """Return the pixels of the board's points, or None unless the whole board shows."""
         full = grey(image)
         if self.kind != "chess":
             return self._find_circles(full)
@@ -64,8 +69,7 @@ class Board:
         corners = (corners.reshape(-1, 1, 2) + 0.5) * (full.shape[1] / small.shape[1]) - 0.5
         grid = corners.reshape(self.rows, self.columns, 2)
         spacing = min(np.linalg.norm(np.diff(grid, axis=a), axis=-1).min() for a in (0, 1))
-        # The window must stay clear of the next corner, however small the board looks.
-        half = max(round(0.35 * float(spacing)), 2)
+        half = max(round(CORNER_WINDOW * float(spacing)), 2)
         stop = (cv2.TERM_CRITERIA_EPS | cv2.TERM_CRITERIA_COUNT, 40, 1e-3)
         return cv2.cornerSubPix(full, corners, (half, half), (-1, -1), stop).reshape(-1, 2)
 
@@ -83,6 +87,7 @@ class Board:
 
 
 def parse_board(text: str) -> Board:
+    """Read a board's description, such as `chess:9x6:0.025`."""
     match = _SPEC.fullmatch(text.strip().lower())
     if not match or min(int(match[2]), int(match[3])) < 3:
         raise XgaitError(

@@ -1,4 +1,4 @@
-"""A lens's focal length, centre and distortion from pictures of a board."""
+"""Finds a lens's focal length, centre and distortion from pictures of a board."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,30 +6,37 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from calibration.camera import on_floor
 from calibration.lens.boards import Board
 from calibration.pictures import Picture
 from rigs import XgaitError
+from rigs.geometry.links import at_height
 from sessions.formats.calibration import Intrinsics
 
+# These limits are chosen.
 MIN_VIEWS = 5
 MAX_FOCAL_ERROR = 0.01
 MIN_TILT_SPREAD_DEGREES = 10
 MAX_REPROJECTION = 2e-3
-"""As a share of the picture's width."""
+"""The largest reprojection error, as a share of the picture's width."""
+OUTLIER_RATIO = 3
+OUTLIER_PX = 0.5
+"""A view is left out if its error is over this, and over `OUTLIER_RATIO` times the median."""
 GOOD_REACH = 0.8
 """The share of the way to the picture's corners that boards must reach to determine k3."""
 
 
 @dataclass(frozen=True)
 class LensFit:
+    """A fitted lens, and how well the pictures determine it."""
+
     intrinsics: Intrinsics
     views: int
     skipped: dict[str, str]
-    """Pictures that were left out, each with the reason."""
+    """The pictures that were left out, each with the reason."""
     focal_error: float
-    """Standard deviation, as a share of the focal length."""
+    """The focal length's standard deviation, as a share of it."""
     reach: float
+    """The share of the way to the picture's corners that the board reached."""
 
     def summary(self) -> str:
         (fx, _, cx), (_, fy, cy), _ = self.intrinsics.camera_matrix
@@ -55,7 +62,9 @@ def calibrate_lens(pictures: Iterable[Picture], board: Board) -> LensFit:
     skipped: dict[str, str] = {}
     first: Picture | None = None
     for picture in pictures:
-        if picture.size != (first := first or picture).size:
+        if first is None:
+            first = picture
+        if picture.size != first.size:
             raise XgaitError(
                 f"{picture.name} is {picture.size[0]}x{picture.size[1]}, but {first.name} is "
                 f"{first.size[0]}x{first.size[1]}. Calibrate each resolution by itself."
@@ -74,7 +83,8 @@ def calibrate_lens(pictures: Iterable[Picture], board: Board) -> LensFit:
     while True:
         fit, errors = _fit(views, board, first.size, skipped)
         worst = list(views)[errors.argmax()]
-        if errors.max() < max(3 * np.median(errors), 0.5) or len(views) == MIN_VIEWS:
+        limit = max(OUTLIER_RATIO * np.median(errors), OUTLIER_PX)
+        if errors.max() < limit or len(views) == MIN_VIEWS:
             break
         skipped[worst] = f"its error of {errors.max():.1f} px suggests blur or a bent board"
         del views[worst]
@@ -89,12 +99,12 @@ def calibrate_lens(pictures: Iterable[Picture], board: Board) -> LensFit:
 def _fit(
     views: dict[str, np.ndarray], board: Board, size: tuple[int, int], skipped: dict[str, str]
 ) -> tuple[LensFit, np.ndarray]:
-    """The fit, and each view's error in pixels."""
+    """Return the fit to these views, and each view's error in pixels."""
     half = np.divide(size, 2)
     found = list(views.values())
     reach = np.linalg.norm(np.concatenate(found) - half, axis=1).max() / np.linalg.norm(half)
     error, matrix, distortion, rotations, _, deviations, _, errors = cv2.calibrateCameraExtended(
-        [on_floor(board.points).astype(np.float32)] * len(found),
+        [at_height(board.points).astype(np.float32)] * len(found),
         found,
         size,
         np.eye(3),

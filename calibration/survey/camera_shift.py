@@ -16,31 +16,38 @@ from calibration.survey.survey import MAX_MISFIT, floor_error, pose_fields
 from rigs import Rig, XgaitError
 from sessions.formats.calibration import Calibration
 
+# These limits are chosen.
 BUMP = 3.5e-4
-"""As a share of the picture's width: 0.7 px at 1080p, or 2 cm of floor at 6 m from 1 m high."""
+"""The least shift that is a bump, as a share of the picture's width. It is 0.7 px at 1080p, or
+2 cm of floor at 6 m from 1 m high."""
 LEAST_BUMP_PX = 0.25
 MAX_SLIDE_M = 0.25
 """Further than this is a new set-up or a changed zoom, which the tags alone cannot tell apart."""
+MAX_MATCH_ERROR = 8
+"""A corner whose surroundings differ by more grey levels than this has gone or is covered."""
+MIN_MATCHED = 0.1
+SHIFT_QUANTILE = 0.3
+"""A bump shifts every corner, so a low quantile shows it, and a swaying walker cannot reach it."""
 
 _AGAIN = "Run 'xgait calibrate room' again, and pass its file to 'xgait truth --calibration'."
 
 
 def same_view(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether two pictures show the room in the same place, whatever the light or who is in it."""
+    """Return whether two pictures show the room in one place, whatever the light or people."""
     before, after = (_texture(image) for image in (first, cv2.resize(second, size_of(first))))
     corners = cv2.goodFeaturesToTrack(grey(first), 150, 0.02, first.shape[1] / 80)
     if corners is None:
         return False
     moved, found, errors = cv2.calcOpticalFlowPyrLK(before, after, corners, corners.copy())
-    # Corners that have gone or are covered match badly, and say nothing.
-    matched = (found.ravel() > 0) & (errors.ravel() < 8)
+    matched = (found.ravel() > 0) & (errors.ravel() < MAX_MATCH_ERROR)
+    if matched.mean() <= MIN_MATCHED:
+        return False
     shifts = np.linalg.norm(moved - corners, axis=-1).ravel()[matched]
-    # A bump shifts them all, so a low quantile is enough, and a swaying walker cannot reach it.
-    return bool(matched.mean() > 0.1 and np.quantile(shifts, 0.3) < _limit_px(first.shape[1]))
+    return bool(np.quantile(shifts, SHIFT_QUANTILE) < _limit_px(first.shape[1]))
 
 
 def relocate(calibration: Calibration, view: Picture, rig: Rig) -> Calibration:
-    """The calibration itself if its tags are where they were, or else one solved from them."""
+    """Return the calibration itself if its tags have not shifted, or else one solved from them."""
     camera = Camera.from_calibration(calibration)
     found = unique_tags(detect_tags(view.image, calibration.family))
     numbers = [number for number in found if number in calibration.tags]
@@ -55,28 +62,27 @@ def relocate(calibration: Calibration, view: Picture, rig: Rig) -> Calibration:
             f"tags where 2 are needed to find the camera again. {_AGAIN}"
         )
 
-    seen = camera.straighten(pixels)
-    pose, misfits, covariance = _solve(points, seen, camera.focal.mean())
-    if (agree := misfits < MAX_MISFIT / 2).sum() > max(len(numbers) / 2, 1):
-        pose, misfits, covariance = _solve(points[agree], seen[agree], camera.focal.mean())
-    else:
+    seen = camera.undistort(pixels)
+    focal = camera.focal.mean()
+    _, misfits, _ = _solve(points, seen, focal)
+    agree = misfits < MAX_MISFIT / 2
+    if agree.sum() <= max(len(numbers) / 2, 1):
         raise XgaitError(f"the tags fit no pose, so they or the zoom have changed. {_AGAIN}")
+    pose, misfits, covariance = _solve(points[agree], seen[agree], focal)
     if (slide := np.linalg.norm(pose.position - camera.position)) > MAX_SLIDE_M:
         raise XgaitError(f"the camera has moved {slide:.2f} m, or its zoom has changed. {_AGAIN}")
     bumped = camera.at(*pose)
     turn = Rotation.from_matrix(pose.rotation @ camera.rotation.T).magnitude()
     error = np.hypot(floor_error(bumped, covariance, rig, view.name), calibration.floor_error_m)
+    reprojection_px = float(np.sqrt(np.mean(misfits**2)) * focal)
+    empty_room = _reframed(unpack_picture(calibration.picture), camera, bumped, view)
     return calibration.model_copy(
         update={
             "made": datetime.now(UTC).replace(microsecond=0),
             "source": f"the tags in {view.name}, after the camera turned by "
             f"{np.degrees(turn):.2f} degrees and moved by {100 * slide:.1f} cm",
-            **pose_fields(
-                bumped, float(np.sqrt(np.mean(misfits**2)) * camera.focal.mean()), float(error)
-            ),
-            "picture": pack_picture(
-                _reframed(unpack_picture(calibration.picture), camera, bumped, view)
-            ),
+            **pose_fields(bumped, reprojection_px, float(error)),
+            "picture": pack_picture(empty_room),
         }
     )
 
@@ -86,7 +92,7 @@ def _limit_px(width: int) -> float:
 
 
 def _texture(image: np.ndarray) -> np.ndarray:
-    """Each pixel against its surroundings, which a change of light leaves alone."""
+    """Return each pixel divided by its surroundings, which a change of light leaves alone."""
     plain = grey(image)
     return cv2.divide(plain, cv2.blur(plain, (25, 25)), scale=110)
 
@@ -94,8 +100,13 @@ def _texture(image: np.ndarray) -> np.ndarray:
 def _solve(
     points: np.ndarray, seen: np.ndarray, focal: float
 ) -> tuple[Pose, np.ndarray, np.ndarray]:
-    """The pose that sees (tag, corner, xyz) so, each tag's misfit, and the pose's covariance."""
-    corners, rays = points.reshape(-1, 3), seen.reshape(-1, 2)
+    """Return the camera's pose, each tag's error in radians, and the pose's covariance.
+
+    :param points: the tags' corners in the room, (tag, corner, xyz).
+    :param seen: where they appear, one metre ahead of the camera, (tag, corner, xy).
+    """
+    corners = points.reshape(-1, 3)
+    rays = seen.reshape(-1, 2)
     start = camera_poses(corners, rays, cv2.SOLVEPNP_SQPNP)[0]
 
     def pose_at(steps: np.ndarray) -> Pose:
@@ -113,7 +124,7 @@ def _solve(
 
 
 def _reframed(empty: np.ndarray, old: Camera, new: Camera, view: Picture) -> np.ndarray:
-    """The empty room as the new pose sees it, taking everything for floor or for far away."""
+    """Return the empty room as the new pose sees it, taking everything to be floor or far away."""
     size = size_of(empty)
     old, new = old.resized(size), new.resized(size)
     rays = new.rays(np.dstack(np.meshgrid(*map(np.arange, size))).astype(float))

@@ -5,12 +5,14 @@ from itertools import combinations
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from calibration.survey.adjustment import POSITION, Fact
-from calibration.survey.poses import Arrangement, Pose
+from calibration.survey.adjustment import POSITION, Prior
+from calibration.survey.poses import Pose, PoseGraph
 from rigs import Rig, XgaitError
+from rigs.geometry.links import at_height
 from rigs.geometry.spots import tag_spots
 from rigs.sections.tags import Tag, TagSetup
 
+# The standard deviations of what a rig says about its tags, and the limits after them, are chosen.
 MEASURED_M = 0.005
 SKETCHED_M = 1.0
 FLOOR_M = 0.002
@@ -21,10 +23,15 @@ MAX_SIZE_ERROR = {"measured": 0.025, "sketched": 0.2}
 MIN_SPACING_M = {"measured": 0.8, "sketched": 2.0}
 MAX_POSITION_ERROR_M = 0.03
 MAX_LEAN_DEGREES = 25
+UP_WEIGHT_M = 3
+"""In the first alignment, a tag's vertical counts as much as a baseline of this length."""
+DEFAULT_HEIGHT_M = 1.0
 
 _UP = np.array([0.0, 0, 1])
 _RISING_AXIS = {"upright": 1, "floor": 2}
+"""Which of a tag's own axes points up, by its mount."""
 _FACING_AXIS = {"upright": 2, "floor": 1}
+"""Which of them points at its `facing`."""
 
 
 class RoomFrame:
@@ -34,23 +41,24 @@ class RoomFrame:
         self.setup = setup
         self.tags: dict[int, Tag] = {n: tag for n, tag in setup.placed.items() if n in seen}
         self.spots = {n: np.array(spot) for n, spot in tag_spots(rig).items() if n in seen}
-        self.measured = {
-            n: np.array((*tag.position, 0)[:3]) for n, tag in self.tags.items() if tag.position
-        }
-        self.headings = {
-            n: towards / np.linalg.norm(towards)
-            for n, tag in self.tags.items()
-            if tag.facing and tag.mount != "any" and n in self.spots
-            if (towards := np.r_[tag.facing - self.spots[n][:2], 0]).any()
-        }
+        self.measured: dict[int, np.ndarray] = {}
+        self.headings: dict[int, np.ndarray] = {}
+        for n, tag in self.tags.items():
+            if tag.position:
+                position = np.array(tag.position)
+                self.measured[n] = position if len(position) == 3 else at_height(position)
+            if tag.facing and tag.mount != "any" and n in self.spots:
+                towards = at_height(tag.facing - self.spots[n][:2])
+                if towards.any():
+                    self.headings[n] = towards / np.linalg.norm(towards)
 
     @property
     def anchored(self) -> bool:
         """Whether measured tags alone fix the floor plan's origin and direction."""
         return bool(_pairs(self.measured, MIN_SPACING_M["measured"]))
 
-    def check_size(self, found: Arrangement) -> None:
-        """Distances found from the tags' size alone must agree with the rig's."""
+    def check_size(self, found: PoseGraph) -> None:
+        """Refuse a tag size that gives distances at odds with the rig's, in the median pair."""
         kind = "measured" if self.anchored else "sketched"
         places = self.measured if self.anchored else self.spots
         if not (pairs := _pairs(places, MIN_SPACING_M[kind])):
@@ -72,7 +80,7 @@ class RoomFrame:
                 "it was for the intrinsics."
             )
 
-    def align(self, found: Arrangement) -> Arrangement:
+    def align(self, found: PoseGraph) -> PoseGraph:
         """Turn and shift the arrangement to about where the rig has it."""
         if not self.measured and all(tag.mount != "floor" for tag in self.tags.values()):
             raise XgaitError(
@@ -90,7 +98,7 @@ class RoomFrame:
         for n, tag in self.tags.items():
             axes = found.tags[n].rotation.T
             if tag.mount != "any":
-                pairs.append((3 * _UP, 3 * axes[_RISING_AXIS[tag.mount]]))
+                pairs.append((UP_WEIGHT_M * _UP, UP_WEIGHT_M * axes[_RISING_AXIS[tag.mount]]))
             if n in self.headings:
                 pairs.append((self.headings[n], axes[_FACING_AXIS[tag.mount]]))
         wanted, have = np.swapaxes(pairs, 0, 1)
@@ -101,32 +109,36 @@ class RoomFrame:
             )
         rotation = Rotation.align_vectors(wanted, have)[0].as_matrix()
         shifts = dict(zip(self.spots, given - solved @ rotation.T, strict=True))
-        shift = np.median([shifts[n] for n in self.measured or self.spots], axis=0)
+        anchors = self.measured if self.measured else self.spots
+        shift = np.median([shifts[n] for n in anchors], axis=0)
         return found.moved(Pose(rotation, shift))
 
-    def facts(self) -> list[Fact]:
-        facts = []
+    def priors(self) -> list[Prior]:
+        """Return what the rig says about each tag, as priors for the bundle adjustment."""
+        priors = []
         for n, tag in self.tags.items():
             if n in self.measured:
-                facts += [
-                    Fact(n, POSITION, i, v, MEASURED_M) for i, v in enumerate(self.measured[n])
+                priors += [
+                    Prior(n, POSITION, i, v, MEASURED_M) for i, v in enumerate(self.measured[n])
                 ]
             elif n in self.spots and not self.anchored:
-                facts += [Fact(n, POSITION, i, self.spots[n][i], SKETCHED_M) for i in (0, 1)]
+                priors += [Prior(n, POSITION, i, self.spots[n][i], SKETCHED_M) for i in (0, 1)]
             if tag.mount == "floor":
-                facts.append(Fact(n, POSITION, 2, self._guess_height(n), FLOOR_M))
+                priors.append(Prior(n, POSITION, 2, self._guess_height(n), FLOOR_M))
             if tag.mount != "any":
-                facts += [Fact(n, _RISING_AXIS[tag.mount], i, 0, LEAN[tag.mount]) for i in (0, 1)]
+                priors += [Prior(n, _RISING_AXIS[tag.mount], i, 0, LEAN[tag.mount]) for i in (0, 1)]
             if n in self.headings and not self.anchored:
                 axis = _FACING_AXIS[tag.mount]
-                facts += [Fact(n, axis, i, self.headings[n][i], HEADING) for i in (0, 1)]
-        return facts
+                priors += [Prior(n, axis, i, self.headings[n][i], HEADING) for i in (0, 1)]
+        return priors
 
-    def check_placement(self, found: Arrangement) -> None:
+    def check_placement(self, found: PoseGraph) -> None:
+        """Refuse tags that were found far from their mount or their measured position."""
         problems = []
         for n, tag in self.tags.items():
             rotation, position = found.tags[n]
-            key, at = f"tags.placed.{n}", position.round(2).tolist()
+            key = f"tags.placed.{n}"
+            at = position.round(2).tolist()
             lean = np.degrees(np.arccos(rotation[2, _RISING_AXIS.get(tag.mount, 0)].clip(-1, 1)))
             if tag.mount != "any" and lean > MAX_LEAN_DEGREES:
                 problems.append(
@@ -154,11 +166,14 @@ class RoomFrame:
     def _guess_height(self, n: int) -> float:
         if n in self.measured:
             return self.measured[n][2]
-        return 0.0 if self.tags[n].mount == "floor" else (*self.spots[n], 1.0)[2]
+        if self.tags[n].mount == "floor":
+            return 0.0
+        spot = self.spots[n]
+        return spot[2] if len(spot) == 3 else DEFAULT_HEIGHT_M
 
 
 def _pairs(places: dict[int, np.ndarray], least: float) -> list[tuple[int, int]]:
-    """The pairs that are at least so far apart on the floor plan."""
+    """Return the pairs that are at least `least` metres apart on the floor plan."""
     return [
         (a, b)
         for a, b in combinations(places, 2)

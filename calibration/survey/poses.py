@@ -1,4 +1,4 @@
-"""Where photos and tags stand relative to each other: a first guess, built up photo by photo."""
+"""A first guess at the poses of pictures and tags, built up one picture at a time."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from calibration.survey.apriltags import CORNERS
 
 
 class Pose(NamedTuple):
-    """Carries points from an object's own frame into its parent's."""
+    """A rigid transform from an object's own frame into its parent's."""
 
     rotation: np.ndarray
     position: np.ndarray
@@ -18,7 +18,8 @@ class Pose(NamedTuple):
     def apply(self, points: np.ndarray) -> np.ndarray:
         return points @ self.rotation.T + self.position
 
-    def carry(self, inner: "Pose") -> "Pose":
+    def compose(self, inner: "Pose") -> "Pose":
+        """Return the transform that applies `inner` and then this one."""
         return Pose(self.rotation @ inner.rotation, self.apply(inner.position))
 
     def inverse(self) -> "Pose":
@@ -32,33 +33,38 @@ class Sighting:
     view: int
     tag: int
     corners: np.ndarray
-    """(corner, xy) one metre ahead of the camera, lens distortion removed."""
+    """Its corners (corner, xy) one metre ahead of the camera, without lens distortion."""
     focal: float
+    """The picture's focal length in pixels."""
     side: float
     """The tag's size in metres."""
 
     @property
     def shape(self) -> np.ndarray:
+        """The corners in the tag's own frame, (corner, xyz) in metres."""
         return CORNERS * self.side
 
     def misfit(self, camera: Pose, tag: Pose) -> float:
-        """Root mean square reprojection error in pixels."""
+        """Return the root mean square reprojection error in pixels."""
         return self.focal * misfit(camera, tag.apply(self.shape), self.corners)
 
 
 @dataclass(eq=False)
-class Arrangement:
+class PoseGraph:
+    """The poses of pictures, by index, and of tags, by number, in one frame."""
+
     views: dict[int, Pose]
     tags: dict[int, Pose]
 
-    def moved(self, by: Pose) -> "Arrangement":
-        views, tags = (
-            {n: by.carry(p) for n, p in each.items()} for each in (self.views, self.tags)
-        )
-        return Arrangement(views, tags)
+    def moved(self, by: Pose) -> "PoseGraph":
+        """Return the arrangement after one transform of everything in it."""
+        views = {n: by.compose(pose) for n, pose in self.views.items()}
+        tags = {n: by.compose(pose) for n, pose in self.tags.items()}
+        return PoseGraph(views, tags)
 
 
 def misfit(camera: Pose, points: np.ndarray, seen: np.ndarray) -> float:
+    """Return the root mean square reprojection error of points (point, xyz), in radians."""
     local = (points - camera.position) @ camera.rotation
     if (local[:, 2] <= 0).any():
         return np.inf
@@ -66,16 +72,16 @@ def misfit(camera: Pose, points: np.ndarray, seen: np.ndarray) -> float:
 
 
 def camera_poses(points: np.ndarray, seen: np.ndarray, method: int) -> list[Pose]:
-    """The cameras that would see these points so. IPPE gives both that a flat target allows."""
+    """Return the camera poses that fit points to `seen`. IPPE gives both of a flat target's."""
     _, rotations, shifts, _ = cv2.solvePnPGeneric(points, seen, np.eye(3), None, flags=method)
     pairs = zip(rotations, shifts, strict=True)
     poses = [Pose(cv2.Rodrigues(r)[0], t.ravel()).inverse() for r, t in pairs]
     return [pose for pose in poses if np.isfinite(pose.rotation).all()]
 
 
-def first_guess(sightings: list[Sighting], start: int) -> Arrangement:
+def first_guess(sightings: list[Sighting], start: int) -> PoseGraph:
     """Place every picture that shared tags connect with picture `start`, in that one's frame."""
-    found = Arrangement({start: Pose(np.eye(3), np.zeros(3))}, {})
+    found = PoseGraph({start: Pose(np.eye(3), np.zeros(3))}, {})
     while True:
         choose_tag_poses(found, sightings)
         usable: dict[int, list[Sighting]] = {}
@@ -87,16 +93,16 @@ def first_guess(sightings: list[Sighting], start: int) -> Arrangement:
         known = max(usable.values(), key=len)
         points = np.concatenate([found.tags[s.tag].apply(s.shape) for s in known])
         seen = np.concatenate([s.corners for s in known])
-        # One tag's own answers stay in the running in case another tag has been moved.
+        # The poses from single tags are candidates too, in case another tag has been moved.
         options = camera_poses(points, seen, cv2.SOLVEPNP_SQPNP) + [
-            found.tags[s.tag].carry(pose) for s in known for pose in _cameras_facing(s)
+            found.tags[s.tag].compose(pose) for s in known for pose in _cameras_facing(s)
         ]
         found.views[known[0].view] = min(
             options, key=lambda pose: _cost([s.misfit(pose, found.tags[s.tag]) for s in known])
         )
 
 
-def choose_tag_poses(found: Arrangement, sightings: list[Sighting]) -> None:
+def choose_tag_poses(found: PoseGraph, sightings: list[Sighting]) -> None:
     """Give each tag the pose that the placed pictures agree on best.
 
     A small tag looks almost the same tilted either way, and only another viewpoint tells which.
@@ -109,7 +115,7 @@ def choose_tag_poses(found: Arrangement, sightings: list[Sighting]) -> None:
         nearest = sorted(seen, key=lambda s: -np.ptp(s.corners, axis=0).prod())[:3]
         options = [found.tags[tag]] if tag in found.tags else []
         options += [
-            found.views[s.view].carry(pose.inverse())
+            found.views[s.view].compose(pose.inverse())
             for s in nearest
             for pose in _cameras_facing(s)
         ]
@@ -119,12 +125,13 @@ def choose_tag_poses(found: Arrangement, sightings: list[Sighting]) -> None:
 
 
 def _cameras_facing(sighting: Sighting) -> list[Pose]:
-    """Where the camera may be in the tag's frame."""
-    points, seen = sighting.shape, sighting.corners
-    return camera_poses(points, seen, cv2.SOLVEPNP_IPPE) or camera_poses(
-        points, seen, cv2.SOLVEPNP_SQPNP
-    )
+    """Return the poses that the camera may have in the tag's frame."""
+    poses = camera_poses(sighting.shape, sighting.corners, cv2.SOLVEPNP_IPPE)
+    if poses:
+        return poses
+    return camera_poses(sighting.shape, sighting.corners, cv2.SOLVEPNP_SQPNP)
 
 
 def _cost(misfits: list[float]) -> float:
+    """Return a total of errors in pixels that one outlier cannot dominate."""
     return float(np.log1p(np.minimum(misfits, 1e6)).sum())

@@ -1,4 +1,4 @@
-"""Calibrating a room: the survey, and what it writes."""
+"""Calibrates a room: runs the survey, and writes its results."""
 
 from collections.abc import Sequence
 from math import dist
@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.camera import Camera, on_floor
+from calibration.camera import Camera
 from calibration.overlay import calibration_overlay
 from calibration.pictures import list_files, read_pictures, read_view, save_picture
 from calibration.survey.survey import Survey, survey_room
 from rigs import Rig, XgaitError, dump_model, in_space, load_model, load_rig, suggest
 from rigs.design.editing import is_editable, moved_rig, moved_text
+from rigs.geometry.links import at_height
 from rigs.geometry.spots import Spot, marker_spots, node_spots, walking_area
 from sessions.formats.calibration import (
     Calibration,
@@ -20,6 +21,7 @@ from sessions.formats.calibration import (
     check_replaceable,
 )
 from sessions.storage.atomic import write_atomically
+from sessions.storage.own_files import check_may_replace, note_as_ours
 
 CAMERA_SLACK_M = 0.03
 """The calibration holds the camera's exact place, so the rig's is left alone if it is this good."""
@@ -38,19 +40,23 @@ def calibrate_room(
 
     :returns: what was found, for the user.
     """
-    rig, out = load_rig(rig_file), out or calibration_beside(rig_file)
+    rig = load_rig(rig_file)
+    out = out or calibration_beside(rig_file)
     if not is_editable(rig_file):
         raise XgaitError(
             f"{rig_file} is not yours to change. Copy it with 'xgait rig new FILE --from RIG'."
         )
+    picture = out.with_suffix(".png")
+    if picture == out:
+        raise XgaitError(f"{out}: a calibration is a YAML file. End the name with .yaml.")
     check_replaceable(out, Calibration)
+    check_may_replace(picture)
     view = read_view(view_file)
     if rig.camera and view.size != rig.camera.resolution:
+        (width, height), (rig_width, rig_height) = view.size, rig.camera.resolution
         raise XgaitError(
-            "{} is {}x{}, but camera.resolution is {}x{}. ".format(
-                view_file, *view.size, *rig.camera.resolution
-            )
-            + "Give a clip filmed as the trials will be, or correct the rig."
+            f"{view_file} is {width}x{height}, but camera.resolution is {rig_width}x{rig_height}. "
+            "Give a clip filmed as the trials will be, or correct the rig."
         )
     photos = [file for file in list_files(photo_sources) if not file.samefile(view_file)]
     lenses = [load_model(file, Intrinsics) for file in lens_files]
@@ -61,14 +67,16 @@ def calibrate_room(
         and dist(moves["camera"].position, in_space(rig.camera.position)) < CAMERA_SLACK_M
     ):
         del moves["camera"]
-    text, surveyed = moved_text(rig_file, list(moves.values())), moved_rig(rig, moves.values())
+    text = moved_text(rig_file, list(moves.values()))
+    surveyed = moved_rig(rig, moves.values())
 
-    calibration, picture = survey.calibration, out.with_suffix(".png")
+    calibration = survey.calibration
     save_picture(picture, calibration_overlay(surveyed, calibration, view.image))
+    note_as_ours(picture)
     write_atomically(out, dump_model(calibration))
     write_atomically(rig_file.resolve(), text)
 
-    seen = Camera.from_calibration(calibration).sees(on_floor(walking_area(surveyed)))
+    seen = Camera.from_calibration(calibration).sees(at_height(walking_area(surveyed)))
     if not seen.all():
         notes.append("Parts of the paths are outside the picture, and will have no truth.")
     before = node_spots(rig) | marker_spots(rig)
@@ -90,11 +98,12 @@ def calibrate_room(
 
 
 def surveyed_spots(rig: Rig, survey: Survey) -> tuple[dict[str, Spot], list[str]]:
-    """New positions by name, to the millimetre, and a note on each that could not be surveyed."""
+    """Return new positions by name, to the millimetre, and a note on each doubtful one."""
     known = node_spots(rig) | marker_spots(rig)
     found = {"camera": np.array(survey.calibration.position)} if rig.camera else {}
     notes = []
-    for number, tag in rig.tags.placed.items() if rig.tags else ():
+    placed = rig.tags.placed if rig.tags else {}
+    for number, tag in placed.items():
         for name in tag.marks:
             if name not in known:
                 raise XgaitError(

@@ -1,5 +1,6 @@
 """The fixed camera's pose and every tag's, solved jointly from all the pictures."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,9 +10,9 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from calibration.camera import Camera, on_floor
+from calibration.camera import Camera
 from calibration.pictures import Picture, pack_picture, shrink, size_of
-from calibration.survey.adjustment import CORNER_PX, Adjusted, adjust
+from calibration.survey.adjustment import CORNER_PX, Adjustment, adjust
 from calibration.survey.apriltags import CORNERS, detect_tags, unique_tags
 from calibration.survey.frame import RoomFrame
 from calibration.survey.poses import (
@@ -23,23 +24,33 @@ from calibration.survey.poses import (
     misfit,
 )
 from rigs import Rig, XgaitError
+from rigs.geometry.links import at_height
 from rigs.geometry.spots import walking_area
 from rigs.sections.tags import TagSetup
 from sessions.formats.calibration import Calibration, Intrinsics
 
 FIXED_VIEW = 0
+"""The index of the fixed camera's picture."""
+
+# These limits are chosen.
 MAX_MISFIT = 1.5e-3
-"""Radians: 2 px at 1080p behind a 70-degree lens. A sighting worse than this is left out."""
+"""A worse sighting is left out. It is in radians, and is 2 px at 1080p behind a 70-degree lens."""
 MAX_LEFT_OUT = 0.15
 MAX_FLOOR_ERROR_M = 0.12
 MAX_SIGHTINGS = 800
 MAX_ROLL_DEGREES = 20
+MIN_UPRIGHT = 0.5
+"""The least vertical part of the picture's up, which allows looking down by 60 degrees."""
+COPLANAR = 0.05
+"""Tags lie in one plane if their spread out of it is under this share of their lesser within it."""
 SHEET = (1.4, 1.8, 0)
-"""The paper round a tag, in tag sizes."""
+"""The size of the paper round a tag, in tag sizes."""
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
+    """A solved room, with notes for the user on what was left out or is doubtful."""
+
     calibration: Calibration
     tags: dict[int, Pose]
     viewpoints: dict[int, int]
@@ -60,7 +71,7 @@ def survey_room(
             f"Rig '{rig.name}' has no 'tags'. 'xgait rig new FILE --from RIG --camera' plans some."
         )
     notes: list[str] = []
-    names, sightings = _sight(chain([view], photos), lenses, setup, notes)
+    names, sightings = _find_sightings(chain([view], photos), lenses, setup, notes)
     found = first_guess(sightings, FIXED_VIEW)
     notes += [
         f"Left out {name}: no tag connects it with the camera's view."
@@ -77,7 +88,7 @@ def survey_room(
     free.found.tags = {n: free.found.tags[n] for n in frame.tags}
     found = frame.align(free.found)
     frame.check_size(found)
-    solved = adjust(found, sightings, frame.facts())
+    solved = adjust(found, sightings, frame.priors())
     in_view = [s for s in sightings if s.view == FIXED_VIEW]
     if len(sightings) == len(in_view):
         _check_mirror_pose(solved, in_view, view.name)
@@ -88,7 +99,7 @@ def survey_room(
             "frame is the one that fits the rig's rough positions best."
         )
 
-    if sum(not setup.placed[s.tag].marks for s in in_view) < 2:
+    if len([s for s in in_view if not setup.placed[s.tag].marks]) < 2:
         notes.append(
             "The camera sees fewer than two tags that stay up, so a bump could not be corrected. "
             "Add some on the walls in its view."
@@ -99,7 +110,7 @@ def survey_room(
     covariance = solved.covariance(FIXED_VIEW, anchored=frame.anchored)
     error = floor_error(camera, covariance, rig, view.name)
     right, down, _ = camera.rotation[2]
-    if abs(right) > np.sin(np.radians(MAX_ROLL_DEGREES)) or down > -0.5:
+    if abs(right) > np.sin(np.radians(MAX_ROLL_DEGREES)) or -down < MIN_UPRIGHT:
         raise XgaitError(
             f"{view.name}: the camera is on its side or looks steeply down, and feet are found at "
             "the bottom of an upright figure. Mount it level, in landscape."
@@ -111,14 +122,17 @@ def survey_room(
         **pose_fields(camera, float(np.sqrt(np.mean(solved.misfits**2))), error),
         family=setup.family,
         tags=_corners(solved, setup, in_view),
-        picture=pack_picture(_cleared(view.image, camera, solved, setup)),
+        picture=pack_picture(_without_floor_tags(view.image, camera, solved, setup)),
     )
-    viewpoints = {n: sum(s.tag == n for s in sightings) for n in solved.found.tags}
+    viewpoints = Counter(s.tag for s in sightings)
     return Survey(calibration, solved.found.tags, viewpoints, len(solved.found.views), notes)
 
 
 def lens_for(picture: Picture, lenses: Sequence[Intrinsics]) -> Intrinsics:
-    """Never rescaled: a camera crops its sensor differently for each format."""
+    """Return the lens with a picture's resolution.
+
+    A lens is never rescaled, because a camera crops its sensor differently for each format.
+    """
     for lens in lenses:
         if lens.resolution == picture.size:
             return lens
@@ -130,7 +144,7 @@ def lens_for(picture: Picture, lenses: Sequence[Intrinsics]) -> Intrinsics:
 
 
 def pose_fields(camera: Camera, reprojection_px: float, floor_error_m: float) -> dict:
-    """A pose and its quality as a `Calibration` keeps them."""
+    """Return a pose and its quality as the fields of a `Calibration`."""
     return {
         "position": tuple(camera.position.round(5).tolist()),
         "rotation": tuple(Rotation.from_matrix(camera.rotation).as_rotvec().round(7).tolist()),
@@ -140,14 +154,15 @@ def pose_fields(camera: Camera, reprojection_px: float, floor_error_m: float) ->
 
 
 def floor_error(camera: Camera, covariance: np.ndarray, rig: Rig, name: str) -> float:
-    """The error, in metres, that a pose's uncertainty gives the visible parts of the paths.
+    """Return the error in metres that a pose's uncertainty gives the visible parts of the paths.
 
-    Refuses a pose that leaves too much.
+    A pose that leaves too much error is refused.
 
-    :param covariance: (6, 6), of a turn about the room's axes and a shift.
+    :param covariance: that of a turn about the room's axes and a shift, (6, 6).
     """
-    points = on_floor(walking_area(rig))
-    if camera.position[2] <= 0 or not (visible := camera.sees(points)).any():
+    points = at_height(walking_area(rig))
+    visible = camera.sees(points)
+    if camera.position[2] <= 0 or not visible.any():
         raise XgaitError(
             f"{name}: solved as a camera at {camera.position.round(2).tolist()} that sees none of "
             "the paths. Aim it at them, and check the tags' numbers and places in the rig."
@@ -168,12 +183,13 @@ def floor_error(camera: Camera, covariance: np.ndarray, rig: Rig, name: str) -> 
     return error
 
 
-def _sight(
+def _find_sightings(
     pictures: Iterable[Picture], lenses: Sequence[Intrinsics], setup: TagSetup, notes: list[str]
 ) -> tuple[list[str], list[Sighting]]:
+    """Return the pictures' names and the rig's tags in them, and add to the notes."""
     names: list[str] = []
     sightings: list[Sighting] = []
-    strangers: set[int] = set()
+    unlisted: set[int] = set()
     for index, picture in enumerate(pictures):
         camera = Camera.from_intrinsics(lens_for(picture, lenses))
         detections = detect_tags(picture.image, setup.family)
@@ -183,14 +199,14 @@ def _sight(
             f"Left out tag {number} in {picture.name}: it shows more than once."
             for number in sorted({each.number for each in detections} - found.keys())
         ]
-        strangers |= found.keys() - setup.placed.keys()
+        unlisted |= found.keys() - setup.placed.keys()
         sightings += [
-            Sighting(index, n, camera.straighten(corners), camera.focal.mean(), setup.side(n))
+            Sighting(index, n, camera.undistort(corners), camera.focal.mean(), setup.side(n))
             for n, corners in found.items()
             if n in setup.placed
         ]
         if not sightings:
-            others = f" It shows {sorted(strangers)}, which are not listed." if strangers else ""
+            others = f" It shows {sorted(unlisted)}, which are not listed." if unlisted else ""
             raise XgaitError(
                 f"{picture.name}: none of the rig's {setup.family} tags is in the camera's view."
                 f"{others} Check tags.family and tags.placed; a tag must be 20 px across or more."
@@ -200,18 +216,22 @@ def _sight(
                 f"The pictures show over {MAX_SIGHTINGS} tags in all, which is the limit. "
                 "Choose 10 to 30 pictures that differ."
             )
-    if strangers:
-        notes.append(f"Ignored tags {sorted(strangers)}: they are not under tags.placed.")
+    if unlisted:
+        notes.append(f"Ignored tags {sorted(unlisted)}: they are not under tags.placed.")
     return names, sightings
 
 
 def _drop_misfits(
-    fit: Adjusted, sightings: list[Sighting], names: list[str], notes: list[str]
+    fit: Adjustment, sightings: list[Sighting], names: list[str], notes: list[str]
 ) -> list[Sighting]:
+    """Return the sightings that fit, with a note on each of the others. Refuse if too few do."""
     angles = fit.misfits / [s.focal for s in sightings]
     kept = [s for s, angle in zip(sightings, angles, strict=True) if angle <= MAX_MISFIT]
-    fixed = [sum(s.view == FIXED_VIEW for s in each) for each in (kept, sightings)]
-    too_few = len(kept) < (1 - MAX_LEFT_OUT) * len(sightings) or fixed[0] < fixed[1] / 2
+    in_view = [s for s in sightings if s.view == FIXED_VIEW]
+    kept_in_view = [s for s in kept if s.view == FIXED_VIEW]
+    too_few = (
+        len(kept) < (1 - MAX_LEFT_OUT) * len(sightings) or len(kept_in_view) < len(in_view) / 2
+    )
     if too_few or np.median(angles) > MAX_MISFIT / 3:
         raise XgaitError(
             f"The pictures do not fit one room: the reprojection error is "
@@ -227,12 +247,12 @@ def _drop_misfits(
     return kept
 
 
-def _check_mirror_pose(solved: Adjusted, seen: list[Sighting], name: str) -> None:
-    """Tags in one plane look nearly the same from a second place, mirrored about their normal."""
+def _check_mirror_pose(solved: Adjustment, seen: list[Sighting], name: str) -> None:
+    """Refuse tags in one plane that look nearly the same from a second, mirrored place."""
     points = np.concatenate([solved.found.tags[s.tag].apply(s.shape) for s in seen])
     middle = points.mean(0)
     _, spreads, axes = np.linalg.svd(points - middle, full_matrices=False)
-    if spreads[2] > 0.05 * spreads[1]:
+    if spreads[2] > COPLANAR * spreads[1]:
         return
     flat = (points - middle) @ axes.T * (1, 1, 0)
     corners = np.concatenate([s.corners for s in seen])
@@ -248,12 +268,13 @@ def _check_mirror_pose(solved: Adjusted, seen: list[Sighting], name: str) -> Non
         )
 
 
-def _corners(solved: Adjusted, setup: TagSetup, in_view: list[Sighting]) -> dict[int, list]:
+def _corners(solved: Adjustment, setup: TagSetup, in_view: list[Sighting]) -> dict[int, list]:
+    """Return each tag's corners in the room, (corner, xyz), for the calibration to keep."""
     corners = {
         n: pose.apply(CORNERS * setup.side(n) * solved.scale)
         for n, pose in sorted(solved.found.tags.items())
     }
-    # Exactly on the rays that saw them, so that an unmoved camera solves to the same pose again.
+    # They go exactly on the rays that saw them, so that an unmoved camera solves to the same pose.
     camera = solved.found.views[FIXED_VIEW]
     for s in in_view:
         depths = camera.inverse().apply(corners[s.tag])[:, 2:]
@@ -261,10 +282,13 @@ def _corners(solved: Adjusted, setup: TagSetup, in_view: list[Sighting]) -> dict
     return {n: points.round(5).tolist() for n, points in corners.items()}
 
 
-def _cleared(image: np.ndarray, camera: Camera, solved: Adjusted, setup: TagSetup) -> np.ndarray:
-    """The view without the tags on the floor markers, which go before anyone stands there."""
+def _without_floor_tags(
+    image: np.ndarray, camera: Camera, solved: Adjustment, setup: TagSetup
+) -> np.ndarray:
+    """Return the view without the floor markers' tags, which are removed before any walk."""
     image = shrink(image)
-    camera, mask = camera.resized(size_of(image)), np.zeros(image.shape[:2], np.uint8)
+    camera = camera.resized(size_of(image))
+    mask = np.zeros(image.shape[:2], np.uint8)
     for n, pose in solved.found.tags.items():
         sheet = pose.apply(CORNERS * SHEET * setup.side(n))
         if setup.placed[n].marks and setup.placed[n].mount == "floor" and camera.sees(sheet).any():

@@ -1,1 +1,1 @@
-"""From a fixed camera's clip to the walker's trajectory on the floor."""
+"""Turns a fixed camera's clip into the walker's trajectory on the floor."""

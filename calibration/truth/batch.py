@@ -1,4 +1,4 @@
-"""Ground truth for every filmed trial of a session."""
+"""Makes ground truth for every filmed trial of a session."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.pictures import save_clip, save_picture
+from calibration.pictures import is_clip, save_clip, save_picture
 from calibration.truth.clips import Calibrations, extract
 from calibration.truth.keypoints import PoseNetwork
+from calibration.truth.movie import Movie
 from calibration.truth.review import frame_table, marked_frames, trajectory_sheet
 from rigs import XgaitError, dump_model
 from sessions import layout
@@ -29,15 +30,18 @@ from sessions.storage.writer import SessionWriter
 
 SOURCE = "truth"
 MUCH_HIDDEN = 0.2
+"""The summary names each trial in which more than this share of the frames is hidden."""
 MAX_TIMING_ERROR_S = 0.05
 """Past this, scoring by time would mostly measure the clock, so only the shape is offered."""
 MAX_THREADS = 8
 
 
 @dataclass(frozen=True)
-class Options:
+class TruthOptions:
+    """The choices of one run of `xgait truth`."""
+
     calibration: Calibration | None = None
-    """Takes the place of the session's own."""
+    """A calibration that takes the place of the session's own."""
     network: PoseNetwork | None = None
     video: bool = False
     """Whether to write a marked clip as well as the sheet of stills."""
@@ -48,6 +52,8 @@ class Options:
 
 @dataclass(frozen=True)
 class TrialOutcome:
+    """What became of one trial: its counts of frames, or the problem that stopped it."""
+
     trial: TrialId
     frames: int = 0
     hidden: int = 0
@@ -57,8 +63,10 @@ class TrialOutcome:
 
 @dataclass
 class TruthOutcome:
+    """What one run did to a session."""
+
     kept: int = 0
-    """Trials that had their truth already."""
+    """The number of trials that had their truth already."""
     trials: list[TrialOutcome] = field(default_factory=list)
     bumps: list[str] = field(default_factory=list)
 
@@ -78,7 +86,8 @@ class TruthOutcome:
                 f"{len(untimed)} clips, such as {untimed[0]}, have no start cue in their sound. "
                 "Their truth has no times, and is scored by shape alone."
             )
-        frames, hidden = sum(e.frames for e in made), sum(e.hidden for e in made)
+        frames = sum(each.frames for each in made)
+        hidden = sum(each.hidden for each in made)
         lines.append(
             f"Made truth for {len(made)} trials ({frames} frames, {hidden} hidden); "
             f"{self.kept} had it already; {len(self.failures)} failed."
@@ -89,7 +98,7 @@ class TruthOutcome:
 def make_truth(
     folder: Path,
     trials: Iterable[Trial],
-    options: Options,
+    options: TruthOptions,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> TruthOutcome:
     """Attach truth to each trial that has a clip. One bad clip does not stop the others."""
@@ -101,7 +110,7 @@ def make_truth(
             "still on its card, run 'xgait collect' again to fetch them."
         )
     with SessionWriter(folder) as session:
-        maker = _Maker(session, options)
+        maker = _TruthMaker(session, options)
         todo = [trial for trial in filmed if not maker.is_done(trial)]
         outcome.kept = len(filmed) - len(todo)
         pool = ThreadPoolExecutor(options.jobs or min(os.cpu_count() or 1, MAX_THREADS))
@@ -124,22 +133,27 @@ def _is_empty(trial: Trial) -> bool:
     return bool(trial.id.activity and trial.rig.activity(trial.id.activity).kind == "empty")
 
 
-class _Maker:
-    def __init__(self, session: SessionWriter, options: Options) -> None:
-        self.session, self.options = session, options
-        self.method = (
-            f"keypoints from {options.network.file.name}" if options.network else "silhouette"
-        )
+class _TruthMaker:
+    """Makes and attaches the truth of one trial at a time. Threads may share it."""
+
+    def __init__(self, session: SessionWriter, options: TruthOptions) -> None:
+        self.session = session
+        self.options = options
+        self.method = "silhouette"
+        if options.network:
+            self.method = f"keypoints from {options.network.file.name}"
         versions = stored_calibrations(session.folder)
         self.calibrations = Calibrations(
             versions, lambda new: session.add_calibration(dump_model(new))
         )
         self.given = None
+        """The version of the calibration that the options name, if they name one."""
         if options.calibration:
-            same = (n for n, each in versions.items() if each == options.calibration)
-            self.given = next(same, None) or session.add_calibration(
-                dump_model(options.calibration)
-            )
+            same = [n for n, each in versions.items() if each == options.calibration]
+            if same:
+                self.given = same[0]
+            else:
+                self.given = session.add_calibration(dump_model(options.calibration))
             versions[self.given] = options.calibration
         if not versions:
             raise XgaitError(
@@ -148,19 +162,28 @@ class _Maker:
             )
 
     def is_done(self, trial: Trial) -> bool:
-        """Whether it has truth by this method and, if one was given, from that calibration."""
-        if self.options.again or not (earlier := self._late(trial, SOURCE)):
+        """Return whether a trial has all that these options ask for, from its whole movie."""
+        earlier = self._late(trial, SOURCE)
+        if self.options.again or not earlier:
             return False
-        made_with = [
-            c
-            for n, c in self.calibrations.versions.items()
-            if n == earlier.settings.get("calibration_version")
-        ]
+        parts = len(self._recorded_parts(trial))
+        if earlier.settings.get("method") != self.method:
+            return False
+        if parts > 1 and earlier.settings.get("movie_parts") != parts:
+            return False
+        if (
+            self.options.video
+            and not (self.session.folder / overlay_file(trial.id, ".mp4")).exists()
+        ):
+            return False
         given = self.options.calibration
-        same_survey = not given or any(each.tags == given.tags for each in made_with)
-        return same_survey and earlier.settings.get("method") == self.method
+        return not given or any(
+            version == earlier.settings.get("calibration_version") and each.tags == given.tags
+            for version, each in self.calibrations.versions.items()
+        )
 
     def attempt(self, trial: Trial) -> TrialOutcome:
+        """Make and attach a trial's truth, or return the problem that prevents it."""
         stage = self.session.stage()
         try:
             stream, outcome = self._write(stage, trial)
@@ -173,11 +196,16 @@ class _Maker:
         return outcome
 
     def _write(self, stage: Stage, trial: Trial) -> tuple[StreamRecord, TrialOutcome]:
-        clip, name, options = trial.files["video"], trial.id, self.options
-        found = extract(clip, trial.rig, self.calibrations, self._expected(trial), options.network)
-        trajectory, seen = found.trajectory, found.trajectory.seen
-        recorded = self._late(trial, "video")
-        timing = clip_timing(trial) or (recorded.timing if recorded else None)
+        """Write a trial's truth into a stage, and return its record and outcome."""
+        name = trial.id
+        options = self.options
+        movie = self._movie(trial)
+        found = extract(movie, trial.rig, self.calibrations, self._expected(trial), options.network)
+        trajectory = found.trajectory
+        seen = trajectory.seen
+        timing = clip_timing(trial)
+        if not timing and (recorded := self._late(trial, "video")):
+            timing = recorded.timing
         times = timing.start_s + timing.scale * trajectory.times if timing else trajectory.times
         timed = bool(timing and timing.uncertainty_s <= MAX_TIMING_ERROR_S)
 
@@ -185,26 +213,56 @@ class _Maker:
         if timed:
             np.save(stage.path(layout.truth_times_file(name)), times[seen])
         stage.path(truth_frames_file(name)).write_text(frame_table(trajectory, times))
-        path = trial.rig.paths.get(name.path or 0)
+        path = trial.rig.paths.get(name.path) if name.path else None
         route = path.route() if path else None
         save_picture(stage.path(overlay_file(name, ".jpg")), trajectory_sheet(found, route))
         if options.video:
-            save_clip(stage.path(overlay_file(name, ".mp4")), marked_frames(clip, found, route))
-        hidden = int((~seen).sum())
+            save_clip(stage.path(overlay_file(name, ".mp4")), marked_frames(movie, found, route))
+        hidden = int(np.count_nonzero(~seen))
         stream = StreamRecord(
             timing=timing,
-            settings={"method": self.method, "calibration_version": found.version},
+            settings={
+                "method": self.method,
+                "calibration_version": found.version,
+                "movie_parts": len(movie.parts),
+            },
             evidence={"frames": len(seen), "hidden_frames": hidden},
         )
         return stream, TrialOutcome(name, len(seen), hidden, timed)
 
+    def _recorded_parts(self, trial: Trial) -> dict[Path, int]:
+        """Return the parts of a trial's movie in order, each with its recorded size in bytes."""
+        first = trial.files["video"]
+        records = records_of(self.session.folder, trial.id)
+        sizes = {
+            self.session.folder / entry.path: entry.size
+            for record in records
+            for entry in record.files
+            if Path(entry.path).parent.name == first.parent.name and is_clip(Path(entry.path))
+        }
+        # Shorter names come first, so that part 10 follows part 9.
+        return {file: sizes[file] for file in sorted(sizes, key=lambda f: (len(f.name), f.name))}
+
+    def _movie(self, trial: Trial) -> Movie:
+        """Return a trial's movie, refusing one that lacks any of what was recorded."""
+        sizes = self._recorded_parts(trial)
+        if not sizes:  # the clip was put there by hand
+            return Movie.starting_with(trial.files["video"])
+        for part, size in sizes.items():
+            if not part.is_file() or part.stat().st_size != size:
+                raise XgaitError(f"{part} is missing or cut short. Restore it from a copy.")
+        return Movie(tuple(sizes))
+
     def _expected(self, trial: Trial) -> int:
+        """Return the calibration version that was given, or else the one in force at the take."""
         recorded = trial.record.calibration_version if trial.record else None
-        if (version := self.given or recorded or 1) not in self.calibrations.versions:
+        version = self.given or recorded or 1
+        if version not in self.calibrations.versions:
             raise XgaitError(f"{layout.calibration_version_file(version)} is missing. Restore it.")
         return version
 
     def _late(self, trial: Trial, source: str) -> StreamRecord | None:
+        """Return the record of what a source attached to a trial after the take, if anything."""
         records = records_of(self.session.folder, trial.id)
         late = (r.stream for r in records if isinstance(r, LateRecord) and r.source == source)
         return next(late, None)

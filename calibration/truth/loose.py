@@ -1,13 +1,14 @@
 """Truth for one clip that belongs to no session."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-from calibration.pictures import median_image, read_frames, sample_frames, save_clip, save_picture
-from calibration.truth.batch import Options
+from calibration.pictures import median_image, save_clip, save_picture
+from calibration.truth.batch import TruthOptions
 from calibration.truth.clips import SAMPLES, Calibrations, Finder, extract, finder, still_indices
+from calibration.truth.movie import Movie
 from calibration.truth.review import (
     frame_table,
     marked_frames,
@@ -17,49 +18,85 @@ from calibration.truth.review import (
 )
 from rigs import Rig, XgaitError, dump_model
 from sessions.formats.calibration import Calibration
-from sessions.storage.atomic import write_atomically
+from sessions.storage.own_files import check_may_replace, note_as_ours, write_own_file
 
 
-def clip_truth(file: Path, rig: Rig, calibration: Calibration, out: Path, options: Options) -> str:
+def clip_truth(
+    file: Path, rig: Rig, calibration: Calibration, out: Path, options: TruthOptions
+) -> str:
     """Write the table of frames and the overlay under `out`, and say what was found."""
-    table, bumped = out / f"{file.stem}.csv", out / f"{file.stem}.calibration.yaml"
+    table = out / f"{file.stem}.csv"
+    bumped = out / f"{file.stem}.calibration.yaml"
+    check_may_replace(table)
+    overlay = _overlay_file(file, out, options)
 
     def store(new: Calibration) -> int:
-        write_atomically(bumped, dump_model(new))
+        write_own_file(bumped, dump_model(new))
         return 2
 
     calibrations = Calibrations({1: calibration}, store)
+    movie = Movie.starting_with(file)
     try:
-        found = extract(file, rig, calibrations, 1, options.network)
+        found = extract(movie, rig, calibrations, 1, options.network)
     except XgaitError as error:
         raise XgaitError(f"{file}: {str(error).removeprefix(f'{file}: ')}") from None
     trajectory = found.trajectory
-    write_atomically(table, frame_table(trajectory, trajectory.times))
-    save_picture(overlay := out / f"{file.stem}.overlay.jpg", trajectory_sheet(found, None))
+    write_own_file(table, frame_table(trajectory, trajectory.times))
+    _save_sheet(overlay, trajectory_sheet(found, None))
     if options.video:
-        save_clip(overlay.with_suffix(".mp4"), marked_frames(file, found, None))
-    bump = f"The camera was bumped; see {bumped}.\n" * bool(calibrations.added)
-    hidden = (~trajectory.seen).sum()
-    return f"{bump}{len(trajectory.times)} frames, {hidden} hidden. Wrote {table} and {overlay}."
+        _save_marked_clip(overlay, marked_frames(movie, found, None))
+
+    hidden = np.count_nonzero(~trajectory.seen)
+    summary = f"{len(trajectory.times)} frames, {hidden} hidden. Wrote {table} and {overlay}."
+    if calibrations.added:
+        return f"The camera was bumped; see {bumped}.\n{summary}"
+    return summary
 
 
-def clip_feet(file: Path, out: Path, options: Options) -> str:
-    """With no calibration: mark everyone's foot point, to see whether the method suits a clip."""
-    chosen, stills = still_indices(file), []
+def clip_feet(file: Path, out: Path, options: TruthOptions) -> str:
+    """Mark everyone's foot point without a calibration, to see whether the method suits a clip."""
+    overlay = _overlay_file(file, out, options)
+    movie = Movie.starting_with(file)
+    chosen = still_indices(movie)
     people_in: Finder
     if options.network:
         people_in = options.network.find_people
     else:
-        people_in = finder(median_image(sample_frames(file, SAMPLES)))
+        people_in = finder(median_image(movie.sample_frames(SAMPLES)))
+    stills = []
 
     def marked() -> Iterator[tuple[float, np.ndarray]]:
-        for index, (time, frame) in enumerate(read_frames(file)):
+        """Yield the frames that are wanted, with their marks, and keep the stills among them."""
+        for index, (time, frame) in enumerate(movie.frames()):
             if options.video or index in chosen:
-                yield time, (image := marked_people(frame, people_in(frame), time))
-                stills.extend([image] * (index in chosen))
+                image = marked_people(frame, people_in(frame), time)
+                if index in chosen:
+                    stills.append(image)
+                yield time, image
 
-    overlay = out / f"{file.stem}.overlay.jpg"
     if options.video:
-        save_clip(overlay.with_suffix(".mp4"), marked())
-    save_picture(overlay, sheet(stills or [image for _, image in marked()]))
+        _save_marked_clip(overlay, marked())
+    else:
+        stills = [image for _, image in marked()]
+    _save_sheet(overlay, sheet(stills))
     return f"Wrote {overlay}. For positions in metres, add --rig."
+
+
+def _overlay_file(clip: Path, out: Path, options: TruthOptions) -> Path:
+    """Return where the sheet of stills goes, refusing if a user's file is in the overlays' way."""
+    overlay = out / f"{clip.stem}.overlay.jpg"
+    check_may_replace(overlay)
+    if options.video:
+        check_may_replace(overlay.with_suffix(".mp4"))
+    return overlay
+
+
+def _save_sheet(overlay: Path, image: np.ndarray) -> None:
+    save_picture(overlay, image)
+    note_as_ours(overlay)
+
+
+def _save_marked_clip(overlay: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
+    clip = overlay.with_suffix(".mp4")
+    save_clip(clip, frames)
+    note_as_ours(clip)

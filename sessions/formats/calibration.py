@@ -20,13 +20,13 @@ class Intrinsics(StrictModel):
 
     format: Format = 1
     resolution: tuple[Pixels, Pixels]
-    """[width, height]."""
+    """The picture's [width, height] in pixels."""
     camera_matrix: Matrix
     """[[fx, 0, cx], [0, fy, cy], [0, 0, 1]] in pixels."""
     distortion: tuple[float, float, float, float, float]
-    """k1, k2, p1, p2, k3."""
+    """OpenCV's coefficients k1, k2, p1, p2 and k3."""
     reprojection_px: float | None = None
-    """Root mean square over the board's points."""
+    """The root mean square error over the board's points."""
 
     @field_validator("camera_matrix")
     @classmethod
@@ -46,9 +46,9 @@ class Calibration(StrictModel):
     """What it was solved from."""
     intrinsics: Intrinsics
     position: Triple
-    """Metres in the room's frame."""
+    """The camera's position in metres, in the room's frame."""
     rotation: Triple
-    """Rotation vector, radians, from the camera's axes (right, down, ahead) to the room's."""
+    """The rotation vector, in radians, from the camera's right, down and ahead to the room."""
     reprojection_px: float
     floor_error_m: float
     """The error that this pose's uncertainty is expected to add to a point on the paths."""
@@ -60,38 +60,59 @@ class Calibration(StrictModel):
 
 
 def calibration_beside(rig_file: Path) -> Path:
-    """Where a rig's calibration is kept: `office.yaml` has `office.calibration.yaml`."""
+    """Return where a rig's calibration is kept: `office.yaml` has `office.calibration.yaml`."""
     return rig_file.with_suffix(f".{layout.CALIBRATION_FILE}")
 
 
 def calibration_text(rig_file: Path) -> str | None:
-    """What a session recorded with this rig should store, if the room has been calibrated."""
+    """Return what a session with this rig should store, or None if the room is not calibrated."""
     file = calibration_beside(rig_file)
     return dump_model(load_model(file, Calibration)) if file.exists() else None
 
 
 def stored_calibrations(session: Path) -> dict[int, Calibration]:
-    """A session's calibrations by version."""
+    """Return a session's calibrations by version."""
     name = layout.calibration_version_file
     versions = range(1, layout.latest_version(session, name) + 1)
     return {version: load_model(session / name(version), Calibration) for version in versions}
 
 
 def check_replaceable(file: Path, kind: type[Intrinsics | Calibration]) -> None:
-    """A result may replace an earlier one of its kind, but never a rig or anything else."""
+    """Refuse to replace anything but an earlier result of this kind, just as xgait wrote it."""
+    if not file.exists():
+        return
+    name = kind.__name__.lower()
     try:
-        if file.exists():
-            load_model(file, kind)
+        earlier = load_model(file, kind)
     except XgaitError:
         raise XgaitError(
-            f"{file} exists and holds no {kind.__name__.lower()}. Move it, or choose another --out."
+            f"{file} exists and holds no {name}. Move it, or choose another --out."
         ) from None
+    is_as_written = file.read_text("utf-8", "replace") == dump_model(earlier)
+    if not is_as_written or earlier.reprojection_px is None:
+        raise XgaitError(
+            f"{file} was not written by xgait, or has been edited since. "
+            "Move it, or choose another --out."
+        )
+
+
+def check_same_resolution(file: Path, lens: Intrinsics) -> None:
+    """Refuse to replace the lens for one resolution with that for another, as both are needed."""
+    if not file.exists():
+        return
+    width, height = load_model(file, Intrinsics).resolution
+    if (width, height) != lens.resolution:
+        raise XgaitError(
+            f"{file} holds the lens for {width}x{height}, and these pictures are "
+            f"{lens.resolution[0]}x{lens.resolution[1]}. Choose another --out to keep both."
+        )
 
 
 def truth_frames_file(trial: TrialId) -> PurePosixPath:
-    """CSV with a row for every frame of the clip, the hidden ones too."""
+    """Return the CSV file with a row for every frame of a trial's clip, hidden ones too."""
     return layout.trial_file(trial, "track_frames", ".csv")
 
 
 def overlay_file(trial: TrialId, suffix: str) -> PurePosixPath:
+    """Return the file that shows a trial's truth over its clip, as `.jpg` or `.mp4`."""
     return layout.trial_file(trial, "track_overlay", suffix)

@@ -10,36 +10,42 @@ from calibration.camera import Camera
 from sim.film.optics import pixel_rays
 
 _SAMPLES = (np.column_stack([np.arange(16), np.arange(16) * 5 % 16]) + 0.5) / 16 - 0.5
-"""Within a pixel, no two in one row or column, so that edges land to a sixteenth of it."""
+"""The offsets of 16 samples within a pixel. No two share a row or column, so edges land to a
+sixteenth of a pixel."""
 
 
 @dataclass(frozen=True, eq=False)
 class Panel:
+    """A textured rectangle in the room. `across` and `down` are its sides, in metres."""
+
     corner: np.ndarray
     """Where the texture's top left corner is."""
     across: np.ndarray
     down: np.ndarray
     texture: np.ndarray
-    """(row, column, BGR) float32 reflectance."""
+    """Its reflectance, as float32 (row, column, BGR)."""
     printed: bool = False
     """Whether it is paper, with hard-edged cells that must be drawn exactly and a blank back."""
 
 
 def plain(colour: tuple[float, ...] | np.ndarray) -> np.ndarray:
+    """Return a texture of one colour."""
     return np.array([[colour]], np.float32)
 
 
 class Canvas:
+    """The linear light and the depth of each of a camera's pixels."""
+
     def __init__(self, camera: Camera) -> None:
         self.camera = camera
         width, height = camera.size
         self.scene = np.full((height, width, 3), 0.55, np.float32)
         self.depth = np.full((height, width), np.inf, np.float32)
-        """Metres ahead of the camera."""
+        """Each pixel's distance ahead of the camera in metres."""
 
     @cached_property
     def solid_depth(self) -> np.ndarray:
-        """Once all is drawn: the depth of what can hide a person, and infinity on the floor."""
+        """The depth of what can hide a person, and infinity on the floor. Read it after drawing."""
         rise = self.camera.rotation[2].astype(np.float32)
         with np.errstate(invalid="ignore"):
             heights = self.camera.position[2] + self.depth * (
@@ -60,7 +66,8 @@ class Canvas:
         rays, scene, depth = pixel_rays(camera)[window], self.scene[window], self.depth[window]
         samples = _SAMPLES if panel.printed else np.zeros((1, 2))
         slopes = np.gradient(rays, axis=(1, 0)) if panel.printed else (0, 0)
-        colour, cover = np.zeros_like(scene), np.zeros_like(depth)
+        colour = np.zeros_like(scene)
+        cover = np.zeros_like(depth)
         nearness = rays @ to_texture[2, :2] + to_texture[2, 2]
         ahead = 1 / np.maximum(nearness, 1e-6)
         shows = (nearness > 1e-6) & (ahead < depth)
@@ -78,7 +85,7 @@ class Canvas:
         np.copyto(depth, ahead, where=cover > 0.5)
 
     def _window(self, panel: Panel) -> tuple[slice, slice] | None:
-        """The part of the picture that the panel can touch."""
+        """Return the rows and columns of the picture that the panel can touch, if any."""
         u, v = np.meshgrid(*[np.linspace(0, 1, 9)] * 2)
         points = panel.corner + u.reshape(-1, 1) * panel.across + v.reshape(-1, 1) * panel.down
         pixels = self.camera.project(points)
@@ -93,7 +100,7 @@ class Canvas:
 def window_around(
     pixels: np.ndarray, size: tuple[int, int], margin: int
 ) -> tuple[slice, slice] | None:
-    """Rows and columns of a picture that hold these (point, xy), if any do."""
+    """Return the rows and columns that hold these pixels (point, xy), if any do."""
     left, top = np.clip(pixels.min(0) - margin, 0, size).astype(int)
     right, bottom = np.clip(pixels.max(0) + margin + 1, 0, size).astype(int)
     return np.s_[top:bottom, left:right] if right > left + 1 and bottom > top + 1 else None

@@ -11,20 +11,21 @@ import numpy as np
 from rigs import Rig
 from rigs.geometry.spots import walking_middle
 from sim.film.canvas import Canvas
-from sim.film.figure import Figure, draw_people
-from sim.film.optics import Grain, developed, rig_camera
+from sim.film.figure import PersonFigure, draw_people
+from sim.film.optics import SensorNoise, encode_scene, rig_camera
 from sim.film.scenery import render_room
 from sim.scene import Scene
 from sim.seeds import SmoothNoise, generator
 
+# These are chosen.
 SHUTTER_S = 1 / 100
 KEY_FRAME_INTERVAL = 15
 QUANTISER = 20
 EXPOSURE_DRIFT = 0.015
 LAMPS = np.array([[-1.5, -0.6, 2.8], [1.5, 0.6, 2.8]])
-"""From the middle of the paths."""
+"""The two lamps' positions in metres, from the middle of the paths."""
 
-Actor = tuple[Figure, Callable[[np.ndarray], np.ndarray]]
+Actor = tuple[PersonFigure, Callable[[np.ndarray], np.ndarray]]
 """A figure, and its joints (time, joint, xyz) at any times."""
 
 
@@ -50,12 +51,12 @@ def write_clip(
     actors = list(others)
     if scene and scene.occupied:
         clothes = (seed, scene.trial.user, scene.trial.day, scene.labels.get("clothing"))
-        actors.append((Figure.dressed(scene.radii, *clothes), scene.joints))
+        actors.append((PersonFigure.dressed(scene.radii, *clothes), scene.joints))
     layout = scene.labels.get("layout") if scene else None
     room = _room(rig.model_dump_json(), layout, knock_degrees)
     rate = _exact_rate(rig.camera.frame_rate)  # type: ignore[union-attr]
     times = start_s + np.arange(max(round(duration_s * rate), 1)) / float(rate)
-    rng = generator(seed, "film", scene and scene.take)
+    rng = generator(seed, "film", scene.take if scene else None)
     frames = _frames(room, LAMPS + np.r_[walking_middle(rig), 0], actors, times, rng)
     with file.open("wb") as stream, av.open(stream, "w", format="mp4") as clip:
         options = {"preset": "ultrafast", "qp": str(QUANTISER), "g": str(KEY_FRAME_INTERVAL)}
@@ -64,7 +65,8 @@ def write_clip(
         if sound is not None:
             audio = clip.add_stream("aac", sound_rate, layout="mono")
             block = av.AudioFrame.from_ndarray(sound.astype(np.float32)[None], "fltp", "mono")
-            block.sample_rate, block.pts = sound_rate, 0
+            block.sample_rate = sound_rate
+            block.pts = 0
             clip.mux([*audio.encode(block), *audio.encode()])
         for image in frames:
             clip.mux(video.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
@@ -72,7 +74,7 @@ def write_clip(
 
 
 def _exact_rate(rate: float) -> Fraction:
-    """29.97 stands for 30000/1001."""
+    """Return a frame rate as a fraction. 29.97 stands for 30000/1001."""
     television = Fraction(round(rate) * 1000, 1001)
     return television if abs(television - rate) < 0.005 else Fraction(rate).limit_denominator(1000)
 
@@ -90,11 +92,13 @@ def _frames(
     times: np.ndarray,
     rng: np.random.Generator,
 ) -> Iterator[np.ndarray]:
-    empty, grain = developed(room.scene), Grain(room.camera.size, rng)
+    """Yield the room with the actors in it at each time, with motion blur and drifting exposure."""
+    empty = encode_scene(room.scene)
+    noise = SensorNoise(room.camera.size, rng)
     gains = 1 + EXPOSURE_DRIFT * SmoothNoise(rng, 0.05, 0.5, 1)(times)[:, 0]
     for time, gain in zip(times, gains, strict=True):
         picture = empty.copy()
         if actors:
             moments = time + SHUTTER_S * np.array([-0.25, 0.25])
             draw_people(picture, room, lamps, [(who, joints(moments)) for who, joints in actors])
-        yield grain.added_to(picture, gain)
+        yield noise.added_to(picture, gain)

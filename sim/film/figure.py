@@ -7,14 +7,18 @@ import numpy as np
 
 from calibration.camera import Camera
 from sim.film.canvas import Canvas, window_around
-from sim.film.optics import developed
+from sim.film.optics import encode_scene
 from sim.seeds import generator
 from sim.walker.body import JOINTS, SEGMENTS, UP
 
 SUPERSAMPLING = 2
 SHADOW_SHRINK = 4
-LAMP_SHADOW, CONTACT_SHADOW = 0.25, 0.3
-"""The share of the floor's light that each of two lamps gives, and that is lost beside a shoe."""
+LAMP_SHADOW = 0.25
+"""The share of the floor's light that each of the two lamps gives (chosen)."""
+CONTACT_SHADOW = 0.3
+"""The share of it that is lost beside a shoe (chosen)."""
+CONTACT_HEIGHT_M = 0.16
+"""Parts of the body that are lower than this darken the floor beside them."""
 
 _SHIRTS = [
     (0.3, 0.08, 0.03),
@@ -30,13 +34,16 @@ _RING = np.exp(2j * np.pi * np.arange(16) / 16)
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class PersonFigure:
+    """How one person looks: the radius and the colour of each of the body's `SEGMENTS`."""
+
     radii: np.ndarray
-    """Metres, one for each of `SEGMENTS`."""
+    """In metres."""
     colours: np.ndarray
 
     @classmethod
-    def dressed(cls, radii: np.ndarray, *keys: object) -> "Figure":
+    def dressed(cls, radii: np.ndarray, *keys: object) -> "PersonFigure":
+        """Return a figure in the clothes that these keys pick."""
         rng = generator("clothes", *keys)
         shirt, trousers, shoes, skin = (rng.choice(c) for c in (_SHIRTS, _TROUSERS, _SHOES, _SKINS))
         by_part = {"head": skin, "forearm": skin, "foot": shoes}
@@ -45,7 +52,7 @@ class Figure:
         return cls(radii, np.array(colours))
 
     def balls(self, joints: np.ndarray) -> np.ndarray:
-        """(segment, ball, [x, y, z, radius]). Each part is the hull of three balls."""
+        """Return (segment, ball, [x, y, z, radius]). Each segment is the hull of three balls."""
         balls = np.zeros((len(SEGMENTS), 3, 4))
         for each, part, radius in zip(balls, SEGMENTS, self.radii, strict=True):
             start, end = joints[part.start], joints[part.end]
@@ -67,9 +74,9 @@ def draw_people(
     picture: np.ndarray,
     room: Canvas,
     lamps: np.ndarray,
-    people: list[tuple[Figure, np.ndarray]],
+    people: list[tuple[PersonFigure, np.ndarray]],
 ) -> None:
-    """Paint people into the developed picture of a room.
+    """Paint people into the encode_scene picture of a room.
 
     :param people: each figure with its joints at some moments (moment, joint, xyz) of the exposure.
     """
@@ -80,21 +87,25 @@ def draw_people(
     outlines = [_outlines(camera, balls) for _, balls in bodies]
     points = np.concatenate([each.reshape(-1, 2) for each in (*outlines, *(s for _, s in shadows))])
     points = points[np.isfinite(points).all(1)]
-    if not len(points) or not (window := window_around(points, camera.size, camera.size[0] // 60)):
+    if not len(points):
+        return
+    window = window_around(points, camera.size, camera.size[0] // 60)
+    if not window:
         return
     origin = np.array([window[1].start, window[0].start])
     scene = room.scene[window] * _light_left(room, window, shadows, origin)[..., None]
     for (figure, balls), outline in zip(bodies, outlines, strict=True):
         _paint(scene, room.solid_depth[window], camera, figure, balls, outline - origin)
-    picture[window] = developed(scene)
+    picture[window] = encode_scene(scene)
 
 
 def _ahead(camera: Camera, balls: np.ndarray) -> float:
+    """Return the balls' mean distance ahead of the camera in metres."""
     return float(((balls[..., :3] - camera.position) @ camera.rotation[:, 2]).mean())
 
 
 def _outlines(camera: Camera, balls: np.ndarray) -> np.ndarray:
-    """Pixels round the balls (..., ball, 4) of each part: (..., point, xy)."""
+    """Return pixels (..., point, xy) round the balls (..., ball, 4) of each segment."""
     rays = balls[..., :3] - camera.position
     distances = np.linalg.norm(rays, axis=-1, keepdims=True)
     across = np.cross(rays, UP)
@@ -110,7 +121,7 @@ def _outlines(camera: Camera, balls: np.ndarray) -> np.ndarray:
 def _shadows(
     camera: Camera, lamps: np.ndarray, balls: np.ndarray
 ) -> list[tuple[float, np.ndarray]]:
-    """Each shadow's darkness and its outlines (part, point, xy) in pixels."""
+    """Return each shadow's darkness and its outlines in pixels, (segment, point, xy)."""
 
     def discs(centres: np.ndarray, radii: np.ndarray) -> np.ndarray:
         rim = centres[..., None, :] + radii[..., None] * np.c_[_RING.real, _RING.imag][::2]
@@ -121,13 +132,16 @@ def _shadows(
         spread = lamp[2] / np.maximum(lamp[2] - balls[..., 2:3], 0.5)
         centres = lamp[:2] + (balls[..., :2] - lamp[:2]) * spread
         layers.append((LAMP_SHADOW, discs(centres, balls[..., 3:] * spread)))
-    low = balls[balls[..., 2].max(1) < 0.16]
-    return layers + [(CONTACT_SHADOW, discs(low[..., :2], low[..., 3:] + 0.03))] * bool(len(low))
+    low = balls[balls[..., 2].max(1) < CONTACT_HEIGHT_M]
+    if len(low):
+        layers.append((CONTACT_SHADOW, discs(low[..., :2], low[..., 3:] + 0.03)))
+    return layers
 
 
 def _light_left(
     room: Canvas, window: tuple[slice, slice], shadows: list, origin: np.ndarray
 ) -> np.ndarray:
+    """Return the share of light that the shadows leave at each pixel of a window."""
     depth = room.depth[window]
     small = np.ones(np.array(depth.shape) // SHADOW_SHRINK + 1, np.float32)
     scale = np.divide(small.shape, depth.shape)[::-1]
@@ -146,12 +160,16 @@ def _paint(
     scene: np.ndarray,
     depth: np.ndarray,
     camera: Camera,
-    figure: Figure,
+    figure: PersonFigure,
     balls: np.ndarray,
     outlines: np.ndarray,
 ) -> None:
+    """Blend one figure into the scene, averaged over the moments of the exposure."""
     points = outlines[np.isfinite(outlines).all(-1)]
-    if not len(points) or not (window := window_around(points, depth.shape[::-1], 2)):
+    if not len(points):
+        return
+    window = window_around(points, depth.shape[::-1], 2)
+    if not window:
         return
     outlines = (outlines - (window[1].start, window[0].start) + 0.5) * SUPERSAMPLING - 0.5
     height, width = depth[window].shape
@@ -166,7 +184,8 @@ def _paint(
                 _fill(fine, (middles + size * (rims - middles)).reshape(-1, 2), colour)
         cv2.accumulate(cv2.resize(fine, (width, height), interpolation=cv2.INTER_AREA), layer)
     behind = depth[window] < _ahead(camera, balls)
-    layer *= (~behind * np.float32(1 / 255 / len(balls)))[..., None]
+    layer *= np.float32(1 / 255 / len(balls))
+    layer[behind] = 0
     scene[window] = scene[window] * (1 - layer[..., 3:]).clip(0) + layer[..., :3]
 
 

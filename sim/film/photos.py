@@ -9,12 +9,13 @@ from scipy.spatial.transform import Rotation
 from calibration.camera import Camera
 from calibration.lens.boards import Board
 from calibration.pictures import Picture, save_picture
+from calibration.survey.apriltags import CORNERS
 from calibration.survey.poses import Pose
 from rigs import Rig, XgaitError
 from rigs.design.obstacles import is_free, obstacles_of
 from rigs.geometry.spots import walking_area, walking_middle
 from sim.film.canvas import Canvas
-from sim.film.optics import Grain, developed, rig_camera, vignetted
+from sim.film.optics import SensorNoise, encode_scene, rig_camera, vignetted
 from sim.film.scenery import printed_panel, render_room
 from sim.seeds import generator
 
@@ -23,7 +24,7 @@ HAND_HEIGHT_M = 1.5
 
 
 def write_photos(rig: Rig, folder: Path, seed: int = 0) -> None:
-    """`board/*.jpg`, `survey/*.jpg` and `view.jpg`, in a new folder."""
+    """Write `board/*.jpg`, `survey/*.jpg` and `view.jpg` into a new folder."""
     if folder.exists():
         raise XgaitError(f"{folder} exists already. Name a new folder, so that no photo is lost.")
     for picture in (fixed_view(rig, seed), *board_photos(rig, seed), *survey_photos(rig, seed)):
@@ -31,20 +32,23 @@ def write_photos(rig: Rig, folder: Path, seed: int = 0) -> None:
 
 
 def fixed_view(rig: Rig, seed: int = 0) -> Picture:
+    """Return the empty room with all its tags, as the rig's camera sees it."""
     return Picture("view.jpg", photograph(rig, rig_camera(rig), generator(seed, "view")))
 
 
 def photograph(rig: Rig, camera: Camera, rng: np.random.Generator) -> np.ndarray:
     scene = render_room(rig, camera, surveying=True).scene
-    return Grain(camera.size, rng).added_to(developed(scene))
+    return SensorNoise(camera.size, rng).added_to(encode_scene(scene))
 
 
 def survey_photos(
     rig: Rig, seed: int = 0, count: int = 12, height: float = HAND_HEIGHT_M
 ) -> Iterator[Picture]:
-    """From all round the paths, each looking across them at the far side."""
-    rng, lens = generator(seed, "survey"), rig_camera(rig)
-    middle, half = walking_middle(rig), np.ptp(walking_area(rig), axis=0) / 2 + 0.4
+    """Yield photos from all round the paths, each looking across them at the far side."""
+    rng = generator(seed, "survey")
+    lens = rig_camera(rig)
+    middle = walking_middle(rig)
+    half = np.ptp(walking_area(rig), axis=0) / 2 + 0.4
     for index in range(count):
         angle = 2 * np.pi * (index + rng.uniform(-0.2, 0.2)) / count
         outward = half * (np.cos(angle), np.sin(angle))
@@ -59,13 +63,17 @@ def survey_photos(
 def board_photos(
     rig: Rig, seed: int = 0, count: int = 13, board: Board = BOARD
 ) -> Iterator[Picture]:
-    """The board in the middle of the picture and round its edges, tilted every way."""
-    rng, camera = generator(seed, "board"), rig_camera(rig).at(np.eye(3), np.zeros(3))
-    grain, cell = Grain(camera.size, rng), board.pitch / (1 if board.kind == "chess" else 100)
-    white, corners = board.sheet(cell), np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
-    corners = corners * (*(np.array(white.shape[::-1]) * cell / 2 - 0.7 * board.pitch), 0)
+    """Yield photos of the board in the middle of the picture and round its edges, all tilted."""
+    rng = generator(seed, "board")
+    camera = rig_camera(rig).at(np.eye(3), np.zeros(3))
+    noise = SensorNoise(camera.size, rng)
+    cell = board.pitch if board.kind == "chess" else board.pitch / 100
+    white = board.sheet(cell)
+    half_size = np.array(white.shape[::-1]) * cell / 2 - 0.7 * board.pitch
+    corners = 2 * CORNERS * (*half_size, 0)
     for index in range(count):
-        towards = np.exp(2j * np.pi * index / max(count - 1, 1)) * bool(index)
+        # Directions in the picture are written as x + jy. The first board stays in the middle.
+        towards = np.exp(2j * np.pi * index / (count - 1)) if index > 0 else 0j
         tilt = 0.5 * np.exp(2.4j * index) * rng.uniform(0.7, 1.2)
         turn = Rotation.from_rotvec((tilt.real, tilt.imag, rng.uniform(-0.2, 0.2)))
         rotation = turn.as_matrix() @ np.diag([1, -1, -1])
@@ -78,5 +86,5 @@ def board_photos(
                     pose = Pose(rotation, pose.position + step)
         canvas = Canvas(camera)
         canvas.draw(printed_panel(pose, white, cell))
-        image = grain.added_to(developed(vignetted(canvas.scene, camera)))
+        image = noise.added_to(encode_scene(vignetted(canvas.scene, camera)))
         yield Picture(f"board/{index + 1:02}.jpg", image)

@@ -17,7 +17,9 @@ from sim.physics.surroundings import RoomSurfaces
 from sim.seeds import generator
 from sim.walker.body import UP
 
-PAPER, INK = 0.8, 0.025
+# The reflectances, which are BGR where there are three, and the sizes are chosen.
+PAPER = 0.8
+INK = 0.025
 TILE_M = 0.6
 HANGING_ERROR_DEGREES = 1.0
 
@@ -33,7 +35,10 @@ FINISHES = {
 
 
 def render_room(rig: Rig, camera: Camera, *, layout: str | None = None, surveying: bool) -> Canvas:
-    """:param surveying: whether the tags on the nodes and on the floor are still out."""
+    """Draw the room without people.
+
+    :param surveying: whether the tags on the nodes and on the floor are still out.
+    """
     room = RoomSurfaces(rig, layout)
     canvas = Canvas(camera)
     for panel in (*_building(room), *_stands(rig), *_tag_sheets(rig, surveying)):
@@ -43,37 +48,46 @@ def render_room(rig: Rig, camera: Camera, *, layout: str | None = None, surveyin
 
 
 def tag_poses(rig: Rig) -> dict[int, Pose]:
-    """Where the tags truly are: at their places in the rig, and hung a little crooked."""
-    slabs, poses = RoomSurfaces(rig, None), {}
+    """Return the tags' true poses: at their places in the rig, and hung a little crooked."""
+    if not rig.tags:
+        return {}
+    room = RoomSurfaces(rig, None)
+    poses = {}
     for number, spot in tag_spots(rig).items():
-        tag, rng = rig.tags.placed[number], generator("tag", number)  # type: ignore[union-attr]
-        wall = _wall_behind(slabs, np.array(spot[:2]))
+        tag = rig.tags.placed[number]
+        rng = generator("tag", number)
+        wall = _wall_behind(room, np.array(spot[:2]))
         towards = np.r_[(tag.facing or walking_middle(rig)) - np.array(spot[:2]), 0] + 1e-9
         if wall is not None and not tag.facing and not tag.marks:
             towards = np.r_[wall, 0] * np.sign(wall @ towards[:2])
         towards /= np.linalg.norm(towards)
         crooked = rng.normal(0, HANGING_ERROR_DEGREES, 3)
         if tag.mount == "floor":
-            axes, centre = (np.cross(towards, UP), towards, UP), np.array((*spot, 0.0)[:3])
+            axes = (np.cross(towards, UP), towards, UP)
+            centre = np.array(spot) if len(spot) == 3 else np.array([*spot, 0.0])
             crooked[:2] = 0
         else:
-            axes, centre = (np.cross(UP, towards), UP, towards), in_space(spot)
+            axes = (np.cross(UP, towards), UP, towards)
+            centre = in_space(spot)
         rotation = np.column_stack(axes) @ Rotation.from_rotvec(crooked, degrees=True).as_matrix()
-        poses[number] = Pose(rotation, centre - rotation @ tag.offset * bool(tag.marks))
+        if tag.marks:  # the spot is that of what it marks
+            centre = centre - rotation @ tag.offset
+        poses[number] = Pose(rotation, centre)
     return poses
 
 
 def printed_panel(pose: Pose, white: np.ndarray, cell_m: float) -> Panel:
-    """Paper centred on a pose. `white` is (row, column), 1 where there is no ink."""
+    """Return paper centred on a pose. `white` is (row, column), True where there is no ink."""
     right, up, out = pose.rotation.T
-    across, down = right * white.shape[1] * cell_m, -up * white.shape[0] * cell_m
+    across = right * white.shape[1] * cell_m
+    down = -up * white.shape[0] * cell_m
     texture = np.repeat(INK + (PAPER - INK) * white[..., None], 3, 2).astype(np.float32)
     corner = pose.position - (across + down) / 2 + 0.0002 * out
     return Panel(corner, across, down, texture, printed=True)
 
 
 def _wall_behind(room: RoomSurfaces, point: np.ndarray) -> np.ndarray | None:
-    """The normal of the wall that a point touches."""
+    """Return the normal of the wall that a point (xy) touches, or None."""
     slabs = room.slabs
     offsets = point - slabs.centres
     beside = np.abs((offsets * slabs.axes).sum(1)) < slabs.half_sizes[:, 0]
@@ -89,36 +103,30 @@ def _tag_sheets(rig: Rig, surveying: bool) -> Iterator[Panel]:
 
 
 def _building(room: RoomSurfaces) -> Iterator[Panel]:
+    """Yield the floor, the walls and the furniture."""
     slabs = room.slabs
     reach = np.abs(slabs.axes[: room.walls]) * slabs.half_sizes[: room.walls, :1]
-    low, high = (
-        (slabs.centres[: room.walls] - reach).min(0),
-        (slabs.centres[: room.walls] + reach).max(0),
-    )
+    low = (slabs.centres[: room.walls] - reach).min(0)
+    high = (slabs.centres[: room.walls] + reach).max(0)
     width, depth = high - low
     floor = _mottled(FLOOR, width, depth, "floor", joints=True)
     yield Panel(np.r_[low, 0], np.array([width, 0, 0]), np.array([0, depth, 0]), floor)
     for i, material in enumerate(slabs.materials):
-        along, deep = (
-            np.r_[axis[i], 0] * 2 * half
-            for axis, half in zip((slabs.axes, slabs.normals), slabs.half_sizes[i], strict=True)
-        )
+        half_length, half_thickness = slabs.half_sizes[i]
+        along = np.r_[slabs.axes[i], 0] * 2 * half_length
+        deep = np.r_[slabs.normals[i], 0] * 2 * half_thickness
         top = np.r_[slabs.centres[i], slabs.heights[i]] - (along + deep) / 2
         if i < room.walls:
             wall = _mottled(FINISHES[material], float(np.hypot(*along[:2])), room.height, i)
             wall[-round(0.08 / room.height * len(wall)) :] *= 0.35  # the skirting board
-            yield Panel(
-                top,
-                along,
-                -UP * room.height,
-                wall * np.float32(0.85 + 0.15 * abs(slabs.axes[i, 0])),
-            )
+            shade = np.float32(0.85 + 0.15 * abs(slabs.axes[i, 0]))
+            yield Panel(top, along, -UP * room.height, wall * shade)
         else:
             yield from _box(top, along, deep, slabs.heights[i], FINISHES[material])
 
 
 def _stands(rig: Rig) -> Iterator[Panel]:
-    """A small case on a pole for each node, just behind where its tag would be."""
+    """Yield a small case on a pole for each node, just behind where its tag would be."""
     for name, spot in node_spots(rig).items():
         if name != "camera":
             place = in_space(spot.position)
@@ -134,6 +142,7 @@ def _stands(rig: Rig) -> Iterator[Panel]:
 def _box(
     top: np.ndarray, along: np.ndarray, deep: np.ndarray, height: float, colour: tuple[float, ...]
 ) -> Iterator[Panel]:
+    """Yield a box's top and four sides, given a corner of the top and the top's two edges."""
     yield Panel(top, along, deep, plain(colour) * 1.2)
     for shade, edge, opposite in ((0.9, along, deep), (0.7, deep, along)):
         yield Panel(top, edge, -UP * height, plain(colour) * shade)
@@ -143,7 +152,7 @@ def _box(
 def _mottled(
     colour: tuple[float, ...], width: float, depth: float, key: object, *, joints: bool = False
 ) -> np.ndarray:
-    """A surface with patches at two scales, and for a floor the joints between tiles."""
+    """Return a texture with patches at two scales, and for a floor the joints between tiles."""
     cell = max(0.015, max(width, depth) / 1000)
     size = (int(width / cell) + 2, int(depth / cell) + 2)
     rng = generator("surface", key)

@@ -30,6 +30,7 @@ COORDINATOR = ".coordinator"
 
 MAX_DRIFT = 100e-6
 MAX_OFFSET_S = 10.0
+"""A host's clock is off by up to this share of its rate and this many seconds (chosen)."""
 
 DeviceFault = Literal[
     "logger_exits",
@@ -43,7 +44,7 @@ DeviceFault = Literal[
     "low_battery",
     "wrong_size",
 ]
-"""What a stand-in acts out. Killed processes, cut links and reboots are the launcher's work."""
+"""The faults that stand-ins imitate. The launcher kills processes, cuts links and reboots."""
 
 
 class Setup(StrictModel):
@@ -64,7 +65,7 @@ class Announcement(StrictModel):
     labels: dict[str, str] = {}
     mistake: str | None = None
     cue: float | None = None
-    """True time of the start cue. It is None from arming until about 0.3 s before the cue."""
+    """The start cue's true time. It is None from arming until about 0.3 s before the cue."""
     duration_s: float | None = None
     """The plan's fixed duration, if it has one."""
 
@@ -84,7 +85,7 @@ class Announcement(StrictModel):
 
 @dataclass(frozen=True)
 class Bench:
-    """One simulated host's view. Another process gets the same from the same three values."""
+    """One simulated host's view of the shared folder. Any process can build an equal one."""
 
     folder: Path
     host: str
@@ -104,14 +105,15 @@ class Bench:
         return self.own_clock("host")
 
     def own_clock(self, part: str) -> Clock:
-        """The clock of a card or camera in this host: seconds off, and drifting."""
-        true, draw = self.setup.true_clock, random.Random(f"{self.setup.seed}/{self.host}/{part}")
+        """Return the clock of a card or camera in this host, with its own offset and drift."""
+        true = self.setup.true_clock
+        draw = random.Random(f"{self.setup.seed}/{self.host}/{part}")
         ratio = 1 + draw.uniform(-MAX_DRIFT, MAX_DRIFT)
         draw.seed(f"{draw.random()}/{self.boot}")  # a reboot keeps the crystal and loses the count
         return Clock(true.offset * ratio + draw.uniform(1, 1 + MAX_OFFSET_S), true.rate * ratio)
 
     def scene(self) -> Announcement | None:
-        """Cheap enough to call for every block of samples."""
+        """Return the latest announcement. This is cheap enough for every block of samples."""
         try:
             return Announcement.model_validate_json((self.folder / "scene.json").read_bytes())
         except FileNotFoundError:
@@ -131,7 +133,7 @@ class Bench:
             file.write_text(setup.model_dump_json(), encoding="utf-8")
 
     def port(self, *, outside: bool = False) -> int:
-        """Where the host listens, or its cable's outer end does. 0 while nothing does."""
+        """Return the port of the host, or of the relay in front of it, or 0 while none listens."""
         file = self._port_file(outside)
         return int(file.read_text()) if file.exists() else 0
 
@@ -144,7 +146,7 @@ class Bench:
 
     @cached_property
     def cut_file(self) -> Path:
-        """Exists while this host's cable is pulled."""
+        """The file that exists while this host's cable is pulled."""
         return self.folder / "faults" / f"{self.host}.link_cut"
 
     def has_fault(self, device: str, fault: DeviceFault) -> bool:
@@ -161,11 +163,12 @@ class Bench:
 
 
 def stand_ins(kind: str) -> ModuleType:
+    """Return the module with the stand-ins for a kind of device."""
     return importlib.import_module(f"sim.standins.{kind}")
 
 
 def simulated_hosts(rig: Rig) -> dict[str, list[DeviceSpec]]:
-    """The devices on each host, which is named after its first."""
+    """Return the devices on each host. A host is named after its first device."""
     hosts: dict[str, list[DeviceSpec]] = {}
     for spec in rig_specs(rig):
         shares = spec.host and find_kind(spec.kind).on_agent
@@ -175,6 +178,7 @@ def simulated_hosts(rig: Rig) -> dict[str, list[DeviceSpec]]:
 
 @contextmanager
 def _replacing(file: Path) -> Iterator[Path]:
-    """Whole or absent to readers, without the wait for a sync."""
-    yield (draft := file.with_name(f"{file.name}.draft"))
+    """Yield a draft that then replaces the file, so that readers never see half of it."""
+    draft = file.with_name(f"{file.name}.draft")
+    yield draft
     draft.replace(file)

@@ -30,7 +30,7 @@ NETWORK = ".network"
 
 
 def _edge(bench: Bench, made: dict[str, Any], spec: DeviceSpec) -> Any:
-    """Hardware outlasts the drivers that are built on it, so each stand-in is made once."""
+    """Return a device's stand-in. It is made once, as hardware outlasts the drivers on it."""
     if spec.name not in made:
         if spec.kind in BUILT_IN:
             made[spec.name] = stand_ins(spec.kind).edge(spec, bench)
@@ -47,14 +47,15 @@ def _run_host(bench: Bench, specs: list[DeviceSpec]) -> None:
         stand_ins(specs[0].kind).serve(specs[0], bench, listener)
         return
     threading.Thread(target=_fill_disk, args=(bench, specs), daemon=True).start()
-    keys, edge = read_keys(bench.folder / NODE_KEY), partial(_edge, bench, {})
+    keys = read_keys(bench.folder / NODE_KEY)
+    edge = partial(_edge, bench, {})
     with Agent(keys, bench.disk, "127.0.0.1", 0, clock=bench.host_clock, edge=edge) as agent:
         bench.publish_port(agent.port)
         agent.serve()
 
 
 def _fill_disk(bench: Bench, specs: list[DeviceSpec]) -> None:
-    """While the fault is set, the kernel fails every write that this host makes to a file."""
+    """Make the kernel fail this host's writes to files whenever the `disk_full` fault is set."""
     usual, most = resource.getrlimit(resource.RLIMIT_FSIZE)
     files = [bench.fault_file(spec.name, "disk_full") for spec in specs]
     while not threading.Event().wait(0.1):
@@ -64,13 +65,15 @@ def _fill_disk(bench: Bench, specs: list[DeviceSpec]) -> None:
 
 def _run_network(folder: Path, hosts: list[str]) -> None:
     for host in hosts:
-        bench, listener = Bench(folder, host), socket.create_server(("127.0.0.1", 0))
+        bench = Bench(folder, host)
+        listener = socket.create_server(("127.0.0.1", 0))
         threading.Thread(target=network.relay, args=(listener, bench), daemon=True).start()
         bench.publish_port(listener.getsockname()[1], outside=True)
     threading.Event().wait()
 
 
 def _fork(work: Callable[[], None], lifeline: int) -> int:
+    """Run work in a child process that exits when the lifeline closes, and return its id."""
     if pid := os.fork():
         return pid
 
@@ -91,7 +94,8 @@ def _fork(work: Callable[[], None], lifeline: int) -> int:
 
 
 def _kill(pid: int, *, whole_host: bool) -> None:
-    for kill in (os.kill, os.killpg) if whole_host else (os.kill,):
+    kills = [os.kill, os.killpg] if whole_host else [os.kill]
+    for kill in kills:
         with suppress(ProcessLookupError, PermissionError):
             kill(pid, signal.SIGKILL)
     if sys.platform == "linux":  # a successor needs its locks
@@ -106,7 +110,9 @@ def main(folder: Path, lifeline: int) -> None:
             if hasattr(stand_ins(kind), hook):
                 getattr(stand_ins(kind), hook)(argument)
 
-    boots, running, started = dict.fromkeys(hosts, 0), {}, []
+    boots = dict.fromkeys(hosts, 0)
+    running: dict[str, int] = {}
+    started: list[int] = []
 
     def start(host: str) -> None:
         bench = Bench(folder, host, boots[host])
@@ -122,10 +128,11 @@ def main(folder: Path, lifeline: int) -> None:
             if order == "start" and host not in running:
                 start(host)
             elif order != "start" and host in running:
-                # The dead are reaped only at the end, so that their ids cannot be reused.
+                # Killed hosts are reaped only at the end, so that their ids cannot be reused.
                 _kill(running.pop(host), whole_host=order == "power_off")
                 Bench(folder, host).publish_port(0)
-                boots[host] += order == "power_off"
+                if order == "power_off":
+                    boots[host] += 1
             print(flush=True)
     finally:
         for pid in started:

@@ -50,7 +50,8 @@ class SimulatedRig:
         self._hosts = simulated_hosts(rig)
         true_clock = Clock(-speed * time.perf_counter(), speed)
         self._setup = Setup(rig=rig, seed=seed, true_clock=true_clock)
-        self._ordering, self._is_up = threading.Lock(), False
+        self._ordering = threading.Lock()
+        self._is_up = False
 
     def __enter__(self) -> Self:
         if not hasattr(os, "fork"):
@@ -83,7 +84,8 @@ class SimulatedRig:
         if self._is_up:
             return
         benches = [Bench(self.folder, host) for host in self._hosts]
-        has_forked, deadline = self._process.stdout.readline(), time.monotonic() + START_S
+        has_forked = self._process.stdout.readline()
+        deadline = time.monotonic() + START_S
         while not all(bench.port() and bench.port(outside=True) for bench in benches):
             if not has_forked or time.monotonic() > deadline:
                 log = self.folder / "hosts.log"
@@ -109,7 +111,7 @@ class SimulatedRig:
             bench.set_fault(device, fault)
 
     def heal(self, fault: Fault, device: str) -> None:
-        """Do what someone in the room would: plug it back in, or let it come up again."""
+        """Undo a fault, as by plugging a device back in or letting its host come up again."""
         bench = self._bench(fault, device)
         if fault == "link_cut":
             bench.cut_file.unlink(missing_ok=True)
@@ -164,21 +166,25 @@ class _Participant:
     """Tells the stand-ins what is being walked, and when."""
 
     def __init__(self, bench: Bench, mistakes: list[str | None]) -> None:
-        self._bench, self._mistakes = bench, mistakes
+        self._bench = bench
+        self._mistakes = mistakes
         self._mistake: str | None = None
 
     def listen(self, event: Event) -> None:
         if not isinstance(event, TakeAnnounced):
             return
-        bench, cue = self._bench, event.cue
-        if cue is None:
+        bench = self._bench
+        cue = None
+        if event.cue is None:
             self._mistake = self._mistakes.pop(0) if self._mistakes else None
+        else:
+            cue = bench.host_clock.convert(event.cue, bench.setup.true_clock)
         scene = Announcement(
             take=event.take,
             trial=event.trial.id,
             attempt=event.attempt,
             labels=event.trial.labels,
-            cue=cue and bench.host_clock.convert(cue, bench.setup.true_clock),
+            cue=cue,
             duration_s=event.trial.duration_s,
             mistake=self._mistake,
         )

@@ -10,6 +10,7 @@ from sim.live.bench import Bench
 
 BASE_DELAY_S = 0.2e-3
 MEAN_JITTER_S = 1e-3
+"""Each chunk of bytes is delayed by the first plus an exponential time of this mean (chosen)."""
 
 
 def relay(listener: socket.socket, bench: Bench) -> None:
@@ -35,7 +36,10 @@ def _connect(outside: socket.socket, bench: Bench) -> None:
 
 
 def _pump(source: socket.socket, target: socket.socket, bench: Bench) -> None:
-    speed, jitter, buffer = bench.setup.true_clock.rate, random.Random(), bytearray(1 << 20)
+    """Copy bytes in one direction, with the network's delay, until the source closes."""
+    speed = bench.setup.true_clock.rate
+    jitter = random.Random()
+    buffer = bytearray(1 << 20)
     with suppress(OSError):
         while size := source.recv_into(buffer):
             time.sleep((BASE_DELAY_S + jitter.expovariate(1 / MEAN_JITTER_S)) / speed)
@@ -47,6 +51,9 @@ def _pump(source: socket.socket, target: socket.socket, bench: Bench) -> None:
 
 
 def _wait_for_cable(bench: Bench) -> None:
-    """A pulled cable resets nothing: TCP holds the bytes, and neither end hears a thing."""
+    """Wait while the cable is pulled.
+
+    As with real TCP, the bytes are held and neither end is told.
+    """
     while bench.cut_file.exists():
         time.sleep(0.02)

@@ -18,15 +18,17 @@ from sim.world import World
 
 @contextmanager
 def witness(session: SessionWriter, folder: Path) -> Iterator[Callable[[Event], None]]:
-    """A listener that attaches the walker's true track to each accepted take, in the background."""
+    """Yield a listener that attaches the walker's true track to each accepted take."""
     bench = Bench(folder, COORDINATOR)
     world = World(bench.setup.rig, bench.setup.seed)
     jobs: list[Future[None]] = []
 
     def attach(scene: Announcement, duration_s: float) -> None:
-        if not (played := world.scene(scene.as_cue(at=0, since=None))).occupied:
+        played = world.scene(scene.as_cue(at=0, since=None))
+        if not played.occupied:
             return
-        stage, times = session.stage("late-"), np.arange(0, duration_s, 1 / FRAME_RATE)
+        stage = session.stage("late-")
+        times = np.arange(0, duration_s, 1 / FRAME_RATE)
         track = played.floor_track(times).astype(np.float32)
         np.save(stage.path(layout.truth_file(scene.trial)), track)
         np.save(stage.path(layout.truth_times_file(scene.trial)), times)

@@ -9,6 +9,8 @@ app = typer.Typer(
     name="calibrate", help="Calibrate the camera and survey the room.", no_args_is_help=True
 )
 
+TAG_SIZE_M = 0.16
+TAG_COUNT = 12
 _BOARD_HELP = "KIND:COLUMNSxROWS:PITCH, such as chess:9x6:0.025 or circles:8x11:0.0215."
 
 
@@ -18,9 +20,16 @@ def tags(
         str | None, typer.Argument(metavar="[RIG]", help="Print this rig's tags, each labelled.")
     ] = None,
     out: Annotated[Path, typer.Option(help="The PDF to write.")] = Path("tags.pdf"),
-    family: Annotated[str, typer.Option(help="Without RIG: or tagCustom48h12.")] = "tag36h11",
-    size: Annotated[float, typer.Option(help="Without RIG: metres across.")] = 0.16,
-    count: Annotated[int, typer.Option(min=0, max=587, help="Without RIG: tags from 0 up.")] = 12,
+    family: Annotated[
+        str | None, typer.Option(help="Without RIG: tag36h11 (the default) or tagCustom48h12.")
+    ] = None,
+    size: Annotated[
+        float | None, typer.Option(help=f"Without RIG: metres across. Default: {TAG_SIZE_M}.")
+    ] = None,
+    count: Annotated[
+        int | None,
+        typer.Option(min=0, max=587, help=f"Without RIG: tags from 0 up. Default: {TAG_COUNT}."),
+    ] = None,
     board: Annotated[str | None, typer.Option(help=f"Add a board. {_BOARD_HELP}")] = None,
     paper: Annotated[
         str | None, typer.Option(help="A4 to A0, letter or tabloid. Default: the least that fits.")
@@ -32,19 +41,31 @@ def tags(
     from rigs import XgaitError, load_rig
     from rigs.document import Document
     from rigs.sections.tags import TagSetup
-    from sessions.storage.atomic import write_atomically
+    from sessions.storage.own_files import write_own_file
 
     if out.suffix.lower() != ".pdf":
         raise XgaitError(f"{out}: end the name with .pdf.")
-    options = {"family": family, "size": size, "placed": {n: {} for n in range(count)}}
-    given = Document(Path("The options"), options, {})
-    setup = load_rig(rig).tags if rig else given.validate(TagSetup) if count else None
+    setup = None
+    if rig:
+        if (family, size, count) != (None, None, None):
+            raise XgaitError(
+                "RIG's 'tags' give the family, size and numbers, which the survey relies on. "
+                "Change them there, and drop --family, --size and --count."
+            )
+        setup = load_rig(rig).tags
+    elif count != 0:
+        options = {
+            "family": family or "tag36h11",
+            "size": TAG_SIZE_M if size is None else size,
+            "placed": {number: {} for number in range(count or TAG_COUNT)},
+        }
+        setup = Document(Path("The options"), options, {}).validate(TagSetup)
     if not setup and (rig or not board):
         raise XgaitError(
             "There are no tags to print. 'xgait rig new FILE --from RIG --camera' plans some."
         )
     pdf, chosen = printable(setup, parse_board(board) if board else None, paper)
-    write_atomically(out, pdf)
+    write_own_file(out, pdf)
     print(f"Wrote {out}. Print it on {chosen} at 100%, and measure the ruler.")
 
 
@@ -61,11 +82,12 @@ def intrinsics(
     from calibration.lens.intrinsics import calibrate_lens
     from calibration.pictures import read_pictures
     from rigs import dump_model
-    from sessions.formats.calibration import Intrinsics, check_replaceable
+    from sessions.formats.calibration import Intrinsics, check_replaceable, check_same_resolution
     from sessions.storage.atomic import write_atomically
 
     check_replaceable(out, Intrinsics)
     fit = calibrate_lens(read_pictures(images), parse_board(board))
+    check_same_resolution(out, fit.intrinsics)
     write_atomically(out, dump_model(fit.intrinsics))
     print(f"{fit.summary()}\nWrote {out}.")
 
@@ -115,6 +137,7 @@ def samples(
 
 
 def _film(source: str, folder: Path, sim: bool) -> Path:
+    """Film the room briefly with the rig's camera, and return the clip."""
     from acquire.snapshot import film_briefly
     from rigs import XgaitError, load_rig
     from xgait_cli.wiring import open_devices

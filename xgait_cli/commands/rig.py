@@ -13,7 +13,12 @@ app = typer.Typer(
 RigArgument = Annotated[str, typer.Argument(metavar="RIG", help="A rig file or a bundled name.")]
 
 
+DEFAULT_RECEIVERS = 3
+DEFAULT_RESOLUTION = "1920x1080"
+
+
 def _pair(text: str, separator: str, example: str) -> tuple[float, float]:
+    """Read two numbers from an option such as `8x5.5`."""
     try:
         first, second = map(float, text.lower().split(separator))
         if abs(first) + abs(second) < 1e5:
@@ -40,7 +45,9 @@ def new(
     camera: Annotated[
         bool, typer.Option("--camera", help="Add a camera and its tags, for ground truth.")
     ] = False,
-    resolution: Annotated[str, typer.Option(help="Of that camera's movies.")] = "1920x1080",
+    resolution: Annotated[
+        str | None, typer.Option(help=f"Of that camera's movies.  [default: {DEFAULT_RESOLUTION}]")
+    ] = None,
     name: Annotated[str | None, typer.Option(help="The room's name. Default: the file's.")] = None,
 ) -> None:
     """Write a commented, working rig. Without --size or --from, it asks."""
@@ -49,6 +56,7 @@ def new(
     from rigs.design.starter import rig_from_options, starter_rig
     from rigs.design.writing import SCHEMA_FILE, rig_schema, rig_text
     from sessions.storage.atomic import write_atomically
+    from sessions.storage.own_files import write_own_file
 
     file = _new_file(file)
     if source and (size, wifi, microphones) != (None, None, None):
@@ -62,21 +70,34 @@ def new(
     else:
         if size is None:
             size = typer.prompt("Room length x width in metres", "8x5.5")
-            wifi = typer.prompt("Wi-Fi receivers", 3) if wifi is None else wifi
-            microphones = typer.prompt("Microphones", 3) if microphones is None else microphones
+            wifi = typer.prompt("Wi-Fi receivers", DEFAULT_RECEIVERS) if wifi is None else wifi
+            microphones = (
+                typer.prompt("Microphones", DEFAULT_RECEIVERS)
+                if microphones is None
+                else microphones
+            )
             camera = camera or typer.confirm("Film the walks for ground truth?")
         rig = starter_rig(
             name or file.stem,
             _pair(size, "x", "8x5.5 (metres)"),
-            wifi=3 if wifi is None else wifi,
-            microphones=3 if microphones is None else microphones,
+            wifi=DEFAULT_RECEIVERS if wifi is None else wifi,
+            microphones=DEFAULT_RECEIVERS if microphones is None else microphones,
             camera=camera,
         )
+    if resolution and (rig.camera or not camera):
+        raise XgaitError(
+            "--resolution is for the camera that --camera adds to a rig without one. Drop it, and "
+            "set camera.resolution in the file."
+        )
     if camera:
-        rig = with_filming(rig, _pair(resolution, "x", "1920x1080"))
+        rig = with_filming(rig, _pair(resolution or DEFAULT_RESOLUTION, "x", DEFAULT_RESOLUTION))
     write_atomically(file, rig_text(rig))
-    write_atomically(file.with_name(SCHEMA_FILE), rig_schema())
-    print(f"Wrote {file}, and {SCHEMA_FILE} for your editor. Edit it, then: xgait rig check {file}")
+    try:
+        write_own_file(file.with_name(SCHEMA_FILE), rig_schema())
+        written = f"{file}, and {SCHEMA_FILE} for your editor"
+    except XgaitError:
+        written = f"{file}, and kept the {SCHEMA_FILE} that was there"
+    print(f"Wrote {written}. Edit it, then: xgait rig check {file}")
 
 
 @app.command()
@@ -86,9 +107,10 @@ def check(rig: RigArgument) -> None:
     from rigs.loading import rig_file
 
     problems = check_rig(rig_file(rig))
-    for level, messages in (("error", problems.errors), ("warning", problems.warnings)):
-        for message in messages:
-            print(f"{level}: {message}", file=sys.stderr if level == "error" else None)
+    for message in problems.errors:
+        print(f"error: {message}", file=sys.stderr)
+    for message in problems.warnings:
+        print(f"warning: {message}")
     print(f"{rig}: errors {len(problems.errors)}, warnings {len(problems.warnings)}.")
     raise typer.Exit(1 if problems.errors else 0)
 
@@ -103,10 +125,10 @@ def show(
     """Draw the floor plan, with the expected velocity error for each modality and fused."""
     from rigs import load_rig
     from rigs.design.drawing import draw_rig
-    from sessions.storage.atomic import write_atomically
+    from sessions.storage.own_files import write_own_file
 
     out = out or Path(f"{Path(rig).stem}.png")
-    write_atomically(out, draw_rig(load_rig(rig), out))
+    write_own_file(out, draw_rig(load_rig(rig), out))
     print(f"Wrote {out}.")
 
 
@@ -131,14 +153,17 @@ def suggest(
     """Place the nodes, along the walls by default, for the least velocity error on the paths."""
     import numpy as np
 
-    from rigs import load_rig
+    from rigs import XgaitError, load_rig
     from rigs.design.editing import is_editable, moved_rig, moved_text
     from rigs.design.placement import describe_moves, suggest_positions, usual_spots
     from rigs.design.writing import rig_text
     from rigs.loading import rig_file
     from sessions.storage.atomic import write_atomically
 
-    file, before = rig_file(rig), load_rig(rig)
+    if spot and within is not None:
+        raise XgaitError("--spot and --within both say where nodes may go. Drop one of them.")
+    file = rig_file(rig)
+    before = load_rig(rig)
     if out and not (out.exists() and out.samefile(file) and is_editable(file)):
         out = _new_file(out)
     spots = [_pair(text, ",", "0.3,2.5") for text in spot or ()]
@@ -160,6 +185,7 @@ def schema() -> None:
 
 
 def _new_file(file: Path) -> Path:
+    """Return the file, having checked that a rig may be written there."""
     from rigs import XgaitError
 
     if file.suffix.lower() not in (".yaml", ".yml"):

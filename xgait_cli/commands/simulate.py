@@ -1,4 +1,4 @@
-"""`xgait simulate`."""
+"""`xgait simulate`: a simulated session, written faster than real time."""
 
 from pathlib import Path
 from typing import Annotated

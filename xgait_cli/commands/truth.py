@@ -1,4 +1,4 @@
-"""`xgait truth`."""
+"""`xgait truth`: ground truth from video."""
 
 from pathlib import Path
 from typing import Annotated
@@ -36,7 +36,7 @@ def truth(
     ] = None,
 ) -> None:
     """Turn each trial's video into a trajectory on the floor. Running it again resumes."""
-    from calibration.truth.batch import Options, make_truth
+    from calibration.truth.batch import TruthOptions, make_truth
     from calibration.truth.keypoints import PoseNetwork
     from calibration.truth.loose import clip_feet, clip_truth
     from rigs import XgaitError, load_model, load_rig
@@ -46,8 +46,11 @@ def truth(
     from sessions.session import open_session
 
     given = load_model(calibration, Calibration) if calibration else None
-    how = Options(given, PoseNetwork(pose_model) if pose_model else None, video, again, jobs)
+    network = PoseNetwork(pose_model) if pose_model else None
+    how = TruthOptions(given, network, video, again, jobs)
     if source.is_file():
+        if user or path or day:
+            raise XgaitError("--user, --path and --day choose among a session's trials. Drop them.")
         if rig:
             given = given or load_model(calibration_beside(rig_file(rig)), Calibration)
             print(clip_truth(source, load_rig(rig), given, out or Path(), how))

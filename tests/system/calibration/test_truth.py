@@ -16,8 +16,9 @@ from calibration.pictures import (
     unpack_picture,
 )
 from calibration.survey.camera_shift import relocate, same_view
-from calibration.truth.batch import Options, make_truth
+from calibration.truth.batch import TruthOptions, make_truth
 from calibration.truth.clips import Calibrations, extract
+from calibration.truth.movie import Movie
 from rigs import Rig, XgaitError, dump_model
 from sessions import layout
 from sessions.formats.calibration import overlay_file, stored_calibrations, truth_frames_file
@@ -29,7 +30,7 @@ from sessions.session import open_session
 from sessions.storage.verify import verify
 from sessions.storage.writer import SessionWriter
 from sim.film import write_clip
-from sim.film.figure import Figure
+from sim.film.figure import PersonFigure
 from sim.film.optics import rig_camera
 from sim.scene import Cue, Scene
 
@@ -59,7 +60,7 @@ def bumped_walk(film):
 
 def follow(den, file, rig=None):
     calibrations = Calibrations({1: den.survey.calibration}, lambda _: pytest.fail("not bumped"))
-    return extract(file, rig or den.rig, calibrations, 1).trajectory
+    return extract(Movie.starting_with(file), rig or den.rig, calibrations, 1).trajectory
 
 
 def errors(trajectory, pelvis):
@@ -111,7 +112,7 @@ def test_standing_still_and_walking_at_the_camera_leave_no_ghost(den, film, case
 def standing_at(den, spot):
     scene = Scene(den.rig, 0, Cue(trial="user9-1-1", mistake="no_walk"))
     shift = np.r_[spot - scene.floor_track(np.zeros(1))[0], 0]
-    return Figure.dressed(scene.radii, "bystander"), lambda times: scene.joints(times) + shift
+    return PersonFigure.dressed(scene.radii, "bystander"), lambda times: scene.joints(times) + shift
 
 
 def test_a_bystander_outside_the_area_is_ignored(den, film):
@@ -199,7 +200,10 @@ def record(den, folder, clips, *, calibrated=True, uncertainty_s=0.01):
                 session.stage(), TrialRecord(trial=name, started=datetime.now(UTC), duration_s=5)
             )
             stage = session.stage()
-            shutil.copy(clip, stage.path(layout.device_file(parse_trial(name), "video", ".mp4")))
+            parts = clip if isinstance(clip, list) else [clip]
+            for part, ending in zip(parts, (".mp4", "-part2.mp4"), strict=False):
+                target = layout.device_file(parse_trial(name), "video", ending)
+                shutil.copy(part, stage.path(target))
             stream = StreamRecord(timing=Timing(start_s=START_S, uncertainty_s=uncertainty_s))
             session.attach(stage, LateRecord(trial=name, source="video", stream=stream))
 
@@ -227,16 +231,16 @@ def test_a_session_gets_truth_a_new_calibration_and_a_word_on_a_bad_clip(
         rows = list(csv.DictReader((folder / truth_frames_file(trial.id)).read_text().splitlines()))
         assert len(rows) == clip_shape(clip)[1]
         assert (folder / overlay_file(trial.id, ".jpg")).exists()
-    again = make_truth(folder, open_session(folder), Options())
+    again = make_truth(folder, open_session(folder), TruthOptions())
     assert (again.kept, len(again.failures)) == (3, 1)
 
 
 def test_a_late_calibration_serves_and_a_rough_clock_gives_no_times(den, walk, tmp_path):
     record(den, tmp_path, {"user1-1-1": walk[0]}, calibrated=False, uncertainty_s=0.5)
     with pytest.raises(XgaitError, match="holds no calibration"):
-        make_truth(tmp_path, open_session(tmp_path), Options())
+        make_truth(tmp_path, open_session(tmp_path), TruthOptions())
     outcome = make_truth(
-        tmp_path, open_session(tmp_path), Options(den.survey.calibration, video=True)
+        tmp_path, open_session(tmp_path), TruthOptions(den.survey.calibration, video=True)
     )
     trial = open_session(tmp_path)["user1-1-1"]
     assert "no times" in outcome.summary()
@@ -251,3 +255,53 @@ def test_a_single_clip_gives_a_table(den, walk, xgait, tmp_path):
     xgait("truth", walk[0], "--rig", "den.yaml", "--out", "out", cwd=tmp_path)
     table = np.genfromtxt(tmp_path / "out/clip.csv", delimiter=",", names=True)
     assert_close(np.hypot(*(np.c_[table["x"], table["y"]] - walk[1](table["t"])).T))
+
+
+def test_a_single_clips_results_never_replace_a_users_files(den, walk, xgait, tmp_path):
+    (tmp_path / "den.yaml").write_text(dump_model(den.rig))
+    (tmp_path / "den.calibration.yaml").write_text(dump_model(den.survey.calibration))
+    for name, options in [("clip.csv", ["--rig", "den.yaml"]), ("clip.overlay.jpg", [])]:
+        (mine := tmp_path / name).write_text("mine")
+        assert name in xgait("truth", walk[0], *options, cwd=tmp_path, status=1).stderr
+        assert mine.read_text() == "mine"
+    mine.unlink()
+    xgait("truth", walk[0], cwd=tmp_path)
+    xgait("truth", walk[0], "--video", cwd=tmp_path)
+
+
+@pytest.fixture(scope="module")
+def split_walk(walk, tmp_path_factory):
+    """The walk as two files, each with times from zero, as a camera splits a long movie."""
+    folder = tmp_path_factory.mktemp("split")
+    frames = list(read_frames(walk[0]))
+    parts = [folder / "walk.mp4", folder / "walk-part2.mp4"]
+    for part, stretch in zip(parts, (frames[:30], frames[30:]), strict=True):
+        save_clip(part, ((time - stretch[0][0], frame) for time, frame in stretch))
+    return parts
+
+
+def test_a_split_movie_is_one_trial_with_truth_to_its_end(den, walk, split_walk, tmp_path):
+    record(den, tmp_path, {"user1-1-1": split_walk})
+    session = open_session(tmp_path)
+    assert (len(session), session.ignored) == (1, {})
+
+    make_truth(tmp_path, session, TruthOptions())
+
+    truth = read_truth(open_session(tmp_path)["user1-1-1"])
+    times = np.array([time for time, _ in read_frames(walk[0])])
+    assert truth.times - START_S == pytest.approx(times, abs=1e-3)
+    assert_close(np.hypot(*(truth.positions - walk[1](times)).T))
+    assert make_truth(tmp_path, open_session(tmp_path), TruthOptions()).kept == 1
+    assert make_truth(tmp_path, open_session(tmp_path), TruthOptions(video=True)).kept == 0
+
+    (tmp_path / "user1/video/user1-1-1-part2.mp4").unlink()
+    outcome = make_truth(tmp_path, open_session(tmp_path), TruthOptions(again=True))
+    assert "part2.mp4 is missing" in outcome.failures[0]
+
+
+def test_a_single_clip_takes_its_parts_along_and_refuses_a_gap(split_walk, tmp_path):
+    assert Movie.starting_with(split_walk[0]).parts == tuple(split_walk)
+    for name in ("a.mp4", "a-part3.mp4"):
+        (tmp_path / name).touch()
+    with pytest.raises(XgaitError, match="part 2 of this movie is missing"):
+        Movie.starting_with(tmp_path / "a.mp4")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from calibration.lens.boards import Board, parse_board
 from calibration.lens.intrinsics import calibrate_lens
 from calibration.pictures import Picture, read_pictures, save_clip, save_picture
-from rigs import XgaitError
+from rigs import XgaitError, dump_model
 from sim.film.optics import rig_camera
 from sim.film.photos import BOARD, board_photos
 
@@ -105,3 +105,22 @@ def test_a_board_is_read_or_refused(text):
     assert isinstance(board, Board)
     assert 0.001 <= board.pitch <= 0.5
     assert parse_board(str(board)) == board
+
+
+def test_a_lens_replaces_only_xgaits_own_for_the_same_resolution(den, boards, xgait, tmp_path):
+    for picture in boards:
+        save_picture(tmp_path / picture.name, picture.image)
+    command = ("calibrate", "intrinsics", "board", "--board", BOARD)
+    file = tmp_path / "camera.yaml"
+    fitted = den.lens.model_copy(update={"reprojection_px": 0.123})
+    stills = fitted.model_copy(update={"resolution": (6000, 4000)})
+    for text, reason in [
+        ("# From MATLAB.\n" + dump_model(fitted), "not written by xgait"),
+        (dump_model(stills), "holds the lens for 6000x4000"),
+    ]:
+        file.write_text(text)
+        assert reason in xgait(*command, cwd=tmp_path, status=1).stderr
+        assert file.read_text() == text
+    file.unlink()
+    xgait(*command, cwd=tmp_path)
+    xgait(*command, cwd=tmp_path)

@@ -7,7 +7,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from calibration.pictures import median_image, read_frames, sample_frames
-from calibration.truth.floor import Floor
+from calibration.truth.floor import WalkingArea
 from calibration.truth.keypoints import ANKLES, CHANNELS, HIPS, PoseNetwork
 from calibration.truth.silhouettes import find_people
 from rigs import XgaitError
@@ -93,7 +93,7 @@ def test_keypoints_come_back_to_the_frames_pixels_and_onto_the_floor(den, tmp_pa
         frame[y - 5 : y + 6, x - 5 : x + 6, channel] = 255
     (person,) = PoseNetwork(network_file(tmp_path)).find_people(frame)
     assert np.array([person.lowest, person.spine[0]]) == pytest.approx(pixels, abs=0.3)
-    assert Floor(den.rig, camera).locate(person).point == pytest.approx((2.5, 2.0), abs=0.03)
+    assert WalkingArea(den.rig, camera).locate(person).point == pytest.approx((2.5, 2.0), abs=0.03)
 
 
 def test_other_networks_are_refused(tmp_path):

@@ -8,7 +8,8 @@ from rigs import XgaitError, dump_model, load_model, load_rig
 from rigs.design.editing import moved_rig
 from rigs.design.writing import rig_text
 from rigs.geometry.spots import Spot, marker_spots, node_spots
-from sessions.formats.calibration import Calibration
+from sessions.formats.calibration import Calibration, check_replaceable
+from sessions.storage.own_files import may_replace
 from sim.film.photos import fixed_view
 from tests.support.calibrated_room import measured, retagged
 
@@ -43,6 +44,19 @@ def test_the_command_corrects_rough_positions_and_keeps_everything_else(den, tmp
     assert f"Reprojection error {calibration.reprojection_px:.2f} px" in said
     assert calibration.reprojection_px < 0.4
     assert (tmp_path / "den.calibration.png").stat().st_size > 100_000
+    # A second survey may replace both results.
+    check_replaceable(tmp_path / "den.calibration.yaml", Calibration)
+    assert may_replace(tmp_path / "den.calibration.png")
+
+
+def test_the_overlay_never_replaces_the_view_that_it_is_drawn_on(den, tmp_path):
+    (file := tmp_path / "den.yaml").write_text(rig_text(measured(den.rig)))
+    (lens := tmp_path / "camera.yaml").write_text(dump_model(den.lens))
+    save_picture(view := tmp_path / "room.png", den.view.image)
+    before = view.read_bytes()
+    with pytest.raises(XgaitError, match="will not be replaced"):
+        calibrate_room(file, [lens], view, out=tmp_path / "room.yaml")
+    assert view.read_bytes() == before
 
 
 def test_an_offset_leads_from_the_tag_to_its_node(den):

@@ -251,3 +251,32 @@ def test_show_draws_each_modality_and_the_fusion(xgait, tmp_path):
         assert f"{error:.2f} m/s on the paths" in (tmp_path / "home.svg").read_text(), name
     for rig in (load_rig("fr3-lab"), Rig(format=1, name=r"$\bare$")):
         assert draw_rig(rig, Path("plan.PNG")).startswith(b"\x89PNG")
+
+
+def test_show_replaces_its_own_drawing_and_never_the_users(xgait, tmp_path):
+    (picture := tmp_path / "fr3-lab.png").write_bytes(b"a photo of the room")
+    assert "will not be replaced" in xgait("rig", "show", "fr3-lab", cwd=tmp_path, status=1).stderr
+    assert picture.read_bytes() == b"a photo of the room"
+    picture.unlink()
+    xgait("rig", "show", "fr3-lab", cwd=tmp_path)
+    first = picture.read_bytes()
+    (tmp_path / "bare.yaml").write_text("format: 1\nname: bare\n")
+    xgait("rig", "show", "bare.yaml", "--out", picture, cwd=tmp_path)
+    assert picture.read_bytes() != first
+
+
+def test_new_keeps_a_schema_that_it_did_not_write(xgait, tmp_path):
+    (schema := tmp_path / "rig.schema.json").write_text("{}")
+    assert "kept" in xgait("rig", "new", "a.yaml", "--from", "home", cwd=tmp_path).stdout
+    assert schema.read_text() == "{}"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "option"),
+    [
+        ("new a.yaml --from home --resolution 960x540", "--resolution"),
+        ("suggest home --spot 1,1 --within 1", "--within"),
+    ],
+)
+def test_an_option_that_would_be_ignored_is_refused(xgait, tmp_path, arguments, option):
+    assert option in xgait("rig", *arguments.split(), cwd=tmp_path, status=1).stderr
