@@ -13,7 +13,7 @@ from xgait_cli import build_app
 NEEDS_MORE = {
     "xgait console": "a terminal: tests/system/operator_tui",
     "xgait node": "a host: tests/system/acquire/test_deploy.py",
-    "--pose-model": "trained weights: tests/unit/calibration/test_people.py",
+    "--pose-model": "trained weights: tests/unit/calibration/truth/test_keypoints.py",
 }
 
 

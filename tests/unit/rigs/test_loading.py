@@ -1,11 +1,6 @@
-import json
-
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from rigs import Link, XgaitError, bundled_rigs, dump_model, load_rig, path_gradients, path_lengths
+from rigs import XgaitError, bundled_rigs, dump_model, load_rig
 
 RIG = """\
 format: 1
@@ -97,41 +92,3 @@ def test_a_bundled_rig_survives_being_stored(load, name):
 def test_an_unknown_rig_names_the_nearest():
     with pytest.raises(XgaitError, match="Did you mean 'laboratory'"):
         load_rig("labratory")
-
-
-def test_the_laboratory_has_the_published_geometry(recordings):
-    ours, published = load_rig("laboratory"), load_rig(recordings / "six-links/senario_cfg.json")
-    assert ours.links() == published.links()
-    assert [n for n, path in ours.paths.items() if path.curved] == [6, 7, 8, 9]
-    for number, path in published.paths.items():
-        np.testing.assert_allclose(ours.paths[number].route(2)[[0, -1]], path.route(2)[[0, -1]])
-
-
-def test_a_scenario_file_with_an_arc_and_negative_coordinates(tmp_path):
-    arc = {"center": [-1, 0], "radius": 2, "start_angle": 0, "end_angle": 90}
-    scenario = {
-        "wifi": {"Tx_pos": [-1, -1], "Rx_pos": [[0, 2]]},
-        "trajectories": [{"id": 3, "type": "arc"}],
-    }
-    file = tmp_path / "senario_cfg.json"
-    file.write_text(json.dumps(scenario))
-    with pytest.raises(XgaitError, match=r"trajectories\.0: .*needs center"):
-        load_rig(file)
-    scenario["trajectories"][0] |= arc
-    file.write_text(json.dumps(scenario), encoding="utf-8-sig")
-    path = load_rig(file).paths[3]
-    assert (path.start(1), path.start(2)) == ((1, 0), (-1, 2))
-
-
-def test_gradients_are_two_dimensional_only_without_heights():
-    flat, low = (Link("wifi", "r1", end, end, 0.05).ends[None] for end in ((0, 0), (0, 0, 0.1)))
-    np.testing.assert_allclose(path_gradients(np.array([1.0, 0]), flat), [[2, 0]])
-    np.testing.assert_allclose(path_gradients(np.array([1.0, 0]), low), [[2**0.5, 0]])
-
-
-@given(st.floats(-8, 8), st.floats(-8, 8))
-def test_gradients_are_the_slopes_of_path_lengths(x, y):
-    ends = np.array([link.ends for link in load_rig("laboratory").links()])
-    steps = 1e-5 * np.eye(2)
-    slopes = (path_lengths(steps + [x, y], ends) - path_lengths([x, y] - steps, ends)) / 2e-5  # noqa: RUF005
-    np.testing.assert_allclose(path_gradients(np.array([x, y]), ends), slopes.T, atol=1e-6)

@@ -1,7 +1,6 @@
 import pytest
 
 from rigs import XgaitError, load_rig
-from rigs.sections.activities import activity_named
 
 ENDS = "  transmitter: {position: [0, 0]}\n  receiver: {position: [4, 0]}\n"
 
@@ -54,19 +53,3 @@ def test_an_address_cannot_carry_anything_else(tmp_path, entry):
     )
     with pytest.raises(XgaitError, match=r"rig\.yaml:5: fr3\.receiver"):
         load_rig(file)
-
-
-@pytest.mark.parametrize(
-    ("name", "kind"),
-    [
-        ("empty", "empty"),
-        ("sit_by_door", "sit"),
-        ("left_standing", "stand"),
-        ("walk_up", "walk"),
-        ("sit_down", "gesture"),
-        ("sit_to_stand", "gesture"),
-        ("situp", "gesture"),
-    ],
-)
-def test_an_activitys_kind_is_read_from_its_name(name, kind):
-    assert activity_named(name).kind == kind

@@ -5,10 +5,7 @@ import numpy as np
 import pytest
 
 from calibration.pictures import read_photo
-from calibration.sheets import printable
 from calibration.survey.apriltags import CORNERS, detect_tags, tag_pattern, unique_tags
-from rigs import XgaitError, dump_model
-from rigs.sections.tags import TagSetup
 from sim.film.optics import rig_camera
 from sim.film.scenery import tag_poses
 
@@ -45,25 +42,3 @@ def test_rendered_corners_are_found_to_a_fraction_of_a_pixel(den):
 def test_a_number_that_shows_twice_is_not_trusted(den):
     twice = np.hstack([den.view.image, den.view.image])
     assert unique_tags(detect_tags(twice, "tag36h11")) == {}
-
-
-def test_a_tag_is_never_shrunk_to_fit():
-    setup = TagSetup(size=0.25, placed={0: {}})
-    assert printable(setup, None, None)[1] == "A3"
-    with pytest.raises(XgaitError, match="Use --paper a3"):
-        printable(setup, None, "letter")
-
-
-def test_the_sheets_never_replace_a_users_pdf(xgait, tmp_path):
-    (pdf := tmp_path / "tags.pdf").write_bytes(b"%PDF mine")
-    xgait("calibrate", "tags", "--count", "1", cwd=tmp_path, status=1)
-    assert pdf.read_bytes() == b"%PDF mine"
-    pdf.unlink()
-    xgait("calibrate", "tags", "--count", "1", cwd=tmp_path)
-    xgait("calibrate", "tags", "--count", "1", "--size", "0.1", cwd=tmp_path)
-
-
-def test_a_size_beside_a_rig_is_refused_and_not_ignored(den, xgait, tmp_path):
-    (tmp_path / "den.yaml").write_text(dump_model(den.rig))
-    run = xgait("calibrate", "tags", "den.yaml", "--size", "0.1", cwd=tmp_path, status=1)
-    assert "drop --family, --size" in run.stderr

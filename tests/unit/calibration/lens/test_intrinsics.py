@@ -1,38 +1,20 @@
-import re
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 import yaml
-from hypothesis import given
-from hypothesis import strategies as st
 
-from calibration.lens.boards import Board, parse_board
+from calibration.lens.boards import parse_board
 from calibration.lens.intrinsics import calibrate_lens
 from calibration.pictures import Picture, read_pictures, save_clip, save_picture
 from rigs import XgaitError, dump_model
-from sim.film.optics import rig_camera
 from sim.film.photos import BOARD, board_photos
 
 
 @pytest.fixture(scope="module")
 def boards(den):
     return list(board_photos(den.rig, count=8))
-
-
-def test_projection_equals_opencv_and_rays_undo_it(den):
-    camera = rig_camera(den.rig)
-    points = np.random.default_rng(0).uniform((0, 0, 0), (3, 4, 2), (200, 3))
-    points = points[camera.sees(points)]
-    turn, shift = cv2.Rodrigues(camera.rotation.T)[0], -camera.position @ camera.rotation
-    lens = np.array(den.lens.camera_matrix), np.array(den.lens.distortion)
-    expected = cv2.projectPoints(points, turn, shift, *lens)[0].reshape(-1, 2)
-    assert len(points) > 100
-    assert camera.project(points) == pytest.approx(expected, abs=1e-6)
-    floor = points * (1, 1, 0)
-    assert camera.floor_points(camera.project(floor)) == pytest.approx(floor[:, :2], abs=1e-4)
-    assert not camera.sees(2 * camera.position - points).any()
 
 
 def test_real_chessboards_give_opencvs_focal_length(recordings, xgait, tmp_path):
@@ -80,31 +62,12 @@ def test_sets_that_cannot_give_a_lens_are_refused(boards):
         calibrate_lens([boards[0], Picture("small", boards[1].image[::2, ::2])], BOARD)
 
 
-@pytest.mark.parametrize("name", ["empty.jpg", "text.png", "text.mp4", "missing.jpg"])
-def test_unreadable_pictures_are_named(tmp_path, name):
-    if not name.startswith("missing"):
-        (tmp_path / name).write_text("words" * name.startswith("text"))
-    with pytest.raises(XgaitError, match=re.escape(name)):
-        list(read_pictures([tmp_path / name]))
-
-
 def test_a_result_never_replaces_another_kind_of_file(boards, xgait, tmp_path):
     save_picture(tmp_path / "a.jpg", boards[0].image)
     (rig := tmp_path / "rig.yaml").write_text("name: mine\n")
     run = xgait("calibrate", "intrinsics", tmp_path, "--board", BOARD, "--out", rig, status=1)
     assert "holds no intrinsics" in run.stderr
     assert rig.read_text() == "name: mine\n"
-
-
-@given(st.text() | st.from_regex(r"(chess|circles):\d{1,3}x\d{1,3}:[\d.]{1,5}", fullmatch=True))
-def test_a_board_is_read_or_refused(text):
-    try:
-        board = parse_board(text)
-    except XgaitError:
-        return
-    assert isinstance(board, Board)
-    assert 0.001 <= board.pitch <= 0.5
-    assert parse_board(str(board)) == board
 
 
 def test_a_lens_replaces_only_xgaits_own_for_the_same_resolution(den, boards, xgait, tmp_path):

@@ -1,0 +1,85 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rigs import XgaitError, load_rig
+from rigs.design.check import check_rig
+from tests.support.rig_files import VALID_RIG, problems
+
+
+def test_a_sound_rig_has_no_problems(tmp_path):
+    found = problems(tmp_path)
+    assert found.errors + found.warnings == []
+
+
+def test_every_problem_is_reported_at_once_with_its_line_and_key(tmp_path, xgait):
+    problems(
+        tmp_path,
+        ("channel:", "chanel:"),
+        ("[3, 0.3, 0.8]", "[300, 30, 80]"),
+        ("[0.3, 3, 0.8]", "[-1, 3, 0.8]"),
+        ("19000", "25000"),
+        ("[4, 3.5]", "[5.5, 0.5]"),
+    )
+    said = xgait("rig", "check", "den.yaml", status=1, cwd=tmp_path).stderr
+    for expected in (
+        r":4: wifi.chanel: .*Did you mean 'channel'",
+        r":8: wifi.receivers.r1.position: 300 looks like centimetres",
+        r":9: wifi.receivers.r2.position: .* 1.00 m outside the room",
+        r":11: acoustic.tone: .*Nyquist",
+        r":21: paths.1: the path runs through 'desk'",
+    ):
+        assert re.search(f"error: den.yaml{expected}", said), said
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("[3, 0.3, 0.8]", "[3, 0.3, 80]", "r1.position: 80 looks like centimetres"),
+        ("[3, 0.3, 0.8]", "[3, 0.3, -1]", "below the floor"),
+        ("[3, 0.3, 0.8]", "[3, 0.3, 3.5]", "above the ceiling"),
+        ("[3, 0.3, 0.8]", "[5, 0.5, 0.3]", "inside 'desk'"),
+        ("height: 0.75", "height: 75", "room.furniture.0: 75 looks like centimetres"),
+        ("[6, 0], [6, 5], [0, 5]", "[600, 0], [600, 500], [0, 500]", "room.outline: 600 looks"),
+        ("[4, 3.5]", "[400, 350]", "paths.1.points: 400 looks"),
+        ("[4, 3.5]", "[4, 5.5]", "leaves the room"),
+        ("  furniture:", "  walls: [{points: [[2, 3], [3, 2]]}]\n  furniture:", "a partition"),
+        ("paths:", "tags: {size: 0.2, placed: {1: {marks: wifi/r9}}}\npaths:", "no 'wifi/r9'"),
+    ],
+)
+def test_one_mistake_gives_one_error(tmp_path, old, new, expected):
+    (error,) = problems(tmp_path, (old, new)).errors
+    assert expected in error
+
+
+def test_weak_geometry_and_shared_places_only_warn(tmp_path, xgait):
+    in_line = ("[3, 0.3, 0.8]", "[5.5, 4.5, 0.8]"), ("[0.3, 3, 0.8]", "[0.5, 0.5, 0.5]")
+    problems(tmp_path, *in_line, ("[1.5, 1.5], [4, 3.5]", "[1.5, 1.3], [4, 3.3]"))
+    said = xgait("rig", "check", tmp_path / "den.yaml").stdout
+    assert "wifi/r2 stands with wifi/tx" in said
+    assert "the wifi links alone cannot resolve 2-D velocity from (1.5, 1.3) to (4.0, 3.3)" in said
+
+
+@given(
+    st.integers(0, VALID_RIG.count("\n") - 1),
+    st.sampled_from(["", " 7", " []", " [[1]]", " {a: b}", " [1, 1]"]),
+)
+def test_no_malformed_value_breaks_the_check(tmp_path_factory, line, value):
+    lines = VALID_RIG.splitlines()
+    lines[line] = lines[line].partition(":")[0] + ":" + value
+    (file := tmp_path_factory.mktemp("rig") / "den.yaml").write_text("\n".join(lines))
+    try:
+        load_rig(file)
+    except XgaitError as refusal:
+        if "not valid YAML" not in str(refusal):
+            assert set(str(refusal).splitlines()) <= set(check_rig(file).errors)
+    else:
+        assert not any("required" in error for error in check_rig(file).errors)
+
+
+def test_a_camera_that_misses_the_feet_is_a_warning(tmp_path):
+    camera = "camera: {position: [4.5, 4, 1], facing: [1.5, 1.5, 1]}\npaths:"
+    (warning,) = problems(tmp_path, ("paths:", camera)).warnings
+    assert "paths.1: the camera may miss the walker's feet" in warning
