@@ -9,7 +9,7 @@ LOG_INTERVAL_S = 10
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    """A function of (done, total) that draws a bar or, into a log, writes a line now and then."""
+    """Yield a function of (done, total) that draws a bar, or writes occasional lines to a log."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 

@@ -85,6 +85,8 @@ def export(
         print(f"Left out user {number}: {reason}.")
     for trial, problem in done.problems.items():
         typer.echo(f"Left out {trial}: {problem}", err=True)
+    if done.withheld:
+        print(f"Left out of rig.yaml, as the text may be private: {', '.join(done.withheld)}.")
     if labels := done.inventory.labels:
         print(f"Labels are published as they were typed: {', '.join(labels)}.")
     print(f"Trials exported to {out}: {done.trials}. Read its DATASHEET.md before publishing.")

@@ -11,28 +11,29 @@ METRIC = (
     "it paired points, so the figures are comparable only roughly."
 )
 
-_MEASURES = ("Wi-Fi points within 1 m", "Acoustic points within 1 m", "Fusion is best")
+_MEASURES = (
+    "Wi-Fi points within 1 m",
+    "Acoustic points within 1 m",
+    "Fusion is best",
+    "Fused points within 1 m",
+)
 _PUBLISHED = {
-    "laboratory": ("about 90%", "about 70%", "20.4%"),
-    "home": ("under 75%", "below Wi-Fi", "29.75%"),
-    "meetingroom": ("about 45%", "about 40%", "48%"),
+    "laboratory": ("about 90%", "about 70%", "20.4%", "-"),
+    "home": ("under 75%", "below Wi-Fi", "29.75%", "-"),
+    "meetingroom": ("about 45%", "about 40%", "48%", "-"),
 }
 
 
 def beside_published(results: Results) -> Table:
-    """Rooms are recognised by their folders' names."""
+    """Set each room's scores beside the paper's. A room is recognised by its folder's name."""
     rows: list[list[object]] = []
     for session, room in results.grouped(lambda job: job.session).items():
-        shares = {name: accuracy.within_1m for name, accuracy in room.accuracy().items()}
-        ours = shares.get("wifi"), shares.get("acoustic"), room.win_ratios().get("Fusion is best")
-        name = "".join(filter(str.isalpha, str(session).lower()))
-        for measure, share, figure in zip(
-            (*_MEASURES, "Fused points within 1 m"),
-            (*ours, shares.get("fused")),
-            (*_PUBLISHED.get(name, ("-",) * 3), "-"),
-            strict=True,
-        ):
-            rows.append(
-                [session, len(room.rows), measure, "-" if share is None else f"{share:.1%}", figure]
-            )
+        near = {name: accuracy.within_1m for name, accuracy in room.accuracy().items()}
+        fusion_wins = room.win_ratios().get("Fusion is best")
+        ours = near.get("wifi"), near.get("acoustic"), fusion_wins, near.get("fused")
+        letters = "".join(filter(str.isalpha, str(session).lower()))
+        published = _PUBLISHED.get(letters, ("-",) * len(_MEASURES))
+        for measure, share, figure in zip(_MEASURES, ours, published, strict=True):
+            shown = "-" if share is None else f"{share:.1%}"
+            rows.append([session, len(room.rows), measure, shown, figure])
     return Table(["Room", "Trials", "Measure", "Ours", "Published"], rows)

@@ -22,10 +22,14 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 WORKER_START_S = 1.5
-"""What starting workers costs. Less work than twice this is done without them."""
+"""How long workers take to start. Less than twice this much work is done without them."""
 CONNECT_TIMEOUT_S = 10
+WORKERS_TIMEOUT_S = 60
 
 _MAX_CHUNK = 16
+_CHUNKS_PER_WORKER = 8
+_HEAP_BYTES = 30 << 20
+"""Just under the 32 MB to which glibc raises its threshold for mapping memory."""
 
 
 def usable_cores() -> int:
@@ -50,19 +54,23 @@ def map_items(
     if scheduler:
         yield from _on_cluster(function, items, on_crash, scheduler)
         return
-    # A pool would hang on this fault, and only in runs long enough to start one.
+    # A pool hangs on what cannot be pickled, and only in runs that are long enough to start one.
     pickle.dumps((function, items[:1]))
     _keep_heap()
-    workers, done, spent = jobs or usable_cores(), 0, 0.0
+    workers = jobs or usable_cores()
+    done = 0
+    spent_s = 0.0
     with threadpool_limits(1):
-        # The first item also compiles or loads the kernels, so it says nothing of the rest.
         while done < len(items):
-            remaining_s = spent / max(done - 1, 1) * (len(items) - done)
-            if workers > 1 and done > 1 and (jobs or remaining_s > 2 * WORKER_START_S):
-                break
+            if workers > 1 and done > 1:
+                remaining_s = spent_s / (done - 1) * (len(items) - done)
+                if jobs or remaining_s > 2 * WORKER_START_S:
+                    break
             began = time.perf_counter()
             result = function(items[done])
-            spent += (time.perf_counter() - began) * (done > 0)
+            # The first item also compiles or loads the kernels, so its time predicts nothing.
+            if done > 0:
+                spent_s += time.perf_counter() - began
             yield done, result
             done += 1
     yield from _in_pool(function, items, on_crash, list(range(done, len(items))), workers)
@@ -75,12 +83,12 @@ def _run_chunk(function: Callable[[Item], Result], chunk: Sequence[Item]) -> lis
 
 
 def _keep_heap() -> None:
-    """Freeing one large block makes glibc keep its heap, not fault it in for each item."""
-    np.empty(30 << 20, np.uint8)
+    """Free one large block, after which glibc keeps its heap between items."""
+    np.empty(_HEAP_BYTES, np.uint8)
 
 
 def _chunks(indices: list[int], workers: int) -> list[list[int]]:
-    size = max(min(len(indices) // (8 * workers), _MAX_CHUNK), 1)
+    size = max(min(len(indices) // (_CHUNKS_PER_WORKER * workers), _MAX_CHUNK), 1)
     return [indices[first : first + size] for first in range(0, len(indices), size)]
 
 
@@ -116,8 +124,10 @@ def _in_pool(
                 finished.update(futures[future])
             suspects = 0
         except BrokenProcessPool:
-            suspects = 0 if alone else (workers + 1) * len(chunks[0])
-            if alone:
+            if not alone:
+                suspects = (workers + 1) * len(chunks[0])
+            else:
+                suspects = 0
                 culprit = pending[len(finished)]
                 finished.add(culprit)
                 yield culprit, on_crash(items[culprit])
@@ -135,7 +145,7 @@ def _on_cluster(
     distributed = import_extra("distributed", "cluster")
     try:
         client = distributed.Client(scheduler, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
-        client.wait_for_workers(1, timeout=6 * CONNECT_TIMEOUT_S)
+        client.wait_for_workers(1, timeout=WORKERS_TIMEOUT_S)
     except (OSError, ValueError) as error:
         raise XgaitError(
             f"No Dask scheduler with workers at '{scheduler}' ({error}). Start 'dask scheduler' "

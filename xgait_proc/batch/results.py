@@ -64,11 +64,11 @@ class Results:
 
     @property
     def simulated(self) -> int:
-        return sum(summary.simulated for _, summary in self.rows)
+        return sum(1 for _, summary in self.rows if summary.simulated)
 
     @property
     def tracked(self) -> int:
-        return sum(not summary.untracked for _, summary in self.rows)
+        return sum(1 for _, summary in self.rows if not summary.untracked)
 
     @property
     def truth_counts(self) -> Counter[str]:

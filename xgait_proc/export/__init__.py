@@ -1,1 +1,1 @@
-"""Sharing a study: a data set fit to publish, arrays for other tools, and withdrawal."""
+"""Sharing a study as a data set that is fit to publish, or as arrays for other tools."""

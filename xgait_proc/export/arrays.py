@@ -12,7 +12,7 @@ from xgait_proc.features.ppvp import MAX_SPEED, SPEEDS
 def trial_arrays(
     analysis: Analysis, names: dict[str, str], directions: int
 ) -> dict[str, np.ndarray]:
-    """A trial without a track, such as an activity, has only its spectra.
+    """Return a trial's arrays by name. One without a track, such as an activity, has spectra only.
 
     :param names: what each link is called in the export.
     """
@@ -45,7 +45,7 @@ def trial_arrays(
 
 
 def write_arrays(file: Path, arrays: dict[str, np.ndarray]) -> None:
-    """The file's suffix chooses the format. Either keeps the axes in the same order."""
+    """Write arrays in the format of the file's suffix. Both keep the order of the axes."""
     if file.suffix == ".mat":
         savemat(file, arrays, oned_as="column")
     else:

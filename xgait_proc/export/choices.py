@@ -37,6 +37,8 @@ class ExportOptions(StrictModel):
     licence: str | None = None
     creators: tuple[str, ...] = ()
     url: str | None = None
+    withheld: tuple[str, ...] = ()
+    """The keys of the rig whose text export could not tell to be public."""
 
 
 def chosen_words(given: Iterable[str], valid: Iterable[str], option: str) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Croissant 1.0 metadata, by which catalogues and loaders find their way around a data set."""
+"""Croissant 1.0 metadata, which describes a data set to catalogues and loaders."""
 
 import re
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ _MEDIA_TYPES = {".wav": "audio/wav", ".mp4": "video/mp4", ".json": "application/
 def croissant(
     inventory: Inventory, choices: ExportOptions, index_columns: Sequence[str], index_sha256: str
 ) -> dict[str, Any]:
-    kinds = ", ".join(MODALITIES.get(kind, kind) for kind in inventory.holdings)
+    """Return the JSON-LD document of an export."""
     index = {
         "@type": "cr:FileObject",
         "@id": INDEX_FILE,
@@ -66,9 +66,7 @@ def croissant(
         "@type": "sc:Dataset",
         "conformsTo": "http://mlcommons.org/croissant/1.0",
         "name": choices.name,
-        "description": f"{len(inventory.trials)} wireless-sensing trials in the XGait layout"
-        + f", {inventory.simulated} of them simulated" * bool(inventory.simulated)
-        + f": {kinds}.",
+        "description": _summary(inventory),
         "version": "1.0.0",
         "datePublished": choices.made.isoformat(),
         "license": choices.licence,
@@ -79,6 +77,14 @@ def croissant(
         "recordSet": [trials],
     }
     return {key: value for key, value in document.items() if value}
+
+
+def _summary(inventory: Inventory) -> str:
+    kinds = ", ".join(MODALITIES.get(kind, kind) for kind in inventory.holdings)
+    text = f"{len(inventory.trials)} wireless-sensing trials in the XGait layout"
+    if inventory.simulated:
+        text += f", {inventory.simulated} of them simulated"
+    return f"{text}: {kinds}."
 
 
 def _field(column: str) -> dict[str, Any]:
@@ -92,5 +98,5 @@ def _field(column: str) -> dict[str, Any]:
 
 
 def _identifier(name: str) -> str:
-    """Croissant's names are ASCII."""
+    """Spell a name in ASCII, as Croissant requires."""
     return re.sub(r"[^\w.-]", lambda match: f"u{ord(match[0]):04x}", name, flags=re.ASCII)

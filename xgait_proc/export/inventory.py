@@ -28,7 +28,7 @@ MODALITIES = {
 
 @dataclass
 class Holding:
-    """One modality's share."""
+    """The files of one kind in an export."""
 
     trials: set[tuple[object, ...]] = field(default_factory=set)
     files: int = 0
@@ -38,6 +38,8 @@ class Holding:
 
 
 class Inventory:
+    """The rooms, trials and files of an export."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.rooms = exported_rooms(folder)
@@ -45,7 +47,7 @@ class Inventory:
 
     @property
     def simulated(self) -> int:
-        return sum(bool(trial.record and trial.record.simulated) for _, trial in self.trials)
+        return sum(1 for _, trial in self.trials if trial.record and trial.record.simulated)
 
     @cached_property
     def labels(self) -> list[str]:
@@ -57,9 +59,11 @@ class Inventory:
         """By folder, in the order of `MODALITIES`."""
         found: dict[str, Holding] = defaultdict(Holding)
         for path in map(PurePosixPath, published_files(self.folder)):
-            kind, stem = path.parent.name, path.name.partition(".")[0]
+            kind = path.parent.name
+            stem = path.name.partition(".")[0]
             stream = parse_stream(stem) if kind in layout.RECEIVER_SUFFIXES else None
-            if trial := stream[0] if stream else parse_trial(stem):
+            trial = stream[0] if stream else parse_trial(stem)
+            if trial:
                 holding = found[kind]
                 holding.trials.add((path.parent, trial))
                 holding.files += 1
@@ -75,7 +79,7 @@ class Inventory:
         return Table(["Data", "Trials", "Files", "Megabytes"], rows)
 
     def index(self) -> Table:
-        """A row for each trial."""
+        """Return a table with a row for each trial."""
         header = ["id", "folder", "trial", "user", "task", "repetition", "day"]
         rows = [self._row(room, trial) for room, trial in self.trials]
         return Table([*header, *(f"label_{name}" for name in self.labels)], rows)
@@ -84,9 +88,9 @@ class Inventory:
         return room.folder.relative_to(self.folder).as_posix()
 
     def _row(self, room: Session, trial: Trial) -> list[object]:
-        name, labels = trial.id, trial.record.labels if trial.record else {}
-        return [
-            *(str(PurePosixPath(self.place(room), str(name))), self.place(room), str(name)),
-            *(name.user, name.task, name.repetition, name.day),
-            *map(labels.get, self.labels),
-        ]
+        name = trial.id
+        place = self.place(room)
+        labels = trial.record.labels if trial.record else {}
+        row: list[object] = [str(PurePosixPath(place, str(name))), place, str(name)]
+        row += [name.user, name.task, name.repetition, name.day]
+        return row + [labels.get(label) for label in self.labels]

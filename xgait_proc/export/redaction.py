@@ -1,24 +1,63 @@
 """Rigs and records as they are published.
 
-Numbers are kept and text goes unless its key is listed here, so a key that a later release adds
-cannot leak.
+Numbers are kept, and so are the choices that the rig's schema lists. Other text goes unless its key
+is listed here, so a key that a later release adds cannot leak. Such a key is named as withheld.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
-from rigs import Rig
+from pydantic import ValidationError
+
+from rigs import Rig, XgaitError
 from sessions.layout import RECEIVER_SUFFIXES
 from sessions.records import Finding, StreamRecord, TrialRecord
 from xgait_proc.analysis import select_links
 
-_RIG_WORDS = {"name", "bandwidth", "material", "kind", "cues", "sideband", "switching", "port"}
-_HOST_WORDS = {"host", "address", "front_end", "interface", "device", "model"}
-_SETTING_WORDS = {"bandwidth", "firmware", "host_api", "method"}
+_PUBLIC_RIG_KEYS = {"name", "kind", "port", "card"}
+_PRIVATE_RIG_KEYS = {"description", "tools", "tags"}
+_HOST_KEYS = {"host", "address", "front_end", "interface", "device", "model"}
+_PUBLIC_SETTING_KEYS = {"bandwidth", "firmware", "host_api", "method"}
+
+
+@dataclass
+class _Redactor:
+    """Copies JSON data without the text that could identify someone."""
+
+    public_keys: Collection[str]
+    with_hosts: bool
+    withheld: list[str] = field(default_factory=list)
+    """The dotted keys that were dropped because nothing is known about them."""
+
+    def copy(self, value: Any, where: tuple[str, ...] = ()) -> Any:
+        if isinstance(value, list):
+            return [self.copy(item, where) for item in value]
+        if not isinstance(value, dict):
+            return value
+        return {
+            key: self.copy(item, (*where, key))
+            for key, item in value.items()
+            if self._keeps(key, item, where)
+        }
+
+    def _keeps(self, key: str, value: Any, where: tuple[str, ...]) -> bool:
+        texts = set(_texts_in(value))
+        if not texts:
+            return True
+        if key in _HOST_KEYS:
+            return self.with_hosts
+        # The keys under an outside device's options mean whatever its driver says.
+        is_public = key in self.public_keys and "options" not in where
+        if is_public or texts <= _schema_choices():
+            return True
+        self.withheld.append(".".join((*where, key)))
+        return False
 
 
 def device_names(rig: Rig, links: str, included: Collection[str]) -> dict[str, str]:
-    """The devices that are published, with their names there.
+    """Return the devices that are published, with their names there.
 
     Receiver K of the published layout is row K of `senario_cfg.json`, so receivers become r1, r2...
     """
@@ -27,55 +66,79 @@ def device_names(rig: Rig, links: str, included: Collection[str]) -> dict[str, s
     for modality in RECEIVER_SUFFIXES:
         own = [link.name for link in chosen if link.modality == modality]
         numbered = [f"{modality}/r{k}" for k in range(1, len(own) + 1)]
-        names |= dict(zip(numbered if set(own) == set(numbered) else own, numbered, strict=True))
+        if set(own) == set(numbered):
+            own = numbered  # they keep their numbers, in whatever order the rig lists them
+        names |= dict(zip(own, numbered, strict=True))
     whole = [f"{name.partition('/')[0]}/tx" for name in names]
     whole += [link.name for link in chosen if link.modality not in RECEIVER_SUFFIXES]
-    whole += ["truth", *["video"] * ("video" in included)]
-    whole += rig.devices if "devices" in included else []
+    whole.append("truth")
+    if "video" in included:
+        whole.append("video")
+    if "devices" in included:
+        whole += rig.devices
     return {name: name for name in whole} | names
 
 
-def public_rig(rig: Rig, names: Mapping[str, str], included: Collection[str]) -> Rig:
-    data = rig.model_dump(mode="json", exclude={"tags"})
-    data = _keep_words(data, _RIG_WORDS | (_HOST_WORDS if "hosts" in included else set()))
+def public_rig(
+    rig: Rig, names: Mapping[str, str], included: Collection[str]
+) -> tuple[Rig, list[str]]:
+    """Return the rig of the published devices, and the unknown keys whose text is withheld."""
+    data = _without_private_keys(rig.model_dump(mode="json"))
     for modality in RECEIVER_SUFFIXES:
-        if setup := data.pop(modality, None):
-            receivers = {
-                new.partition("/")[2]: setup["receivers"][old.partition("/")[2]]
-                for old, new in names.items()
-                if new.startswith(f"{modality}/r")
-            }
-            for section in (setup, setup["transmitter"], *receivers.values()):
-                section.pop("tools", None)
-            data[modality] = setup | {"receivers": receivers} if receivers else None
+        setup = data.pop(modality)
+        receivers = {
+            new.partition("/")[2]: _without_private_keys(setup["receivers"][old.partition("/")[2]])
+            for old, new in names.items()
+            if new.startswith(f"{modality}/r")
+        }
+        if receivers:
+            nodes = {"transmitter": _without_private_keys(setup["transmitter"])}
+            data[modality] = _without_private_keys(setup) | nodes | {"receivers": receivers}
     for section, device in (("fr3", "fr3"), ("camera", "video")):
-        data[section] = data.get(section) if device in names else None
+        if device not in names:
+            del data[section]
     data["devices"] = {name: device for name, device in data["devices"].items() if name in names}
-    return Rig.model_validate(data)
+    redactor = _Redactor(_PUBLIC_RIG_KEYS, with_hosts="hosts" in included)
+    try:
+        return Rig.model_validate(redactor.copy(data)), redactor.withheld
+    except ValidationError as error:
+        raise XgaitError(
+            f"Rig '{rig.name}' is not valid without its private text: {error.errors()[0]['msg']}. "
+            "Leave that device out with --links, or give --include hosts."
+        ) from None
 
 
 def public_stream(stream: StreamRecord, included: Collection[str]) -> StreamRecord:
-    words = _SETTING_WORDS | (_HOST_WORDS if "hosts" in included else set())
-    settings, evidence = (_keep_words(part, words) for part in (stream.settings, stream.evidence))
-    return stream.model_copy(update={"settings": settings, "evidence": evidence, "pending": False})
+    redactor = _Redactor(_PUBLIC_SETTING_KEYS, with_hosts="hosts" in included)
+    changes = {
+        "settings": redactor.copy(stream.settings),
+        "evidence": redactor.copy(stream.evidence),
+        "pending": False,
+    }
+    return stream.model_copy(update=changes)
 
 
 def public_findings(findings: tuple[Finding, ...], names: Mapping[str, str]) -> tuple[Finding, ...]:
-    """Which checks spoke up. Their messages may quote hosts, paths and programs' output."""
+    """Keep which checks failed, but not their messages, which may quote hosts and paths."""
     return tuple(
-        Finding(check=f.check, device=f.device and names[f.device], message="", fatal=f.fatal)
-        for f in findings
-        if f.device is None or f.device in names
+        Finding(
+            check=finding.check,
+            device=names[finding.device] if finding.device else None,
+            message="",
+            fatal=finding.fatal,
+        )
+        for finding in findings
+        if finding.device is None or finding.device in names
     )
 
 
 def public_record(
     record: TrialRecord, names: Mapping[str, str], included: Collection[str]
 ) -> TrialRecord:
-    """Without its files, which the caller lists as it writes them."""
-    verdict = record.verdict and record.verdict.model_copy(
-        update={"findings": public_findings(record.verdict.findings, names)}
-    )
+    """Return a trial's record without its files, which the caller lists as it writes them."""
+    verdict = record.verdict
+    if verdict:
+        verdict = verdict.model_copy(update={"findings": public_findings(verdict.findings, names)})
     return TrialRecord(
         trial=record.trial,
         labels=record.labels,
@@ -92,15 +155,28 @@ def public_record(
     )
 
 
-def _keep_words(value: Any, words: Collection[str]) -> Any:
-    """Drop every entry that holds text, unless its key is one of `words`."""
-    if isinstance(value, list):
-        return [_keep_words(item, words) for item in value]
-    if not isinstance(value, dict):
-        return value
-    kept = {key: item for key, item in value.items() if key in words or not _is_text(item)}
-    return {key: _keep_words(item, words) for key, item in kept.items()}
+def _without_private_keys(section: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in section.items() if key not in _PRIVATE_RIG_KEYS}
 
 
-def _is_text(value: Any) -> bool:
-    return any(map(_is_text, value)) if isinstance(value, list) else isinstance(value, str)
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts_in(item)
+
+
+@cache
+def _schema_choices() -> frozenset[str]:
+    """Return every word that the rig's schema offers as a choice. None can identify anyone."""
+    return frozenset(_choices_in(Rig.model_json_schema()))
+
+
+def _choices_in(schema: Any) -> Iterator[str]:
+    if isinstance(schema, dict):
+        yield from _texts_in([schema.get("enum"), schema.get("const")])
+        schema = list(schema.values())
+    if isinstance(schema, list):
+        for part in schema:
+            yield from _choices_in(part)

@@ -9,7 +9,7 @@ from rigs.sections.room import WalkPath
 
 
 def scenario_text(rig: Rig, users: Iterable[int]) -> str:
-    """It holds floor positions only; `rig.yaml` beside it has heights, frequencies and rates."""
+    """Return the file's text. It has floor positions only, and `rig.yaml` has the rest."""
     nodes = {
         modality: {
             "Tx_pos": setup.transmitter.position[:2],

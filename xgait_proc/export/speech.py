@@ -8,9 +8,8 @@ import numpy as np
 import soundfile
 from scipy import signal
 
-from rigs import XgaitError, import_extra
+from rigs import XgaitError
 from rigs.sections.acoustic import AcousticSetup
-from sessions.formats.video import probe_clip
 from sessions.formats.wav import read_wav
 
 KEPT_HZ = 1000.0
@@ -49,23 +48,6 @@ def write_without_speech(source: Path, target: Path, setup: AcousticSetup) -> No
     else:
         soundfile.write(encoded, kept.clip(-1, 1), audio.rate, "PCM_24", format="WAV")
     target.write_bytes(encoded.getbuffer())
-
-
-def write_without_sound(source: Path, target: Path) -> None:
-    """Copy a clip's pictures as they were encoded, without its sound track or metadata."""
-    probe_clip(source)
-    av = import_extra("av", "camera")
-    with (
-        source.open("rb") as reading,
-        target.open("wb") as writing,
-        av.open(reading, format="mp4") as clip,
-        av.open(writing, "w", format=target.suffix[1:]) as silent,
-    ):
-        pictures = silent.add_stream_from_template(clip.streams.video[0])
-        for packet in clip.demux(video=0):
-            if packet.dts is not None:
-                packet.stream = pictures
-                silent.mux(packet)
 
 
 @cache

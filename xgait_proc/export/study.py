@@ -41,6 +41,8 @@ class _Room:
     session: Session
     rig: Rig
     name: str
+    withheld: list[str]
+    """The keys of the rig that are left out because export does not know them."""
     trials: list[Trial] = field(default_factory=list)
 
 
@@ -54,6 +56,8 @@ class Exported:
     """Users who are left out, with the reason."""
     problems: dict[str, str]
     """Trials that are left out, with the reason."""
+    withheld: tuple[str, ...]
+    """Keys of the rig that are left out, because their text could be private."""
 
 
 def export_study(
@@ -97,9 +101,12 @@ def export_study(
             settings = Settings(draft / "results", find_method(choices.method), choices.links)
             _write_figures(sessions, replace(selection, users=users), settings, folder, jobs)
         summary = _summary([place.relative_to(folder) for place in places], rooms, people)
-        inventory = describe_export(folder, choices.model_copy(update={"id": summary.id}), digests)
+        withheld = tuple(dict.fromkeys(key for room in rooms for key in room.withheld))
+        stored = choices.model_copy(update={"id": summary.id, "withheld": withheld})
+        inventory = describe_export(folder, stored, digests)
         _publish(folder, out, summary)
-    return Exported(sum(len(room.trials) for room in rooms), inventory, omitted, problems)
+    count = sum(len(room.trials) for room in rooms)
+    return Exported(count, inventory, omitted, problems, withheld)
 
 
 def _summary(
@@ -157,12 +164,12 @@ def _rooms(
             continue
         key = session.name, version
         if key not in by_version:
-            rig = _published_rig(rig, choices)
+            rig, withheld = _published_rig(rig, choices)
             earlier = [room for room in rooms if room.session is session]
             room = next((room for room in earlier if room.rig == rig), None)
             if room is None:
                 name = f"{session.name}-rig{version}" if earlier else session.name
-                room = _Room(session, rig, name)
+                room = _Room(session, rig, name, withheld)
                 rooms.append(room)
             by_version[key] = room
         by_version[key].trials.append(trial)
@@ -171,11 +178,12 @@ def _rooms(
     return rooms
 
 
-def _published_rig(rig: Rig, choices: ExportOptions) -> Rig:
-    rig = public_rig(rig, device_names(rig, choices.links, choices.included), choices.included)
+def _published_rig(rig: Rig, choices: ExportOptions) -> tuple[Rig, list[str]]:
+    names = device_names(rig, choices.links, choices.included)
+    rig, withheld = public_rig(rig, names, choices.included)
     if rig.acoustic and "dataset" in choices.formats and "speech" not in choices.included:
         cutoff_hz(rig.acoustic)  # refuses a tone that lies too near to speech
-    return rig
+    return rig, withheld
 
 
 def _write_trials(

@@ -15,8 +15,9 @@ from sessions.storage.verify import check_file
 from xgait_proc.analysis import Analysis
 from xgait_proc.export.arrays import trial_arrays, write_arrays
 from xgait_proc.export.choices import ARRAYS_FOLDER, ExportOptions
+from xgait_proc.export.clips import write_without_metadata
 from xgait_proc.export.redaction import device_names, public_findings, public_record, public_stream
-from xgait_proc.export.speech import write_without_sound, write_without_speech
+from xgait_proc.export.speech import write_without_speech
 
 
 @dataclass(frozen=True)
@@ -99,8 +100,8 @@ class _Exporter:
             raise XgaitError(f"{source}: missing. Restore it from a copy.")
         if "speech" not in self._included and device.startswith("acoustic/") and acoustic:
             write_without_speech(source, target, acoustic)
-        elif "speech" not in self._included and device == "video":
-            write_without_sound(source, target)
+        elif device == "video":
+            write_without_metadata(source, target, with_sound="speech" in self._included)
         else:
             shutil.copyfile(source, target)
         return FileEntry(path=str(path), size=target.stat().st_size, sha256=self._note(target))

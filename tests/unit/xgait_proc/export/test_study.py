@@ -10,6 +10,7 @@ from scipy.io import loadmat
 from threadpoolctl import threadpool_limits
 
 from rigs import Rig, XgaitError, dump_model, import_extra, load_rig
+from rigs.loading import bundled_names
 from sessions import layout
 from sessions.formats.wav import read_wav
 from sessions.selection import Selection
@@ -21,6 +22,7 @@ from xgait_proc.analysis import Analysis
 from xgait_proc.derived.registry import remembered
 from xgait_proc.export import trial as trial_export
 from xgait_proc.export.choices import ExportOptions
+from xgait_proc.export.redaction import device_names, public_rig
 from xgait_proc.export.speech import write_without_speech
 from xgait_proc.export.study import export_study
 
@@ -112,7 +114,9 @@ def test_what_is_asked_for_is_included_but_never_notes(session):
         assert [bytes(p) for p in ours.demux(video=0)] == [bytes(p) for p in theirs.demux(video=0)]
     assert not mentions(out / "user1/video", SECRET) and not verify(out).problems
 
-    out, _ = export(session, out=out.with_name("loud"), included=("speech",))
+    out, _ = export(session, out=out.with_name("loud"), included=("speech", "video"))
+    with av.open(out / clip) as ours:
+        assert len(ours.streams.audio) == 1 and not mentions(out, SECRET)
     wav = "user1/acoustic/user1-4-1-r1.wav"
     assert (out / wav).read_bytes() == (session / wav).read_bytes()
 
@@ -188,6 +192,23 @@ def test_the_command_exports_other_tools_recordings_with_figures(tmp_path, xgait
     for figure in figures:
         assert len(list(csv.reader(figure.with_suffix(".csv").read_text().splitlines()))) > 1
     assert not mentions(out, str(tmp_path)) and (verify(out).problems, users(out)) == ([], [5])
+
+
+def test_a_rig_key_that_export_does_not_know_is_withheld_and_named(session):
+    options = {"name": SECRET, "rate": 50}
+    rig = RIG.model_dump() | {"devices": {"imu": {"kind": "imu", "options": options}}}
+    (session / "rig.yaml").write_text(dump_model(Rig.model_validate(rig)))
+    out, done = export(session, links="wifi/r1", included=("devices",))
+    assert done.withheld == ("devices.imu.options.name",) and not mentions(out, SECRET)
+    assert "devices.imu.options.name" in (out / "DATASHEET.md").read_text("utf-8")
+    assert open_session(out).rig.devices["imu"].options == {"rate": 50}
+
+
+@pytest.mark.parametrize("name", bundled_names())
+def test_no_key_of_our_own_rigs_is_unknown(name):
+    rig, included = load_rig(name), ("video", "hosts")
+    published, withheld = public_rig(rig, device_names(rig, "all", included), included)
+    assert (withheld, published.room, published.fr3) == ([], rig.room, rig.fr3)
 
 
 def test_a_full_disk_ends_in_a_plain_message_and_leaves_nothing(session, monkeypatch):
