@@ -2,6 +2,8 @@ import csv
 import os
 import re
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -251,3 +253,25 @@ def test_reproduce_prints_our_figures_beside_the_published_ones(xgait, pristine,
     printed = xgait("reproduce", tmp_path / "data", "--out", tmp_path / "out").stdout
     assert re.search(r"MeetingRoom +4 +Wi-Fi points within 1 m +100.0% +about 45%", printed)
     assert "dynamic time warping" in printed
+
+
+def test_a_run_waits_for_another_and_takes_over_when_that_is_killed(pristine, tmp_path):
+    script = (
+        "import sys; from pathlib import Path\n"
+        "from xgait_proc.batch.study import Settings, process_study\n"
+        "def stall(done, total):\n"
+        "    if done == 2: print(flush=True); input()\n"
+        "process_study([sys.argv[1]], Settings(Path(sys.argv[2]), links='wifi'), progress=stall)"
+    )
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    options = ["--out", tmp_path, "--user", "2", "--links", "acoustic"]
+    command = [sys.executable, "-m", "xgait_cli", "process", pristine, *options]
+    with subprocess.Popen([sys.executable, "-c", script, pristine, tmp_path], **pipes) as first:
+        first.stdout.readline()
+        assert len(list(tmp_path.glob("tracks/*"))) == 2
+        with subprocess.Popen(command, **pipes) as second:
+            waiting = second.stderr.readline()
+            first.kill()
+            second.communicate()
+    assert b"Waiting for another xgait" in waiting and second.returncode == 0
+    assert [file.stem for file in tmp_path.glob("tracks/*")] == ["user2-4-1"]

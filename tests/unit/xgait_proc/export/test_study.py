@@ -10,7 +10,7 @@ from scipy.io import loadmat
 from threadpoolctl import threadpool_limits
 
 from rigs import Rig, XgaitError, dump_model, import_extra, load_rig
-from rigs.loading import bundled_names
+from rigs.loading import bundled_rigs
 from sessions import layout
 from sessions.formats.wav import read_wav
 from sessions.selection import Selection
@@ -204,7 +204,7 @@ def test_a_rig_key_that_export_does_not_know_is_withheld_and_named(session):
     assert open_session(out).rig.devices["imu"].options == {"rate": 50}
 
 
-@pytest.mark.parametrize("name", bundled_names())
+@pytest.mark.parametrize("name", bundled_rigs())
 def test_no_key_of_our_own_rigs_is_unknown(name):
     rig, included = load_rig(name), ("video", "hosts")
     published, withheld = public_rig(rig, device_names(rig, "all", included), included)
