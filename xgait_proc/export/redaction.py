@@ -4,6 +4,7 @@ Numbers are kept, and so are the choices that the rig's schema lists. Other text
 is listed here, so a key that a later release adds cannot leak. Such a key is named as withheld.
 """
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -20,6 +21,7 @@ _PUBLIC_RIG_KEYS = {"name", "kind", "port", "card"}
 _PRIVATE_RIG_KEYS = {"description", "tools", "tags"}
 _HOST_KEYS = {"host", "address", "front_end", "interface", "device", "model"}
 _PUBLIC_SETTING_KEYS = {"bandwidth", "firmware", "host_api", "method"}
+_NUMBER_OR_FLAG = re.compile(r"[-+]?\d+(\.\d*)?(e[-+]?\d+)?|true|false|yes|no", re.IGNORECASE)
 
 
 @dataclass
@@ -44,13 +46,14 @@ class _Redactor:
 
     def _keeps(self, key: str, value: Any, where: tuple[str, ...]) -> bool:
         texts = set(_texts_in(value))
-        if not texts:
-            return True
-        if key in _HOST_KEYS:
+        if texts and key in _HOST_KEYS:
             return self.with_hosts
-        # The keys under an outside device's options mean whatever its driver says.
-        is_public = key in self.public_keys and "options" not in where
-        if is_public or texts <= _schema_choices():
+        if "options" in where:
+            # Only an outside device's driver knows these keys, and converts their values.
+            texts = {text for text in texts if not _NUMBER_OR_FLAG.fullmatch(text)}
+        elif key in self.public_keys:
+            return True
+        if texts <= _schema_choices():
             return True
         self.withheld.append(".".join((*where, key)))
         return False

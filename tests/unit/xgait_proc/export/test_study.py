@@ -201,7 +201,7 @@ def test_a_rig_key_that_export_does_not_know_is_withheld_and_named(session):
     out, done = export(session, links="wifi/r1", included=("devices",))
     assert done.withheld == ("devices.imu.options.name",) and not mentions(out, SECRET)
     assert "devices.imu.options.name" in (out / "DATASHEET.md").read_text("utf-8")
-    assert open_session(out).rig.devices["imu"].options == {"rate": 50}
+    assert open_session(out).rig.devices["imu"].options == {"rate": "50"}
 
 
 @pytest.mark.parametrize("name", bundled_rigs())
