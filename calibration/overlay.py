@@ -82,7 +82,8 @@ def calibration_overlay(rig: Rig, calibration: Calibration, view: np.ndarray) ->
     camera = Camera.from_calibration(calibration)
     overlay = Overlay(view)
     area = walking_area(rig)
-    (x0, y0), (x1, y1) = np.floor(area.min(0) - 0.5), np.ceil(area.max(0) + 0.5)
+    x0, y0 = np.floor(area.min(0) - 0.5)
+    x1, y1 = np.ceil(area.max(0) + 0.5)
     lines = [[(x, y0), (x, y1)] for x in np.arange(x0, x1 + 1)[:100]]
     lines += [[(x0, y), (x1, y)] for y in np.arange(y0, y1 + 1)[:100]]
     for ends in lines:

@@ -222,6 +222,7 @@ def _as_array(frame: av.VideoFrame, width: int | None) -> np.ndarray:
 
 @contextmanager
 def _opened(file: Path) -> Iterator[InputContainer]:
+    """Open a clip for decoding, and turn FFmpeg's errors into a message for the user."""
     try:
         # Only a stream in these formats is read, so neither name nor content can point elsewhere.
         formats = {"format_whitelist": "mov,avi,matroska,mpegts"}

@@ -34,6 +34,8 @@ MM_PER_INCH = 25.4
 
 @dataclass(frozen=True, eq=False)
 class _Page:
+    """One tag or board to print, with its captions."""
+
     heading: str
     note: str
     inked: Path
@@ -98,6 +100,7 @@ def _destination(tag: Tag) -> str:
 
 
 def _board_page(board: Board) -> _Page:
+    """Return the page for a board, turned to fit upright paper."""
     pitch = board.pitch * 1000
     if board.kind == "chess":
         inked = _squares(~board.sheet(board.pitch), pitch)
@@ -119,6 +122,7 @@ def _squares(black: np.ndarray, cell: float) -> Path:
 
 
 def _draw(page: _Page, paper: tuple[float, float]) -> Figure:
+    """Draw a page on paper whose (width, height) is in millimetres."""
     half_width, half_height = np.divide(paper, 2)
     figure = Figure(figsize=(paper[0] / MM_PER_INCH, paper[1] / MM_PER_INCH))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(-half_width, half_width))

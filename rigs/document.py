@@ -90,7 +90,9 @@ class Document:
         except ValidationError as refusal:
             errors = refusal.errors()
             # A later format explains every other complaint.
-            errors = [error for error in errors if error["loc"] == ("format",)] or errors
+            about_format = [error for error in errors if error["loc"] == ("format",)]
+            if about_format:
+                errors = about_format
             problems = [
                 f"{self.locate([*under, *error['loc']])}: {explain(error, model)}"
                 for error in errors[:PROBLEMS_SHOWN]
@@ -172,7 +174,9 @@ def _keys_at(model: type[BaseModel], parents: Key) -> list[str]:
         if entries:  # an entry's name or index, which is not a field even if spelt like one
             entries -= 1
         elif field := model.model_fields.get(str(part)):
-            model, entries = _inner_model(field.annotation) or (model, 0)
+            inner = _inner_model(field.annotation)
+            if inner:
+                model, entries = inner
     return list(model.model_fields)
 
 
@@ -229,6 +233,7 @@ class _Builder:
         self.characters = 0
 
     def build(self, node: yaml.Node, key: tuple[str, ...], depth: int = 0) -> Any:
+        """Return a node's value with its scalars as text, and note the line of each key."""
         self.count += 1
         self.characters += len(node.value) + sum(map(len, key[-1:]))
         if self.count > MAX_VALUES or depth > MAX_DEPTH or self.characters > MAX_CHARACTERS:
@@ -261,6 +266,7 @@ class _Builder:
                 )
 
     def _mapping(self, node: yaml.Node, key: tuple[str, ...], depth: int) -> dict[str, Any]:
+        """Return a mapping with its `<<` merges applied, refusing a repeated key."""
         merged: dict[str, Any] = {}
         values: dict[str, Any] = {}
         seen: dict[str, int] = {}

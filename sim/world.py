@@ -112,6 +112,7 @@ class World:
         return legs(sources, self._bodies(scene), second)
 
     def _build_channel(self, link: str, streams: int, scene: Scene | None) -> Channel:
+        """Return a link's channel during a scene, or in the empty room."""
         layout = scene.labels.get("layout") if scene else None
         physics = self.physics(link, streams)
         key = (self.seed, "drift", self.rig.name, link, layout)

@@ -71,9 +71,12 @@ def open_coordinator(
             simulator = SimulatedRig(rig, out, seed=session.info.seed or 0, speed=speed)
             devices = stack.enter_context(simulator).device_set(session.info.id)
             if not rig.camera:
-                from sim.live.true_tracks import witness
+                from sim.live.true_tracks import attaching_true_tracks
 
-                listeners = [stack.enter_context(witness(session, simulator.folder)), *listeners]
+                listeners = [
+                    stack.enter_context(attaching_true_tracks(session, simulator.folder)),
+                    *listeners,
+                ]
         else:
             devices = real_devices(rig, session.info.id)
 

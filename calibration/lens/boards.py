@@ -74,6 +74,7 @@ class Board:
         return cv2.cornerSubPix(full, corners, (half, half), (-1, -1), stop).reshape(-1, 2)
 
     def _find_circles(self, image: np.ndarray) -> np.ndarray | None:
+        """Return the centres of a grid of circles in a grey image, or None."""
         blobs = cv2.SimpleBlobDetector.Params()
         blobs.maxArea = image.size / (self.rows * self.columns)  # the default suits VGA only
         symmetric = self.kind == "circles"

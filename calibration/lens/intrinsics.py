@@ -39,6 +39,7 @@ class LensFit:
     """The share of the way to the picture's corners that the board reached."""
 
     def summary(self) -> str:
+        """Return the fit and any advice as text for the user."""
         (fx, _, cx), (_, fy, cy), _ = self.intrinsics.camera_matrix
         width, height = self.intrinsics.resolution
         lines = [f"Left out {name}: {reason}." for name, reason in self.skipped.items()]

@@ -116,6 +116,7 @@ class _Problem:
         return Rotation.from_rotvec(turns).as_matrix() @ self.rotations, self.positions + shifts
 
     def residuals(self, steps: np.ndarray) -> np.ndarray:
+        """Return the errors of corners, priors, scale and bleed, in standard deviations."""
         rotations, positions = self.poses(steps)
         growth, bleed = steps[-2:]
         corners = (1 + growth) * self.shapes @ rotations[self.tag].transpose(0, 2, 1)

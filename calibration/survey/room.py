@@ -53,7 +53,8 @@ def calibrate_room(
     check_may_replace(picture)
     view = read_view(view_file)
     if rig.camera and view.size != rig.camera.resolution:
-        (width, height), (rig_width, rig_height) = view.size, rig.camera.resolution
+        width, height = view.size
+        rig_width, rig_height = rig.camera.resolution
         raise XgaitError(
             f"{view_file} is {width}x{height}, but camera.resolution is {rig_width}x{rig_height}. "
             "Give a clip filmed as the trials will be, or correct the rig."

@@ -256,7 +256,8 @@ def _check_mirror_pose(solved: Adjustment, seen: list[Sighting], name: str) -> N
         return
     flat = (points - middle) @ axes.T * (1, 1, 0)
     corners = np.concatenate([s.corners for s in seen])
-    if len(poses := camera_poses(flat, corners, cv2.SOLVEPNP_IPPE)) < 2:
+    poses = camera_poses(flat, corners, cv2.SOLVEPNP_IPPE)
+    if len(poses) < 2:
         return
     best, other = sorted(misfit(pose, flat, corners) * seen[0].focal for pose in poses)
     apart = np.linalg.norm(poses[0].position - poses[1].position)

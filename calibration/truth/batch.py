@@ -51,7 +51,7 @@ class TruthOptions:
 
 
 @dataclass(frozen=True)
-class TrialOutcome:
+class TruthResult:
     """What became of one trial: its counts of frames, or the problem that stopped it."""
 
     trial: TrialId
@@ -67,7 +67,7 @@ class TruthOutcome:
 
     kept: int = 0
     """The number of trials that had their truth already."""
-    trials: list[TrialOutcome] = field(default_factory=list)
+    trials: list[TruthResult] = field(default_factory=list)
     bumps: list[str] = field(default_factory=list)
 
     @property
@@ -75,6 +75,7 @@ class TruthOutcome:
         return [f"{each.trial}: {each.problem}" for each in self.trials if each.problem]
 
     def summary(self) -> str:
+        """Return the counts, and what the user should look at, as text."""
         made = [each for each in self.trials if not each.problem]
         lines = self.bumps + [
             f"{each.trial}: the feet are hidden in {each.hidden} of {each.frames} frames."
@@ -182,20 +183,20 @@ class _TruthMaker:
             for version, each in self.calibrations.versions.items()
         )
 
-    def attempt(self, trial: Trial) -> TrialOutcome:
+    def attempt(self, trial: Trial) -> TruthResult:
         """Make and attach a trial's truth, or return the problem that prevents it."""
         stage = self.session.stage()
         try:
             stream, outcome = self._write(stage, trial)
         except (XgaitError, OSError) as error:
             self.session.discard(stage)
-            return TrialOutcome(trial.id, problem=str(error))
+            return TruthResult(trial.id, problem=str(error))
         take = trial.record.take if trial.record else None
         record = LateRecord(trial=str(trial.id), take=take, source=SOURCE, stream=stream)
         self.session.attach(stage, record)
         return outcome
 
-    def _write(self, stage: Stage, trial: Trial) -> tuple[StreamRecord, TrialOutcome]:
+    def _write(self, stage: Stage, trial: Trial) -> tuple[StreamRecord, TruthResult]:
         """Write a trial's truth into a stage, and return its record and outcome."""
         name = trial.id
         options = self.options
@@ -228,7 +229,7 @@ class _TruthMaker:
             },
             evidence={"frames": len(seen), "hidden_frames": hidden},
         )
-        return stream, TrialOutcome(name, len(seen), hidden, timed)
+        return stream, TruthResult(name, len(seen), hidden, timed)
 
     def _recorded_parts(self, trial: Trial) -> dict[Path, int]:
         """Return the parts of a trial's movie in order, each with its recorded size in bytes."""
@@ -256,7 +257,9 @@ class _TruthMaker:
     def _expected(self, trial: Trial) -> int:
         """Return the calibration version that was given, or else the one in force at the take."""
         recorded = trial.record.calibration_version if trial.record else None
-        version = self.given or recorded or 1
+        version = self.given
+        if version is None:
+            version = 1 if recorded is None else recorded
         if version not in self.calibrations.versions:
             raise XgaitError(f"{layout.calibration_version_file(version)} is missing. Restore it.")
         return version

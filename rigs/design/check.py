@@ -141,6 +141,7 @@ class _Layout:
         }
 
     def errors(self) -> _Complaints:
+        """Report what is impossible, such as a node outside the room."""
         yield from self.oversized.items()
         for key, position in self.spots:
             if key not in self.oversized and (problem := self._misplaced(position)):
@@ -159,6 +160,7 @@ class _Layout:
         yield from self._unknown_marks()
 
     def warnings(self) -> _Complaints:
+        """Report what is possible but would measure badly."""
         for (first, a), (second, b) in combinations(self.nodes.items(), 2):
             if np.hypot(*np.subtract(a.position[:2], b.position[:2])) < TOGETHER_M:
                 yield b.key, f"{second} stands with {first}. {_cost_of_sharing(first, second)}"

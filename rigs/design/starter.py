@@ -46,9 +46,11 @@ def starter_rig(
     lengthways = _path_coordinates(long_side - spare, LARGEST_AREA_M[0])
     crossways = _path_coordinates(short_side, LARGEST_AREA_M[1])
     if size[0] >= size[1]:
-        (x0, x1, x2), (y0, y1, y2) = lengthways, crossways
+        x0, x1, x2 = lengthways
+        y0, y1, y2 = crossways
     else:
-        (x0, x1, x2), (y0, y1, y2) = crossways, lengthways
+        x0, x1, x2 = crossways
+        y0, y1, y2 = lengthways
     routes = [
         [(x0, y0), (x2, y2)],
         [(x0, y2), (x2, y0)],

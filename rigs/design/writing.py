@@ -37,6 +37,7 @@ class _Writer:
         self.explained: set[tuple[str, str | None]] = set()
 
     def block(self, model: BaseModel, indent: str) -> Iterator[str]:
+        """Yield the lines of one model, and a comment that names its unset keys."""
         fields = type(model).model_fields
         given = [name for name in fields if _is_given(model, name)]
         for name in given:

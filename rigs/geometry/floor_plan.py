@@ -87,6 +87,7 @@ def _number_path(axes: Axes, route: np.ndarray, number: int) -> None:
 
 
 def _draw_nodes(axes: Axes, rig: Rig, modalities: Collection[str] | None, labels: bool) -> None:
+    """Draw the nodes. Where several share a place, later ones are smaller and labelled higher."""
     named: set[str] = set()
     stacked: dict[tuple[float, ...], int] = defaultdict(int)
     for name, spot in node_spots(rig).items():

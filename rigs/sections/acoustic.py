@@ -8,10 +8,10 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 
 from rigs.document import StrictModel
 from rigs.geometry.links import SPEED_OF_SOUND, in_space
-from rigs.sections.nodes import MAX_RECEIVERS, Name, Node, Point
+from rigs.sections.nodes import MAX_RECEIVERS, Name, Point, RigNode
 
 
-class SoundNode(Node):
+class SoundNode(RigNode):
     """One channel of a sound card."""
 
     device: str | None = None

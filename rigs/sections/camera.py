@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from rigs.sections.nodes import Node, Position
+from rigs.sections.nodes import Position, RigNode
 
 Pixels = Annotated[int, Field(ge=16, le=16_384)]
 
@@ -27,7 +27,7 @@ Setting = Annotated[
 """Only picture settings are allowed, as some of gphoto2's others send raw commands."""
 
 
-class CameraSetup(Node):
+class CameraSetup(RigNode):
     """A Canon EOS body in movie mode, driven through gphoto2."""
 
     facing: Position | None = None

@@ -11,6 +11,8 @@ from rigs.sections.nodes import Position
 
 MAX_BANDS = 8
 MAX_SLOT_RATE = 4000
+DEFAULT_GUARD_S = {"gpio": 0.001, "pi-radio": 0.1}
+"""The time allowed for a change of band, by the way of switching (chosen, not measured)."""
 
 Slot = TypeVar("Slot", int, np.ndarray)
 _HOST = r"[0-9A-Za-z][0-9A-Za-z.-]{0,252}"
@@ -134,6 +136,7 @@ class Fr3Setup(StrictModel):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        """Refuse settings that an X310 cannot run."""
         if self.master_clock_rate not in (200e6, 184.32e6):
             raise ValueError(
                 f"master_clock_rate {self.master_clock_rate:g} is not 200e6 or 184.32e6"
@@ -181,7 +184,7 @@ class Fr3Setup(StrictModel):
 
     @property
     def guard_s(self) -> float:
-        return self.guard or (0.001 if self.switching == "gpio" else 0.1)
+        return DEFAULT_GUARD_S[self.switching] if self.guard is None else self.guard
 
     @property
     def link(self) -> Link:

@@ -39,7 +39,7 @@ Point = Annotated[tuple[Metres, Metres], _numbers("[x, y]", 2)]
 Position = Annotated[tuple[Metres, ...], _numbers("[x, y] or [x, y, z]", 2, 3)]
 
 
-class Node(StrictModel):
+class RigNode(StrictModel):
     """One transmitter or receiver."""
 
     position: Position

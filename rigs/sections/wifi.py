@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 
 from rigs.document import StrictModel
 from rigs.geometry.links import SPEED_OF_LIGHT
-from rigs.sections.nodes import MAX_RECEIVERS, Name, Node
+from rigs.sections.nodes import MAX_RECEIVERS, Name, RigNode
 
 RATE_HT = 0x100
 RATE_40_MHZ = 0x800
@@ -74,7 +74,7 @@ class CsiTools(StrictModel):
         return logger
 
 
-class WifiNode(Node):
+class WifiNode(RigNode):
     """A mini-PC with an Intel 5300. Its host is `name`, `user@name` or `user@name:port`."""
 
     interface: str = Field(default="wlan0", pattern=r"^\w[\w.-]{0,14}$")

@@ -54,6 +54,7 @@ class Canvas:
         return np.where(np.abs(heights) < 0.005, np.inf, self.depth.clip(max=1e6))
 
     def draw(self, panel: Panel) -> None:
+        """Draw a panel wherever it is nearer than what has been drawn."""
         camera = self.camera
         offset = panel.corner - camera.position
         frame = camera.rotation.T @ np.column_stack([panel.across, panel.down, offset])
@@ -63,7 +64,9 @@ class Canvas:
         texture = panel.texture if side > 0 or not panel.printed else plain((0.6, 0.6, 0.6))
         rows, columns = texture.shape[:2]
         to_texture = (np.diag([columns, rows, 1]) @ np.linalg.inv(frame)).astype(np.float32)
-        rays, scene, depth = pixel_rays(camera)[window], self.scene[window], self.depth[window]
+        rays = pixel_rays(camera)[window]
+        scene = self.scene[window]
+        depth = self.depth[window]
         samples = _SAMPLES if panel.printed else np.zeros((1, 2))
         slopes = np.gradient(rays, axis=(1, 0)) if panel.printed else (0, 0)
         colour = np.zeros_like(scene)

@@ -127,7 +127,9 @@ class Intel5300:
         channel = self._at_the_antennas(times)
         power = (abs(channel) ** 2).mean((2, 3))
         heard = power.max(1, initial=0) > 10 ** (SENSITIVITY_DBM / 10)
-        times, channel, power = times[heard], channel[heard], power[heard]
+        times = times[heard]
+        channel = channel[heard]
+        power = power[heard]
         if not len(times):
             return SimulatedPackets(times, b"")
 

@@ -47,7 +47,7 @@ DeviceFault = Literal[
 """The faults that stand-ins imitate. The launcher kills processes, cuts links and reboots."""
 
 
-class Setup(StrictModel):
+class BenchSetup(StrictModel):
     """What stays fixed while a simulated rig runs."""
 
     rig: Rig
@@ -70,6 +70,7 @@ class Announcement(StrictModel):
     """The plan's fixed duration, if it has one."""
 
     def as_cue(self, at: float, since: float | None) -> "Cue":
+        """Return the cue that begins this take in a `World`, at true times."""
         from sim.world import Cue  # slow to load, and the launcher must not wait for it
 
         return Cue(
@@ -92,8 +93,8 @@ class Bench:
     boot: int = 0
 
     @cached_property
-    def setup(self) -> Setup:
-        return Setup.model_validate_json((self.folder / "setup.json").read_bytes())
+    def setup(self) -> BenchSetup:
+        return BenchSetup.model_validate_json((self.folder / "setup.json").read_bytes())
 
     @property
     def disk(self) -> Path:
@@ -123,7 +124,7 @@ class Bench:
         with _replacing(self.folder / "scene.json") as file:
             file.write_text(scene.model_dump_json(), encoding="utf-8")
 
-    def prepare(self, setup: Setup) -> None:
+    def prepare(self, setup: BenchSetup) -> None:
         """Lay out the folder for a new run, keeping the disks."""
         for name in ("faults", "ports"):
             shutil.rmtree(self.folder / name, ignore_errors=True)
@@ -171,8 +172,10 @@ def simulated_hosts(rig: Rig) -> dict[str, list[DeviceSpec]]:
     """Return the devices on each host. A host is named after its first device."""
     hosts: dict[str, list[DeviceSpec]] = {}
     for spec in rig_specs(rig):
-        shares = spec.host and find_kind(spec.kind).on_agent
-        hosts.setdefault(f"@{spec.host}" if shares else spec.name, []).append(spec)
+        key = spec.name
+        if spec.host and find_kind(spec.kind).on_agent:  # one agent serves all of a host's devices
+            key = f"@{spec.host}"
+        hosts.setdefault(key, []).append(spec)
     return {specs[0].name.replace("/", "-"): specs for specs in hosts.values()}
 
 

@@ -40,6 +40,7 @@ def _edge(bench: Bench, made: dict[str, Any], spec: DeviceSpec) -> Any:
 
 
 def _run_host(bench: Bench, specs: list[DeviceSpec]) -> None:
+    """Serve one host's devices for ever, through an agent or the kind's own stand-in."""
     bench.disk.mkdir(parents=True, exist_ok=True)
     if not find_kind(specs[0].kind).on_agent:
         listener = socket.create_server(("127.0.0.1", 0))
@@ -103,6 +104,7 @@ def _kill(pid: int, *, whole_host: bool) -> None:
 
 
 def main(folder: Path, lifeline: int) -> None:
+    """Start every host, then obey `start`, `kill` and `power_off` lines on standard input."""
     rig = Bench(folder, NETWORK).setup.rig
     hosts = simulated_hosts(rig)
     for kind in {spec.kind for specs in hosts.values() for spec in specs} & set(BUILT_IN):

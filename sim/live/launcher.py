@@ -24,8 +24,8 @@ from sim.live.bench import (
     FOLDER,
     Announcement,
     Bench,
+    BenchSetup,
     DeviceFault,
-    Setup,
     simulated_hosts,
     stand_ins,
 )
@@ -49,7 +49,7 @@ class SimulatedRig:
         """What the participant gets wrong in the coming takes: see `sim.world.Cue`."""
         self._hosts = simulated_hosts(rig)
         true_clock = Clock(-speed * time.perf_counter(), speed)
-        self._setup = Setup(rig=rig, seed=seed, true_clock=true_clock)
+        self._setup = BenchSetup(rig=rig, seed=seed, true_clock=true_clock)
         self._ordering = threading.Lock()
         self._is_up = False
 
@@ -81,6 +81,7 @@ class SimulatedRig:
         self._resources.close()
 
     def wait_until_up(self) -> None:
+        """Wait until every host and its relay listen."""
         if self._is_up:
             return
         benches = [Bench(self.folder, host) for host in self._hosts]
@@ -171,6 +172,7 @@ class _Participant:
         self._mistake: str | None = None
 
     def listen(self, event: Event) -> None:
+        """Publish each announced take, with its cue in true time."""
         if not isinstance(event, TakeAnnounced):
             return
         bench = self._bench

@@ -21,6 +21,7 @@ def relay(listener: socket.socket, bench: Bench) -> None:
 
 
 def _connect(outside: socket.socket, bench: Bench) -> None:
+    """Relay one connection in both directions until it closes."""
     _wait_for_cable(bench)
     with (
         outside,

@@ -17,7 +17,9 @@ from sim.world import World
 
 
 @contextmanager
-def witness(session: SessionWriter, folder: Path) -> Iterator[Callable[[Event], None]]:
+def attaching_true_tracks(
+    session: SessionWriter, folder: Path
+) -> Iterator[Callable[[Event], None]]:
     """Yield a listener that attaches the walker's true track to each accepted take."""
     bench = Bench(folder, COORDINATOR)
     world = World(bench.setup.rig, bench.setup.seed)

@@ -99,6 +99,7 @@ def _interpolate(v: np.ndarray, first: np.ndarray, weights: np.ndarray, out: np.
 def _fields(
     phases: np.ndarray, sizes: np.ndarray, first: np.ndarray, weights: np.ndarray, out: np.ndarray
 ) -> None:
+    """Fill `out` for `fields`, with real and imaginary parts interleaved."""
     count = phases.shape[1]
     width = out.shape[1]
     waves = np.empty(2 * count, np.float32)

@@ -178,7 +178,8 @@ def visited_centre(rig: Rig) -> np.ndarray:
 def _room_around(rig: Rig) -> Room:
     nodes = node_positions(rig)
     points = np.vstack([nodes[:, :2], visited_points(rig)])
-    (left, near), (right, far) = points.min(0) - MARGIN_M, points.max(0) + MARGIN_M
+    left, near = points.min(0) - MARGIN_M
+    right, far = points.max(0) + MARGIN_M
     outline = (left, near), (right, near), (right, far), (left, far)
     return Room(outline=outline, height=max(2.8, nodes[:, 2].max() + 0.3))
 

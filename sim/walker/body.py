@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim.walker.person import Person
+from sim.walker.person import SimulatedPerson
 
 SIDES = ("left", "right")
 _LIMB_JOINTS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle", "heel", "toe")
@@ -100,18 +100,18 @@ def leftwards(heading: np.ndarray) -> np.ndarray:
     return facing(heading + np.pi / 2)
 
 
-def segment_radii(person: Person) -> np.ndarray:
+def segment_radii(person: SimulatedPerson) -> np.ndarray:
     """Return the radius of each of a person's `SEGMENTS` in metres."""
     radii = np.array([segment.radius for segment in SEGMENTS])
     return radii * person.girth * (person.height_m / REFERENCE_HEIGHT_M) ** 0.5
 
 
-def standing_height(person: Person) -> float:
+def standing_height(person: SimulatedPerson) -> float:
     """Return the height of a person's pelvis when they stand, in metres."""
     return ANKLE * person.height_m + LEG_EXTENSION * person.leg_m
 
 
-def place_joints(person: Person, posture: Posture) -> np.ndarray:
+def place_joints(person: SimulatedPerson, posture: Posture) -> np.ndarray:
     """Return the position of each of the `JOINTS` in metres, (time, joint, xyz)."""
     height = person.height_m
     sides = LEFT_RIGHT[:, None]

@@ -13,7 +13,7 @@ MAX_DEVIATIONS = 2.3
 
 
 @dataclass(frozen=True)
-class Person:
+class SimulatedPerson:
     """One participant as they are in one trial. Angles are radians."""
 
     height_m: float
@@ -80,11 +80,11 @@ TRAITS = {
 }
 
 
-def draw_person(seed: int, user: int, day: str | None, take: str) -> Person:
+def draw_person(seed: int, user: int, day: str | None, take: str) -> SimulatedPerson:
     """Return a user as they are in one take. With one seed, they are the same in every room."""
     keys = [("person", user), ("day", user, day), ("take", user, take)]
     normals = [generator(seed, *key).standard_normal(len(TRAITS)) for key in keys]
     draws = np.clip(normals, -MAX_DEVIATIONS, MAX_DEVIATIONS)
     weights = np.column_stack([np.ones(len(TRAITS)), *draws])
     values = (np.array(list(TRAITS.values())) * weights).sum(1)
-    return Person(**dict(zip(TRAITS, values.tolist(), strict=True)))
+    return SimulatedPerson(**dict(zip(TRAITS, values.tolist(), strict=True)))

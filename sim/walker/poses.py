@@ -13,7 +13,7 @@ from sim.walker.body import (
     leftwards,
     standing_height,
 )
-from sim.walker.person import Person
+from sim.walker.person import SimulatedPerson
 
 # All of these are chosen. Angles are in radians.
 SEAT_M = 0.55
@@ -39,7 +39,7 @@ class StationaryPose:
 
     def __init__(
         self,
-        person: Person,
+        person: SimulatedPerson,
         spot: np.ndarray,
         heading: float,
         *,
@@ -95,7 +95,7 @@ class StationaryPose:
 class IdleMotion:
     """The involuntary motion of any body: postural sway, breathing and drifting arms."""
 
-    def __init__(self, person: Person, rng: np.random.Generator, *, seated: bool) -> None:
+    def __init__(self, person: SimulatedPerson, rng: np.random.Generator, *, seated: bool) -> None:
         self._sway = SmoothNoise(rng, 0.05, 0.5, 2)
         self._sway_m = SEATED_SWAY_M if seated else STANDING_SWAY_M
         self._arms = SmoothNoise(rng, 0.05, 0.6, 2)

@@ -5,7 +5,7 @@ import numpy as np
 from rigs.geometry.links import at_height
 from rigs.geometry.polyline import distances_along, interpolate
 from sim.seeds import SmoothNoise
-from sim.walker.person import Person
+from sim.walker.person import SimulatedPerson
 
 STEP_M = 0.02
 TICK_S = 0.005
@@ -27,7 +27,9 @@ SPEED_VARIATION = 0.025
 class WalkedRoute:
     """The line that the pelvis follows and the progress along it. Time zero is the first move."""
 
-    def __init__(self, marked: np.ndarray, person: Person, rng: np.random.Generator) -> None:
+    def __init__(
+        self, marked: np.ndarray, person: SimulatedPerson, rng: np.random.Generator
+    ) -> None:
         points = _evenly(marked)[1]
         along = np.arange(len(points)) * STEP_M
         from_marker = np.minimum(np.minimum(along, along[-1] - along), 1)[:, None]
@@ -51,7 +53,9 @@ class WalkedRoute:
         """Return the line's direction in radians at distances along it."""
         return np.interp(distance, self._along, self._headings)
 
-    def _pace(self, person: Person, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def _pace(
+        self, person: SimulatedPerson, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return times, `TICK_S` apart, and the distance walked by each."""
         curvature = np.abs(np.gradient(self._headings, self._along))
         variation = SmoothNoise(rng, 0.1, 0.5, 1)(self._along)[:, 0]

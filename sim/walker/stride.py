@@ -17,7 +17,7 @@ from sim.walker.body import (
     leftwards,
     standing_height,
 )
-from sim.walker.person import Person
+from sim.walker.person import SimulatedPerson
 from sim.walker.route import TICK_S, WalkedRoute
 
 TAU = 2 * np.pi
@@ -55,7 +55,7 @@ class Walk:
     """One walk from standing to standing. Phase counts cycles, and a heel lands at each half."""
 
     def __init__(
-        self, person: Person, marked: np.ndarray, start_s: float, rng: np.random.Generator
+        self, person: SimulatedPerson, marked: np.ndarray, start_s: float, rng: np.random.Generator
     ) -> None:
         self.person = person
         self.route = WalkedRoute(marked, person, rng)

@@ -14,7 +14,7 @@ from acquire.kinds import Surroundings
 from acquire.network.ssh import connect
 from rigs import load_rig
 from rigs.sections.wifi import CsiTools
-from sim.live.bench import Bench, Setup
+from sim.live.bench import Bench, BenchSetup
 from sim.standins import wifi
 from tests.support.openssh import openssh
 
@@ -23,7 +23,7 @@ class MiniPcs:
     def __init__(self, folder, stack, rig):
         self.folder, self.stack = folder, stack
         self.specs = {spec.name: spec for spec in KIND.specs(rig)}
-        Bench(folder, "console").prepare(Setup(rig=rig, seed=1, true_clock=Clock()))
+        Bench(folder, "console").prepare(BenchSetup(rig=rig, seed=1, true_clock=Clock()))
         wifi.prepare(folder)
 
     def bench(self, name):

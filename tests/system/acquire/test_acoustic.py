@@ -22,7 +22,7 @@ from acquire.kinds import Surroundings
 from rigs import load_rig
 from rigs.sections.acoustic import Microphone, Speaker
 from sessions.start_marker import find_marker
-from sim.live.bench import Bench, Setup
+from sim.live.bench import Bench, BenchSetup
 from sim.standins import acoustic
 from tests.support.openssh import wait_until
 
@@ -39,7 +39,7 @@ def simulated(folder, name):
 
 @pytest.fixture
 def room(tmp_path):
-    Bench(tmp_path, "").prepare(Setup(rig=RIG, seed=1, true_clock=Clock(-time.perf_counter())))
+    Bench(tmp_path, "").prepare(BenchSetup(rig=RIG, seed=1, true_clock=Clock(-time.perf_counter())))
     (speaker, _), (microphone, bench) = (simulated(tmp_path, f"acoustic/{n}") for n in ("tx", "r2"))
     with contextlib.closing(speaker), contextlib.closing(microphone):
         speaker.open()

@@ -6,7 +6,7 @@ import pytest
 
 from acquire.clocks.clock import Clock
 from acquire.device import DeviceError
-from sim.live.bench import Bench, Setup
+from sim.live.bench import Bench, BenchSetup
 from sim.standins import acoustic
 from tests.system.acquire.test_acoustic import RIG, simulated
 
@@ -23,7 +23,7 @@ def test_opening_names_both_rates(tmp_path, monkeypatch, own_rate):
 
     monkeypatch.setattr(acoustic.SoundDevice, "query_devices", slower)
     monkeypatch.setattr(acoustic.SoundDevice, "InputStream", refuse)
-    Bench(tmp_path, "").prepare(Setup(rig=RIG, seed=1, true_clock=Clock()))
+    Bench(tmp_path, "").prepare(BenchSetup(rig=RIG, seed=1, true_clock=Clock()))
     microphone, _ = simulated(tmp_path, "acoustic/r1")
     with contextlib.closing(microphone), pytest.raises(DeviceError) as refusal:
         microphone.open()

@@ -15,7 +15,7 @@ from acquire.snapshot import film_briefly
 from rigs import load_rig
 from rigs.sections.camera import CameraSetup
 from sessions.formats.video import probe_clip
-from sim.live.bench import Bench, Setup
+from sim.live.bench import Bench, BenchSetup
 from sim.standins import acoustic, camera
 from sim.standins.movies import Shot
 from tests.support.openssh import wait_until
@@ -30,7 +30,7 @@ class Studio:
         self.rig = load_rig("laboratory").model_copy(update={"camera": setup})
         self.bench, self.stack = Bench(folder, "video"), stack
         self.true = Clock(-2 * time.perf_counter(), 2)
-        self.bench.prepare(Setup(rig=self.rig, seed=1, true_clock=self.true))
+        self.bench.prepare(BenchSetup(rig=self.rig, seed=1, true_clock=self.true))
         (self.spec,) = KIND.specs(self.rig)
         self.canon = camera.edge(self.spec, self.bench)
 
