@@ -105,7 +105,7 @@ def withdraw(
     ] = None,
     forget: Annotated[
         list[Path] | None,
-        typer.Option(metavar="OUT", help="Stop looking for this folder, as it has been deleted."),
+        typer.Option(metavar="OUT", help="Pass over this folder: it was deleted, or holds others."),
     ] = None,
     confirm: Annotated[
         str | None, typer.Option(metavar="userN", help="Do not ask: for user 3, give user3.")

@@ -41,5 +41,4 @@ def export_summary(export: Path) -> FolderSummary | None:
         entries = remembered(FolderSummary(id=folder_id).id)
     except (XgaitError, KeyError, TypeError, ValueError):
         return None
-    # A copy may have lost someone to a withdrawal whom the others still hold.
-    return max((entry.summary for entry in entries), key=lambda s: len(s.people), default=None)
+    return entries[0].summary if entries else None

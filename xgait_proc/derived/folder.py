@@ -133,6 +133,8 @@ def open_derived(out: Path, command: str, people: Iterable[Person]) -> Iterator[
         make_private_folder(out)
     with locked(out):
         ledger = Ledger.read(out) or recognised or recognise(out)
+        if not (ledger.entries or ledger.digest_caches()):
+            ledger.summary = ledger.summary.model_copy(update={"commands": ()})  # it is unused
         _check_usable(ledger, command)
         own_keys = {person.key for person in people}
         ledger.summary = ledger.summary.model_copy(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
-from rigs import StrictModel
+from rigs import StrictModel, XgaitError
 from rigs.document import read_json_document
 from sessions.storage.atomic import write_atomically
 from sessions.storage.own_files import state_folder
@@ -76,7 +76,12 @@ def remembered(folder_id: str = "*") -> list[Remembered]:
     """List the entries of all folders, or those of one folder and its copies."""
     found = []
     for file in sorted(_registry().glob(f"{folder_id}-*.json")):
-        stored = read_json_document(file).validate(_Stored)
+        try:
+            stored = read_json_document(file).validate(_Stored)
+        except (XgaitError, OSError):
+            if file.exists():
+                raise
+            continue  # another run has just forgotten it
         folder = Path(os.fsdecode(unquote_to_bytes(stored.quoted_path)))
         found.append(Remembered(folder, stored.summary, file))
     return found

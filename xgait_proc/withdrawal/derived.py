@@ -8,8 +8,9 @@ from pathlib import Path, PurePosixPath
 from rigs import XgaitError
 from sessions.people.withdrawal import Traces, names_user, user_named_by
 from xgait_proc.derived.folder import save_and_remember
-from xgait_proc.derived.ledger import Ledger
+from xgait_proc.derived.ledger import MARKER_FILE, Ledger, read_summary
 from xgait_proc.derived.people import Person
+from xgait_proc.derived.registry import remember
 from xgait_proc.derived.unrecorded import POOLED_FILES, UNKNOWN_PEOPLE, recognise
 from xgait_proc.withdrawal.participant import Leaver
 
@@ -27,9 +28,11 @@ class ResultsClearance:
     """Those of the participant, among the ledger's people."""
 
     def carry_out(self) -> None:
-        if not (self.traces.paths or self.keys):
-            return
         ledger = self.ledger
+        if not (self.traces.paths or self.keys):
+            if read_summary(ledger.folder):
+                remember(ledger.folder, ledger.summary, ledger.folder / MARKER_FILE)  # if it moved
+            return
         ledger.save()  # a folder of 0.1.0 cannot be recognised once half of it is gone
         self.traces.delete()
         ledger.entries = {
@@ -105,12 +108,13 @@ def _mentions(file: Path, user: int) -> bool:
     if not file.is_file():
         return False
     text = file.read_bytes().replace(b"\0", b"").decode(errors="replace")  # it may be UTF-16
-    return names_user(re.sub(r"base64,[^\"]*", "", text), user)
+    without_pictures = re.sub(r'base64,[^"]*', "", text)
+    return names_user(without_pictures, user)
 
 
 def _explain_why_it_stays(found: Traces, ledger: Ledger, user: int) -> None:
     folder = ledger.folder
-    if Person(user=user).key in ledger.summary.pooled:
+    if Person(user=user) in ledger.summary.people:
         found.missed.append(
             f"{folder} holds a user {user} whose study is not known. Name it with --results to "
             "clear it, or with --forget if that is someone else."

@@ -38,27 +38,26 @@ class ExportClearance:
     """The descriptions and figures that the user has changed."""
 
     def carry_out(self) -> None:
+        export = self.traces.folder
+        if self.summary:
+            # It may have moved. The summary keeps the participant, who may be in a copy of it.
+            remember(export, self.summary, export / OPTIONS_FILE)
         if not self.rooms:
             return
-        export = self.traces.folder
         self.traces.delete()
-        for folder in sorted({up for file in self.traces.paths for up in file.parents})[::-1]:
+        parents = {parent for file in self.traces.paths for parent in file.parents}
+        for folder in sorted(parents, reverse=True):
             if export in folder.parents:
                 with suppress(OSError):  # it is not empty
                     folder.rmdir()
-        digests = {
-            name: digest
-            for name, digest in read_manifest(export).items()
-            if user_named_by(Path(name)) != self.user or (export / name).exists()
-            if not name.startswith(f"{FIGURES_FOLDER}/") or (export / name).exists()
-        }
+        digests = read_manifest(export)
+        for name in list(digests):
+            was_to_go = user_named_by(Path(name)) == self.user or _is_figure(name)
+            if was_to_go and not (export / name).exists():
+                del digests[name]
         for name in [*self._edit_rooms(), *self._describe_again()]:
             digests[name] = checksum(export / name)
         write_manifest(export, digests)
-        if self.summary and not self.traces.missed:
-            people = tuple(person for person in self.summary.people if person.key not in self.keys)
-            summary = self.summary.model_copy(update={"people": people})
-            remember(export, summary, export / OPTIONS_FILE)
 
     def _edit_rooms(self) -> list[str]:
         """Take the user out of each room's lists, and return the files that hold those."""
@@ -110,7 +109,7 @@ def plan_export(export: Path, leaver: Leaver, *, is_named: bool) -> ExportCleara
         return ExportClearance(found, user, rooms, summary, keys, set())
 
     present = [name for name in manifest if (export / name).is_file()]
-    figures = [name for name in present if name.startswith(f"{FIGURES_FOLDER}/")]
+    figures = [name for name in present if _is_figure(name)]
     pooled = figures + [name for name in present if "/" not in name and name not in theirs]
     edited = {name for name in pooled if checksum(export / name) != manifest[name]}
     theirs = sorted(name for name in theirs if _room_of(name) in rooms)
@@ -126,6 +125,10 @@ def plan_export(export: Path, leaver: Leaver, *, is_named: bool) -> ExportCleara
         for name in sorted(edited.intersection(DESCRIPTION_FILES))
     ]
     return ExportClearance(found, user, rooms, summary, keys, edited)
+
+
+def _is_figure(name: str) -> bool:
+    return name.startswith(f"{FIGURES_FOLDER}/")
 
 
 def _room_of(name: str) -> str:

@@ -34,13 +34,14 @@ def locate(
     found = Located()
     away = []
     for entry in remembered():
-        if entry.folder in forget:
+        if not leaver.may_be_in(entry.summary):
+            continue
+        if _id_of(entry.folder) == entry.summary.id:
+            found.folders.append(entry.folder)
+        elif entry.folder in forget:
             found.outdated.append(entry)
-        elif leaver.may_be_in(entry.summary):
-            if _id_of(entry.folder) == entry.summary.id:
-                found.folders.append(entry.folder)
-            else:
-                away.append(entry)
+        else:
+            away.append(entry)
     for folder in _below({session.parent for session in sessions}, depth=1):
         summary = _summary_of(folder)
         if summary and leaver.keys_in(summary, is_named=False):

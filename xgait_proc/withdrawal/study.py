@@ -37,6 +37,7 @@ class WithdrawalPlan:
     drafts: list[Traces] = field(default_factory=list)
     """Interrupted exports, each of which goes whole."""
     outdated: list[Remembered] = field(default_factory=list)
+    lost: list[Remembered] = field(default_factory=list)
     out_of_reach: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
@@ -81,7 +82,7 @@ def open_withdrawal(
     """Find a user's traces, and keep anyone from writing to these folders meanwhile.
 
     :param results: derived folders that xgait may not remember.
-    :param forget: remembered folders that are to be passed over, now and in future.
+    :param forget: remembered folders to pass over. One that is gone is forgotten for good.
     """
     plan = WithdrawalPlan(user)
     with ExitStack() as locks:
@@ -98,7 +99,8 @@ def open_withdrawal(
         for traces in plan.sessions:
             traces.missed += links_out_of(traces, going)
             traces.paths += elsewhere(traces)
-        _add_derived(plan, leaver, [out.resolve() for out in results], forget, locks)
+        named = [folder.resolve() for folder in results]
+        _add_derived(plan, leaver, named, [folder.resolve() for folder in forget], locks)
         _check_known(plan, sessions)
         if any(_is_real(folder) for folder in places):
             plan.remarks.append(
@@ -121,8 +123,10 @@ def _add_derived(
 ) -> None:
     sessions = [traces.folder for traces in plan.sessions]
     named = _named_folders(results, sessions)
-    located = locate(leaver, sessions, named, [folder.resolve() for folder in forget])
+    named = [folder for folder in named if folder not in forget]
+    located = locate(leaver, sessions, named, forget)
     plan.outdated = located.outdated
+    plan.lost = located.lost
     plan.out_of_reach += [
         f"{entry.folder} held user {plan.user}, and is no longer there. Mount its disk, name its "
         "new place with --results or, if it was deleted, name its old place with --forget."
@@ -156,7 +160,7 @@ def _named_folders(results: Collection[Path], sessions: Collection[Path]) -> lis
         if export := export_around(session):
             named.append(export)
         of_console = session.with_name(f"{session.name}-results")
-        if not read_summary(of_console) and recognise(of_console).summary.commands:
+        if (read_summary(of_console) or recognise(of_console).summary).commands:
             named.append(of_console)
     return named
 
@@ -210,6 +214,6 @@ def _check_known(plan: WithdrawalPlan, sessions: Sequence[Session]) -> None:
     has_traces = any(traces.paths or traces.is_listed for traces in plan.places)
     has_traces |= any(clearance.keys for clearance in plan.derived)
     has_withdrawn = any(plan.user in read_withdrawals(session.folder) for session in sessions)
-    if not (has_traces or has_withdrawn or plan.missed or plan.outdated):
+    if not (has_traces or has_withdrawn or plan.lost or plan.outdated):
         users = sorted({trial.id.user for session in sessions for trial in session})
         raise XgaitError(f"There is nothing of user {plan.user} here. The users are {users}.")

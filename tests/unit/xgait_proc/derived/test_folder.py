@@ -39,7 +39,8 @@ def test_a_refused_folder_is_left_untouched(tmp_path):
 
 
 def test_a_folder_belongs_to_one_command_and_one_run_at_a_time(tmp_path):
-    run(tmp_path, {})
+    run(tmp_path, {}, command="evaluate")
+    run(tmp_path, {"a": "1"})
     with pytest.raises(XgaitError, match="results of 'xgait train'"):
         run(tmp_path, {}, command="process")
     refused = pytest.raises(XgaitError, match="Another xgait")

@@ -207,3 +207,19 @@ def test_an_old_model_whose_source_is_gone_is_not_passed_as_clear(foreign, far, 
 def test_recordings_behind_a_link_are_not_passed_as_gone(foreign, far, withdraw):
     (foreign / "user1").symlink_to((foreign / "user1").rename(far / "walks"))
     assert f"Delete {far / 'walks'}" in withdraw(foreign, status=1).stderr
+
+
+def test_a_copy_of_an_export_is_cleared_after_its_original(session, far, xgait, withdraw):
+    xgait("export", session, "--out", far / "pub", *LINKS)
+    copy = shutil.copytree(far / "pub", far / "copy")
+    withdraw(session)
+    withdraw(session, "--results", copy)
+    assert not mentions(far, "user1") and not verify(copy).problems
+
+
+def test_an_old_folder_that_was_cleared_once_is_not_overlooked_later(foreign, far, xgait, withdraw):
+    withdraw(foreign, "--results", copy_old_results(far / "old"))
+    second = ("withdraw", foreign, "--user", 2, "--confirm", "user2")
+    assert "whose study is not known" in xgait(*second, status=1).stderr
+    xgait(*second, "--results", far / "old")
+    assert not visible(far / "old")
