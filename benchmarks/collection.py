@@ -18,7 +18,7 @@ from acquire.coordinator.events import State, TakeAnnounced, TakeJudged
 from acquire.coordinator.unattended import Unattended
 from rigs import Rig, load_rig
 from sessions import layout
-from sessions.formats.intel5300 import read_csi
+from sessions.formats.cards import read_csi
 from sessions.formats.wav import read_wav
 from sessions.plan import Plan
 from sessions.records import read_late_record

@@ -14,6 +14,7 @@ from sim.rendering import RenderedTake
 from sim.world import World
 from xgait_proc.analysis import Analysis, make_tracker, read_spectrum
 from xgait_proc.batch.cache import TrialCache
+from xgait_proc.batch.cached_analysis import CachedAnalysis
 from xgait_proc.batch.study import process_study
 from xgait_proc.batch.trial import Settings
 from xgait_proc.method import DEFAULT, PAPER
@@ -164,7 +165,7 @@ def ablation(folders: dict[str, Path]) -> None:
             store = TrialCache(None)  # so that spectra are shared where parameters allow
             errors.append(
                 [
-                    Analysis(trial, method=m, store=store).score().path_error
+                    CachedAnalysis(trial, store, method=m).score().path_error
                     for m in ABLATIONS.values()
                 ]
             )

@@ -14,7 +14,8 @@ import numpy as np
 import soundfile
 from processing_accuracy import print_row
 
-from sessions.formats.intel5300 import encode_csi, read_csi
+from sessions.formats.cards import read_csi
+from sessions.formats.intel5300 import encode_csi
 from sessions.session import open_session
 from xgait_proc import Analysis, reassigned_spectrogram
 from xgait_proc.features.ppvp import ppvp

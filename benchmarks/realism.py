@@ -10,7 +10,8 @@ import numpy as np
 from scipy import ndimage, signal
 
 from rigs import load_rig
-from sessions.formats.intel5300 import CsiLog, parse_csi, read_csi
+from sessions.formats.cards import read_csi
+from sessions.formats.intel5300 import Intel5300Log, parse_csi
 from sim.hardware.intel5300 import Intel5300
 from sim.world import Cue, World
 
@@ -18,7 +19,7 @@ MAX_LOGS = 18
 COLUMNS = ("Echo, dB", "Noise, dB", "Share in the ridge", "Fading across the band, dB")
 
 
-def figures(log: CsiLog) -> list[float]:
+def figures(log: Intel5300Log) -> list[float]:
     """From the middle of a walk. Echo and noise are against the static channel."""
     rate, csi = 1 / np.median(np.diff(log.times)), log.csi()[len(log) // 5 : -len(log) // 5, ..., 0]
     static = np.linalg.eigh(np.einsum("tfa,tfb->fab", csi, csi.conj()))[1][..., -1]
@@ -41,7 +42,7 @@ def figures(log: CsiLog) -> list[float]:
     ]
 
 
-def simulated_logs(room: str) -> list[CsiLog]:
+def simulated_logs(room: str) -> list[Intel5300Log]:
     rig, logs = load_rig(room), []
     for seed in range(MAX_LOGS // len(rig.wifi.receivers)):
         world, cue = World(rig, seed), Cue(trial=f"user1-{seed % 5 + 1}-1")
@@ -53,7 +54,7 @@ def simulated_logs(room: str) -> list[CsiLog]:
     return logs
 
 
-def show(name: str, logs: list[CsiLog]) -> None:
+def show(name: str, logs: list[Intel5300Log]) -> None:
     medians = np.median([figures(log) for log in logs], axis=0)
     print(f"| {name} | {len(logs)} | {' | '.join(f'{m:.3g}' for m in medians)} |", flush=True)
 

@@ -3,6 +3,9 @@ from .analysis import track_spectra as track_spectra
 from .dsp.link_spectrum import LinkSpectrum as LinkSpectrum
 from .dsp.stft import reassigned_spectrogram as reassigned_spectrogram
 from .dsp.stft import spectrogram as spectrogram
+from .recordings import Card as Card
+from .recordings import CsiArray as CsiArray
+from .recordings import Damage as Damage
 from .recordings import XgaitError as XgaitError
 from .recordings import open_session as open_session
 from .recordings import open_study as open_study

@@ -1,26 +1,24 @@
-"""One trial, from its files to tracks: read, spectrum per link, align, track."""
+"""One trial, from its files to tracks: a spectrum for each link, then alignment and tracking."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rigs import Link, Rig, XgaitError, suggest
-from sessions.formats.intel5300 import read_csi
-from sessions.formats.sigmf import DATA, read_fr3
+from rigs import Link, Rig, XgaitError
 from sessions.formats.truth import read_truth
-from sessions.formats.wav import read_wav
 from sessions.session import Trial
-from xgait_proc.batch.cache import TrialCache, file_state, make_key
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.features.gait import Gait, measure_gait
 from xgait_proc.features.ppvp import ppvp
+from xgait_proc.links import ALL, LinkChoice, choose_links
 from xgait_proc.method import DEFAULT, Method, find_method
-from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum
-from xgait_proc.modalities.fr3.spectrum import radio_spectrum
-from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
+from xgait_proc.modalities.registry import find_modality
+from xgait_proc.power_levels import from_levels, to_levels
+from xgait_proc.same_signal import fingerprint, same_signals
 from xgait_proc.tracking.default.tracker import SmoothingTracker
 from xgait_proc.tracking.paper_tracker import PaperTracker
 from xgait_proc.tracking.scoring import Score, score_track
@@ -31,42 +29,36 @@ if TYPE_CHECKING:
 
 MIN_LINKS = 2
 
+Point = tuple[float, float]
+
 
 class UntrackableError(XgaitError):
     """The trial's spectra may be fine, but they cannot give a track."""
 
 
-def select_links(links: Sequence[Link], choice: str) -> list[Link]:
-    """The links named by `all`, a modality, or a list such as `wifi/r1,acoustic`."""
-    names = {name.strip().lower() for name in choice.split(",")}
-    return [link for link in links if names & {"all", link.modality, link.name}]
+@dataclass(frozen=True)
+class LinkState:
+    """What reading a link's file found: a problem, or else a fingerprint of its signal."""
+
+    problem: str | None = None
+    fingerprint: str | None = None
 
 
-def check_link_choice(choice: str, links: Sequence[Link]) -> None:
-    """Refuse a choice that names something which none of the links is."""
-    valid = dict.fromkeys(["all", *(k.modality for k in links), *(k.name for k in links)])
-    for name in choice.split(","):
-        if name.strip().lower() not in valid:
-            raise XgaitError(f"The rig has no links called '{name}'. {suggest(name, valid)}")
+@dataclass(frozen=True)
+class LinkShifts:
+    """The seconds by which the motion moved each link, and the links whose clock it disputes."""
+
+    seconds: dict[str, float]
+    disputed: list[str]
 
 
 def read_spectrum(file: Path, link: Link, rig: Rig, method: Method = DEFAULT) -> LinkSpectrum:
-    """One receiver's spectrum, timed from the beginning of its file.
+    """Return one receiver's spectrum, timed from the beginning of its file.
 
     :raises UnusableLinkError: if the file holds nothing to track.
     :raises XgaitError: if it is not a recording at all.
     """
-    if link.modality == "wifi" and rig.wifi:
-        rate = rig.wifi.packet_rate
-        return wifi_spectrum(read_csi(file), link, packet_rate=rate, parameters=method.wifi)
-    if link.modality == "acoustic" and rig.acoustic:
-        audio = read_wav(file, headerless_rate=rig.acoustic.sample_rate)
-        return acoustic_spectrum(
-            audio.samples, audio.rate, link, tone_hz=rig.acoustic.tone, parameters=method.acoustic
-        )
-    if link.modality == "fr3":
-        return radio_spectrum(read_fr3(file), link, parameters=method.wifi)
-    raise ValueError(f"{link.name} is not a link of rig {rig.name}")
+    return find_modality(link.name).read(file, link, rig).spectrum(method)
 
 
 def make_tracker(
@@ -80,30 +72,42 @@ def make_tracker(
 def track_spectra(
     spectra: Sequence[LinkSpectrum], start: Sequence[float], method: Method = DEFAULT
 ) -> Track:
-    """Track a walker who sets out from `start`, given spectra on one timeline."""
+    """Track a walker through spectra that are on one timeline.
+
+    :param spectra: two or more links' spectra.
+    :param start: where the walker sets out, as (x, y) in metres.
+
+    Example::
+
+        track = track_spectra(list(walk.spectra.values()), start=(1.0, 0.5))
+    """
     return make_tracker(spectra, start, method).track(range(len(spectra)))
 
 
 class Analysis:
     """Everything that can be worked out about one trial, each part when it is first asked for.
 
+    :param trial: one of the trials of `open_session`.
     :param method: `default`, `paper` or a `Method`.
-    :param links: `all`, `wifi`, `acoustic`, or names such as `wifi/r1,wifi/r3`.
-    :param store: where to keep the parts, so that another run need not make them again.
+    :param links: `all`, a modality such as `wifi`, or names such as `wifi/r1,wifi/r3`. A list of
+        these will do too.
+    :raises XgaitError: if the rig has no such links, or there is no such method.
+
+    Example::
+
+        walk = Analysis(open_session("study")["user1-4-1"], links="wifi")
+        print(walk.track().positions[-1], walk.gait().speed)
     """
 
     def __init__(
-        self,
-        trial: Trial,
-        *,
-        method: str | Method = DEFAULT,
-        links: str = "all",
-        store: TrialCache | None = None,
+        self, trial: Trial, *, method: str | Method = DEFAULT, links: LinkChoice = ALL
     ) -> None:
-        self.trial, self.method = trial, find_method(method)
-        self._links = select_links(trial.rig.links(), links)
-        self._store = store or TrialCache(None)
-        self._keys = {link: self._spectrum_key(link) for link in self._links}
+        self.trial = trial
+        self.method = find_method(method)
+        self._rig_links = {link.name: link for link in trial.rig.links()}
+        self._links = [self._rig_links[name] for name in choose_links(self._rig_links, links)]
+        self._file_spectra: dict[str, LinkSpectrum] = {}
+        self._tracks: dict[tuple[tuple[int, ...], Point | None], Track] = {}
 
     @cached_property
     def spectra(self) -> dict[str, LinkSpectrum]:
@@ -113,8 +117,10 @@ class Analysis:
     @cached_property
     def problems(self) -> dict[str, str]:
         """Why each of the other links is unusable."""
-        facts = {link.name: self._spectrum_facts(link) for link in self._links}
-        return {name: fact["problem"] for name, fact in facts.items() if "problem" in fact}
+        states = {link.name: self._link_state(link) for link in self._links}
+        problems = {name: state.problem for name, state in states.items() if state.problem}
+        prints = {name: state.fingerprint for name, state in states.items() if state.fingerprint}
+        return problems | same_signals(prints)
 
     @cached_property
     def usable_links(self) -> list[Link]:
@@ -123,103 +129,110 @@ class Analysis:
     @property
     def shifts(self) -> dict[str, float]:
         """Seconds by which the motion moved each link, beyond what its clock record did."""
-        return self._alignment["shifts"]
+        return self._shifts.seconds
 
     @property
     def disputed_clocks(self) -> dict[str, float]:
         """The shifts of links whose clock record the motion contradicts."""
-        return {name: self.shifts[name] for name in self._alignment["disputed"]}
+        return {name: self.shifts[name] for name in self._shifts.disputed}
 
-    def track(self, links: str = "all", *, pin_end: bool = False) -> Track:
-        """The walk, from some or all of the links.
+    def track(self, links: LinkChoice = ALL, *, pin_end: bool = False) -> Track:
+        """Return the walk, in seconds and metres, from some or all of the usable links.
 
         :param pin_end: end the track on the path's end marker. That is for making labels; it is
             no measure of tracking.
         :raises UntrackableError: if there is no start marker or only one link.
+        :raises XgaitError: if the rig has no such links.
         """
-        chosen = select_links(self.usable_links, links)
-        if obstacle := self._obstacle(chosen):
-            raise UntrackableError(f"{self.trial.id} cannot be tracked: {obstacle}.")
-        indices = [self.usable_links.index(link) for link in chosen]
+        chosen = self._usable(links)
+        if reason := self._why_untrackable(chosen):
+            raise UntrackableError(f"{self.trial.id} cannot be tracked: {reason}.")
+        indices = tuple(self.usable_links.index(link) for link in chosen)
         end = self._markers[1] if pin_end else None
-        name, key = f"track {indices} {pin_end}", make_key(self.key, indices, end)
-        if self._store.get(name, key) is None:
-            self._store.put_track(name, key, self._tracker.track(indices, end))
-        return self._store.track(name)
+        if (indices, end) not in self._tracks:
+            self._tracks[indices, end] = self._make_track(indices, end)
+        return self._tracks[indices, end]
 
     def gait(self) -> Gait:
+        """Return the walk's speed in m/s, cadence in steps/s and step length in metres."""
         return measure_gait(self.track())
 
-    def ppvp(self, links: str = "all", **grid: Any) -> np.ndarray:
-        """Polar velocity profiles along `track(links)`; see `features.ppvp` for the grid."""
-        chosen = [self.spectra[link.name] for link in select_links(self.usable_links, links)]
-        return ppvp(chosen, self.track(links), **grid)
+    def ppvp(self, links: LinkChoice = ALL, **grid: Any) -> np.ndarray:
+        """Return polar velocity profiles along `track(links)`, as (time, direction, speed).
 
-    def score(self, links: str = "all") -> Score | None:
-        """The track's errors, or None if the trial has no ground truth."""
+        :param grid: `directions`, `speeds`, `max_speed` in m/s, and `body_frame`.
+        """
+        chosen = [link.name for link in self._usable(links)]
+        return ppvp([self.spectra[name] for name in chosen], self.track(chosen), **grid)
+
+    def score(self, links: LinkChoice = ALL) -> Score | None:
+        """Return the track's errors in metres, or None if the trial has no ground truth."""
+        chosen = [link.name for link in self._usable(links)]
         truth = read_truth(self.trial)
-        return score_track(self.track(links), truth) if truth else None
+        return score_track(self.track(chosen), truth) if truth else None
 
     def plot(self) -> "Figure":
-        """Every link's spectrogram with its ridge, and the track on the floor plan."""
-        from xgait_proc.report.trial_figure import trial_figure
+        """Draw every link's spectrogram with its ridge, and the track on the floor plan."""
+        from xgait_proc.trial_figure import trial_figure  # matplotlib is slow to import
 
-        return trial_figure(self)
+        track = None if self._why_untrackable(self.usable_links) else self.track()
+        return trial_figure(self.trial, list(self.spectra.values()), track)
 
-    @cached_property
-    def key(self) -> str:
-        """Changes whenever a file, a position or a parameter behind the tracks does."""
-        parts = [(key, link, self._timing(link)) for link, key in self._keys.items()]
-        return make_key(parts, list(self.problems), self.method.tracker, self._markers)
+    # `batch.cached_analysis` overrides the next four methods to keep their results on disk.
 
-    def _spectrum_key(self, link: Link) -> str:
-        rig = self.trial.rig
-        if link.modality == "wifi":
-            settings: object = rig.wifi and (rig.wifi.packet_rate, self.method.wifi)
-        elif link.modality == "fr3":
-            settings = self.method.wifi
-        else:
-            setup = rig.acoustic
-            settings = setup and (setup.tone, setup.sample_rate, self.method.acoustic)
-        file = self.trial.files.get(link.name)
-        samples = file.with_suffix(DATA) if file and link.modality == "fr3" else None
-        return make_key(file_state(file), file_state(samples), link.wavelength, settings)
+    def _read_link(self, link: Link, file: Path) -> LinkState:
+        try:
+            spectrum = read_spectrum(file, link, self.trial.rig, self.method)
+        except UnusableLinkError as problem:
+            return LinkState(problem=f"{file.name}: {problem}")
+        # Rounding as the cache does makes a result the same with and without one.
+        rounded = from_levels(*to_levels(spectrum.power))
+        self._file_spectra[link.name] = replace(spectrum, power=rounded)
+        return LinkState(fingerprint=fingerprint(spectrum))
 
-    def _spectrum_facts(self, link: Link) -> dict[str, Any]:
+    def _file_spectrum(self, link: Link) -> LinkSpectrum:
+        return self._file_spectra[link.name]
+
+    def _find_shifts(self) -> LinkShifts:
+        return self._aligned_tracker[1]
+
+    def _make_track(self, indices: Sequence[int], end: Point | None) -> Track:
+        return self._aligned_tracker[0].track(list(indices), end)
+
+    def _usable(self, choice: LinkChoice) -> list[Link]:
+        names = choose_links(self._rig_links, choice)
+        return [link for link in self.usable_links if link.name in names]
+
+    def _link_state(self, link: Link) -> LinkState:
         if not (file := self.trial.files.get(link.name)):
-            return {"problem": "there is no file for this receiver"}
-        key = self._keys[link]
-        if self._store.get(link.name, key) is None:
-            try:
-                self._store.put_spectrum(
-                    key, read_spectrum(file, link, self.trial.rig, self.method)
-                )
-            except UnusableLinkError as problem:
-                self._store.put(link.name, key, {"problem": f"{file.name}: {problem}"})
-            except (XgaitError, OSError) as problem:
-                return {"problem": str(problem)}
-        return self._store.get(link.name, key) or {}
+            return LinkState(problem="there is no file for this receiver")
+        try:
+            return self._read_link(link, file)
+        except (XgaitError, OSError) as problem:
+            return LinkState(problem=str(problem))
 
     def _timing(self, link: Link) -> tuple[float, float] | None:
-        stream = self.trial.record and self.trial.record.streams.get(link.name)
+        """Return the start and scale that put a link's file on the trial's timeline."""
+        stream = self.trial.record.streams.get(link.name) if self.trial.record else None
         return (stream.timing.start_s, stream.timing.scale) if stream and stream.timing else None
 
     @cached_property
     def _clocked_spectra(self) -> list[LinkSpectrum]:
         timings = {link: self._timing(link) for link in self.usable_links}
-        known = [timing for timing in timings.values() if timing]
-        guess = (float(np.median([start for start, _ in known])) if known else 0.0, 1.0)
+        starts = [timing[0] for timing in timings.values() if timing]
+        guess = (float(np.median(starts)) if starts else 0.0, 1.0)
         return [
-            self._store.spectrum(k).shifted(*(timing or guess)) for k, timing in timings.items()
+            self._file_spectrum(link).shifted(*(timing or guess))
+            for link, timing in timings.items()
         ]
 
     @cached_property
-    def _markers(self) -> tuple[tuple[float, float], ...]:
+    def _markers(self) -> tuple[Point, ...]:
         name = self.trial.id
         path = self.trial.rig.paths.get(name.path or 0)
         return (path.start(name.repetition), path.end(name.repetition)) if path else ()
 
-    def _obstacle(self, links: Sequence[Link]) -> str | None:
+    def _why_untrackable(self, links: Sequence[Link]) -> str | None:
         if self.trial.id.activity:
             return "an activity has no start marker"
         if not self._markers:
@@ -229,22 +242,16 @@ class Analysis:
         return None
 
     @cached_property
-    def _aligned_tracker(self) -> tuple[Tracker, dict[str, Any]]:
+    def _aligned_tracker(self) -> tuple[Tracker, LinkShifts]:
         links = self.usable_links
         tracker = make_tracker(self._clocked_spectra, self._markers[0], self.method)
-        found = tracker.align(np.array([bool(self._timing(link)) for link in links]))
+        found = tracker.align(np.array([self._timing(link) is not None for link in links]))
         names = np.array([link.name for link in links])
-        shifts = dict(zip(names.tolist(), found.shifts.tolist(), strict=True))
-        return tracker, {"shifts": shifts, "disputed": names[found.disputed].tolist()}
-
-    @property
-    def _tracker(self) -> Tracker:
-        return self._aligned_tracker[0]
+        seconds = dict(zip(names.tolist(), found.shifts.tolist(), strict=True))
+        return tracker, LinkShifts(seconds, names[found.disputed].tolist())
 
     @cached_property
-    def _alignment(self) -> dict[str, Any]:
-        if self._obstacle(self.usable_links):
-            return {"shifts": {link.name: 0.0 for link in self.usable_links}, "disputed": []}
-        if (facts := self._store.get("alignment", self.key)) is None:
-            self._store.put("alignment", self.key, facts := self._aligned_tracker[1])
-        return facts
+    def _shifts(self) -> LinkShifts:
+        if self._why_untrackable(self.usable_links):
+            return LinkShifts({link.name: 0.0 for link in self.usable_links}, [])
+        return self._find_shifts()

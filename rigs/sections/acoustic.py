@@ -82,7 +82,16 @@ class AcousticSetup(StrictModel):
     def wavelength(self) -> float:
         return self.speed_of_sound / self.tone
 
+    def file_channel(self, receiver: str) -> int | None:
+        """Return a microphone's channel in a file that has several, counted from 1.
+
+        Once any microphone names its channel, the others are on channel 1 unless they name
+        theirs. If none does, the answer is None, and the file has to show it.
+        """
+        is_stated = any("channel" in node.model_fields_set for node in self.receivers.values())
+        return self.receivers[receiver].channel if is_stated else None
+
     def travel_s(self, position: Sequence[float]) -> float:
-        """How long sound takes from the speaker straight to a position."""
+        """Return how long sound takes from the speaker straight to a position."""
         metres = math.dist(in_space(self.transmitter.position), in_space(position))
         return metres / self.speed_of_sound

@@ -3,12 +3,12 @@
 import numpy as np
 
 from rigs.compiling import compiled
-from sessions.formats.intel5300 import CSI_CODE, HEADER_BYTES, PREFIX_BYTES
+from sessions.formats.intel5300_layout import CSI_CODE, HEADER_BYTES, PREFIX_BYTES
 
 
 @compiled(inline="always")
 def _csi_record_size(data: np.ndarray, at: int, size: int) -> int:
-    """The bytes that a CSI record here would take, or 0 unless its three lengths agree."""
+    """Return the size of the CSI record at this offset, or 0 unless its three lengths agree."""
     if at + PREFIX_BYTES + HEADER_BYTES > size or data[at + 2] != CSI_CODE:
         return 0
     antennas, streams = np.int64(data[at + 11]), np.int64(data[at + 12])
@@ -20,7 +20,11 @@ def _csi_record_size(data: np.ndarray, at: int, size: int) -> int:
 
 @compiled(nogil=True)
 def scan(data: np.ndarray, size: int, starts: np.ndarray, headers: np.ndarray) -> tuple[int, ...]:
-    """Find every whole CSI record. Gives counts: CSI, others, damaged spans and bytes, tail."""
+    """Fill in the offset and header of every whole CSI record.
+
+    :returns: the numbers of CSI records, other records, damaged spans, damaged bytes, and bytes
+        in a last record that is cut off.
+    """
     count = others = spans = damaged = tail = at = unsearched = 0
     while at < size:
         length = _csi_record_size(data, at, size)

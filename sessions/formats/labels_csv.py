@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rigs import XgaitError
+from sessions.formats.recordings import FORMATS, SUFFIXES, modality_of, recording_parts
 
 LABELS_FILE = "labels.csv"
 MAX_LABELS_BYTES = 64 << 20
 
-_MODALITIES = {".dat": "wifi", ".wav": "acoustic", ".sigmf-meta": "fr3", ".sigmf-data": "fr3"}
 _RECEIVER = re.compile(r"(.+)[-_](r\d+)", re.IGNORECASE)
 _DELIMITERS = ",;\t"
 
@@ -55,12 +55,12 @@ def _grouped(rows: list[tuple[str, dict[str, str]]], folder: Path) -> list[Label
         if not (written := labels.pop("file", None)):
             raise XgaitError(f"{where}: the 'file' cell is empty. Fill it in or delete the row.")
         relative = Path(written.replace("\\", "/"))
-        if not (modality := _MODALITIES.get(relative.suffix.lower())):
+        if not (modality := modality_of(folder / relative)):
             raise XgaitError(
                 f"{where}: '{written:.80}' is not a recording. Name a file that ends in "
-                f"{', '.join(_MODALITIES)}."
+                f"{', '.join(SUFFIXES)}, or an existing CSI log of a known card."
             )
-        path = folder / (relative.with_suffix(".sigmf-meta") if modality == "fr3" else relative)
+        path = recording_parts(folder / relative)[0]
         if listed.setdefault(folder / relative, where) != where:
             first = listed[folder / relative]
             raise XgaitError(f"{where}: '{written}' is already listed at {first}. Delete one row.")
@@ -87,7 +87,8 @@ def _capture_name(relative: Path, stem: str, labels: dict[str, str]) -> str:
     if given := labels.pop("capture", None):
         return given
     # The published layout files one take's receivers under both wifi/ and acoustic/.
-    folders = [part for part in relative.parent.parts if part.lower() not in _MODALITIES.values()]
+    modalities = [stored.modality for stored in FORMATS]
+    folders = [part for part in relative.parent.parts if part.lower() not in modalities]
     return Path(*folders, stem).as_posix()
 
 

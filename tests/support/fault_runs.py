@@ -18,7 +18,7 @@ from acquire.coordinator.coordinator import Coordinator
 from acquire.coordinator.events import TakeAnnounced, TakeJudged
 from acquire.coordinator.unattended import Unattended
 from rigs import Rig, XgaitError, load_rig
-from sessions.formats.intel5300 import read_csi
+from sessions.formats.cards import read_csi
 from sessions.formats.wav import read_wav
 from sessions.plan import Plan
 from sessions.session import open_session

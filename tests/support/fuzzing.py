@@ -45,14 +45,14 @@ def csi(folder):
         sizes = 3 + 20 + log.headers["payload_bytes"].astype(int)
         ends = log.starts + sizes
         assert (log.starts[1:] >= ends[:-1]).all() and (ends <= len(data)).all()
-        assert min(log.damaged_bytes, log.tail_bytes, log.other_records) >= 0
-        assert sizes.sum() + log.damaged_bytes + log.tail_bytes <= len(data)
+        assert min(log.damage.skipped_bytes, log.damage.tail_bytes, log.damage.other_records) >= 0
+        assert sizes.sum() + log.damage.skipped_bytes + log.damage.tail_bytes <= len(data)
         values = log.scaled_csi()
         assert (np.isfinite(values).sum((1, 2, 3)) == 30 * log.nrx.astype(int) * log.ntx).all()
         assert log.duration_s >= 0
         # What was read is a log of its own, with nothing wrong in it.
         again = parse_csi(b"".join(data[a:b] for a, b in zip(log.starts, ends, strict=True)))
-        assert (len(again), again.damaged_bytes, again.tail_bytes) == (len(log), 0, 0)
+        assert (len(again), again.damage.skipped_bytes, again.damage.tail_bytes) == (len(log), 0, 0)
 
     shapes = [(1, 1), (3, 1), (2, 2), (3, 3)]
     records = [encode_csi(np.full((2, 30, *shape), 5 + 9j), [0, 1000]) for shape in shapes]

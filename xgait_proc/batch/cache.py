@@ -13,10 +13,8 @@ from rigs import Link
 from sessions.storage.atomic import write_atomically
 from xgait_proc.code_digest import code_digest
 from xgait_proc.dsp.link_spectrum import Jitter, LinkSpectrum
+from xgait_proc.power_levels import from_levels, to_levels
 from xgait_proc.tracking.track import Track
-
-_DROPPED_BITS = 20
-"""A float32 less these bits keeps 8 levels to the octave: 0.4 dB steps over 96 dB in a byte."""
 
 
 def make_key(*parts: object) -> str:
@@ -74,18 +72,15 @@ class TrialCache:
             self._changed = False
 
     def put_spectrum(self, key: str, spectrum: LinkSpectrum) -> None:
-        levels = (spectrum.power.view(np.int32) + (1 << _DROPPED_BITS - 1)) >> _DROPPED_BITS
-        base = max(int(levels.max()) - 255, 0)
-        levels -= base
+        codes, base = to_levels(spectrum.power)
         axes = {"start": spectrum.times[0], "hop": spectrum.hop_s, "step": spectrum.rate_step}
-        codes = np.maximum(levels, 0, out=levels).astype(np.uint8)
         self.put(spectrum.link.name, key, axes | {"base": base}, codes)
         if jitter := spectrum.jitter:
             self.put(f"{spectrum.link.name} jitter", key, {"period": jitter.period}, jitter.offsets)
 
     def spectrum(self, link: Link) -> LinkSpectrum:
         facts, codes = self._entries[link.name]["facts"], self._arrays[link.name]
-        power = (codes.astype(np.int32) + facts["base"] << _DROPPED_BITS).view(np.float32)
+        power = from_levels(codes, facts["base"])
         frames, bins = codes.shape
         times = facts["start"] + facts["hop"] * np.arange(frames)
         rates, name = (np.arange(bins) - bins // 2) * facts["step"], f"{link.name} jitter"

@@ -7,12 +7,12 @@ from pathlib import Path
 from rigs import XgaitError
 from sessions.selection import EVERYTHING, Selection
 from sessions.session import Session, open_study
-from xgait_proc.analysis import check_link_choice
 from xgait_proc.batch.parallel import map_items
 from xgait_proc.batch.results import Results
 from xgait_proc.batch.track_files import TrackFiles
 from xgait_proc.batch.trial import TRACKS_FOLDER, Settings, failure, process_trial
 from xgait_proc.derived.folder import DerivedFolder, open_derived
+from xgait_proc.links import choose_links
 
 CRASHED = "it crashed its worker, perhaps for want of memory"
 
@@ -33,7 +33,7 @@ def process_study(
     """
     sessions = open_study(Path(folder).absolute() for folder in folders)
     check_out(settings.out, sessions)
-    check_link_choice(settings.links, [link for s in sessions for link in s.rig.links()])
+    choose_links((link.name for s in sessions for link in s.rig.links()), settings.links)
     settings = replace(settings, out=settings.out.absolute())
     files = TrackFiles(sessions, selection.apply(sessions), settings)
     work = files.jobs

@@ -11,6 +11,8 @@ from sessions.formats.truth import MisnumberedTruthError, Truth, read_truth
 from sessions.session import Trial
 from xgait_proc.analysis import MIN_LINKS, Analysis, UntrackableError
 from xgait_proc.batch.cache import TrialCache, file_state, make_key
+from xgait_proc.batch.cached_analysis import CachedAnalysis
+from xgait_proc.links import by_modality, in_turn
 from xgait_proc.method import DEFAULT, Method
 from xgait_proc.tracking.scoring import score_track
 from xgait_proc.tracking.track import Track
@@ -55,11 +57,11 @@ class TrialJob:
     def track_name(self, folder: str) -> str:
         return f"{folder}/{self.name}.csv"
 
-    def open(self) -> tuple[Analysis, TrialCache]:
+    def open(self) -> tuple[CachedAnalysis, TrialCache]:
         settings = self.settings
         store = TrialCache(settings.out / self.store_name)
-        return Analysis(
-            self.trial, method=settings.method, links=settings.links, store=store
+        return CachedAnalysis(
+            self.trial, store, method=settings.method, links=settings.links
         ), store
 
 
@@ -190,20 +192,18 @@ def _add_scores(summary: Summary, analysis: Analysis, settings: Settings) -> Non
     choices = _comparisons(summary.links, settings.link_sweep)
     summary.main = next(iter(choices))
     for name, links in choices.items():
-        summary.errors[name] = _errors(analysis.track(",".join(links)), truth)
+        summary.errors[name] = _errors(analysis.track(links), truth)
     if settings.pin_end:
         summary.errors["pinned"] = _errors(analysis.track(pin_end=True), truth)
 
 
 def _comparisons(links: list[str], sweep: bool) -> dict[str, list[str]]:
     """Return the sets of links to score, the whole set first."""
-    groups: dict[str, list[str]] = {}
-    for name in links:
-        groups.setdefault(name.partition("/")[0], []).append(name)
+    groups = by_modality(links)
     choices = {"fused": links} if len(groups) > 1 else {}
     choices |= {name: group for name, group in groups.items() if len(group) >= MIN_LINKS}
     if sweep:
-        by_turns = sorted(links, key=lambda name: groups[name.partition("/")[0]].index(name))
+        by_turns = in_turn(links)
         choices |= {f"{n} links": by_turns[:n] for n in range(MIN_LINKS, len(links) + 1)}
     return choices
 

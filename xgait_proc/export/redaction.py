@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from rigs import Rig, XgaitError
 from sessions.layout import RECEIVER_SUFFIXES
 from sessions.records import Finding, StreamRecord, TrialRecord
-from xgait_proc.analysis import select_links
+from xgait_proc.links import matching_links
 
 _PUBLIC_RIG_KEYS = {"name", "kind", "port", "card"}
 _PRIVATE_RIG_KEYS = {"description", "tools", "tags"}
@@ -65,7 +65,8 @@ def device_names(rig: Rig, links: str, included: Collection[str]) -> dict[str, s
     Receiver K of the published layout is row K of `senario_cfg.json`, so receivers become r1, r2...
     """
     names: dict[str, str] = {}
-    chosen = select_links(rig.links(), links)
+    by_name = {link.name: link for link in rig.links()}
+    chosen = [by_name[name] for name in matching_links(by_name, links)]
     for modality in RECEIVER_SUFFIXES:
         own = [link.name for link in chosen if link.modality == modality]
         numbered = [f"{modality}/r{k}" for k in range(1, len(own) + 1)]

@@ -14,7 +14,6 @@ from sessions.people.participants import Participant, Participants, read_partici
 from sessions.selection import EVERYTHING, Selection
 from sessions.session import Session, Trial, open_study
 from sessions.storage.atomic import make_private_folder, write_atomically
-from xgait_proc.analysis import check_link_choice
 from xgait_proc.batch.parallel import map_items
 from xgait_proc.batch.study import check_out, process_study
 from xgait_proc.batch.trial import Settings
@@ -31,6 +30,7 @@ from xgait_proc.export.redaction import device_names, public_rig
 from xgait_proc.export.scenario import scenario_text
 from xgait_proc.export.speech import cutoff_hz
 from xgait_proc.export.trial import ExportJob, ExportOutcome, export_trial
+from xgait_proc.links import choose_links
 from xgait_proc.method import find_method
 
 
@@ -78,7 +78,7 @@ def export_study(
             f"{out} is not empty, and all of it would be published. Name a new folder."
         )
     check_not_recordings(out)
-    check_link_choice(choices.links, [link for s in sessions for link in s.rig.links()])
+    choose_links((link.name for s in sessions for link in s.rig.links()), choices.links)
     find_method(choices.method)
     chosen, omitted = _consenting(sessions, selection, vouched)
     problems: dict[str, str] = {}

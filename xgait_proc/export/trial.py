@@ -18,6 +18,7 @@ from xgait_proc.export.choices import ARRAYS_FOLDER, ExportOptions
 from xgait_proc.export.clips import write_without_metadata
 from xgait_proc.export.redaction import device_names, public_findings, public_record, public_stream
 from xgait_proc.export.speech import write_without_speech
+from xgait_proc.links import matching_links
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,8 @@ class _Exporter:
     def _write_arrays(self) -> None:
         choices = self._job.choices
         if suffixes := [kind for kind in choices.formats if kind in ("mat", "npz")]:
-            analysis = Analysis(self._trial, method=choices.method, links=choices.links)
+            links = matching_links((link.name for link in self._trial.rig.links()), choices.links)
+            analysis = Analysis(self._trial, method=choices.method, links=links)
             arrays = trial_arrays(analysis, self._names, choices.directions)
             for suffix in suffixes:
                 file = self._place(PurePosixPath(ARRAYS_FOLDER, f"{self._trial.id}.{suffix}"))

@@ -5,16 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from rigs import Link, Rig
-from sessions.formats.intel5300 import parse_csi
+from rigs import Rig
 from sessions.live import Signal
 from sessions.names import TrialId
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.dsp.presence import STEP_S, is_moving, motion_level, noise_floor
+from xgait_proc.links import modality_name
 from xgait_proc.method import DEFAULT, SpectrogramParameters
-from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum
-from xgait_proc.modalities.fr3.spectrum import estimates_spectrum
-from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
+from xgait_proc.modalities.registry import find_modality
 
 CONTEXT_S = 0.5
 """Older signal that is analysed along with the new."""
@@ -31,8 +29,12 @@ BRISK_SPEED = 1.5
 STRAGGLER_S = 1.0
 
 _SPECTROGRAM = SpectrogramParameters(window_s=0.045, hop_s=STEP_S, rate_step=0.2, max_rate=5.0)
-_WIFI = replace(DEFAULT.wifi, spectrogram=_SPECTROGRAM)
-_ACOUSTIC = replace(DEFAULT.acoustic, spectrogram=replace(_SPECTROGRAM, window_s=0.03))
+_LIVE = replace(
+    DEFAULT,
+    wifi=replace(DEFAULT.wifi, spectrogram=_SPECTROGRAM),
+    acoustic=replace(DEFAULT.acoustic, spectrogram=replace(_SPECTROGRAM, window_s=0.03)),
+)
+"""The default method with shorter windows, so that frames are final sooner."""
 
 
 class LiveSpectra:
@@ -45,7 +47,7 @@ class LiveSpectra:
         self._given: dict[str, float] = {}
 
     def feed(self, device: str, signal: Signal) -> LinkSpectrum | None:
-        """The frames that this signal completes, if any."""
+        """Return the frames that this signal completes, if any."""
         if device not in self._links or not len(signal.samples):
             return None
         recent = self._recent.setdefault(device, deque())
@@ -55,36 +57,18 @@ class LiveSpectra:
         while recent and _end(recent[0]) < signal.start - CONTEXT_S:
             recent.popleft()
         recent.append(signal)
+        link = self._links[device]
         try:
-            spectrum = self._analyse(self._links[device], list(recent))
+            spectrum = find_modality(device).live_spectrum(recent, link, self._rig, _LIVE)
         except UnusableLinkError:
             return None
+        spectrum = spectrum.shifted(recent[0].start)
         times = spectrum.times
         after = max(self._given.get(device, -np.inf) + STEP_S / 2, times[0] + LAG_S)
         if not (new := (times > after) & (times <= _end(signal) - LAG_S)).any():
             return None
         self._given[device] = times[new][-1]
         return replace(spectrum, times=times[new], power=spectrum.power[new])
-
-    def _analyse(self, link: Link, signals: list[Signal]) -> LinkSpectrum:
-        first = signals[0]
-        if link.modality == "wifi":
-            log = parse_csi(b"".join(signal.samples.tobytes() for signal in signals))
-            spectrum = wifi_spectrum(log, link, packet_rate=first.rate, parameters=_WIFI)
-        elif link.modality == "acoustic" and self._rig.acoustic:
-            samples = np.concatenate([signal.samples for signal in signals], dtype=np.float32)
-            tone = self._rig.acoustic.tone
-            spectrum = acoustic_spectrum(
-                samples, round(first.rate), link, tone_hz=tone, parameters=_ACOUSTIC
-            )
-        elif link.modality == "fr3":
-            times = np.concatenate([signal.times() for signal in signals]) - first.start
-            estimates = np.concatenate([signal.samples for signal in signals])
-            frames = np.rint(times * first.rate).astype(int)
-            spectrum = estimates_spectrum(estimates, frames, first.rate, link, _WIFI)
-        else:
-            raise UnusableLinkError(f"{link.name} has no live view")
-        return spectrum.shifted(first.start)
 
 
 def _end(signal: Signal) -> float:
@@ -104,7 +88,7 @@ class Waterfall:
         self._column: dict[str, float] = {}
 
     def feed(self, device: str, signal: Signal) -> np.ndarray:
-        """The new columns, as float32 (column, rate); often one, and possibly none."""
+        """Return the new columns as float32 (column, rate). There is often one, or none."""
         columns = []
         if spectrum := self._spectra.feed(device, signal):
             decibels = 10 * np.log10(np.maximum(spectrum.power / noise_floor(spectrum)[:, None], 1))
@@ -122,7 +106,8 @@ class WalkWatcher:
     def __init__(self, rig: Rig, length: float) -> None:
         self.began: float | None = None
         self.ended: float | None = None
-        self._spectra, self._soonest_s = LiveSpectra(rig), length / BRISK_SPEED
+        self._spectra = LiveSpectra(rig)
+        self._soonest_s = length / BRISK_SPEED
         self._levels: dict[str, deque[tuple[float, float]]] = {}
         self._modalities = {link.modality for link in rig.links()}
         self._step = 0
@@ -136,8 +121,8 @@ class WalkWatcher:
             self._advance()
 
     def _watches(self, device: str) -> bool:
-        """The first few links of each modality to deliver are enough, however many there are."""
-        modality = device.partition("/")[0]
+        """Return whether a device is followed. Each modality's first few to deliver are."""
+        modality = modality_name(device)
         alike = sum(name.startswith(f"{modality}/") for name in self._levels)
         if modality in self._modalities and alike * len(self._modalities) < MAX_WATCHED_LINKS:
             self._levels.setdefault(device, deque(maxlen=200))
@@ -151,7 +136,8 @@ class WalkWatcher:
         steps = np.arange(self._step + 1, int(horizon / STEP_S) + 1)
         if not len(steps):
             return
-        self._step, times = int(steps[-1]), steps * STEP_S
+        self._step = int(steps[-1])
+        times = steps * STEP_S
         for time, moving in zip(times.tolist(), is_moving(heard, times), strict=True):
             if moving:
                 self._moved_at = time

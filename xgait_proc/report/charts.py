@@ -10,7 +10,7 @@ from rigs.geometry.floor_plan import COLOURS, draw_floor_plan
 from xgait_proc.batch.results import LABELS, Results, Row, pooled_point_errors
 from xgait_proc.batch.trial import Errors
 from xgait_proc.report.page import Chart, Table
-from xgait_proc.report.trial_figure import TRACK_COLOUR
+from xgait_proc.trial_figure import TRACK_COLOUR
 
 MAX_TRACKS_DRAWN = 60
 MAX_POINTS_DRAWN = 2000

@@ -23,11 +23,11 @@ from acquire.network.ssh import SshLink
 from acquire.spool import INTERRUPTED
 from rigs import XgaitError
 from rigs.sections.wifi import CsiTools
+from sessions.formats.csi import WEAK_ANTENNA_DB
 from sessions.formats.intel5300 import (
     HEADER_BYTES,
     PREFIX_BYTES,
     RSSI_TO_DBM,
-    WEAK_ANTENNA_DB,
     parse_csi,
 )
 from sessions.live import Signal

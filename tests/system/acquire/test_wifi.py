@@ -60,7 +60,7 @@ def download(device, take, capture):
     data = b"".join(device.fetch(take, ".dat", at, 50_000) for at in range(0, file.size, 50_000))
     assert hashlib.sha256(data).hexdigest() == file.sha256
     log = parse_csi(data)
-    assert (log.tail_bytes, log.damaged_bytes) == (0, 0)
+    assert (log.damage.tail_bytes, log.damage.skipped_bytes) == (0, 0)
     assert (np.diff(log.headers["bfee_count"]) == 1).all()
     return log
 

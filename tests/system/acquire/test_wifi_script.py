@@ -74,4 +74,4 @@ def test_the_stand_in_logger_loses_its_buffer_as_the_real_one_does(tmp_path, num
             feed.sendall(programs.BATCH.pack(0))
             logger.wait()
     parsed = parse_csi(log.read_bytes())
-    assert (len(parsed), parsed.tail_bytes) == (whole, tail)
+    assert (len(parsed), parsed.damage.tail_bytes) == (whole, tail)

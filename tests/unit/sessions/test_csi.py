@@ -8,7 +8,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from rigs import XgaitError
-from sessions.formats.intel5300 import encode_csi, parse_csi, read_csi
+from sessions.formats.cards import read_csi
+from sessions.formats.intel5300 import encode_csi, parse_csi
 
 RECORD = 215
 
@@ -38,8 +39,8 @@ def test_any_mix_of_shapes_orders_and_other_codes_reads_back(records):
             for csi, ((_, _, order), extra) in zip(sent, records, strict=True)
         )
     )
-    assert (len(log), log.damaged_bytes, log.tail_bytes) == (len(records), 0, 0)
-    assert log.other_records == sum(extra % 2 for _, extra in records)
+    assert (len(log), log.damage.skipped_bytes, log.damage.tail_bytes) == (len(records), 0, 0)
+    assert log.damage.other_records == sum(extra % 2 for _, extra in records)
     for read, csi, ((chains, streams, order), _) in zip(log.csi(), sent, records, strict=True):
         np.testing.assert_array_equal(read[:, order[:chains], :streams], csi[0])
         assert np.isnan(read).sum() == read.size - csi.size
@@ -68,7 +69,7 @@ def test_timestamps_unwrap_and_a_backward_step_is_no_wrap(first):
 @given(st.integers(RECORD, 20 * RECORD))
 def test_a_cut_off_tail_keeps_every_whole_record(size):
     log = parse_csi(plain_log()[:size])
-    assert (len(log), log.tail_bytes, log.damaged_bytes) == (*divmod(size, RECORD), 0)
+    assert (len(log), log.damage.tail_bytes, log.damage.skipped_bytes) == (*divmod(size, RECORD), 0)
 
 
 @given(st.integers(0, 15 * RECORD), st.integers(0, 600), st.binary(max_size=300))
@@ -94,8 +95,8 @@ def test_damage_costs_only_the_records_it_touches(at, removed, inserted):
 def test_damage_is_counted(damage, records):
     data = damage(plain_log())
     log = parse_csi(data)
-    assert (len(log), log.damaged_spans) == (records, 1)
-    assert log.damaged_bytes == len(data) - records * RECORD
+    assert (len(log), log.damage.spans) == (records, 1)
+    assert log.damage.skipped_bytes == len(data) - records * RECORD
 
 
 @given(st.lists(st.binary(max_size=40) | st.sampled_from([plain_log(1), plain_log(1)[:40]])))
@@ -104,7 +105,7 @@ def test_no_bytes_break_the_parser(pieces):
     data = b"".join(pieces)
     log = parse_csi(data)
     assert len(log.csi()) == len(log.scaled_csi()) == len(log)
-    assert len(log) * RECORD + log.damaged_bytes + log.tail_bytes <= len(data)
+    assert len(log) * RECORD + log.damage.skipped_bytes + log.damage.tail_bytes <= len(data)
 
 
 def test_a_foreign_file_is_refused_with_its_path_and_what_was_expected(tmp_path, xgait):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rigs import XgaitError, load_rig
-from sessions.formats.intel5300 import read_csi
+from sessions.formats.cards import read_csi
 from sessions.formats.truth import read_truth
 from sessions.names import TrialId
 from sessions.plan import Plan, PlannedTrial

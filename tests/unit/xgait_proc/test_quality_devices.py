@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from sessions.formats.intel5300 import encode_csi, parse_csi, read_csi
+from sessions.formats.cards import read_csi
+from sessions.formats.intel5300 import encode_csi, parse_csi
 from sessions.formats.wav import read_wav
 from xgait_proc.modalities.acoustic.checks import check_sound
 from xgait_proc.modalities.wifi.checks import check_log

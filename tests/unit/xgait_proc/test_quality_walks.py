@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from rigs import Link, load_rig, path_gradients
-from sessions.formats.intel5300 import read_csi
+from sessions.formats.cards import read_csi
 from sessions.live import Signal
 from sessions.session import open_session
 from sim.world import World

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from sessions.formats.intel5300 import encode_csi, parse_csi, read_csi
+from sessions.formats.cards import read_csi
+from sessions.formats.intel5300 import encode_csi, parse_csi
 from sessions.formats.wav import read_wav
 from tests.support.signals import SOUND, WIFI, csi_log, csi_values, ridge_of, tone
 from xgait_proc import reassigned_spectrogram, spectrogram

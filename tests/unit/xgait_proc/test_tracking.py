@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from rigs import path_gradients
-from sessions.formats.intel5300 import encode_csi, parse_csi, read_csi
+from sessions.formats.cards import read_csi
+from sessions.formats.intel5300 import encode_csi, parse_csi
 from sessions.formats.truth import Truth
 from tests.support.signals import LAB, WIFI, csi_values, spectra_of, walk
 from xgait_proc import track_spectra

@@ -19,12 +19,12 @@ TYPICAL_GAIN = 0.01
 
 
 def fr3(source: Source) -> Parts:
-    """A channel for each band, stream and part of the transform."""
+    """Return a channel for each band, stream and part of the transform."""
     return {RADIO: transform(_windows(source), source.spec.transform or "complex")}
 
 
 def fr3_summary(source: Source) -> Parts:
-    """Each window's standing channel, and how much and how fast it changes."""
+    """Return each window's static channel, and how much and how fast it changes."""
     windows = _windows(source)
     standing = windows.mean(3)
     level = np.log(pool_bins(np.abs(standing) ** 2, PROFILE_BINS) + 1e-4)
@@ -41,16 +41,17 @@ def fr3_summary(source: Source) -> Parts:
 
 
 def _windows(source: Source) -> np.ndarray:
-    """Complex (window, band, stream, time, bin), with the radios' own phase and delay removed."""
+    """Return complex (window, band, stream, time, bin), less the radios' own phase and delay."""
     if not (file := source.capture.files.get(RADIO)):
         raise XgaitError("it has no FR3 recording")
-    capture, wanted = read_fr3(file), source.spec.band
+    capture = read_fr3(file)
+    wanted = source.spec.band
     gigahertz = np.array(capture.bands_hz) / 1e9
     bands = np.isclose(gigahertz, wanted or gigahertz)
     if not bands.any():
         there = " and ".join(f"{band:g}" for band in gigahertz)
         raise XgaitError(f"it has no band at {wanted:g} GHz, only {there}")
-    record = source.trial and source.trial.record
+    record = source.trial.record if source.trial else None
     stream = record.streams.get(RADIO) if record else None
     cue_s = -stream.timing.start_s if stream and stream.timing else 0.0
     if not len(windows := capture.windows(WINDOW_FRAMES, WINDOWS, cue_s)[:, bands]):
@@ -60,4 +61,7 @@ def _windows(source: Source) -> np.ndarray:
     bins = np.arange(windows.shape[-1], dtype=np.float32)
     windows *= np.exp(-1j * delay * (bins - bins.mean()))
     windows *= np.exp(-1j * np.angle(windows[:, :, :1].sum(4, keepdims=True)))
+    if source.spec.antenna_phase == "removed":
+        # Each daughterboard takes a new phase whenever the radio is opened or tuned.
+        windows *= np.exp(-1j * np.angle(windows.sum((0, 3, 4), keepdims=True)))
     return windows / TYPICAL_GAIN

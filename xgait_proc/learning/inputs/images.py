@@ -2,28 +2,33 @@
 
 import numpy as np
 
-from sessions.formats.intel5300 import SUBCARRIERS_HT20
 from xgait_proc.analysis import UntrackableError
 from xgait_proc.learning.inputs.shaping import cell_means, cut_windows, pool_bins
 from xgait_proc.learning.inputs.source import Source
 from xgait_proc.learning.inputs.spec import Parts
 from xgait_proc.learning.inputs.transforms import transform
+from xgait_proc.links import matching_links
 from xgait_proc.method import find_method
+from xgait_proc.modalities.registry import find_modality
+from xgait_proc.modalities.wifi.slow_csi import ANTENNAS, SUBCARRIERS
+from xgait_proc.modalities.wifi.static_channel import steady_phase
 
 FRAME_S = 0.06
 DIRECTIONS, SPEEDS = 36, 40
 
 
 def doppler(source: Source) -> Parts:
-    """For each modality, a channel for each link: the XGait paper's Doppler input."""
-    spec, method = source.spec, find_method(source.spec.method)
+    """Return the XGait paper's Doppler input for each modality, with one channel per link."""
+    spec = source.spec
+    method = find_method(spec.method)
     if not (spectra := source.spectra(spec.links)):
         raise source.unusable()
     frames = _frame_edges([spectrum.times for spectrum in spectra.values()])
     parts = {}
     for modality, links in spec.by_modality().items():
-        grid = (method.wifi if modality == "wifi" else method.acoustic).spectrogram
-        bins = min(2 * round(grid.max_rate / grid.rate_step) + 1, spec.bins or 1 << 30)
+        grid = find_modality(modality).spectrogram(method)
+        most = 2 * round(grid.max_rate / grid.rate_step) + 1
+        bins = min(spec.bins or most, most)
         rates = np.linspace(-grid.max_rate, grid.max_rate, bins + 1)
         image = np.full((len(links), len(frames) - 1, bins), np.nan, np.float32)
         for channel, link in zip(image, links, strict=True):
@@ -38,20 +43,23 @@ def doppler(source: Source) -> Parts:
 
 
 def ppvp(source: Source) -> Parts:
-    """For each modality on its own track, a channel for each direction."""
-    spec, analysis = source.spec, source.analysis
+    """Return velocity profiles along each modality's track, with one channel per direction."""
+    spec = source.spec
+    analysis = source.analysis
     if not source.spectra(spec.links):
         raise source.unusable()
     speeds = min(spec.bins or SPEEDS, SPEEDS)
     parts = dict.fromkeys(spec.by_modality(), np.full((DIRECTIONS, 2, speeds), np.nan))
+    usable = [link.name for link in analysis.usable_links]
     for modality in parts:
+        links = matching_links(usable, modality)
         try:
-            times = analysis.track(modality).times
+            times = analysis.track(links).times
         except UntrackableError as problem:
             source.problems[modality] = str(problem)
             continue
         profiles = analysis.ppvp(
-            modality, directions=DIRECTIONS, speeds=speeds, body_frame=spec.name == "body-ppvp"
+            links, directions=DIRECTIONS, speeds=speeds, body_frame=spec.name == "body-ppvp"
         )
         over_time = cell_means(times, _frame_edges([times])).T
         parts[modality] = _z_score(over_time @ profiles.transpose(1, 0, 2))
@@ -61,29 +69,17 @@ def ppvp(source: Source) -> Parts:
 
 
 def csi(source: Source) -> Parts:
-    """A channel for each receiver, antenna and part of the transform, 20 times a second."""
+    """Return a channel for each receiver, antenna and part of the transform, 20 times a second."""
     spec = source.spec
-    found = {link: packets[0] for link in spec.links if (packets := source.packets(link))}
+    found = {link: packets.values for link in spec.links if (packets := source.packets(link))}
     if not found:
         raise source.unusable()
     length = min(map(len, found.values()))
-    values = np.full((len(spec.links), 3, length, len(SUBCARRIERS_HT20)), np.nan, np.complex64)
+    values = np.full((len(spec.links), ANTENNAS, length, SUBCARRIERS), np.nan, np.complex64)
     for link, csi in found.items():
         values[spec.links.index(link)] = steady_phase(csi[:length]).transpose(1, 0, 2)
     images = transform(cut_windows(values, spec.windows), spec.transform or "amplitude")
     return {"csi": pool_bins(images, spec.bins)}
-
-
-def steady_phase(packets: np.ndarray) -> np.ndarray:
-    """Cancel each packet's random phase against the antennas' usual combination.
-
-    :param packets: complex (time, antenna, subcarrier). An antenna may be NaN throughout.
-    """
-    heard = np.nan_to_num(packets)
-    strongest = np.abs(heard).sum(0).min(1).argmax()
-    usual = (heard * heard[:, [strongest]].conj()).mean(0)
-    reference = (heard * usual.conj()).sum(1, keepdims=True)
-    return packets * np.where(reference == 0, 1, np.sign(reference.conj()))
 
 
 def _frame_edges(times: list[np.ndarray]) -> np.ndarray:

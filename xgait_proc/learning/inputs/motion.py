@@ -11,10 +11,11 @@ import numpy as np
 from scipy import fft, ndimage
 
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
-from xgait_proc.learning.inputs.images import steady_phase
 from xgait_proc.learning.inputs.shaping import cell_means, pool_bins, window_slices
-from xgait_proc.learning.inputs.source import CSI_RATE, Source
-from xgait_proc.learning.inputs.spec import PROFILE, Parts
+from xgait_proc.learning.inputs.source import Source
+from xgait_proc.learning.inputs.spec import PROFILE, Parts, links_for
+from xgait_proc.modalities.wifi.slow_csi import ANTENNAS, CSI_RATE, SUBCARRIERS, SlowCsi
+from xgait_proc.modalities.wifi.static_channel import steady_phase
 
 LAGS = (1, 2, 4, 8, 16, 32)
 RETURN_LAGS = (1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 19, 22, 26, 31, 41, 60)
@@ -34,24 +35,29 @@ VIEWS = (
 
 _SETTLED = 30
 """Samples at each end of a capture that stand for how it began and ended."""
+_PLACEHOLDER = SlowCsi(np.ones((4, ANTENNAS, SUBCARRIERS), np.complex64), np.zeros(4), False)
+"""Gives the masked descriptors of a missing link their shape."""
 
 
 def motion(source: Source) -> Parts:
-    """Descriptors of every link, side by side."""
-    spec, links = source.spec, source.spec.by_modality()
-    packets = {link: found for link in links.get("wifi", []) if (found := source.packets(link))}
-    wanted = [*source.fast_links, *links.get("acoustic", [])]
+    """Return the descriptors of every link, side by side."""
+    spec = source.spec
+    csi_links = links_for("csi", spec.links)
+    packets = {link: found for link in csi_links if (found := source.packets(link))}
+    wanted = [link for link, found in packets.items() if found.shows_doppler]
+    wanted += [link for link in spec.links if link not in csi_links]
     spectra = source.spectra(wanted) if wanted else {}
     if not packets and not spectra:
         raise source.unusable()
-    still = np.ones((4, 3, 30), np.complex64), np.zeros(4)
     moving, profiles = [], []
-    for link in links.get("wifi", []):
-        csi, power = packets.get(link, still)
-        spans = window_slices(len(csi), spec.windows)
+    for link in csi_links:
+        found = packets.get(link, _PLACEHOLDER)
+        spans = window_slices(len(found.values), spec.windows)
         mask = 1 if link in packets else np.nan
-        moving.append(mask * np.array([_views(csi[span], power[span]) for span in spans]))
-        profiles.append(mask * np.array([[_profile(csi[span])] * len(VIEWS) for span in spans]))
+        views = [_views(found.values[span], found.power_dbm[span]) for span in spans]
+        moving.append(mask * np.array(views))
+        profile = [[_profile(found.values[span])] * len(VIEWS) for span in spans]
+        profiles.append(mask * np.array(profile))
     for link in spec.links:
         values = _doppler_descriptors(spectra.get(link), spec.windows)
         moving.append(np.repeat(values[:, None], len(VIEWS), 1))
@@ -77,7 +83,7 @@ def _profile(csi: np.ndarray) -> np.ndarray:
 
 
 def _across(values: np.ndarray, lag: int) -> np.ndarray:
-    """The change over `lag` samples, centred on each sample."""
+    """Return the change over `lag` samples, centred on each sample."""
     lag = min(lag, len(values) - 1)
     changes = values[lag:] - values[: len(values) - lag]
     return changes.take(np.arange(len(values)) - lag // 2, axis=0, mode="clip")
@@ -92,7 +98,7 @@ def _log_power(values: np.ndarray) -> np.ndarray:
 
 
 def _turning(state: np.ndarray, lag: int) -> np.ndarray:
-    """How the channel's course bends: the imaginary part has the sign of the Doppler shift."""
+    """Return how the channel's course bends. The imaginary part has the Doppler shift's sign."""
     now = np.arange(len(state))
     after, before = (state.take(now + step, axis=0, mode="clip") - state for step in (lag, -lag))
     turn = -np.vecdot(before, after) / state.shape[1]
@@ -103,7 +109,7 @@ def _turning(state: np.ndarray, lag: int) -> np.ndarray:
 
 
 def _describe(state: np.ndarray, power_dbm: np.ndarray) -> np.ndarray:
-    """:param state: complex (time, value) of unit power."""
+    """Return the descriptors of a channel, given as complex (time, value) of unit power."""
     travel = np.array([_log_power(_across(state, lag)) for lag in LAGS])
     fading = np.array([_log_power(_across(np.abs(state), lag)) for lag in (1, 4)])
     anchors = state[:_SETTLED], state[-_SETTLED:], state
@@ -137,14 +143,14 @@ def _describe(state: np.ndarray, power_dbm: np.ndarray) -> np.ndarray:
 
 
 def _percentiles(series: np.ndarray) -> np.ndarray:
-    """(percentile, series)."""
+    """Return percentiles of the smoothed series, as (percentile, series)."""
     ordered = np.sort(ndimage.uniform_filter1d(series, 5, axis=1), axis=1)
     ranks = np.array([0.1, 0.3, 0.5, 0.7, 0.9, 0.98]) * (series.shape[1] - 1)
     return ordered[:, ranks.round().astype(int)].T
 
 
 def _rhythm(*series: np.ndarray) -> np.ndarray:
-    """For each series: bands' shares of its swings, its strongest beat's frequency and share."""
+    """Return each series' share of power in each band, and its peak's frequency and share."""
     swings = (series - _blurred(np.array(series), 12)) * np.hanning(len(series[0]))
     size = max(swings.shape[1], 1024)
     power, hertz = np.abs(fft.rfft(swings, size)) ** 2 + 1e-12, fft.rfftfreq(size, 1 / CSI_RATE)
@@ -155,7 +161,7 @@ def _rhythm(*series: np.ndarray) -> np.ndarray:
 
 
 def _blurred(values: np.ndarray, sigma: float, mode: str = "reflect") -> np.ndarray:
-    """`gaussian_filter1d`, which spends most of its time on short series making its kernel."""
+    """Smooth as `gaussian_filter1d` does, without making the kernel again on every call."""
     return ndimage.correlate1d(values, _gaussian(sigma), mode=mode)
 
 
@@ -167,7 +173,7 @@ def _gaussian(sigma: float) -> np.ndarray:
 
 
 def _event(speed: np.ndarray, series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The strongest movement: how long its phases last, and (stage, series) means around it."""
+    """Return how long the strongest movement's phases last, and (stage, series) means near it."""
     now = np.arange(len(speed))
     peak = _blurred(speed, 8, "constant").argmax()
     effort = np.maximum(speed - np.percentile(speed, 30), 1e-9) * np.exp(
@@ -184,7 +190,7 @@ def _event(speed: np.ndarray, series: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def _doppler_descriptors(spectrum: LinkSpectrum | None, windows: int) -> np.ndarray:
-    """(window, value): each speed band's level, and the course and rhythm of the mean speed."""
+    """Return each speed band's level and the mean speed's course, as (window, value)."""
     if spectrum is None:
         return np.full((windows, _band_descriptor_count()), np.nan)
     frames = np.arange(spectrum.times[0], spectrum.times[-1], 1 / CSI_RATE)

@@ -1,16 +1,18 @@
 """Which input a model reads, with every setting that shapes it."""
 
-import itertools
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
 from rigs import StrictModel, XgaitError, suggest
-from sessions.formats.intel5300 import read_csi
+from sessions.formats.cards import read_csi
 from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.evaluation.experiment import Run
 from xgait_proc.learning.inputs.transforms import TRANSFORMS
+from xgait_proc.links import by_modality, choose_links, in_turn, modality_name
 from xgait_proc.method import find_method
+from xgait_proc.modalities.registry import MODALITIES, find_modality
 from xgait_proc.modalities.wifi.packets import MIN_PACKET_RATE
 
 Parts = dict[str, np.ndarray]
@@ -18,17 +20,7 @@ Parts = dict[str, np.ndarray]
 RADIO = "fr3"
 PROFILE = "profile"
 """The part that describes the standing channel, and so the room and the session as well."""
-MODALITIES = {
-    "doppler": ("wifi", "acoustic"),
-    "ppvp": ("wifi", "acoustic"),
-    "body-ppvp": ("wifi", "acoustic"),
-    "csi": ("wifi",),
-    "fr3": (RADIO,),
-    "gait": ("wifi", "acoustic"),
-    "motion": ("wifi", "acoustic"),
-    "fr3-summary": (RADIO,),
-}
-"""Each input, and the links that it can be made from."""
+INPUTS = tuple(dict.fromkeys(name for each in MODALITIES.values() for name in each.inputs))
 DESCRIPTORS = ("gait", "motion", "fr3-summary")
 
 _LOGS_PROBED = 5
@@ -43,6 +35,9 @@ class InputSpec(StrictModel):
     method: str = "default"
     bins: int | None = None
     windows: int = 1
+    antenna_phase: Literal["kept", "removed"] = "kept"
+    """Whether FR3 inputs show each stream's constant phase. New models never see it. Those of
+    release 0.1.0 did, and their files lack this key."""
 
     @property
     def is_image(self) -> bool:
@@ -50,29 +45,34 @@ class InputSpec(StrictModel):
 
     @property
     def is_scaled(self) -> bool:
-        """Standardised within each sample, as the XGait paper does."""
+        """Whether each sample is standardised on its own, as in the XGait paper."""
         return self.name in ("doppler", "ppvp", "body-ppvp")
 
     def by_modality(self) -> dict[str, list[str]]:
-        return _by_modality(self.links)
+        return by_modality(self.links)
+
+
+def links_for(name: str, links: Sequence[str]) -> list[str]:
+    """Return the links that an input can be made from."""
+    return [link for link in links if name in find_modality(link).inputs]
 
 
 def choose_input(run: Run, captures: Sequence[CaptureEntry]) -> InputSpec:
-    """What the run asks for, completed with what suits its model and these captures."""
+    """Return what the run asks for, completed with what suits its model and these captures."""
     links = _chosen_links(run.links, captures)
     name = run.input or _usual_input(run, links, captures)
-    if name not in MODALITIES:
-        raise XgaitError(f"There is no input '{name}'. {suggest(name, MODALITIES)}")
-    if not (usable := [link for link in links if _modality(link) in MODALITIES[name]]):
+    if name not in INPUTS:
+        raise XgaitError(f"There is no input '{name}'. {suggest(name, INPUTS)}")
+    if not (usable := links_for(name, links)):
+        sources = " or ".join(links_for(name, list(MODALITIES)))
         raise XgaitError(
-            f"The input '{name}' is made from {' or '.join(MODALITIES[name])} recordings, and the "
+            f"The input '{name}' is made from {sources} recordings, and the "
             f"links in use are {', '.join(links)}. Leave --input out."
         )
     if run.link_count:
         if run.link_count > len(usable):
             raise XgaitError(f"The data has {len(usable)} links, fewer than {run.link_count}.")
-        in_turn = itertools.chain(*itertools.zip_longest(*_by_modality(usable).values()))
-        usable = sorted(list(filter(None, in_turn))[: run.link_count], key=usable.index)
+        usable = sorted(in_turn(usable)[: run.link_count], key=usable.index)
     if run.transform and name not in ("csi", RADIO):
         raise XgaitError(f"Transforms are for the inputs csi and fr3, not '{name}'. Add --input.")
     if run.transform and run.transform not in TRANSFORMS:
@@ -87,29 +87,16 @@ def choose_input(run: Run, captures: Sequence[CaptureEntry]) -> InputSpec:
         method=find_method(run.method).name,
         bins=run.bins,
         windows=1 if usable == [RADIO] else run.windows,
+        antenna_phase="removed",
     )
-
-
-def _modality(link: str) -> str:
-    return link.partition("/")[0]
-
-
-def _by_modality(links: Sequence[str]) -> dict[str, list[str]]:
-    return {modality: list(group) for modality, group in itertools.groupby(links, _modality)}
 
 
 def _chosen_links(choice: str, captures: Sequence[CaptureEntry]) -> list[str]:
     links = sorted({link for capture in captures for link in capture.files})
-    links.sort(key=lambda link: _modality(link) != "wifi")
+    links.sort(key=lambda link: list(MODALITIES).index(modality_name(link)))
     if not links:
         raise XgaitError("The trials have no Wi-Fi, acoustic or FR3 files to learn from.")
-    names = {name.strip() for name in choice.split(",")}
-    valid = dict.fromkeys(["all", *map(_modality, links), *links])
-    if unknown := sorted(names - valid.keys()):
-        raise XgaitError(
-            f"The data has no links called '{unknown[0]}'. {suggest(unknown[0], valid)}"
-        )
-    return [link for link in links if names & {"all", _modality(link), link}]
+    return choose_links(links, choice, owner="The data")
 
 
 def _usual_input(run: Run, links: list[str], captures: Sequence[CaptureEntry]) -> str:
@@ -118,15 +105,15 @@ def _usual_input(run: Run, links: list[str], captures: Sequence[CaptureEntry]) -
     are_walks = len(walks) > 0.9 * len(captures) and (run.link_count or len(others)) > 1
     if RADIO in links and not are_walks:
         return "fr3-summary" if run.model == "default" else RADIO
-    has_wifi = _modality(links[0]) == "wifi"
-    is_slow = has_wifi and _is_slow(links[0], captures)
+    has_csi = "csi" in find_modality(links[0]).inputs
+    is_slow = has_csi and _is_slow(links[0], captures)
     if run.model == "default":
         return "gait" if are_walks and run.task == "user" and not is_slow else "motion"
-    return "csi" if has_wifi and (is_slow or run.transform or run.model == "nearest") else "doppler"
+    return "csi" if has_csi and (is_slow or run.transform or run.model == "nearest") else "doppler"
 
 
 def _is_slow(link: str, captures: Sequence[CaptureEntry]) -> bool:
-    """Whether packets come too seldom for a walker's Doppler shift."""
+    """Return whether packets come too seldom for a walker's Doppler shift."""
     files = [capture.files[link] for capture in captures if link in capture.files]
     rates = []
     for file in files[:: len(files) // _LOGS_PROBED + 1]:
@@ -134,5 +121,6 @@ def _is_slow(link: str, captures: Sequence[CaptureEntry]) -> bool:
             log = read_csi(file)
         except (XgaitError, OSError):
             continue
-        rates += [len(log) / log.duration_s] if log.duration_s else []
+        if log.duration_s:
+            rates.append(len(log) / log.duration_s)
     return bool(rates) and float(np.median(rates)) < MIN_PACKET_RATE

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sessions.formats.wav import CLIPPED
 from sessions.records import Finding
 from sessions.tone import tone_level
 from xgait_proc.dsp.link_spectrum import MIN_DURATION_S
@@ -18,7 +19,6 @@ TONE_WARNING_DB = 35.0
 """The tone over the noise in one hertz. Real set-ups have about 75. Reflections can cancel most of
 it at a microphone and leave its echoes as strong as ever, so only a tone that is not heard fails.
 """
-FULL_SCALE = 0.999
 CLIPPING_WARNING, CLIPPING_FAILURE = 1e-5, 1e-3
 DROPOUT_S = 0.02
 """No live microphone repeats one value for this long."""
@@ -31,7 +31,7 @@ _HANN_BANDWIDTH = 1.5
 
 
 def check_sound(samples: np.ndarray, rate: int, *, tone_hz: float) -> list[Finding]:
-    """Everything wrong with one microphone's samples."""
+    """Return everything that is wrong with one microphone's samples."""
     if len(samples) < MIN_DURATION_S * rate or np.ptp(samples) == 0:
         what = "only silence" if len(samples) >= MIN_DURATION_S * rate else "next to no samples"
         return [
@@ -50,7 +50,7 @@ def check_sound(samples: np.ndarray, rate: int, *, tone_hz: float) -> list[Findi
 
 
 def _check_clipping(samples: np.ndarray) -> Iterator[Finding]:
-    if (share := np.mean(np.abs(samples) >= FULL_SCALE)) > CLIPPING_WARNING:
+    if (share := np.mean(np.abs(samples) >= CLIPPED)) > CLIPPING_WARNING:
         yield Finding(
             check="clipping",
             message=f"{share:.3%} of the samples are clipped.",

@@ -1,4 +1,4 @@
-"""A microphone's recording of the tone, to a link spectrum."""
+"""From a microphone's recording of the tone to a link spectrum."""
 
 from functools import lru_cache
 
@@ -22,6 +22,8 @@ MIN_TONE_DB = 20.0
 """The tone's least height above its surroundings; noise alone reaches about 12 dB."""
 STATIC_RATE = 0.07
 """The PLCR in metres per second below which an echo counts as standing still."""
+LOWEST_TONE_HZ = 15_000
+"""Where no rig gives the tone, it is sought above this, clear of speech."""
 
 _OVERSAMPLING = 1.4
 _TAPS_PER_PHASE = 8
@@ -35,7 +37,7 @@ def acoustic_spectrum(
     tone_hz: float,
     parameters: AcousticParameters = DEFAULT.acoustic,
 ) -> LinkSpectrum:
-    """The Doppler spectrum of the echoes around a tone.
+    """Return the Doppler spectrum of the echoes around a tone.
 
     :param samples: float32 (sample,).
     :raises UnusableLinkError: if the recording is too short or the tone is not in it.
@@ -60,6 +62,17 @@ def acoustic_spectrum(
     return spectrum
 
 
+def strongest_tone(samples: np.ndarray, rate: int) -> float:
+    """Return the frequency in hertz of the strongest high tone in the first four seconds."""
+    check_duration(len(samples) / rate)
+    start = samples[: 4 * rate]
+    hertz = fft.rfftfreq(len(start), 1 / rate)
+    magnitude = np.where(hertz >= LOWEST_TONE_HZ, np.abs(fft.rfft(start)), 0)
+    if not magnitude.any():
+        raise UnusableLinkError(f"it holds no tone above {LOWEST_TONE_HZ} Hz")
+    return float(hertz[magnitude.argmax()])
+
+
 def demodulate(samples: np.ndarray, rate: int, *, tone_hz: float, band_hz: float) -> Baseband:
     """Band-pass, mix down and decimate in one polyphase step. A full-scale tone becomes 1.
 
@@ -79,7 +92,7 @@ def demodulate(samples: np.ndarray, rate: int, *, tone_hz: float, band_hz: float
 
 
 def find_carrier(baseband: Baseband, *, within_hz: float) -> tuple[float, float]:
-    """The direct path's offset from the nominal tone in hertz, and its height in decibels."""
+    """Return the direct path's offset from the nominal tone in hertz, and its height in dB."""
     samples = baseband.samples[0]
     size = fft.next_fast_len(len(samples), real=True)
     hann = 1 - _phasors(1 / len(samples), len(samples)).real
@@ -94,7 +107,7 @@ def find_carrier(baseband: Baseband, *, within_hz: float) -> tuple[float, float]
 
 @lru_cache(maxsize=16)
 def _filter_bank(factor: int, cycles_per_sample: float) -> np.ndarray:
-    """A Kaiser low-pass shifted to the tone, as (sample in row, tap x real or imaginary)."""
+    """Return a Kaiser low-pass shifted to the tone, as (sample in row, tap and real or imag)."""
     n = np.arange(_TAPS_PER_PHASE * factor)
     lowpass = np.sinc((n - n.mean()) / factor) * np.kaiser(len(n), 7)
     taps = 2 * lowpass / lowpass.sum() * np.exp(-2j * np.pi * cycles_per_sample * n)
@@ -102,7 +115,7 @@ def _filter_bank(factor: int, cycles_per_sample: float) -> np.ndarray:
 
 
 def _phasors(cycles_per_sample: float, count: int) -> np.ndarray:
-    """exp(2 pi j f n), as an outer product of two short tables: far fewer sines."""
+    """Return exp(2 pi j f n). An outer product of two short tables needs far fewer sines."""
     fine = np.exp(2j * np.pi * cycles_per_sample * np.arange(128))
     coarse = np.exp(2j * np.pi * cycles_per_sample * np.arange(0, count, 128))
     return (coarse.astype(np.complex64)[:, None] * fine.astype(np.complex64)).ravel()[:count]

@@ -1,12 +1,15 @@
 """What a receiver's log says about its card, its antennas and the air."""
 
 from collections.abc import Iterator
+from string import ascii_uppercase
 
 import numpy as np
 
-from sessions.formats.intel5300 import WEAK_ANTENNA_DB, CsiLog
+from sessions.formats.csi import WEAK_ANTENNA_DB, CsiLog
+from sessions.formats.intel5300 import Intel5300Log
 from sessions.records import Finding
-from xgait_proc.modalities.wifi.packets import MIN_PACKET_RATE, own_stream
+from xgait_proc.modalities.wifi.packets import MIN_PACKET_RATE, own_traffic, timestamps_advance
+from xgait_proc.modalities.wifi.phase_jumps import phase_jump_share
 
 RATE_WARNING, RATE_FAILURE = 0.9, 0.7
 """Shares of the rig's packet rate."""
@@ -20,11 +23,15 @@ FOREIGN_WARNING = 0.01
 JUMP_WARNING, SLOW_JUMP_WARNING = 0.005, 0.3
 """Shares of packets. In a log too slow to follow a body, motion itself can look like a jump."""
 
-_JUMP_SAMPLE = 3000
 
+def check_log(
+    log: CsiLog, *, packet_rate: float | None, antennas: int | None = None
+) -> list[Finding]:
+    """Return everything that is wrong with one receiver's records.
 
-def check_log(log: CsiLog, *, packet_rate: float, antennas: int = 3) -> list[Finding]:
-    """Everything wrong with one receiver's records."""
+    :param packet_rate: the rig's packets per second. Without it only gaps are judged.
+    :param antennas: how many of the card's sockets have an antenna. By default all do.
+    """
     if len(log) < 2:
         return [
             Finding(
@@ -34,7 +41,7 @@ def check_log(log: CsiLog, *, packet_rate: float, antennas: int = 3) -> list[Fin
                 "and that the receiver runs the CSI Tool's driver and firmware.",
             )
         ]
-    own = log.select(own_stream(log))
+    own = log.select(own_traffic(log))
     return [
         *_check_bytes(log),
         *_check_foreign(log, own),
@@ -45,14 +52,15 @@ def check_log(log: CsiLog, *, packet_rate: float, antennas: int = 3) -> list[Fin
 
 
 def _check_bytes(log: CsiLog) -> Iterator[Finding]:
-    if log.damaged_bytes:
+    damage = log.damage
+    if damage.skipped_bytes:
         yield Finding(
             check="damage",
-            message=f"{log.damaged_bytes} bytes in {log.damaged_spans} places are not records.",
+            message=f"{damage.skipped_bytes} bytes in {damage.spans} places are not records.",
             remedy="Check that only one logger runs, and the mini-PC's disk.",
         )
-    if log.tail_bytes:
-        message = f"The log ends {log.tail_bytes} bytes into a record, which is left out."
+    if damage.tail_bytes:
+        message = f"The log ends {damage.tail_bytes} bytes into a record, which is left out."
         yield Finding(check="cut_record", message=message, fatal=False)
 
 
@@ -66,17 +74,19 @@ def _check_foreign(log: CsiLog, own: CsiLog) -> Iterator[Finding]:
         )
 
 
-def _check_flow(log: CsiLog, own: CsiLog, packet_rate: float) -> Iterator[Finding]:
-    steps = np.diff(np.maximum.accumulate(own.times))
-    if not len(steps) or np.count_nonzero(steps) < len(steps) / 2:
+def _check_flow(log: CsiLog, own: CsiLog, nominal_rate: float | None) -> Iterator[Finding]:
+    times = np.maximum.accumulate(own.times)
+    if not timestamps_advance(times):
         yield Finding(
             check="timestamps",
             message="The card's timestamps do not advance, so its packets cannot be placed.",
             remedy="Re-initialise the node; the card must be in monitor mode.",
         )
         return
-    counted = np.diff(log.headers["bfee_count"]).view(np.int16)
-    dropped = int(np.maximum(counted - 1, 0).sum())
+    steps = np.diff(times)
+    rate = len(steps) / steps.sum()
+    packet_rate = nominal_rate or rate
+    dropped = log.dropped_records()
     missing = packet_rate * steps.sum() - len(steps)
     if dropped > max(missing / 2, 0):
         remedy = f"The mini-PC itself dropped {dropped} records: stop whatever else runs on it."
@@ -85,7 +95,6 @@ def _check_flow(log: CsiLog, own: CsiLog, packet_rate: float) -> Iterator[Findin
             "Packets are lost on the air. If every receiver says so, choose a quieter channel or "
             "lower packet_rate; if only this one does, check its antennas and what blocks it."
         )
-    rate = len(steps) / steps.sum()
     if rate < RATE_WARNING * packet_rate:
         yield Finding(
             check="packet_rate",
@@ -102,9 +111,10 @@ def _check_flow(log: CsiLog, own: CsiLog, packet_rate: float) -> Iterator[Findin
         )
 
 
-def _check_antennas(own: CsiLog, antennas: int) -> Iterator[Finding]:
-    """The card leaves out a chain that is too weak, so an antenna can be faint or missing."""
+def _check_antennas(own: CsiLog, expected: int | None) -> Iterator[Finding]:
+    """Find faint antennas, and missing ones, since a card leaves out a chain that is too weak."""
     missing = 1 - own.present.mean(0)
+    antennas = min(expected or len(missing), len(missing))
     levels = np.median(own.rssi, axis=0)
     for socket in np.lexsort((-levels, missing > MISSING_FAILURE))[:antennas]:
         below = levels.max() - levels[socket]
@@ -116,30 +126,16 @@ def _check_antennas(own: CsiLog, antennas: int) -> Iterator[Finding]:
             continue
         yield Finding(
             check="antenna",
-            message=f"Antenna {'ABC'[socket]} {state}.",
+            message=f"Antenna {ascii_uppercase[socket]} {state}.",
             remedy="Tighten it and its pigtail on the card. If that socket is meant to be empty, "
             f"give this receiver 'antennas: {max(antennas - 1, 1)}' in the rig.",
             fatal=missing[socket] > MISSING_FAILURE or below >= DEAD_ANTENNA_DB,
         )
 
 
-def phase_jump_share(log: CsiLog) -> float:
-    """The share of packets at which the phase between two antennas leaps by quarter turns.
-
-    A body turns it little between packets, and unevenly over the band. The card's own jumps turn
-    every subcarrier alike.
-    """
-    csi = log.select(slice(_JUMP_SAMPLE)).iq()[:, 0].astype(np.float32).view(np.complex64)[..., 0]
-    pairs = csi * np.roll(csi, 1, axis=1).conj()
-    changes = pairs[1:] * pairs[:-1].conj()
-    turn = changes.sum(-1)
-    alike = np.abs(turn) > 0.9 * np.abs(changes).sum(-1)
-    quarters = np.abs(np.angle(turn)) / (np.pi / 2)
-    jumps = alike & (quarters > 0.5) & (np.abs(quarters - np.rint(quarters)) < 0.15)
-    return float(jumps.any(1).sum() / max(len(jumps), 1))
-
-
 def _check_phase(own: CsiLog) -> Iterator[Finding]:
+    if not isinstance(own, Intel5300Log):
+        return
     slow = len(own) < MIN_PACKET_RATE * own.duration_s
     if (share := phase_jump_share(own)) > (SLOW_JUMP_WARNING if slow else JUMP_WARNING):
         yield Finding(

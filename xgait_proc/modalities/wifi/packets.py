@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from rigs.compiling import compiled
-from sessions.formats.intel5300 import CsiLog
+from sessions.formats.csi import CsiLog
 from xgait_proc.dsp.filters import quantile
 from xgait_proc.dsp.link_spectrum import Jitter, UnusableLinkError, check_duration
 
@@ -16,9 +15,17 @@ MIN_PACKET_RATE = 80.0
 
 JITTER_SLOTS = 4096
 BLOCK_PACKETS = 1 << 15
-"""Unpacked at a time, so that a long log is not in memory twice."""
+"""This many are unpacked at a time, so that a long log is not in memory twice."""
+
+TYPICAL_AMPLITUDE = 30.0
+"""Every card's values are scaled to about this, which is the Intel 5300's, so that the small
+constants which keep divisions finite suit them all."""
 
 _STRAY_S = 0.05
+_STRAY_PACKETS = 4
+"""A timestamp is stray if it is further from its neighbours than both of these."""
+_OWN_SHARE = 0.6
+_USUAL_ANTENNA_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,22 +36,8 @@ class Packets:
     rate: float
     """Packets per second while they flow, whatever was lost."""
 
-    def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
-        """Which packets, and their first stream with phase jumps undone.
-
-        Each is int8 (packet, socket, subcarrier, I or Q), and ends with the next one's first.
-        """
-        usual, strongest = np.zeros((3, 3), np.complex64), None
-        for first in range(0, len(self.log) - 1, BLOCK_PACKETS):
-            which = slice(first, first + BLOCK_PACKETS + 1)
-            iq = self.log.select(which).iq()[:, 0]
-            if strongest is None:
-                sample = np.abs(iq[:: len(iq) // 16 + 1], dtype=np.int32)
-                strongest = int(sample.sum((0, 2, 3)).argmax())
-            _undo_phase_jumps(iq, strongest, usual)
-            yield which, iq
-
     def jitter(self, nominal_rate: float) -> Jitter:
+        """Return how early or late each of the first packets came."""
         slots = (self.times[:JITTER_SLOTS] - self.times[0]) * nominal_rate
         steps = np.diff(slots)
         late = steps - np.maximum(np.rint(steps), 1)  # a lost packet is this receiver's alone
@@ -59,49 +52,86 @@ class Packets:
         )
 
 
-def own_stream(log: CsiLog) -> np.ndarray:
-    """Which records come from the rig's transmitter, since other traffic makes CSI too.
+def block_slices(count: int, overlap: int = 0) -> Iterator[slice]:
+    for first in range(0, count - overlap, BLOCK_PACKETS):
+        yield slice(first, first + BLOCK_PACKETS + overlap)
 
-    An injector keeps one rate word. An access point varies it, and is known by its stream count.
-    """
-    for field in (log.rate, log.ntx):
-        commonest = field == np.bincount(field).argmax()
-        if commonest.mean() >= 0.6:
+
+def own_traffic(log: CsiLog) -> np.ndarray:
+    """Return which records come from the rig's transmitter, since other traffic makes CSI too."""
+    for labels in log.traffic_labels():
+        commonest = labels == np.bincount(labels).argmax()
+        if commonest.mean() >= _OWN_SHARE:
             break
     return commonest
 
 
-def usual_antennas(present: np.ndarray) -> np.ndarray:
-    """Which sockets most records hold, given `CsiLog.present`."""
-    return present.mean(0) > 0.7
+def first_stream(log: CsiLog) -> np.ndarray:
+    """Return complex64 (packet, antenna, usable subcarrier), with 0 where there is no value."""
+    csi = np.nan_to_num(log.csi()[:, log.usable_subcarriers, :, 0]).transpose(0, 2, 1)
+    return csi * np.float32(TYPICAL_AMPLITUDE / (np.abs(csi).mean(dtype=float) or 1))
 
 
-def usable_packets(log: CsiLog, *, nominal_rate: float, use_timestamps: bool = True) -> Packets:
-    """The rig's own packets that hold the usual antennas, on a repaired time axis."""
+def timestamps_advance(times: np.ndarray) -> bool:
+    steps = np.diff(times)
+    return bool(np.count_nonzero(steps) >= max(len(steps) / 2, 1))
+
+
+def clean_log(
+    log: CsiLog, *, nominal_rate: float | None, use_timestamps: bool = True
+) -> tuple[CsiLog, np.ndarray]:
+    """Return the rig's own packets that hold the usual antennas, and their repaired times.
+
+    :param nominal_rate: the rig's packets per second, which stand in for useless timestamps.
+    :raises UnusableLinkError: if too little is left.
+    """
     if len(log) < 2:
         raise UnusableLinkError(f"it holds {len(log)} CSI records; was the transmitter on?")
-    keep = own_stream(log)
-    if (log.nrx < 3).any():
-        present = log.present
-        usual = usual_antennas(present[keep])
-        if usual.sum() < 2:
-            raise UnusableLinkError("it holds one antenna, and cancelling phase noise takes two")
+    keep, present = own_traffic(log), log.present
+    if not present.all():
+        usual = present[keep].mean(0) > _USUAL_ANTENNA_SHARE
+        if not usual.any():
+            raise UnusableLinkError("no antenna is in most of its packets; check the antennas")
         keep &= present[:, usual].all(1)
-    times, steps = log.times, np.diff(log.times)
-    if not use_timestamps or np.count_nonzero(steps) < len(steps) / 2:
+    if use_timestamps and timestamps_advance(log.times):
+        times, keep = _repair_times(log.times, keep, nominal_rate)
+    elif nominal_rate:
         times = np.arange(len(log)) / nominal_rate
-    elif steps.min() < 0 or steps[[0, -1]].max() > _STRAY_S:
-        settled = ndimage.median_filter(times, 5, mode="mirror")
-        keep &= np.abs(times - settled) < _STRAY_S
-        times = times if keep[0] else times - settled[0] + 2 / nominal_rate
-        # A counter that stays behind was reset, and time went on.
-        steps = np.diff(times[keep], prepend=0)
-        lost = np.where(steps < -_STRAY_S, 1 / nominal_rate - steps, 0)
-        times = times.copy()
-        times[keep] = np.maximum.accumulate(times[keep] + np.cumsum(lost))
+    else:
+        raise UnusableLinkError("its timestamps do not advance, and no rig gives its packet rate")
     if not keep.all():
         log, times = log.select(keep), times[keep]
     check_duration(times[-1] - times[0] if len(times) > 1 else 0)
+    return log, times
+
+
+def _repair_times(
+    times: np.ndarray, keep: np.ndarray, nominal_rate: float | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Bridge resets of the card's counter, and take stray timestamps out of `keep`."""
+    steps = np.diff(times)
+    usual_step = quantile(steps[:: len(steps) // 500 + 1], 0.5)
+    stray_s = max(_STRAY_S, _STRAY_PACKETS * usual_step)
+    if steps.min() >= 0 and steps[[0, -1]].max() <= stray_s:
+        return times, keep
+    period = 1 / nominal_rate if nominal_rate else usual_step
+    settled = ndimage.median_filter(times, 5, mode="mirror")
+    keep = keep & (np.abs(times - settled) < stray_s)
+    times = times.copy() if keep[0] else times - settled[0] + 2 * period
+    # A counter that stays behind was reset while time went on.
+    steps = np.diff(times[keep], prepend=0)
+    lost = np.where(steps < -stray_s, period - steps, 0)
+    times[keep] = np.maximum.accumulate(times[keep] + np.cumsum(lost))
+    return times, keep
+
+
+def usable_packets(
+    log: CsiLog, *, nominal_rate: float | None, use_timestamps: bool = True
+) -> Packets:
+    """Return the cleaned packets of a log that can show a walker's Doppler shift."""
+    log, times = clean_log(log, nominal_rate=nominal_rate, use_timestamps=use_timestamps)
+    if log.nrx.min() < 2:
+        raise UnusableLinkError("it holds one antenna, and cancelling phase noise takes two")
     steps = np.diff(times)[:: len(times) // 500 + 1]
     flowing = steps[steps < 4 * quantile(steps, 0.9) + 1e-9]
     rate = 1 / max(quantile(steps, 0.5), 0.8 * float(flowing.mean()), 1e-5)
@@ -110,41 +140,3 @@ def usable_packets(log: CsiLog, *, nominal_rate: float, use_timestamps: bool = T
             f"it has {rate:.0f} packets/s, and following a walk takes {MIN_PACKET_RATE:.0f}"
         )
     return Packets(log, times, rate)
-
-
-@compiled(fastmath=True, nogil=True)
-def _undo_phase_jumps(iq: np.ndarray, reference: int, usual: np.ndarray) -> None:
-    """Turn back, in place, antennas that jumped by a multiple of 90 degrees.
-
-    The card's receive chains do that in some packets. The phase between two antennas hardly
-    moves from one packet to the next, so a few subcarriers show it. `usual` follows it, from one
-    call to the next.
-    """
-    product = np.empty(3, np.complex64)
-    for n in range(len(iq)):
-        for a in range(3):
-            if a == reference:
-                continue
-            turn = np.complex64(0)
-            for i in range(3):
-                k = 4 + 10 * i
-                own = np.complex64(complex(iq[n, a, k, 0], iq[n, a, k, 1]))
-                product[i] = own * np.complex64(
-                    complex(iq[n, reference, k, 0], -iq[n, reference, k, 1])
-                )
-                turn += product[i] * usual[a, i].conjugate()
-            quarters = 0
-            if abs(turn.imag) > 2 * abs(turn.real):
-                quarters = 1 if turn.imag > 0 else 3
-            elif -turn.real > 2 * abs(turn.imag):
-                quarters = 2
-            for _ in range(quarters):
-                for k in range(30):
-                    iq[n, a, k, 0], iq[n, a, k, 1] = (
-                        iq[n, a, k, 1],
-                        min(-np.int64(iq[n, a, k, 0]), 127),
-                    )
-                for i in range(3):
-                    product[i] *= np.complex64(-1j)
-            for i in range(3):
-                usual[a, i] = (usual[a, i] + product[i]) * np.float32(0.5)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from rigs import XgaitError
 from rigs.geometry.floor_plan import draw_floor_plan
 from sessions.formats.truth import read_truth
-from xgait_proc.analysis import Analysis, UntrackableError
+from sessions.session import Trial
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.tracking.track import Track
 
@@ -19,12 +19,8 @@ MAX_PANELS = 12
 MAX_COLUMNS = 1500
 
 
-def trial_figure(analysis: Analysis) -> Figure:
-    try:
-        track = analysis.track()
-    except UntrackableError:
-        track = None
-    spectra = list(analysis.spectra.values())[:MAX_PANELS]
+def trial_figure(trial: Trial, spectra: list[LinkSpectrum], track: Track | None) -> Figure:
+    spectra = spectra[:MAX_PANELS]
     rows = max(min(len(spectra), 3), 1)
     columns = max(-(-len(spectra) // rows), 1)
     figure = Figure(figsize=(10.5, 4.6))
@@ -48,8 +44,8 @@ def trial_figure(analysis: Analysis) -> Figure:
             axes.set_yticks([])
         elif row == rows // 2:
             axes.set_ylabel("path length change rate (m/s)")
-    _draw_walk(figure.add_axes((0.68, 0.1, 0.31, 0.82)), analysis, track)
-    figure.suptitle(str(analysis.trial.id), x=0.055, ha="left", parse_math=False)
+    _draw_walk(figure.add_axes((0.68, 0.1, 0.31, 0.82)), trial, track)
+    figure.suptitle(str(trial.id), x=0.055, ha="left", parse_math=False)
     return figure
 
 
@@ -67,8 +63,7 @@ def draw_spectrum(axes: Axes, spectrum: LinkSpectrum) -> None:
     axes.text(0.015, 0.96, spectrum.link.name, color="white", va="top", transform=axes.transAxes)
 
 
-def _draw_walk(axes: Axes, analysis: Analysis, track: Track | None) -> None:
-    trial = analysis.trial
+def _draw_walk(axes: Axes, trial: Trial, track: Track | None) -> None:
     draw_floor_plan(axes, trial.rig, paths=[trial.id.path or 0])
     lines = []
     with suppress(XgaitError):

@@ -1,0 +1,96 @@
+"""Sound behind the modality interface."""
+
+import shutil
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from rigs import Link, Rig
+from rigs.geometry.links import SPEED_OF_SOUND
+from rigs.sections.acoustic import AcousticSetup
+from sessions.formats.wav import Audio, read_wav
+from sessions.live import Signal
+from sessions.records import Finding
+from xgait_proc.dsp.link_spectrum import LinkSpectrum
+from xgait_proc.method import DEFAULT, Method, SpectrogramParameters
+from xgait_proc.modalities.acoustic.checks import check_sound
+from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum, strongest_tone
+from xgait_proc.modalities.base import Modality, Recording
+
+
+@dataclass(frozen=True, eq=False)
+class AcousticRecording(Recording):
+    samples: np.ndarray
+    rate: int
+    link: Link
+    tone_hz: float
+
+    @property
+    def duration_s(self) -> float:
+        return len(self.samples) / self.rate
+
+    def check(self) -> list[Finding]:
+        return check_sound(self.samples, self.rate, tone_hz=self.tone_hz)
+
+    def spectrum(self, method: Method = DEFAULT) -> LinkSpectrum:
+        return acoustic_spectrum(
+            self.samples, self.rate, self.link, tone_hz=self.tone_hz, parameters=method.acoustic
+        )
+
+
+class Acoustic(Modality):
+    name = "acoustic"
+    title = "Acoustic"
+    inputs = ("doppler", "ppvp", "body-ppvp", "gait", "motion")
+
+    def read(self, file: Path, link: Link, rig: Rig | None) -> AcousticRecording:
+        if rig:
+            audio = _read_microphone(file, link.receiver, _setup(rig))
+            return AcousticRecording(audio.samples, audio.rate, link, _setup(rig).tone)
+        audio = read_wav(file)
+        tone_hz = strongest_tone(audio.samples, audio.rate)
+        link = replace(link, wavelength=SPEED_OF_SOUND / tone_hz, wave_speed=SPEED_OF_SOUND)
+        return AcousticRecording(audio.samples, audio.rate, link, tone_hz)
+
+    def cache_settings(self, link: Link, rig: Rig, method: Method) -> object:
+        setup = _setup(rig)
+        return setup.tone, setup.sample_rate, setup.file_channel(link.receiver), method.acoustic
+
+    def spectrogram(self, method: Method) -> SpectrogramParameters:
+        return method.acoustic.spectrogram
+
+    def live_spectrum(
+        self, signals: Sequence[Signal], link: Link, rig: Rig, method: Method
+    ) -> LinkSpectrum:
+        samples = np.concatenate([signal.samples for signal in signals], dtype=np.float32)
+        rate = round(signals[0].rate)
+        return AcousticRecording(samples, rate, link, _setup(rig).tone).spectrum(method)
+
+    def published_suffix(self, file: Path) -> str:
+        return ".wav"
+
+    def publish(
+        self, source: Path, target: Path, link: str, rig: Rig, included: Collection[str]
+    ) -> None:
+        """Write the microphone's own channel, without speech unless that is included."""
+        from xgait_proc.modalities.acoustic import speech  # scipy.signal is slow to import
+
+        audio = _read_microphone(source, link.partition("/")[2], _setup(rig))
+        if "speech" not in included:
+            speech.write_mono(target, speech.without_speech(audio, _setup(rig)), like=audio)
+        elif audio.channels.shape[1] > 1:
+            speech.write_mono(target, audio.samples, like=audio)
+        else:
+            shutil.copyfile(source, target)
+
+
+def _setup(rig: Rig) -> AcousticSetup:
+    """Return the section that any rig with an acoustic link has."""
+    return cast(AcousticSetup, rig.acoustic)
+
+
+def _read_microphone(file: Path, receiver: str, setup: AcousticSetup) -> Audio:
+    return read_wav(file, channel=setup.file_channel(receiver), headerless_rate=setup.sample_rate)

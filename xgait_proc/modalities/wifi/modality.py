@@ -1,0 +1,99 @@
+"""Wi-Fi behind the modality interface."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rigs import Link, Rig
+from rigs.geometry.links import SPEED_OF_LIGHT
+from rigs.sections.wifi import WifiSetup
+from sessions.formats.cards import card_of, publish_csi, read_csi
+from sessions.formats.csi import CsiLog
+from sessions.formats.intel5300 import parse_csi
+from sessions.live import Signal
+from sessions.records import Finding
+from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
+from xgait_proc.method import DEFAULT, Method, SpectrogramParameters
+from xgait_proc.modalities.base import Modality, Recording
+from xgait_proc.modalities.wifi.checks import check_log
+from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
+
+USUAL_WAVELENGTH = 0.0564
+"""Metres, at channel 64. It is assumed where neither a rig nor the log gives the carrier, and is
+within a tenth of every channel in the 5 GHz band."""
+CARRIER_TOLERANCE = 0.02
+"""A share of the carrier. It covers a rig that names one part of a 160 MHz channel."""
+
+
+@dataclass(frozen=True, eq=False)
+class WifiRecording(Recording):
+    log: CsiLog
+    link: Link
+    setup: WifiSetup | None
+
+    @property
+    def duration_s(self) -> float:
+        return self.log.duration_s
+
+    @property
+    def _packet_rate(self) -> float | None:
+        return self.setup.packet_rate if self.setup else None
+
+    def check(self) -> list[Finding]:
+        antennas = self.setup.receivers[self.link.receiver].antennas if self.setup else None
+        findings = check_log(self.log, packet_rate=self._packet_rate, antennas=antennas)
+        if conflict := self._carrier_conflict():
+            remedy = "Correct the rig's 'channel', or tune the card to it."
+            findings.append(Finding(check="carrier", message=f"The log {conflict}.", remedy=remedy))
+        return findings
+
+    def spectrum(self, method: Method = DEFAULT) -> LinkSpectrum:
+        if conflict := self._carrier_conflict():
+            raise UnusableLinkError(f"it {conflict}; correct the rig's 'channel'")
+        return wifi_spectrum(
+            self.log, self.link, packet_rate=self._packet_rate, parameters=method.wifi
+        )
+
+    def _carrier_conflict(self) -> str | None:
+        """Say how the log contradicts the rig's carrier, by which every speed is scaled."""
+        if not self.setup or not self.log.carrier_hz:
+            return None
+        if abs(self.log.carrier_hz / self.setup.carrier_hz - 1) <= CARRIER_TOLERANCE:
+            return None
+        return (
+            f"was recorded at {self.log.carrier_hz / 1e6:.0f} MHz, and the rig's channel "
+            f"{self.setup.channel} is at {self.setup.carrier_hz / 1e6:.0f} MHz"
+        )
+
+
+class Wifi(Modality):
+    name = "wifi"
+    title = "Wi-Fi"
+    inputs = ("doppler", "ppvp", "body-ppvp", "csi", "gait", "motion")
+
+    def read(self, file: Path, link: Link, rig: Rig | None) -> WifiRecording:
+        log = read_csi(file)
+        if rig:
+            return WifiRecording(log, link, rig.wifi)
+        wavelength = SPEED_OF_LIGHT / log.carrier_hz if log.carrier_hz else USUAL_WAVELENGTH
+        return WifiRecording(log, replace(link, wavelength=wavelength), None)
+
+    def cache_settings(self, link: Link, rig: Rig, method: Method) -> object:
+        return rig.wifi.packet_rate if rig.wifi else None, method.wifi
+
+    def spectrogram(self, method: Method) -> SpectrogramParameters:
+        return method.wifi.spectrogram
+
+    def live_spectrum(
+        self, signals: Sequence[Signal], link: Link, rig: Rig, method: Method
+    ) -> LinkSpectrum:
+        log = parse_csi(b"".join(signal.samples.tobytes() for signal in signals))
+        return wifi_spectrum(log, link, packet_rate=signals[0].rate, parameters=method.wifi)
+
+    def published_suffix(self, file: Path) -> str:
+        return card_of(file).published_suffix if file.is_file() else file.suffix.lower()
+
+    def publish(
+        self, source: Path, target: Path, link: str, rig: Rig, included: Collection[str]
+    ) -> None:
+        publish_csi(source, target)
