@@ -24,7 +24,7 @@ def doctor(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Check every device from its data, and name the remedy. Exits 1 unless the rig can record."""
-    from acquire.drivers.wifi.kind import sudoers_file
+    from acquire.drivers.wifi.sudoers import sudoers_file
     from rigs import load_rig
 
     if fault and not sim:

@@ -41,6 +41,15 @@ def key(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
 
 
 @app.command()
+def guard() -> None:
+    """Print the script that a Wi-Fi mini-PC's sudo rule runs its programs through."""
+    from acquire.drivers.wifi.sudoers import GUARD_SCRIPT
+
+    # Bytes, so that the script has Unix line endings even if it is printed on Windows.
+    typer.echo(GUARD_SCRIPT.read_text(encoding="utf-8").encode(), nl=False)
+
+
+@app.command()
 def deploy(
     host: Host,
     extra: Annotated[

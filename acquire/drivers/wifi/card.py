@@ -10,7 +10,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from acquire.device import DeviceError
-from rigs import StrictModel, XgaitError
+from rigs import StrictModel
 from rigs.sections.wifi import Bandwidth, CsiTools
 
 CSI_FIRMWARE = "8.24.2.12"
@@ -20,11 +20,18 @@ RETRY_S = 0.2
 SETTLE_S = 4.0
 """How long a card may take to appear, or to stop being busy, once its module is loaded."""
 
-_PATHS = {"modprobe": "/sbin", "ip": "/sbin", "iw": "/sbin", "find": "/usr/bin"}
+GUARD = "/usr/local/sbin/xgait-guard"
+"""Where the mini-PC keeps `xgait-guard.sh`, through which sudo runs all but system programs."""
+MESSAGE_CHARS = 300
 
 _REMEDIES = {
-    r"sudo:.*(password|terminal|tty)|not allowed to|not in the sudoers": (
-        "Install the rule that 'xgait doctor RIG --sudoers' prints."
+    rf"sudo:.*(password|terminal|tty|{GUARD})|not allowed to|not in the sudoers": (
+        f"Install the rule that 'xgait doctor RIG --sudoers' prints, and as {GUARD} the script "
+        "that 'xgait node guard' prints."
+    ),
+    r"others than root can change": (
+        "Install it with 'sudo install' in a folder that only root can write, such as "
+        "/usr/local/bin, and give that path under 'wifi.tools'."
     ),
     r"command not found|No such file": "Install it, or give its path under 'wifi.tools'.",
     r"No buffer space": (
@@ -45,7 +52,7 @@ _REMEDIES = {
 }
 
 Run = Callable[[Sequence[str], str], tuple[int, str]]
-"""Runs a command with some input on the mini-PC, and gives its status and output."""
+"""Runs a command with some input on the mini-PC, and returns its status and output."""
 
 
 class WifiOptions(StrictModel):
@@ -62,6 +69,7 @@ class WifiOptions(StrictModel):
     tools: CsiTools
 
     def fill(self, command: Sequence[str]) -> list[str]:
+        """Return one of the rig's commands with its placeholders filled in, ready for sudo."""
         values = {
             "file": "/dev/stdin",
             "interface": self.interface,
@@ -72,10 +80,14 @@ class WifiOptions(StrictModel):
             "packet_rate": self.packet_rate,
             "delay_us": round(1e6 / self.packet_rate),
         }
-        return [re.sub(r"{(\w+)}", lambda m: str(values.get(m[1], m[0])), word) for word in command]
+        words = [
+            re.sub(r"{(\w+)}", lambda m: str(values.get(m[1], m[0])), word) for word in command
+        ]
+        return [GUARD, *words] if self.tools.sudo else words
 
     @property
     def program(self) -> list[str]:
+        """The logger or the injector."""
         return self.fill(self.tools.logger if self.role == "receiver" else self.tools.injector)
 
 
@@ -99,8 +111,9 @@ def load_steps(options: WifiOptions) -> list[Step]:
 
 
 def tune_steps(options: WifiOptions) -> list[Step]:
-    """The link must be up before it takes a channel, which the CSI Tool's own scripts miss."""
-    card, monitor = options.interface, _monitor(options)
+    """Return the steps that set mode, channel and rate. The link must be up to take a channel."""
+    card = options.interface
+    monitor = _monitor(options)
     if options.role == "receiver":
         mode = ["set", "type", "monitor"]
     else:
@@ -113,17 +126,20 @@ def tune_steps(options: WifiOptions) -> list[Step]:
     ]
     if options.role == "transmitter":
         search = ["find", "/sys/kernel/debug", "-name", "monitor_tx_rate"]
-        steps.append(Step([*search, "-exec", "tee", "{}", "+"], f"{options.rate_word:#x}\n"))
+        # tee is named in full, because find would look for it on the caller's PATH as root.
+        steps.append(
+            Step([*search, "-exec", "/usr/bin/tee", "{}", "+"], f"{options.rate_word:#x}\n")
+        )
     return steps
 
 
 def teardown_steps(options: WifiOptions) -> list[Step]:
-    if (own := options.tools.teardown) is not None:
-        return [Step(options.fill(command), may_fail=True) for command in own]
+    if options.tools.teardown is not None:
+        return [Step(options.fill(command), may_fail=True) for command in options.tools.teardown]
     return [Step(["ip", "link", "set", "dev", _monitor(options), "down"], may_fail=True)]
 
 
-def _own_steps(options: WifiOptions) -> list[Step]:
+def _custom_steps(options: WifiOptions) -> list[Step]:
     return [Step(options.fill(command)) for command in options.tools.setup or ()]
 
 
@@ -131,34 +147,28 @@ def _monitor(options: WifiOptions) -> str:
     return options.interface if options.role == "receiver" else INJECTION_INTERFACE
 
 
-def sudoers_rule(options: WifiOptions, user: str) -> str:
-    """Allows exactly the commands that this node runs as root, with no wildcards."""
-    built_in = load_steps(options) + tune_steps(options)
-    steps = built_in if options.tools.setup is None else _own_steps(options)
-    commands = [step.command for step in steps + teardown_steps(options)] + [options.program]
-    lines: dict[str, None] = {}
-    for program, *arguments in commands:
-        path = f"{_PATHS[program]}/{program}" if program in _PATHS else program
-        if not path.startswith("/"):
-            raise XgaitError(f"sudo needs the full path of '{program}'; give it in 'wifi.tools'.")
-        words = [re.sub(r"([,:=\\ *?\[\]#!])", r"\\\1", word) for word in (path, *arguments)]
-        lines[" ".join(words if arguments else [*words, '""'])] = None
-    return f"{user} ALL=(root) NOPASSWD: \\\n    " + ", \\\n    ".join(lines) + "\n"
+def root_commands(options: WifiOptions) -> list[Sequence[str]]:
+    """Return every command that a node runs as root."""
+    if options.tools.setup is None:
+        steps = load_steps(options) + tune_steps(options)
+    else:
+        steps = _custom_steps(options)
+    return [*(step.command for step in steps + teardown_steps(options)), options.program]
 
 
-def explain_failure(what: str, status: int, output: str) -> DeviceError:
+def command_error(what: str, status: int, output: str) -> DeviceError:
     remedy = next((text for sign, text in _REMEDIES.items() if re.search(sign, output)), None)
-    said = " ".join(output.split())[-300:].rstrip(".") or "no message"
-    return DeviceError(f"{what} (status {status}): {said}.", remedy or "Re-initialise the node.")
+    message = " ".join(output.split())[-MESSAGE_CHARS:].rstrip(".") or "no message"
+    return DeviceError(f"{what} (status {status}): {message}.", remedy or "Re-initialise the node.")
 
 
 def prepare_card(options: WifiOptions, run: Run, connection: str) -> dict[str, JsonValue]:
-    """Set the card up from scratch, and give what it reads back.
+    """Set the card up from scratch, and return the settings that it reads back.
 
-    :param connection: the mini-PC's SSH_CONNECTION.
+    :param connection: The mini-PC's SSH_CONNECTION.
     """
     if options.tools.setup is not None:
-        run_steps(_own_steps(options), options, run)
+        run_steps(_custom_steps(options), options, run)
         return _read_back(options, run)
 
     addresses = run(["ip", "-o", "addr", "show", "dev", options.interface], "")[1]
@@ -185,7 +195,7 @@ def prepare_card(options: WifiOptions, run: Run, connection: str) -> dict[str, J
 
 
 def run_steps(steps: Sequence[Step], options: WifiOptions, run: Run) -> str:
-    """Run each as root, waiting out a card that is not there yet or busy. Gives the last output."""
+    """Run each as root, retrying while the card is absent or busy, and return the last output."""
     output = ""
     for step in steps:
         deadline = time.monotonic() + SETTLE_S
@@ -193,15 +203,15 @@ def run_steps(steps: Sequence[Step], options: WifiOptions, run: Run) -> str:
             status, output = run([*options.tools.sudo, *step.command], step.stdin)
             if not status or step.may_fail:
                 break
-            passing = re.search(r"busy|Cannot find device|No such device", output)
-            if not passing or time.monotonic() > deadline:
-                raise explain_failure(f"'{shlex.join(step.command)}' failed", status, output)
+            is_temporary = re.search(r"busy|Cannot find device|No such device", output)
+            if not is_temporary or time.monotonic() > deadline:
+                raise command_error(f"'{shlex.join(step.command)}' failed", status, output)
             time.sleep(RETRY_S)
     return output
 
 
 def _check_driver(options: WifiOptions, run: Run) -> None:
-    """The stock driver ignores connector_log, loads without error and logs nothing."""
+    """Refuse the stock driver, which ignores connector_log, loads and then logs nothing."""
     module = options.tools.module
     status, value = run(["cat", f"/sys/module/{module}/parameters/connector_log"], "")
     if status:
@@ -217,7 +227,7 @@ def _check_driver(options: WifiOptions, run: Run) -> None:
 
 
 def _read_back(options: WifiOptions, run: Run) -> dict[str, JsonValue]:
-    """Old versions of iw show no channel, and dmesg may be closed to users: both are optional."""
+    """Return the channel and firmware, where the version of iw and access to dmesg allow."""
     settings: dict[str, JsonValue] = {}
     info = run(["iw", "dev", _monitor(options), "info"], "")[1]
     if tuned := re.search(r"channel (\d+).*", info):

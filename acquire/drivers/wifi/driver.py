@@ -13,7 +13,7 @@ from acquire.clocks.sample_clock import SampleClock
 from acquire.device import Capture, Device, DeviceError, SpooledFile, Status
 from acquire.drivers.wifi.card import (
     WifiOptions,
-    explain_failure,
+    command_error,
     prepare_card,
     run_steps,
     teardown_steps,
@@ -123,7 +123,7 @@ class _MiniPc(Device):
         return status, output
 
     def _exit(self, ending: list[Any]) -> DeviceError:
-        return explain_failure(f"The {self.program} exited", *ending)
+        return command_error(f"The {self.program} exited", *ending)
 
     def _exit_findings(self, ending: list[Any] | None) -> list[Finding]:
         if not ending:

@@ -1,17 +1,19 @@
 """How a rig's `wifi` section becomes devices."""
 
-import getpass
 from functools import partial
 
 from acquire.device import Device
-from acquire.drivers.wifi.card import WifiOptions, sudoers_rule
+from acquire.drivers.wifi.card import WifiOptions
 from acquire.drivers.wifi.driver import WifiEdge, WifiReceiver, WifiTransmitter
 from acquire.kinds import DeviceKind, DeviceSpec, Surroundings
 from acquire.network.ssh import connect
-from acquire.network.ssh_config import look_up
 from rigs import Rig, XgaitError
 
 TRANSMITTER = "tx"
+RECORD_BYTES = 35
+"""A CSI record's length, header and padding."""
+STREAM_BYTES = 180
+"""What each stream adds to a record: 30 subcarriers on three antennas, at two bytes each."""
 
 
 class WifiKind(DeviceKind):
@@ -19,16 +21,19 @@ class WifiKind(DeviceKind):
     on_agent = False
 
     def specs(self, rig: Rig) -> list[DeviceSpec]:
-        if not (wifi := rig.wifi):
+        wifi = rig.wifi
+        if not wifi:
             return []
+        log_rate = wifi.packet_rate * (RECORD_BYTES + STREAM_BYTES * wifi.streams)
         specs: list[DeviceSpec] = []
         for name, node in [(TRANSMITTER, wifi.transmitter), *wifi.receivers.items()]:
-            if twin := next((spec for spec in specs if node.host and spec.host == node.host), None):
+            other = next((spec for spec in specs if spec.host == node.host), None)
+            if node.host and other:
                 raise XgaitError(
-                    f"{twin.name} and wifi/{name} are both on {node.host}, but the CSI Tool drives "
-                    "one card per machine. Give each its own host."
+                    f"{other.name} and wifi/{name} are both on {node.host}, but the CSI Tool "
+                    "drives one card per machine. Give each its own host."
                 )
-            sends = not specs
+            sends = not specs  # The transmitter comes first.
             options = WifiOptions(
                 role="transmitter" if sends else "receiver",
                 interface=node.interface,
@@ -47,7 +52,7 @@ class WifiKind(DeviceKind):
                     host=node.host,
                     required=node.required,
                     options=options.model_dump(mode="json"),
-                    bytes_per_second=0 if sends else wifi.packet_rate * (35 + 180 * wifi.streams),
+                    bytes_per_second=0 if sends else log_rate,
                 )
             )
         return specs
@@ -66,15 +71,3 @@ class WifiKind(DeviceKind):
 
 
 KIND = WifiKind()
-
-
-def sudoers_file(rig: Rig) -> str:
-    """The rules that a rig's mini-PCs need, each headed by the nodes that it is for."""
-    nodes: dict[str, list[str]] = {}
-    for spec in KIND.specs(rig):
-        user = (spec.host and look_up(spec.host).user) or getpass.getuser()
-        options = WifiOptions.model_validate(spec.options)
-        nodes.setdefault(sudoers_rule(options, user), []).append(spec.name)
-    if not nodes:
-        raise XgaitError(f"Rig '{rig.name}' has no 'wifi' section, so nothing in it needs sudo.")
-    return "\n".join(f"# {', '.join(names)}\n{rule}" for rule, names in nodes.items())

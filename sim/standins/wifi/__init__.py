@@ -16,28 +16,33 @@ from sim.live.ssh_server import client_config, make_keys, serve_ssh
 from sim.standins.wifi.netlink import air_file, serve_netlink
 
 _HERE = Path(__file__).parent
-_PROGRAMS = "sudo modprobe ip iw find cat dmesg python3 log_to_file random_packets"
+_PROGRAMS = "sudo xgait-guard modprobe ip iw find cat dmesg python3 log_to_file random_packets"
 
 
 def prepare(folder: Path) -> None:
     """Make the keys and the programs that all mini-PCs of one run share."""
     shutil.rmtree(folder / "wifi", ignore_errors=True)
     make_keys(folder / "wifi")
-    (programs := folder / "wifi" / "bin").mkdir()
+    programs = folder / "wifi" / "bin"
+    programs.mkdir()
     for name in _PROGRAMS.split():
         shutil.copyfile(_HERE / "system.sh", programs / name)
         (programs / name).chmod(0o700)
 
 
 def card_folder(bench: Bench) -> Path:
-    """The card's state, which a reboot forgets. An empty file there breaks the machine as its name
-    says: no_sudo, stock_driver, stock_firmware, no_debugfs or ssh_over_card."""
+    """Return the folder that holds the card's state until the next reboot.
+
+    An empty file there breaks the machine as its name says: no_sudo, stock_driver, stock_firmware,
+    no_debugfs or ssh_over_card.
+    """
     return bench.folder.resolve() / "wifi" / f"{bench.disk.name}.{bench.boot}"
 
 
 def power_on(spec: DeviceSpec, bench: Bench) -> dict[str, str]:
-    """Start the card, and give the environment in which a login finds this machine's programs."""
-    (card := card_folder(bench)).mkdir(exist_ok=True)
+    """Start the card, and return the environment in which a login finds the stand-ins."""
+    card = card_folder(bench)
+    card.mkdir(exist_ok=True)
     bench.disk.mkdir(parents=True, exist_ok=True)
     if spec.options["role"] == "receiver":
         netlink = socket.create_server(("127.0.0.1", 0))

@@ -13,6 +13,7 @@ case "${0##*/} $*" in
     [ -x "$program" ] || fail 1 "sudo: $2: command not found"
     shift 2
     exec "$program" "$@" ;;
+"xgait-guard "*) exec "${0%/*}/sudo" -n "$@" ;;
 "modprobe -r iwldvm") ;;
 "modprobe -r iwlwifi")
     for state in connector_log "$wlan.type" "$wlan.up" mon0.type mon0.up channel rate_word; do
@@ -50,7 +51,7 @@ case "${0##*/} $*" in
         if read -r channel <"$card/channel"; then printf '\tchannel %s\n' "$channel"; fi ;;
     *) fail 1 "Usage: iw [options] command" ;;
     esac ;;
-"find /sys/kernel/debug -name monitor_tx_rate -exec tee {} +")
+"find /sys/kernel/debug -name monitor_tx_rate -exec /usr/bin/tee {} +")
     [ -e "$card/no_debugfs" ] || exec tee "$card/rate_word" ;;
 "python3 -ESc "*) exec "$XGAIT_PYTHON" -ES "$XGAIT_PROGRAMS" python "$2" ;;
 "log_to_file "* | "random_packets "*) exec "$XGAIT_PYTHON" -ES "$XGAIT_PROGRAMS" "${0##*/}" "$@" ;;
