@@ -4,23 +4,25 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 
 from xgait_proc.batch.trial import Errors, Settings, Summary, TrialJob
+from xgait_proc.modalities.registry import MODALITIES
 
 Row = tuple[TrialJob, Summary]
 
-MODALITIES = ("wifi", "acoustic", "fused")
-NEAR_TIE_M = 0.05
-LABELS = {
-    "wifi": "Wi-Fi",
-    "acoustic": "Acoustic",
-    "fused": "Fused",
+FUSED = "fused"
+LINK_SETS = (*MODALITIES, FUSED)
+"""The sets of links whose tracks are scored: each modality's, and all of them together."""
+LABELS = {name: modality.title for name, modality in MODALITIES.items()} | {
+    FUSED: "Fused",
     "oracle": "Oracle",
     "pinned": "End pinned",
 }
+NEAR_TIE_M = 0.05
 
 
 @dataclass(frozen=True)
@@ -81,39 +83,47 @@ class Results:
 
     @cached_property
     def errors(self) -> dict[str, list[Errors]]:
-        """By modality, then the oracle (each trial's best of the three), then pinned tracks."""
+        """The errors of each set of links, of the oracle, and of the pinned tracks.
+
+        The oracle takes each trial's best track.
+        """
         found = {
             name: [summary.errors[name] for _, summary in self.rows if name in summary.errors]
-            for name in (*MODALITIES, "oracle", "pinned")
+            for name in (*LINK_SETS, "oracle", "pinned")
         }
-        found["oracle"] = [min(three.values(), key=lambda e: e.path) for three in self._compared]
+        found["oracle"] = [min(each.values(), key=attrgetter("path")) for each in self._compared]
         return {name: errors for name, errors in found.items() if errors}
 
     @cached_property
     def _compared(self) -> list[dict[str, Errors]]:
+        """The errors of the trials that have every track, if several modalities have their own."""
+        scored = {name for _, summary in self.rows for name in summary.errors}
+        names = [name for name in LINK_SETS if name in scored]
+        if FUSED not in names or len(names) < 3:
+            return []
         return [
-            {name: summary.errors[name] for name in MODALITIES}
+            {name: summary.errors[name] for name in names}
             for _, summary in self.rows
-            if all(name in summary.errors for name in MODALITIES)
+            if all(name in summary.errors for name in names)
         ]
 
     def accuracy(self) -> dict[str, Accuracy]:
         return {name: Accuracy.of(errors) for name, errors in self.errors.items()}
 
     def win_ratios(self) -> dict[str, float]:
-        """Return how often each track has the least path error, where a trial has all three."""
+        """Return how often each track has the least path error. Fusion loses a tie."""
         if not self._compared:
             return {}
-        wifi, acoustic, fused = np.array([[e.path for e in c.values()] for c in self._compared]).T
-        single = np.minimum(wifi, acoustic)
-        shares = {
-            "Fusion is best": fused < single,
-            "Wi-Fi is best": (wifi <= fused) & (wifi <= acoustic),
-            "Acoustic is best": (acoustic <= fused) & (acoustic < wifi),
-            "Fusion beats Wi-Fi": fused < wifi,
-            "Fusion beats acoustic": fused < acoustic,
-            "Fusion is within 5 cm of the better one": fused <= single + NEAR_TIE_M,
-        }
+        modalities = [name for name in self._compared[0] if name != FUSED]
+        fused = np.array([trial[FUSED].path for trial in self._compared])
+        single = np.array([[trial[name].path for trial in self._compared] for name in modalities])
+        least = single.min(axis=0)
+        shares = {"Fusion is best": fused < least}
+        for index, name in enumerate(modalities):
+            shares[f"{LABELS[name]} is best"] = (single.argmin(axis=0) == index) & (least <= fused)
+        for name, errors in zip(modalities, single, strict=True):
+            shares[f"Fusion beats {LABELS[name]}"] = fused < errors
+        shares["Fusion is within 5 cm of the better one"] = fused <= least + NEAR_TIE_M
         return {name: float(wins.mean()) for name, wins in shares.items()}
 
     def grouped(self, key: Callable[[TrialJob], Hashable]) -> dict[Hashable, "Results"]:

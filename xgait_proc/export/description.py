@@ -14,7 +14,6 @@ from xgait_proc.derived.exports import OPTIONS_FILE
 from xgait_proc.export.choices import SENSITIVE, ExportOptions
 from xgait_proc.export.croissant import INDEX_FILE, croissant
 from xgait_proc.export.inventory import Inventory
-from xgait_proc.export.speech import cutoff_hz
 
 DATASHEET_FILE = "DATASHEET.md"
 CROISSANT_FILE = "croissant.json"
@@ -60,7 +59,7 @@ def _datasheet(inventory: Inventory, choices: ExportOptions) -> str:
         finalize=_as_text,
     )
     return templates.get_template(DATASHEET_FILE).render(
-        inventory=inventory, choices=choices, sensitive=SENSITIVE, cutoff_hz=cutoff_hz
+        inventory=inventory, choices=choices, sensitive=SENSITIVE
     )
 
 

@@ -1,6 +1,7 @@
 """What an export holds, counted from the folder itself."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -10,12 +11,12 @@ from sessions.names import parse_stream, parse_trial
 from sessions.session import Session, Trial
 from sessions.storage.manifest import exported_rooms, published_files
 from xgait_proc.export.choices import ARRAYS_FOLDER
+from xgait_proc.links import by_modality
+from xgait_proc.modalities.registry import MODALITIES, find_modality
 from xgait_proc.report.page import Table
 
-MODALITIES = {
-    "wifi": "Wi-Fi CSI",
-    "acoustic": "Acoustic",
-    "fr3": "FR3 radio",
+TITLES = {
+    **{name: modality.data_title or modality.title for name, modality in MODALITIES.items()},
     "video": "Video",
     layout.TRUTH_FOLDER: "Ground truth",
     layout.TRUTH_TIMES_FOLDER: "Ground truth's frame times",
@@ -56,7 +57,7 @@ class Inventory:
 
     @cached_property
     def holdings(self) -> dict[str, Holding]:
-        """By folder, in the order of `MODALITIES`."""
+        """By folder, in the order of `TITLES`."""
         found: dict[str, Holding] = defaultdict(Holding)
         for path in map(PurePosixPath, published_files(self.folder)):
             kind = path.parent.name
@@ -69,11 +70,11 @@ class Inventory:
                 holding.files += 1
                 holding.size += (self.folder / path).stat().st_size
                 holding.patterns.add("*/" * (len(path.parts) - 2) + f"{kind}/*{path.suffix}")
-        return {kind: found[kind] for kind in [*MODALITIES, *sorted(found)] if kind in found}
+        return {kind: found[kind] for kind in [*TITLES, *sorted(found)] if kind in found}
 
     def by_modality(self) -> Table:
         rows = [
-            [MODALITIES.get(kind, kind), len(each.trials), each.files, f"{each.size / 1e6:,.2f}"]
+            [TITLES.get(kind, kind), len(each.trials), each.files, f"{each.size / 1e6:,.2f}"]
             for kind, each in self.holdings.items()
         ]
         return Table(["Data", "Trials", "Files", "Megabytes"], rows)
@@ -83,6 +84,14 @@ class Inventory:
         header = ["id", "folder", "trial", "user", "task", "repetition", "day"]
         rows = [self._row(room, trial) for room, trial in self.trials]
         return Table([*header, *(f"label_{name}" for name in self.labels)], rows)
+
+    def setup_lines(self, room: Session, included: Collection[str]) -> list[str]:
+        """Return what each modality says about its recordings in a room."""
+        lines = []
+        for name, links in by_modality(link.name for link in room.rig.links()).items():
+            files = (file for trial in room for link, file in trial.files.items() if link in links)
+            lines += find_modality(name).datasheet_lines(room.rig, files, included)
+        return lines
 
     def place(self, room: Session) -> str:
         return room.folder.relative_to(self.folder).as_posix()

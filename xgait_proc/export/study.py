@@ -28,10 +28,10 @@ from xgait_proc.export.draft import open_draft
 from xgait_proc.export.inventory import Inventory
 from xgait_proc.export.redaction import device_names, public_rig
 from xgait_proc.export.scenario import scenario_text
-from xgait_proc.export.speech import cutoff_hz
 from xgait_proc.export.trial import ExportJob, ExportOutcome, export_trial
-from xgait_proc.links import choose_links
+from xgait_proc.links import by_modality, choose_links
 from xgait_proc.method import find_method
+from xgait_proc.modalities.registry import find_modality
 
 
 @dataclass
@@ -181,8 +181,10 @@ def _rooms(
 def _published_rig(rig: Rig, choices: ExportOptions) -> tuple[Rig, list[str]]:
     names = device_names(rig, choices.links, choices.included)
     rig, withheld = public_rig(rig, names, choices.included)
-    if rig.acoustic and "dataset" in choices.formats and "speech" not in choices.included:
-        cutoff_hz(rig.acoustic)  # refuses a tone that lies too near to speech
+    if "dataset" in choices.formats:
+        for modality in by_modality(link.name for link in rig.links()):
+            # This refuses, before any work, what the modality cannot publish.
+            find_modality(modality).datasheet_lines(rig, (), choices.included)
     return rig, withheld
 
 

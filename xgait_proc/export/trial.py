@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from rigs import XgaitError
 from sessions import layout
-from sessions.formats.sigmf import DATA
+from sessions.formats.recordings import recording_parts
 from sessions.records import FileEntry, LateRecord, TrialRecord
 from sessions.session import Trial
 from sessions.storage import staging
@@ -17,12 +17,14 @@ from xgait_proc.export.arrays import trial_arrays, write_arrays
 from xgait_proc.export.choices import ARRAYS_FOLDER, ExportOptions
 from xgait_proc.export.clips import write_without_metadata
 from xgait_proc.export.redaction import device_names, public_findings, public_record, public_stream
-from xgait_proc.export.speech import write_without_speech
 from xgait_proc.links import matching_links
+from xgait_proc.modalities.registry import find_modality
 
 
 @dataclass(frozen=True)
 class ExportJob:
+    """One trial to export."""
+
     trial: Trial
     session: Path
     out: Path
@@ -33,8 +35,10 @@ class ExportJob:
 
 @dataclass
 class ExportOutcome:
+    """What a worker returns for a trial."""
+
     digests: dict[Path, str] = field(default_factory=dict)
-    """Of each file that was written."""
+    """The checksum of each file that was written."""
     problem: str | None = None
     """Why the trial is left out."""
 
@@ -48,59 +52,74 @@ def export_trial(job: ExportJob) -> ExportOutcome:
 
 
 class _Exporter:
+    """Writes one trial's files, and keeps their checksums."""
+
     def __init__(self, job: ExportJob) -> None:
-        self._job, self._trial, self._included = job, job.trial, job.choices.included
+        self._job = job
+        self._trial = job.trial
+        self._included = job.choices.included
         self._names = device_names(job.trial.rig, job.choices.links, self._included)
+        self._links = [link.name for link in job.trial.rig.links()]
         self._digests: dict[Path, str] = {}
 
     def run(self) -> dict[Path, str]:
-        records = staging.records_of(self._job.session, self._trial.id)
+        session = self._job.session
+        records = staging.records_of(session, self._trial.id)
         sources = self._sources(records)
         # New checksums must not vouch for a file that has gone bad since it was recorded.
         for entry in (entry for record in records for entry in record.files):
-            is_wanted = self._job.session / entry.path in sources
-            if is_wanted and (problem := check_file(self._job.session, entry)):
+            if session / entry.path in sources and (problem := check_file(session, entry)):
                 raise XgaitError(problem)
         if "dataset" in self._job.choices.formats:
-            written = {source: self._publish(source, *to) for source, to in sources.items()}
+            written = {
+                source: self._publish(source, device, ending)
+                for source, (device, ending) in sources.items()
+            }
             for record in records:
-                paths = (self._job.session / entry.path for entry in record.files)
-                self._write_record(record, tuple(written[p] for p in paths if p in written))
+                paths = (session / entry.path for entry in record.files)
+                files = tuple(written[path] for path in paths if path in written)
+                self._write_record(record, files)
         self._write_arrays()
         return self._digests
 
-    def _sources(
-        self, records: list[TrialRecord | LateRecord]
-    ) -> dict[Path, tuple[str, PurePosixPath]]:
-        """Each file to publish, with its device and its path in the export."""
-        trial, name = self._trial, self._trial.id
-        found = {file: (device, file.suffix.lower()) for device, file in trial.files.items()}
-        if "fr3" in trial.files:
-            found[trial.files["fr3"].with_suffix(DATA)] = "fr3", DATA
+    def _sources(self, records: list[TrialRecord | LateRecord]) -> dict[Path, tuple[str, str]]:
+        """Return each file to publish, with its device and what follows the trial's name."""
+        trial = self._trial
+        found = {
+            part: (device, part.suffix.lower())
+            for device, file in trial.files.items()
+            for part in recording_parts(file)
+        }
         # Records also list what has vanished, later parts of clips, and outside devices' files.
         for path in (PurePosixPath(entry.path) for record in records for entry in record.files):
-            device, ending = path.parent.name, path.name.removeprefix(str(name))
+            device = path.parent.name
+            ending = path.name.removeprefix(str(trial.id))
             if device in layout.RECEIVER_SUFFIXES:
-                device, ending = f"{device}/{path.stem.rpartition('-')[2]}", path.suffix
+                device = f"{device}/{path.stem.rpartition('-')[2]}"
+                ending = path.suffix
             found[self._job.session / path] = device, ending
         truth = {
             layout.TRUTH_FOLDER: trial.truth_file,
             layout.TRUTH_TIMES_FOLDER: trial.truth_times_file,
         }
         found |= {file: (folder, ".npy") for folder, file in truth.items() if file}
-        names = self._names | {folder: folder for folder in truth}
+        published = {*self._names, *truth}
         return {
-            file: (device, layout.device_file(name, names[device], ending))
+            file: (device, ending)
             for file, (device, ending) in found.items()
-            if device in names
+            if device in published
         }
 
-    def _publish(self, source: Path, device: str, path: PurePosixPath) -> FileEntry:
-        target, acoustic = self._place(path), self._trial.rig.acoustic
+    def _publish(self, source: Path, device: str, ending: str) -> FileEntry:
         if not source.is_file():
             raise XgaitError(f"{source}: missing. Restore it from a copy.")
-        if "speech" not in self._included and device.startswith("acoustic/") and acoustic:
-            write_without_speech(source, target, acoustic)
+        modality = find_modality(device) if device in self._links else None
+        if modality:
+            ending = ending.rpartition(".")[0] + modality.published_suffix(source)
+        path = layout.device_file(self._trial.id, self._names.get(device, device), ending)
+        target = self._place(path)
+        if modality:
+            modality.publish(source, target, device, self._trial.rig, self._included)
         elif device == "video":
             write_without_metadata(source, target, with_sound="speech" in self._included)
         else:
@@ -129,7 +148,7 @@ class _Exporter:
     def _write_arrays(self) -> None:
         choices = self._job.choices
         if suffixes := [kind for kind in choices.formats if kind in ("mat", "npz")]:
-            links = matching_links((link.name for link in self._trial.rig.links()), choices.links)
+            links = matching_links(self._links, choices.links)
             analysis = Analysis(self._trial, method=choices.method, links=links)
             arrays = trial_arrays(analysis, self._names, choices.directions)
             for suffix in suffixes:

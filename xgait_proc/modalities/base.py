@@ -2,7 +2,7 @@
 
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from rigs import Link, Rig
@@ -37,6 +37,8 @@ class Modality(ABC):
     name: str
     """The rig's section, the session's folder, and the first part of each link's name."""
     title: str
+    data_title: str | None = None
+    """What a datasheet calls its recordings, if not by the title."""
     inputs: tuple[str, ...]
     """The learning inputs that can be made from its recordings."""
 
@@ -65,6 +67,15 @@ class Modality(ABC):
 
         :raises UnusableLinkError: if they cannot show motion.
         """
+
+    def datasheet_lines(
+        self, rig: Rig, files: Iterable[Path], included: Collection[str]
+    ) -> list[str]:
+        """Describe a room's published recordings, for the datasheet of an export.
+
+        :raises XgaitError: if this rig's recordings cannot be published with these choices.
+        """
+        return [self.title]
 
     def published_suffix(self, file: Path) -> str:
         """Return the ending for the copy that `publish` makes of a file."""

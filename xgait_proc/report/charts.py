@@ -1,12 +1,14 @@
 """The tracking report's charts."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from rigs.geometry.floor_plan import COLOURS, draw_floor_plan
+from rigs.geometry.floor_plan import draw_floor_plan
+from rigs.modalities import PROFILES
 from xgait_proc.batch.results import LABELS, Results, Row, pooled_point_errors
 from xgait_proc.batch.trial import Errors
 from xgait_proc.report.page import Chart, Table
@@ -15,9 +17,12 @@ from xgait_proc.trial_figure import TRACK_COLOUR
 MAX_TRACKS_DRAWN = 60
 MAX_POINTS_DRAWN = 2000
 
+_MODALITY_DASHES = ("--", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _STYLES = {
-    "wifi": (COLOURS["wifi"], "--"),
-    "acoustic": (COLOURS["acoustic"], "-."),
+    **{
+        name: (profile.colour, dashes)
+        for (name, profile), dashes in zip(PROFILES.items(), cycle(_MODALITY_DASHES))
+    },
     "fused": (TRACK_COLOUR, "-"),
     "oracle": ("black", ":"),
     "pinned": ("#999999", "-"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 
-from xgait_proc.batch.results import LABELS, MODALITIES, Accuracy, Results, Row
+from xgait_proc.batch.results import LABELS, LINK_SETS, Accuracy, Results, Row
 from xgait_proc.batch.trial import Summary, TrialJob
 from xgait_proc.report.page import Table
 
@@ -115,7 +115,7 @@ def breakdowns(results: Results) -> dict[str, Table]:
         "path": lambda job: f"{job.subfolder} {job.trial.id.task}".strip(),
         "user": lambda job: job.trial.id.user,
     }
-    columns = [name for name in MODALITIES if name in results.errors]
+    columns = [name for name in LINK_SETS if name in results.errors]
     for label, key in keys.items():
         groups = results.grouped(key)
         if len(groups) > 1:

@@ -6,6 +6,7 @@ import numpy as np
 
 from xgait_proc.batch.results import Accuracy, Results, Row
 from xgait_proc.derived.folder import DerivedFolder
+from xgait_proc.links import by_modality
 from xgait_proc.report import charts, tables
 from xgait_proc.report.fr3 import radio_chart
 from xgait_proc.report.page import Chart, Table, render_page
@@ -19,6 +20,9 @@ MAX_DETAILED = 12
 TRIALS_PER_DETAIL = 500
 """One more trial is drawn in detail for each so many trials."""
 REPORT_FILE = "report.html"
+
+_MODALITY_CHARTS = {"fr3": ("radio", radio_chart)}
+"""The name and the maker of the further chart that a modality adds to a trial's details."""
 
 
 def write_report(results: Results, folder: DerivedFolder, *, figures: bool = False) -> None:
@@ -129,5 +133,7 @@ def _trial_charts(worst: list[Row]) -> Iterator[Chart]:
             numbers = np.column_stack([track.times, track.positions, track.link_rates])
             table = Table(header, numbers.tolist())
         yield Chart(f"trial-{number}", caption, analysis.plot(), table)
-        if "fr3" in summary.links:
-            yield radio_chart(analysis.trial, f"radio-{number}")
+        for modality in by_modality(summary.links):
+            if modality in _MODALITY_CHARTS:
+                name, draw = _MODALITY_CHARTS[modality]
+                yield draw(analysis.trial, f"{name}-{number}")

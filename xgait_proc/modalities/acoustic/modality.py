@@ -1,7 +1,7 @@
 """Sound behind the modality interface."""
 
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
@@ -68,6 +68,21 @@ class Acoustic(Modality):
         samples = np.concatenate([signal.samples for signal in signals], dtype=np.float32)
         rate = round(signals[0].rate)
         return AcousticRecording(samples, rate, link, _setup(rig).tone).spectrum(method)
+
+    def datasheet_lines(
+        self, rig: Rig, files: Iterable[Path], included: Collection[str]
+    ) -> list[str]:
+        from xgait_proc.modalities.acoustic import speech  # scipy.signal is slow to import
+
+        setup = _setup(rig)
+        lines = [
+            f"Acoustic: {len(setup.receivers)} microphones, a {setup.tone:g} Hz tone, "
+            f"{setup.sample_rate} samples a second"
+        ]
+        if "speech" not in included:
+            cutoff = speech.cutoff_hz(setup)
+            lines.append(f"Everything below {cutoff:g} Hz is filtered out, without delay")
+        return lines
 
     def published_suffix(self, file: Path) -> str:
         return ".wav"

@@ -1,5 +1,6 @@
 """Taking the lab's conversation out of a microphone's recording."""
 
+import io
 from functools import cache
 from pathlib import Path
 
@@ -42,12 +43,14 @@ def without_speech(audio: Audio, setup: AcousticSetup) -> np.ndarray:
 
 def write_mono(target: Path, samples: np.ndarray, like: Audio) -> None:
     """Write a WAV at the original's rate, in 16 bits if the original fits them and else in 24."""
+    encoded = io.BytesIO()  # libsndfile would report a full disk without its cause
     scaled = like.samples * _FULL_SCALE
     if np.array_equal(scaled, np.rint(scaled)):
         whole = np.rint(samples * _FULL_SCALE).clip(-_FULL_SCALE, _FULL_SCALE - 1)
-        soundfile.write(target, whole.astype(np.int16), like.rate, "PCM_16", format="WAV")
+        soundfile.write(encoded, whole.astype(np.int16), like.rate, "PCM_16", format="WAV")
     else:
-        soundfile.write(target, samples.clip(-1, 1), like.rate, "PCM_24", format="WAV")
+        soundfile.write(encoded, samples.clip(-1, 1), like.rate, "PCM_24", format="WAV")
+    target.write_bytes(encoded.getbuffer())
 
 
 @cache

@@ -1,14 +1,18 @@
 """The FR3 radio behind the modality interface."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
-from rigs import Link, Rig
+from rigs import Link, Rig, XgaitError
+from rigs.document import read_json_document
 from rigs.geometry.links import SPEED_OF_LIGHT
-from sessions.formats.sigmf import Fr3Capture, read_fr3
+from rigs.sections.fr3 import Fr3Setup
+from sessions.formats.sigmf import META, Fr3Capture, read_fr3
 from sessions.live import Signal
 from sessions.records import Finding
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
@@ -16,6 +20,16 @@ from xgait_proc.method import DEFAULT, Method, SpectrogramParameters
 from xgait_proc.modalities.base import Modality, Recording
 from xgait_proc.modalities.fr3.checks import check_capture
 from xgait_proc.modalities.fr3.spectrum import estimates_spectrum, radio_spectrum
+
+PUBLIC_FIELDS = (
+    "core:datatype",
+    "core:version",
+    "core:sha512",
+    "core:recorder",
+    "core:extensions",
+    "xgait:sounder",
+)
+"""The SigMF fields that an export keeps besides numbers. Others may name an author or a place."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,3 +77,36 @@ class Fr3(Modality):
         estimates = np.concatenate([signal.samples for signal in signals])
         frames = np.rint(times * first.rate).astype(int)
         return estimates_spectrum(estimates, frames, first.rate, link, method.wifi)
+
+    def datasheet_lines(
+        self, rig: Rig, files: Iterable[Path], included: Collection[str]
+    ) -> list[str]:
+        setup = cast(Fr3Setup, rig.fr3)
+        bands = ", ".join(f"{hertz / 1e9:g} GHz" for hertz in setup.frequencies)
+        return [f"FR3 radio: {bands}, {setup.streams} streams, {setup.subcarriers} subcarriers"]
+
+    def publish(
+        self, source: Path, target: Path, link: str, rig: Rig, included: Collection[str]
+    ) -> None:
+        """Copy the samples, or the metadata without the fields in which people write freely."""
+        if source.suffix.lower() != META:
+            super().publish(source, target, link, rig, included)
+            return
+        meta = read_json_document(source).data
+        try:
+            public = {
+                "global": _public_fields(meta["global"]),
+                "captures": [_public_fields(capture) for capture in meta["captures"]],
+                "annotations": [],
+            }
+        except (AttributeError, KeyError, TypeError):
+            raise XgaitError(f"{source}: not SigMF metadata. Restore it from a copy.") from None
+        target.write_text(json.dumps(public) + "\n")
+
+
+def _public_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: value
+        for key, value in fields.items()
+        if isinstance(value, int | float) or key in PUBLIC_FIELDS
+    }

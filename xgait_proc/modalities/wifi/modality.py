@@ -1,8 +1,9 @@
 """Wi-Fi behind the modality interface."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 from rigs import Link, Rig
 from rigs.geometry.links import SPEED_OF_LIGHT
@@ -69,6 +70,7 @@ class WifiRecording(Recording):
 class Wifi(Modality):
     name = "wifi"
     title = "Wi-Fi"
+    data_title = "Wi-Fi CSI"
     inputs = ("doppler", "ppvp", "body-ppvp", "csi", "gait", "motion")
 
     def read(self, file: Path, link: Link, rig: Rig | None) -> WifiRecording:
@@ -89,6 +91,17 @@ class Wifi(Modality):
     ) -> LinkSpectrum:
         log = parse_csi(b"".join(signal.samples.tobytes() for signal in signals))
         return wifi_spectrum(log, link, packet_rate=signals[0].rate, parameters=method.wifi)
+
+    def datasheet_lines(
+        self, rig: Rig, files: Iterable[Path], included: Collection[str]
+    ) -> list[str]:
+        setup = cast(WifiSetup, rig.wifi)
+        cards = ", ".join(sorted({card_of(file).title for file in files}))
+        return [
+            f"Wi-Fi: {len(setup.receivers)} receivers ({cards}), channel {setup.channel} "
+            f"({setup.bandwidth}), {setup.packet_rate} packets a second",
+            "The logs hold CSI alone, without 802.11 frames or their addresses",
+        ]
 
     def published_suffix(self, file: Path) -> str:
         return card_of(file).published_suffix if file.is_file() else file.suffix.lower()

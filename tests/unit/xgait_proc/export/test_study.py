@@ -12,10 +12,14 @@ from threadpoolctl import threadpool_limits
 from rigs import Rig, XgaitError, dump_model, import_extra, load_rig
 from rigs.loading import bundled_rigs
 from sessions import layout
+from sessions.formats.sigmf import read_fr3
 from sessions.formats.wav import read_wav
+from sessions.plan import Plan
 from sessions.selection import Selection
 from sessions.session import open_session, open_study
 from sessions.storage.verify import verify
+from sim.offline import simulate_session
+from tests.support.results import write_study
 from tests.support.signals import LAB, tone, write_trial
 from tests.support.study import RIG, SECRET, mentions, record_study, set_participants
 from xgait_proc.analysis import Analysis
@@ -23,8 +27,8 @@ from xgait_proc.derived.registry import remembered
 from xgait_proc.export import trial as trial_export
 from xgait_proc.export.choices import ExportOptions
 from xgait_proc.export.redaction import device_names, public_rig
-from xgait_proc.export.speech import write_without_speech
 from xgait_proc.export.study import export_study
+from xgait_proc.modalities.registry import find_modality
 
 
 @pytest.fixture(scope="module")
@@ -211,6 +215,52 @@ def test_no_key_of_our_own_rigs_is_unknown(name):
     assert (withheld, published.room, published.fr3) == ([], rig.room, rig.fr3)
 
 
+def test_the_frames_of_an_imported_log_are_left_out(tmp_path):
+    folder = write_study(tmp_path / "theirs", ["user5-4-1"])
+    name = "user5/wifi/user5-4-1-r1.dat"
+    records = (folder / name).read_bytes()
+    frame = b"\xc1" + bytes(24) + SECRET.encode()
+    (folder / name).write_bytes(len(frame).to_bytes(2, "big") + frame + records)
+    out, _ = export(folder, vouched=[5], links="wifi")
+    assert (out / name).read_bytes() == records
+    assert "3 receivers (Intel 5300)" in (out / "DATASHEET.md").read_text("utf-8")
+
+
+def test_each_microphone_keeps_its_own_channel_of_a_stereo_file(tmp_path):
+    folder = write_study(tmp_path / "theirs", ["user5-4-1"])
+    rig = LAB.model_dump()
+    rig["acoustic"]["receivers"]["r2"]["channel"] = 2
+    (folder / "rig.yaml").write_text(dump_model(Rig.model_validate(rig)))
+    expected = Analysis(open_session(folder)["user5-4-1"], links="acoustic").track().positions
+    first, second, _ = sorted(folder.glob("user5/acoustic/*"))
+    both = np.column_stack([soundfile.read(file)[0] for file in (first, second)])
+    for file in (first, second):
+        soundfile.write(file, both, 48_000, "PCM_16")
+    out, _ = export(folder, vouched=[5], links="acoustic")
+    found = Analysis(open_session(out)["user5-4-1"]).track().positions
+    np.testing.assert_allclose(found, expected, atol=0.003)
+
+
+def test_a_radio_recording_is_published_without_free_text(tmp_path):
+    rig = load_rig("fr3-lab")
+    folder = tmp_path / "radio"
+    simulate_session(
+        rig, Plan(users=[1], activities=["sit"], repetitions=1, duration=0.5), folder, jobs=1
+    )
+    (folder / layout.SESSION_FILE).unlink()
+    shutil.rmtree(folder / "user1/trials")
+    [file] = folder.glob("user1/fr3/*.sigmf-meta")
+    meta = json.loads(file.read_text())
+    meta["global"]["core:author"] = SECRET
+    file.write_text(json.dumps(meta))
+    out, _ = export(folder, vouched=[1])
+    assert not mentions(out, SECRET) and "- FR3 radio: " in (out / "DATASHEET.md").read_text(
+        "utf-8"
+    )
+    published = read_fr3(out / file.relative_to(folder))
+    np.testing.assert_array_equal(published.slots, read_fr3(file).slots)
+
+
 def test_a_full_disk_ends_in_a_plain_message_and_leaves_nothing(session, monkeypatch):
     place = trial_export._Exporter._place
 
@@ -253,7 +303,9 @@ def test_the_filter_removes_the_audible_and_moves_no_echo(tmp_path, rate, subtyp
     voices = sum(0.1 * np.sin(2 * np.pi * hertz * times) for hertz in (120, 3000, 9000, 16_900))
     heard = np.column_stack([0 * times, wanted + voices * np.hanning(rate)])[:, -channels:]
     soundfile.write(tmp_path / "in.wav", heard, rate, subtype)
-    write_without_speech(tmp_path / "in.wav", tmp_path / "out.wav", LAB.acoustic)
+    find_modality("acoustic").publish(
+        tmp_path / "in.wav", tmp_path / "out.wav", "acoustic/r1", LAB, ()
+    )
     kept = read_wav(tmp_path / "out.wav")
     assert (kept.rate, len(kept.samples)) == (rate, rate)
     assert max(level_db(kept.samples, hertz, rate) for hertz in (120, 3000, 9000, 16_900)) < -110
