@@ -68,7 +68,7 @@ def own_traffic(log: CsiLog) -> np.ndarray:
 
 def first_stream(log: CsiLog) -> np.ndarray:
     """Return complex64 (packet, antenna, usable subcarrier), with 0 where there is no value."""
-    csi = np.nan_to_num(log.csi()[:, log.usable_subcarriers, :, 0]).transpose(0, 2, 1)
+    csi = np.nan_to_num(log.csi()[..., 0][:, log.usable_subcarriers]).transpose(0, 2, 1)
     return csi * np.float32(TYPICAL_AMPLITUDE / (np.abs(csi).mean(dtype=float) or 1))
 
 
