@@ -1,0 +1,1 @@
+"""Writing a simulated take's file without running a driver, one module for each modality."""
