@@ -7,8 +7,15 @@ from pathlib import Path
 
 from acquire.clocks.clock import Clock
 from acquire.device import TAKE_PATTERN, Capture, Device, DeviceError, SpooledFile, Status
-from sessions.records import Finding
-from sessions.storage.atomic import checksum, make_folder, sync_file, write_atomically
+from sessions.records import Finding, Verdict
+from sessions.storage.atomic import (
+    checksum,
+    make_folder,
+    make_private_folder,
+    sync_file,
+    write_atomically,
+)
+from sessions.storage.privacy import close_to_others
 
 STEM = "data"
 """A take's files are named this plus their suffix. Others in its folder are the driver's own."""
@@ -23,7 +30,7 @@ INTERRUPTED = Finding(
 
 
 class SpoolingDevice(Device):
-    """Owns the order of steps, checksums and the spool. A driver supplies the hooks."""
+    """Runs the life cycle, and keeps the spool and its checksums. A driver supplies the hooks."""
 
     def __init__(self, spool: Path, clock: Clock) -> None:
         self.spool, self.clock = spool, clock
@@ -37,7 +44,7 @@ class SpoolingDevice(Device):
 
     @abstractmethod
     def check(self) -> Status:
-        """The live status. Free space is filled in unless the driver gives its own."""
+        """Return the live status. Free space is filled in unless the driver gives its own."""
 
     @abstractmethod
     def begin(self, folder: Path) -> None:
@@ -48,7 +55,7 @@ class SpoolingDevice(Device):
         """Close the take's files and describe it. Leave `files` empty: they are found here."""
 
     def salvage(self, folder: Path) -> Capture:
-        """Describe a take that an earlier process left unfinished, mending its files if need be."""
+        """Describe a take that an earlier process left unfinished, and repair its files."""
         return Capture(findings=(INTERRUPTED,))
 
     def download(self, folder: Path, capture: Capture) -> Capture:
@@ -56,10 +63,13 @@ class SpoolingDevice(Device):
         raise NotImplementedError("a driver whose captures are pending must download them")
 
     def forget(self, folder: Path) -> None:
-        """Delete what the hardware itself holds of a take that is being released."""
+        """Delete what the hardware itself holds of a take that is being released.
+
+        It is not called if the files that were copied from the hardware failed inspection.
+        """
 
     def open(self) -> None:
-        make_folder(self.spool)
+        make_private_folder(self.spool)
         self.ensure_open()
 
     def close(self) -> None:
@@ -85,6 +95,7 @@ class SpoolingDevice(Device):
         if folder.exists():
             raise DeviceError(f"Take {take} is already in {self.spool}.", "Start a new take.")
         make_folder(folder)
+        close_to_others(folder)
         self._armed = take
         try:
             self.begin(folder)
@@ -97,12 +108,13 @@ class SpoolingDevice(Device):
         if take == self._armed:
             self._armed = None
             return self._seal(folder, self.end(folder, until))
-        if (folder / _MANIFEST).exists():
-            return Capture.model_validate_json((folder / _MANIFEST).read_bytes())
+        if sealed := _read_manifest(folder):
+            return sealed
         return self._seal(folder, self.salvage(folder)) if folder.exists() else Capture()
 
     def retrieve(self, take: str) -> Capture:
-        capture, folder = self.stop(take), self._folder(take)
+        capture = self.stop(take)
+        folder = self._folder(take)
         return self._seal(folder, self.download(folder, capture)) if capture.pending else capture
 
     def held(self) -> list[str]:
@@ -114,9 +126,14 @@ class SpoolingDevice(Device):
             return stream.read(size)
 
     def release(self, take: str) -> None:
-        if take != self._armed and (folder := self._folder(take)).exists():
+        folder = self._folder(take)
+        if take == self._armed or not folder.exists():
+            return
+        capture = _read_manifest(folder)
+        # A take that is released while pending is unwanted: it is practice, or was withdrawn.
+        if capture and (capture.pending or _passed_inspection(capture)):
             self.forget(folder)
-            shutil.rmtree(folder)
+        shutil.rmtree(folder)
 
     def _folder(self, take: str) -> Path:
         if not re.fullmatch(TAKE_PATTERN, take):
@@ -125,22 +142,37 @@ class SpoolingDevice(Device):
 
     def _interrupt(self) -> None:
         """End a take that nobody stopped."""
-        if (take := self._armed) is None:
+        if self._armed is None:
             return
-        self._armed, folder = None, self._folder(take)
+        folder = self._folder(self._armed)
+        self._armed = None
         try:
             capture = self.end(folder, None)
             findings = (*capture.findings, INTERRUPTED)
             self._seal(folder, capture.model_copy(update={"findings": findings}))
         except (DeviceError, OSError):
-            pass  # without a manifest, the next `stop` salvages what is there
+            pass  # Without a manifest, the next `stop` salvages what is there.
 
     def _seal(self, folder: Path, capture: Capture) -> Capture:
+        """Sync and checksum a take's files, and store the capture that lists them."""
         files = []
-        for file in [] if capture.pending else sorted(folder.glob(f"{STEM}[.-]*")):
-            sync_file(file)
-            suffix, size = file.name.removeprefix(STEM), file.stat().st_size
-            files.append(SpooledFile(suffix=suffix, size=size, sha256=checksum(file)))
+        if not capture.pending:
+            for file in sorted(folder.glob(f"{STEM}[.-]*")):
+                sync_file(file)
+                suffix = file.name.removeprefix(STEM)
+                size = file.stat().st_size
+                files.append(SpooledFile(suffix=suffix, size=size, sha256=checksum(file)))
         capture = capture.model_copy(update={"files": tuple(files)})
         write_atomically(folder / _MANIFEST, capture.model_dump_json())
+        close_to_others(folder)
         return capture
+
+
+def _read_manifest(folder: Path) -> Capture | None:
+    file = folder / _MANIFEST
+    return Capture.model_validate_json(file.read_bytes()) if file.exists() else None
+
+
+def _passed_inspection(capture: Capture) -> bool:
+    has_data = bool(capture.files) and all(file.size for file in capture.files)
+    return has_data and Verdict(findings=capture.findings).passed

@@ -1,6 +1,5 @@
 """Where each file of a session lives, relative to the session's folder."""
 
-import itertools
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
@@ -9,6 +8,7 @@ from sessions.names import TrialId
 RIG_FILE = "rig.yaml"
 CALIBRATION_FILE = "calibration.yaml"
 SESSION_FILE = "session.yaml"
+LOCATION_FILE = "location.json"
 REJECTED_FOLDER = "rejected"
 REJECTION_FILE = "rejection.json"
 NOTES_FOLDER = "notes"
@@ -27,6 +27,18 @@ LATE_RECORDS = f"user*/{LATE_FOLDER}/[!.]*.json"
 TRUTH_FOLDER = "track_groundTruth"
 TRUTH_TIMES_FOLDER = "track_times"
 
+PERSONAL_DATA = (
+    "user[0-9]*",
+    REJECTED_FOLDER,
+    NOTES_FOLDER,
+    WITHDRAWALS_FOLDER,
+    PARTICIPANTS_FILE,
+    VISITS_FILE,
+    INCOMING_FOLDER,
+    OUTGOING_FOLDER,
+)
+"""Patterns for everything in a session that says something about a participant."""
+
 RESERVED_FOLDERS = (RECORD_FOLDER, LATE_FOLDER, TRUTH_FOLDER.lower(), TRUTH_TIMES_FOLDER)
 
 RECEIVER_SUFFIXES = {"wifi": ".dat", "acoustic": ".wav"}
@@ -42,7 +54,7 @@ def receiver_file(trial: TrialId, modality: str, receiver: str) -> PurePosixPath
 
 
 def device_file(trial: TrialId, device: str, suffix: str) -> PurePosixPath:
-    """Where a device such as `wifi/r1` or `video` files a trial."""
+    """Return the path of the file that a device such as `wifi/r1` or `video` recorded."""
     folder, _, receiver = device.partition("/")
     return trial_file(trial, folder, f"-{receiver}{suffix}" if receiver else suffix)
 
@@ -56,7 +68,7 @@ def late_record_pattern(trial: TrialId) -> str:
 
 
 def rejected_folder(trial: TrialId | str, take: str) -> PurePosixPath:
-    """Inside it a take's files and records are laid out as in the session."""
+    """Return a rejected take's folder, in which its files are laid out as in the session."""
     return PurePosixPath(REJECTED_FOLDER, f"{trial}.{take}")
 
 
@@ -65,12 +77,12 @@ def record_file(trial: TrialId) -> PurePosixPath:
 
 
 def truth_file(trial: TrialId) -> PurePosixPath:
-    """(frame, xy) float32 in metres."""
+    """Return the path of the true positions: (frame, xy), float32, in metres."""
     return trial_file(trial, TRUTH_FOLDER, ".npy")
 
 
 def truth_times_file(trial: TrialId) -> PurePosixPath:
-    """(frame,) float64: seconds since the trial's start, one for each row of the truth.
+    """Return the path of the truth's times: (frame,), float64, seconds since the trial's start.
 
     It has its own folder because Widar-style tools take every `.npy` beside the truth for a track.
     """
@@ -82,7 +94,7 @@ def withdrawal_file(user: int) -> PurePosixPath:
 
 
 def rig_version_file(version: int) -> PurePosixPath:
-    """`rig.yaml` is the rig that the session began with; later ones are numbered."""
+    """Return `rig.yaml` for the rig that the session began with. Later ones are numbered."""
     return PurePosixPath(RIG_FILE if version == 1 else f"rig.v{version}.yaml")
 
 
@@ -95,5 +107,8 @@ def plan_version_file(version: int) -> PurePosixPath:
 
 
 def latest_version(folder: Path, version_file: Callable[[int], PurePosixPath]) -> int:
-    """How many versions of the rig, plan or calibration a session holds."""
-    return next(n for n in itertools.count() if not (folder / version_file(n + 1)).exists())
+    """Count the versions of the rig, plan or calibration that a session holds."""
+    count = 0
+    while (folder / version_file(count + 1)).exists():
+        count += 1
+    return count

@@ -10,7 +10,7 @@ DAY_PATTERN = r"\w{1,40}"
 
 _NUMBER = r"[0-9]{1,9}"
 _TRIAL = re.compile(
-    rf"(?:user)?({_NUMBER})-(?:({_NUMBER})|({NAME_PATTERN}))-({_NUMBER})(?:-({DAY_PATTERN}))?"
+    rf"(?:user-?)?({_NUMBER})-(?:({_NUMBER})|({NAME_PATTERN}))-({_NUMBER})(?:-({DAY_PATTERN}))?"
 )
 
 
@@ -44,7 +44,10 @@ class TrialId:
 
 
 def parse_trial(stem: str) -> TrialId | None:
-    """Read `user1-3-2` or `user1-walk_left-2-d1`. Case is ignored; `user` may be left out."""
+    """Read `user1-3-2` or `user1-walk_left-2-d1`. Case is ignored.
+
+    `user` may be left out, or be followed by a hyphen as in the XGait authors' truth files.
+    """
     if not (match := _TRIAL.fullmatch(_folded(stem))):
         return None
     user, path, activity, repetition, day = match.groups()
@@ -64,5 +67,5 @@ def is_movie_part(trial: TrialId) -> bool:
 
 
 def _folded(stem: str) -> str:
-    """macOS may hand back an accent as a character of its own."""
+    """Fold case, and compose the accents that macOS stores as separate characters."""
     return normalize("NFC", stem.lower())

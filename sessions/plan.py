@@ -20,7 +20,7 @@ ACTIVITY_DURATION_S = 4.0
 NOBODY = "nobody"
 """The `user` label of a capture of the empty room."""
 
-_FROM_THE_NAME = ("user", "path", "activity", "repetition", "day", "round", "session")
+_RESERVED_LABELS = ("user", "path", "activity", "repetition", "day", "round", "session")
 
 
 def _check_day(day: str) -> str:
@@ -32,7 +32,7 @@ def _check_day(day: str) -> str:
 
 
 def _check_labels(labels: dict[str, str]) -> dict[str, str]:
-    if taken := [key for key in labels if key in _FROM_THE_NAME]:
+    if taken := [key for key in labels if key in _RESERVED_LABELS]:
         raise ValueError(f"xgait sets the label '{taken[0]}' itself; choose another name")
     return labels
 
@@ -50,6 +50,8 @@ def _check_unique(values: tuple) -> tuple:
 Day = Annotated[str, AfterValidator(_check_day)]
 Labels = Annotated[dict[Name, Annotated[str, Field(max_length=200)]], AfterValidator(_check_labels)]
 UserNumber = Annotated[int, Field(ge=0, le=999_999_999)]
+_Block = tuple[str | None, str]
+"""A layout and a round."""
 _LIST = BeforeValidator(_as_list), AfterValidator(_check_unique)
 
 
@@ -123,7 +125,7 @@ class PlannedTrial:
     id: TrialId
     labels: Mapping[str, str]
     duration_s: float | None
-    """None: until the walk ends."""
+    """None means until the walk ends."""
 
 
 def load_plan(file: Path, rig: Rig) -> Plan:
@@ -141,64 +143,78 @@ def load_plan(file: Path, rig: Rig) -> Plan:
 def schedule(
     plan: Plan, rig: Rig, recorded: Mapping[TrialId, Mapping[str, str]] | None = None
 ) -> list[PlannedTrial]:
-    """Every trial of the plan in recording order: by user, then layout, then round.
+    """List every trial of the plan in recording order: by user, then layout, then round.
 
     :param recorded: The labels of trials that exist. They keep their numbers, rounds and layouts,
         so that a plan can grow without renumbering.
     """
     for path in plan.paths:
         rig.path(path)
-    return [trial for user in plan.users for trial in _visit(plan, rig, user, recorded or {})]
+    return [
+        trial for user in plan.users for trial in _schedule_user(plan, rig, user, recorded or {})
+    ]
 
 
-def _visit(
+def _schedule_user(
     plan: Plan, rig: Rig, user: int, recorded: Mapping[TrialId, Mapping[str, str]]
 ) -> Iterator[PlannedTrial]:
     layouts: tuple[str | None, ...] = plan.layouts or (None,)
     blocks = [(layout, str(n + 1)) for layout in layouts for n in range(plan.rounds)]
-    numbers = {task: _number(plan, user, task, blocks, recorded) for task in plan.tasks}
+    numbers = {task: _assign_repetitions(plan, user, task, blocks, recorded) for task in plan.tasks}
     previous = None
     for block in blocks:
         layout, round_ = block
-        labels = plan.labels | ({"layout": layout} if layout else {})
-        labels |= {"round": round_} if plan.rounds > 1 else {}
-        runs = {task: _runs(numbers[task][block]) for task in plan.tasks}
+        labels = dict(plan.labels)
+        if layout:
+            labels["layout"] = layout
+        if plan.rounds > 1:
+            labels["round"] = round_
+        runs = {task: _round_trips(numbers[task][block]) for task in plan.tasks}
         draw = random.Random(f"{plan.seed or 0}/{user}/{layout}/{round_}")
         order = [task for task in plan.tasks for _ in runs[task]]
-        for task in _mix(order, previous, draw) if plan.shuffled else order:
+        if plan.shuffled:
+            order = _shuffle(order, previous, draw)
+        for task in order:
             previous = task
             for trial in runs[task].pop():
-                empty = trial.activity and rig.activity(trial.activity).kind == "empty"
-                duration = plan.duration or (ACTIVITY_DURATION_S if trial.activity else None)
-                yield PlannedTrial(trial, labels | {"user": NOBODY} if empty else labels, duration)
+                yield _planned(trial, labels, plan, rig)
 
 
-def _number(
+def _planned(trial: TrialId, labels: dict[str, str], plan: Plan, rig: Rig) -> PlannedTrial:
+    if not trial.activity:
+        return PlannedTrial(trial, labels, plan.duration)
+    if rig.activity(trial.activity).kind == "empty":
+        labels = labels | {"user": NOBODY}
+    return PlannedTrial(trial, labels, plan.duration or ACTIVITY_DURATION_S)
+
+
+def _assign_repetitions(
     plan: Plan,
     user: int,
     task: int | str,
-    blocks: list[tuple[str | None, str]],
+    blocks: list[_Block],
     recorded: Mapping[TrialId, Mapping[str, str]],
-) -> dict[Any, list[TrialId]]:
-    """Deal one task's repetitions out to the blocks, the recorded ones first."""
-    dealt: dict[Any, list[TrialId]] = {block: [] for block in blocks}
+) -> dict[_Block, list[TrialId]]:
+    """Assign one task's repetitions to the blocks. Recorded ones stay in their own block."""
+    assigned: dict[_Block, list[TrialId]] = {block: [] for block in blocks}
     free = []
     for repetition in range(1, plan.repetitions * len(blocks) + 1):
         trial = TrialId(user, task, repetition, plan.day)
         labels = recorded.get(trial, {})
-        block = labels.get("layout") if plan.layouts else None, labels.get("round", "1")
-        if trial in recorded and block in dealt and len(dealt[block]) < plan.repetitions:
-            dealt[block].append(trial)
+        layout = labels.get("layout") if plan.layouts else None
+        block = (layout, labels.get("round", "1"))
+        if trial in recorded and block in assigned and len(assigned[block]) < plan.repetitions:
+            assigned[block].append(trial)
         else:
             free.append(trial)
     spare = iter(free)
-    for trials in dealt.values():
+    for trials in assigned.values():
         trials += [next(spare) for _ in range(plan.repetitions - len(trials))]
-    return dealt
+    return assigned
 
 
-def _runs(trials: list[TrialId]) -> list[list[TrialId]]:
-    """What shuffling keeps together, last first: a walk out and its walk back."""
+def _round_trips(trials: list[TrialId]) -> list[list[TrialId]]:
+    """Pair each walk out with its walk back, for shuffling. The last pair comes first."""
     runs: list[list[TrialId]] = []
     for trial in sorted(trials):
         is_return = trial.path is not None and trial.repetition % 2 == 0
@@ -209,11 +225,12 @@ def _runs(trials: list[TrialId]) -> list[list[TrialId]]:
     return runs[::-1]
 
 
-def _mix(
+def _shuffle(
     order: list[int | str], previous: int | str | None, draw: random.Random
 ) -> list[int | str]:
     """Shuffle in passes over the tasks, so that each is spread out and none follows itself."""
-    left, mixed = Counter(order), []
+    left = Counter(order)
+    mixed: list[int | str] = []
     while left:
         tasks = draw.sample(list(left), len(left))
         mixed += tasks[::-1] if tasks[0] == previous else tasks

@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue
 
 from rigs import Format, StrictModel
 from rigs.document import read_json_document
+from sessions.layout import LATE_FOLDER
 
 RejectionKind = Literal["failed", "interrupted", "replaced", "marked_bad", "unrecorded"]
 
@@ -19,6 +20,18 @@ class FileEntry(StrictModel):
     """Relative to the session, with forward slashes."""
     size: int
     sha256: str
+
+    def size_problem(self, file: Path) -> str | None:
+        """Say what is wrong if `file` is missing or is not of the recorded size."""
+        try:
+            size = file.stat().st_size
+        except FileNotFoundError:
+            return f"{file}: missing. Restore it from a copy."
+        except OSError as error:
+            return f"{file}: {error.strerror}. Restore it from a copy."
+        if size != self.size:
+            return f"{file}: {size} bytes, recorded as {self.size}. Restore it from a copy."
+        return None
 
 
 class Timing(StrictModel):
@@ -43,7 +56,7 @@ class ClockFit(StrictModel):
     """The round trips that bound the fit: t when sent, the host's reading, t when answered."""
 
     def place(self, timing: Timing) -> Timing:
-        """Carry a file's timing from the host's clock to the trial's timeline."""
+        """Convert a file's timing from the host's clock to the trial's timeline."""
         return Timing(
             start_s=(timing.start_s - self.offset_s) / self.rate,
             scale=timing.scale / self.rate,
@@ -61,7 +74,7 @@ class StreamRecord(StrictModel):
     evidence: dict[str, JsonValue] = {}
     """What the driver saw: overflows, raw clock pairs, counts."""
     pending: bool = False
-    """Its files come late, through a record of their own."""
+    """Whether its files come after the trial, with a `LateRecord` of their own."""
 
 
 class Finding(StrictModel):
@@ -75,9 +88,8 @@ class Finding(StrictModel):
     fatal: bool = True
 
     def __str__(self) -> str:
-        return " ".join(
-            filter(None, [self.device and f"{self.device}:", self.message, self.remedy])
-        )
+        text = f"{self.message} {self.remedy}" if self.remedy else self.message
+        return f"{self.device}: {text}" if self.device else text
 
 
 class Verdict(StrictModel):
@@ -98,7 +110,7 @@ class Verdict(StrictModel):
 
 
 class TrialRecord(StrictModel):
-    """A trial exists once this is in place. It never changes afterwards."""
+    """The record of one take. A trial exists once this is in place, and it never changes."""
 
     format: Format = 1
     trial: str
@@ -145,12 +157,12 @@ class SessionInfo(StrictModel):
 
     format: Format = 1
     id: str = Field(pattern=r"^[0-9a-z]{1,16}$")
-    """Begins the name of each take, so that nodes can serve several sessions."""
+    """Each take's name begins with this, so that nodes can serve several sessions."""
     created: datetime
     software: str
     simulated: bool = False
     seed: int | None = None
-    """The simulated world's."""
+    """The seed of the simulated world."""
     second_copy: str | None = None
     """A folder that gets a verified copy of each take before the nodes delete theirs."""
 
@@ -161,6 +173,11 @@ def read_record(file: Path) -> TrialRecord:
 
 def read_late_record(file: Path) -> LateRecord:
     return read_json_document(file).validate(LateRecord)
+
+
+def read_any_record(file: Path) -> TrialRecord | LateRecord:
+    """Read a trial's record or a late one, whichever belongs in the file's folder."""
+    return read_late_record(file) if file.parent.name == LATE_FOLDER else read_record(file)
 
 
 def read_rejection(file: Path) -> Rejection:

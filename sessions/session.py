@@ -3,15 +3,16 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from rigs import Rig, XgaitError, load_model, load_rig
 from rigs.scenario import SCENARIO_FILE
 from sessions import layout
 from sessions.names import TrialId, is_movie_part, parse_stream, parse_trial
-from sessions.records import SessionInfo, TrialRecord, read_record
+from sessions.records import FileEntry, SessionInfo, TrialRecord, read_late_record, read_record
 
 MAX_STUDY_DEPTH = 3
 """How far below a folder its sessions may lie: the XGait download has data/FusionGait/Home."""
@@ -25,6 +26,7 @@ _WHOLE_TRIAL_FILES = {
     (layout.TRUTH_TIMES_FOLDER, ".npy"): "truth_times",
 }
 _MODALITY_OF_SUFFIX = {suffix: name for name, suffix in layout.RECEIVER_SUFFIXES.items()}
+_LATE_RECORD = "late record of "
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,21 +34,77 @@ class Trial:
     """One walk or activity: its files, and the rig as it was then."""
 
     id: TrialId
-    files: dict[str, Path]
-    """By link name such as `wifi/r1`, and `video` or `fr3`."""
+    found: dict[str, Path]
+    """The recordings on disk, whether sound or not. To read one, take it from `files`."""
     rigs: Callable[[int], Rig] = field(repr=False)
     record_file: Path | None = None
     truth_file: Path | None = None
     truth_times_file: Path | None = None
+    late_record_files: tuple[Path, ...] = ()
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """The recordings that may be read, by link name such as `wifi/r1`, and `video` or `fr3`.
+
+        Those in `damaged` are left out.
+        """
+        return {name: file for name, file in self.found.items() if not self.size_problem(file)}
+
+    @property
+    def damaged(self) -> dict[str, str]:
+        """What is wrong with each recording whose size is not the one in the trial's records."""
+        problems = {name: self.size_problem(file) for name, file in self.found.items()}
+        return {name: problem for name, problem in problems.items() if problem}
 
     @cached_property
     def record(self) -> TrialRecord | None:
-        """None for data recorded by other tools."""
+        """The trial's record, or None for data recorded by other tools."""
         return read_record(self.record_file) if self.record_file else None
 
     @property
     def rig(self) -> Rig:
         return self.rigs(self.record.rig_version if self.record else 1)
+
+    def why_no_file(self, name: str) -> str:
+        """Say why a link is not among `files`."""
+        return self.damaged.get(name, "there is no file for this receiver")
+
+    def size_problem(self, file: Path) -> str | None:
+        """Compare a file's size with its record, and those of its other parts with theirs.
+
+        The parts of a recording share its stem: a radio's samples, or the rest of a long movie.
+        """
+        entries = self._entries_by_folder.get(file.parent.name.lower())
+        if not entries:
+            return None
+        name = file.name.lower()
+        stem = file.stem.lower()
+        for recorded_name, entry in entries.items():
+            if recorded_name == name:
+                problem = entry.size_problem(file)
+            elif recorded_name.startswith((f"{stem}.sigmf-", f"{stem}-part")):
+                problem = entry.size_problem(file.with_name(PurePosixPath(entry.path).name))
+            else:
+                continue
+            if problem:
+                return problem
+        return None
+
+    @cached_property
+    def _entries_by_folder(self) -> dict[str, dict[str, FileEntry]]:
+        """The recorded files by folder and name, in lower case."""
+        entries: list[FileEntry] = []
+        # An unreadable record is reported by `record` and by `verify`.
+        with suppress(XgaitError, OSError):
+            entries += self.record.files if self.record else ()
+        for file in self.late_record_files:
+            with suppress(XgaitError, OSError):
+                entries += read_late_record(file).files
+        by_folder: dict[str, dict[str, FileEntry]] = {}
+        for entry in entries:
+            path = PurePosixPath(entry.path.lower())
+            by_folder.setdefault(path.parent.name, {})[path.name] = entry
+        return by_folder
 
 
 class RigVersions:
@@ -82,7 +140,7 @@ class Session:
 
     def __getitem__(self, name: str | TrialId) -> Trial:
         key = parse_trial(name) if isinstance(name, str) else name
-        if key not in self.trials:
+        if key is None or key not in self.trials:
             first = f"Its first is {next(iter(self.trials))}." if self.trials else "It is empty."
             raise XgaitError(f"{self.folder} has no trial '{name}'. {first}")
         return self.trials[key]
@@ -95,24 +153,32 @@ def open_session(folder: str | Path) -> Session:
         raise _no_session(folder)
     rigs = RigVersions(rig_file)
     found, ignored = _index(folder)
-    # In a session of ours, files without a record are a take that was never finished.
-    if needs_record := (folder / layout.SESSION_FILE).exists():
-        load_model(folder / layout.SESSION_FILE, SessionInfo)  # refuses a later release's layout
-    claims = Counter(replace(n, day=None) for n in found if found[n].keys() - {"truth"})
+    # In a session that xgait recorded, files without a record are a take that was never finished.
+    needs_record = (folder / layout.SESSION_FILE).exists()
+    if needs_record:
+        load_model(folder / layout.SESSION_FILE, SessionInfo)  # This refuses a later layout.
+    days = Counter(replace(name, day=None) for name in found if found[name].keys() - {"truth"})
     trials = {}
     for name in sorted(found):
         files = dict(found[name])
-        record, truth, times = (files.pop(key, None) for key in ("record", "truth", "truth_times"))
+        record = files.pop("record", None)
+        truth = files.pop("truth", None)
+        times = files.pop("truth_times", None)
+        late = tuple(files.pop(role) for role in list(files) if role.startswith(_LATE_RECORD))
         if needs_record and not record:
             ignored |= dict.fromkeys(files.values(), "its trial has no record")
         elif record or files:
             # The published multi-day set may name its truth without the day tag. Such a file
             # is used only where no other day has the same numbers.
             if not truth and name.day and not record:
-                plain = replace(name, day=None)
-                untagged = found.get(plain, {}) if claims[plain] == 1 else {}
-                truth = untagged.get("truth")
-            trials[name] = Trial(name, files, rigs, record, truth, times)
+                untagged = replace(name, day=None)
+                if days[untagged] == 1:
+                    truth = found.get(untagged, {}).get("truth")
+            trials[name] = Trial(name, files, rigs, record, truth, times, late)
+    used = {trial.truth_file for trial in trials.values()}
+    for files in found.values():
+        if "truth" in files and files["truth"] not in used:
+            ignored[files["truth"]] = "it is the truth of no single trial here"
     return Session(folder.resolve().name, folder, rigs(1), trials, ignored)
 
 
@@ -123,12 +189,18 @@ def open_study(folders: Iterable[str | Path]) -> list[Session]:
         if not (below := list(_session_folders(folder, MAX_STUDY_DEPTH))):
             raise _no_session(folder)
         found |= {session.resolve(): session for session in below}
-    depth = 1
-    while len(names := {"-".join(full.parts[1:][-depth:]): full for full in found}) < len(found):
-        depth += 1
-        if depth > max(len(full.parts) for full in found):
-            raise XgaitError(f"Cannot tell these sessions apart: {list(found)}. Rename one.")
+    names = _distinct_names(list(found))
     return [replace(open_session(found[full]), name=name) for name, full in names.items()]
+
+
+def _distinct_names(folders: list[Path]) -> dict[str, Path]:
+    """Name each folder by as few of the last parts of its path as tell them all apart."""
+    deepest = max((len(folder.parts) for folder in folders), default=1)
+    for depth in range(1, deepest + 1):
+        names = {"-".join(folder.parts[1:][-depth:]): folder for folder in folders}
+        if len(names) == len(folders):
+            return names
+    raise XgaitError(f"Cannot tell these sessions apart: {folders}. Rename one.")
 
 
 def _no_session(folder: Path) -> XgaitError:
@@ -141,17 +213,21 @@ def _no_session(folder: Path) -> XgaitError:
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    """A folder's entries by name, less what file managers leave behind."""
+    """List a folder by name, without the hidden files that file managers leave behind."""
     with os.scandir(folder) as entries:
         visible = [e for e in entries if not e.name.startswith((".", "__MACOSX"))]
     return sorted(visible, key=lambda entry: entry.name)
 
 
 def rig_file_in(folder: Path) -> Path | None:
-    names = (
-        {entry.name.lower(): entry.name for entry in _entries(folder)} if folder.is_dir() else {}
-    )
-    return next((folder / names[n] for n in (layout.RIG_FILE, SCENARIO_FILE) if n in names), None)
+    """Return a folder's `rig.yaml` or `senario_cfg.json`, in whatever case it is spelt."""
+    if not folder.is_dir():
+        return None
+    names = {entry.name.lower(): entry.name for entry in _entries(folder)}
+    for wanted in (layout.RIG_FILE, SCENARIO_FILE):
+        if wanted in names:
+            return folder / names[wanted]
+    return None
 
 
 def _session_folders(folder: Path, depth: int) -> Iterator[Path]:
@@ -164,11 +240,13 @@ def _session_folders(folder: Path, depth: int) -> Iterator[Path]:
     # A rig file without recordings may just be lying beside the sessions made from it.
     children = [Path(entry) for entry in _entries(folder)] if depth else []
     below = [session for child in children for session in _session_folders(child, depth - 1)]
-    yield from below or ([folder] if has_rig and depth == MAX_STUDY_DEPTH else [])
+    yield from below
+    if not below and has_rig and depth == MAX_STUDY_DEPTH:
+        yield folder
 
 
 def _candidates(folder: Path) -> Iterator[tuple[Path, str, int | None]]:
-    """Each file that may be a trial's, its folder's kind, and the user whose folder it is in."""
+    """Yield each file that may be a trial's, with its folder's kind and that folder's user."""
     for entry in _entries(folder):
         name = entry.name.lower()
         if not entry.is_dir():
@@ -200,8 +278,18 @@ def _index(folder: Path) -> tuple[dict[TrialId, dict[str, Path]], dict[Path, str
                 ignored[file] = "its name is not user-path-repetition[-day]-receiver"
                 continue
             name, role = stream[0], f"{_MODALITY_OF_SUFFIX[suffix]}/{stream[1]}"
-        elif (kind, suffix) in _WHOLE_TRIAL_FILES and (whole := parse_trial(file.stem)):
-            name, role = whole, _WHOLE_TRIAL_FILES[kind, suffix]
+        elif (kind, suffix) in _WHOLE_TRIAL_FILES:
+            role = _WHOLE_TRIAL_FILES[kind, suffix]
+            if not (whole := parse_trial(file.stem)):
+                ignored[file] = "its name is not user-path-repetition[-day]"
+                continue
+            name = whole
+        elif (kind, suffix) == (layout.LATE_FOLDER, ".json"):
+            stem, _, source = file.stem.partition(".")
+            if not (whole := parse_trial(stem)):
+                continue
+            name = whole
+            role = _LATE_RECORD + source
         else:
             continue
         if user not in (None, name.user):

@@ -91,7 +91,10 @@ class Coordinator:
         )
         self._crash: BaseException | None = None
         self._thread = threading.Thread(
-            target=self._run, args=(session.changes,), name="coordinator", daemon=True
+            target=self._run,
+            args=(session.changes, session.notices),
+            name="coordinator",
+            daemon=True,
         )
 
     def __enter__(self) -> Self:
@@ -156,11 +159,13 @@ class Coordinator:
 
     # The rest runs on the coordinator's thread.
 
-    def _run(self, setup_changes: Sequence[str]) -> None:
+    def _run(self, setup_changes: Sequence[str], notices: Sequence[str]) -> None:
         for supervisor in self._supervisors:
             supervisor.start()
         self._sync.start()
         try:
+            for notice in notices:
+                self._emit(Logged("warning", notice))
             for change in setup_changes:
                 self._emit(Logged("info", f"Changed since the last run: {change}"))
             self._warn_if_plan_may_not_fit()

@@ -1,59 +1,74 @@
-"""Clears the nodes in the background.
+"""Moves takes from the nodes into the session, in the background.
 
 One rule covers late files, takes cut off by a fault and what a crash left behind: whatever a node
-holds of this session is stored, read back and copied, and only then deleted there.
+holds of this session is stored and read back, in the session and in its second copy, and only then
+deleted from the node. Takes that a copied session inherited are left for the original to delete.
 """
 
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import PurePosixPath
 
 from acquire.coordinator.events import Event, Logged
 from acquire.coordinator.supervisor import DeviceSupervisor
 from acquire.coordinator.take_recorder import is_practice, stream_record
-from acquire.device import Capture, explain_failure
+from acquire.device import Capture, SpooledFile, explain_failure
 from sessions import layout
 from sessions.people.consent import withdrawn_takes
-from sessions.records import Finding, LateRecord, StreamRecord, Verdict, read_record
+from sessions.records import LateRecord, StreamRecord, Verdict, read_record
 from sessions.storage.history import TakeSummary
 from sessions.storage.writer import SessionWriter
 
 RETRY_S = 1.0
 
+StoredFiles = dict[PurePosixPath, str]
+"""The checksums of a take's files that the session had already, by their place in it."""
+
 
 class SpoolSync:
-    """Works on a thread of its own."""
+    """Clears the nodes on a thread of its own.
+
+    :param takes: The takes that have been filed so far, by name.
+    :param changed: Is given a take whose late files have come, or None after other progress.
+    """
 
     def __init__(
         self,
         session: SessionWriter,
-        stations: Sequence[DeviceSupervisor],
+        supervisors: Sequence[DeviceSupervisor],
         takes: Mapping[str, TakeSummary],
         emit: Callable[[Event], None],
         changed: Callable[[TakeSummary | None], None],
     ) -> None:
-        """`takes` are those filed so far. `changed` hears of late files, and of work finished."""
         self.quiet = False
-        """No take is running or about to, so slow devices may download."""
+        """No take is running or about to, so devices with late files may download."""
         self.running: str | None = None
         self.problem: str | None = None
-        self._session, self._stations, self._takes = session, stations, takes
-        self._emit, self._changed = emit, changed
+        self._session = session
+        self._supervisors = supervisors
+        self._takes = takes
+        self._emit = emit
+        self._changed = changed
         self._withdrawn = withdrawn_takes(session.folder)
-        self._requests = self._copied = 0
+        self._requests = 0
+        self._requests_copied = 0
         self._listed: dict[str, tuple[int, int]] = {}
-        self._backlog: dict[str, list[str]] = {station.name: [] for station in stations}
-        self._slow: set[str] = set()
-        self._stored: set[tuple[str, str]] = set()
-        self._wake, self._closing = threading.Event(), False
-        self._thread = threading.Thread(target=self._run, name="sweeper", daemon=True)
+        """For each device, the counts of requests and of openings when its takes were listed."""
+        self._backlog: dict[str, list[str]] = {each.name: [] for each in supervisors}
+        self._late_devices: set[str] = set()
+        self._stored: dict[tuple[str, str], StoredFiles] = {}
+        """By device and take: what is in the session and waits to be released."""
+        self._wake = threading.Event()
+        self._closing = False
+        self._thread = threading.Thread(target=self._run, name="spool sync", daemon=True)
 
     def start(self) -> None:
         self.request()
         self._thread.start()
 
     def request(self) -> None:
-        """Something has changed on the nodes or in the session."""
+        """Look again, because something has changed on the nodes or in the session."""
         self._requests += 1
         self._wake.set()
 
@@ -63,30 +78,32 @@ class SpoolSync:
             self._wake.set()
 
     def close(self) -> None:
-        """End after one more round of what is quick."""
-        self.quiet, self._closing = False, True
+        """End after one more round, in which no late files are downloaded."""
+        self.quiet = False
+        self._closing = True
         self._wake.set()
         self._thread.join()
 
-    def is_clear(self, station: DeviceSupervisor) -> bool:
-        is_listed = self._listed.get(station.name) == (self._requests, station.openings)
-        return is_listed and not self._backlog[station.name]
+    def is_clear(self, supervisor: DeviceSupervisor) -> bool:
+        is_listed = self._listed.get(supervisor.name) == (self._requests, supervisor.openings)
+        return is_listed and not self._backlog[supervisor.name]
 
     @property
     def is_copied(self) -> bool:
-        return self._copied == self._requests
+        return self._requests_copied == self._requests
 
     def _run(self) -> None:
         while True:
             is_last = self._closing
             self._wake.clear()
-            progress, problem = False, None
-            for station in [None, *self._stations]:
+            progress = False
+            problem = None
+            for supervisor in [None, *self._supervisors]:
                 try:
-                    progress |= self._sweep(station) if station else self._copy()
+                    progress |= self._sweep(supervisor) if supervisor else self._copy()
                 except Exception as error:
                     cause = " ".join(filter(None, explain_failure(error)))
-                    problem = f"{station.name}: {cause}" if station else cause
+                    problem = f"{supervisor.name}: {cause}" if supervisor else cause
             if problem and problem != self.problem:
                 self._emit(Logged("warning", f"Files stay on their node for now. {problem}"))
             if progress or problem != self.problem:
@@ -98,46 +115,56 @@ class SpoolSync:
                 self._wake.wait(RETRY_S)
 
     def _copy(self) -> bool:
-        requests, before = self._requests, self._copied
+        """Update the second copy, and tell whether that answered a new request."""
+        requests = self._requests
         self._session.back_up()
-        self._copied = requests
-        return requests != before
+        is_new = requests != self._requests_copied
+        self._requests_copied = requests
+        return is_new
 
-    def _sweep(self, station: DeviceSupervisor) -> bool:
-        if not station.is_open or self.is_clear(station) or self._must_wait(station):
+    def _sweep(self, supervisor: DeviceSupervisor) -> bool:
+        """Work on a device's backlog, and tell whether there was anything to do."""
+        if not supervisor.is_open or self.is_clear(supervisor) or self._must_wait(supervisor):
             return False
-        name, version = station.name, (self._requests, station.openings)
+        name = supervisor.name
+        version = (self._requests, supervisor.openings)
         if self._listed.get(name) != version:
-            self._backlog[name] = self._list(station)
+            self._backlog[name] = self._list(supervisor)
             self._listed[name] = version
         backlog = self._backlog[name]
-        while backlog and not self._must_wait(station):
+        while backlog and not self._must_wait(supervisor):
             take = backlog[0]
             try:
-                if self._clear(station, take):
+                if self._clear(supervisor, take):
                     backlog.pop(0)
             except Exception:
-                backlog.append(backlog.pop(0))  # one bad take must not hold up the rest
+                backlog.append(backlog.pop(0))  # One bad take must not hold up the rest.
                 raise
-            if name in self._slow:
-                break  # the other devices have their turn
+            if name in self._late_devices:
+                break  # The other devices have their turn between two slices of a download.
         return True
 
-    def _must_wait(self, station: DeviceSupervisor) -> bool:
-        return station.name in self._slow and not self.quiet
+    def _must_wait(self, supervisor: DeviceSupervisor) -> bool:
+        return supervisor.name in self._late_devices and not self.quiet
 
     def _is_unwanted(self, take: str) -> bool:
         return is_practice(take) or take in self._withdrawn
 
-    def _list(self, station: DeviceSupervisor) -> list[str]:
+    def _is_ours(self, take: str) -> bool:
+        return take.startswith(f"{self._session.info.id}-")
+
+    def _list(self, supervisor: DeviceSupervisor) -> list[str]:
         takes = dict(self._takes)
-        with station.lock:
-            held = station.device.held()
-        ours = [take for take in held if take.startswith(f"{self._session.info.id}-")]
+        held = set(supervisor.held())
+        ours = sorted(take for take in held if self._is_ours(take))
         unwanted = [take for take in ours if self._is_unwanted(take) and take != self.running]
-        pending = {take for take, summary in takes.items() if station.name in summary.pending}
+        pending = {
+            take
+            for take, summary in takes.items()
+            if supervisor.name in summary.pending and (self._is_ours(take) or take in held)
+        }
         if pending:
-            self._slow.add(station.name)
+            self._late_devices.add(supervisor.name)
         # Each participant's first clip goes first, to be checked while they are still there.
         seen: Counter[int] = Counter()
         rank = {}
@@ -146,70 +173,94 @@ class SpoolSync:
             seen[takes[take].trial.user] += 1
         return sorted(rank, key=rank.__getitem__) + unwanted
 
-    def _clear(self, station: DeviceSupervisor, take: str) -> bool:
-        """One step of the work on a take. True once the node no longer holds it."""
-        device, key = station.device, (station.name, take)
+    def _clear(self, supervisor: DeviceSupervisor, take: str) -> bool:
+        """Do one step of the work on a take, and tell whether that work is finished."""
+        key = (supervisor.name, take)
         if key not in self._stored:
-            with station.lock:
-                downloading = station.name in self._slow and not self._is_unwanted(take)
-                capture = device.retrieve(take) if downloading else device.stop(take)
-            if not self._is_unwanted(take):
+            stored: StoredFiles | None = {}
+            if self._is_unwanted(take):
+                supervisor.stop(take)
+            else:
+                is_late = supervisor.name in self._late_devices
+                capture = supervisor.retrieve(take) if is_late else supervisor.stop(take)
                 if capture.pending:
-                    self._slow.add(station.name)
+                    self._late_devices.add(supervisor.name)
                     return False
-                if not self._store(station, self._takes[take], capture):
-                    return True
-            self._stored.add(key)
-        self._session.back_up()
-        with station.lock:
-            if self._must_wait(station):
+                stored = self._store(supervisor, self._takes[take], capture)
+            if stored is None or not self._is_ours(take):
+                return True
+            self._stored[key] = stored
+        self._session.back_up(reread=self._stored[key])
+        with supervisor.lock:
+            if self._must_wait(supervisor):
                 return False
-            device.release(take)
-        self._stored.remove(key)
+            supervisor.release(take)
+        del self._stored[key]
         return True
 
-    def _store(self, station: DeviceSupervisor, take: TakeSummary, capture: Capture) -> bool:
-        """Put in the session what it lacks of a capture. False if the take's record has gone."""
-        session, name = self._session, station.name
-        if not (current := session.summary(take.trial, take.take)):
-            return False
-        paths = {layout.device_file(take.trial, name, file.suffix): file for file in capture.files}
-        intact = session.intact(take.trial, take.take, paths)
-        missing = [file for file in capture.files if file.sha256 not in intact]
-        is_awaited = name in current.pending
-        if not missing and not is_awaited:
-            return True
+    def _store(
+        self, supervisor: DeviceSupervisor, take: TakeSummary, capture: Capture
+    ) -> StoredFiles | None:
+        """Put in the session what it lacks of a capture. Return None if the record has gone."""
+        current = self._session.summary(take.trial, take.take)
+        if not current:
+            return None
+        paths = [layout.device_file(take.trial, supervisor.name, f.suffix) for f in capture.files]
+        intact = self._session.intact(take.trial, take.take, paths)
+        missing = [file for file in capture.files if file.sha256 not in intact.values()]
+        if missing or supervisor.name in current.pending:
+            self._attach(supervisor, current, capture, missing)
+        return intact
 
-        findings = list(capture.findings)
-        if not capture.files and Verdict(findings=findings).passed:
-            findings.append(Finding(check="no_data", message="Its late files never came."))
-        findings = [finding.model_copy(update={"device": name}) for finding in findings]
-        verdict = Verdict(findings=findings)
-        streams = read_record(current.folder / layout.record_file(take.trial)).streams
+    def _attach(
+        self,
+        supervisor: DeviceSupervisor,
+        take: TakeSummary,
+        capture: Capture,
+        missing: list[SpooledFile],
+    ) -> None:
+        """Download files, and attach them to their take or keep them under `rejected/`."""
+        session = self._session
+        verdict = _inspect(supervisor, capture)
+        streams = read_record(take.folder / layout.record_file(take.trial)).streams
         stage = session.stage("late-")
         try:
             wanted = capture.model_copy(update={"files": missing})
             record = LateRecord(
                 trial=str(take.trial),
                 take=take.take,
-                source=name,
-                stream=stream_record(capture, streams.get(name, StreamRecord()).clock),
-                files=station.download(take.take, wanted, take.trial, stage),
+                source=supervisor.name,
+                stream=stream_record(capture, streams.get(supervisor.name, StreamRecord()).clock),
+                files=supervisor.download(take.take, wanted, take.trial, stage),
                 findings=[
-                    finding.model_copy(update={"fatal": finding.fatal and station.spec.required})
-                    for finding in findings
+                    finding.model_copy(update={"fatal": finding.fatal and supervisor.spec.required})
+                    for finding in verdict.findings
                 ],
             )
         except BaseException:
             session.discard(stage)
             raise
-        if current.outcome != "accepted" or (is_awaited and verdict.passed):
+        is_awaited = supervisor.name in take.pending
+        if take.outcome != "accepted" or (is_awaited and verdict.passed):
             session.attach(stage, record)
         else:
-            reason = verdict.reason or f"{name} has no sound file in the trial's record."
+            reason = (
+                verdict.reason or f"{supervisor.name} has no intact file in the trial's record."
+            )
             session.reject(stage, record, "failed", reason)
             if is_awaited:
+                # A record without files ends the wait, and carries the findings to the take.
                 session.attach(session.stage("late-"), record.model_copy(update={"files": ()}))
         if is_awaited:
             self._changed(session.summary(take.trial, take.take))
-        return True
+
+
+def _inspect(supervisor: DeviceSupervisor, capture: Capture) -> Verdict:
+    """Return the driver's findings, and fail a capture without data if the driver has not."""
+    findings = list(capture.findings)
+    if Verdict(findings=findings).passed:
+        if not capture.files:
+            findings.append(supervisor.finding("no_data", "Its late files never came."))
+        elif not all(file.size for file in capture.files):
+            findings.append(supervisor.finding("no_data", "A file that it handed over is empty."))
+    return Verdict(findings=findings)

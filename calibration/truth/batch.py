@@ -104,7 +104,7 @@ def make_truth(
 ) -> TruthOutcome:
     """Attach truth to each trial that has a clip. One bad clip does not stop the others."""
     outcome = TruthOutcome()
-    filmed = [trial for trial in trials if "video" in trial.files and not _is_empty(trial)]
+    filmed = [trial for trial in trials if "video" in trial.found and not _is_empty(trial)]
     if not filmed:
         raise XgaitError(
             f"{folder}: no trial has a video. Record with a 'camera' in the rig; if clips are "
@@ -198,6 +198,8 @@ class _TruthMaker:
 
     def _write(self, stage: Stage, trial: Trial) -> tuple[StreamRecord, TruthResult]:
         """Write a trial's truth into a stage, and return its record and outcome."""
+        if problem := trial.damaged.get("video"):
+            raise XgaitError(problem)
         name = trial.id
         options = self.options
         movie = self._movie(trial)

@@ -32,9 +32,10 @@ def withdrawn_takes(folder: Path) -> set[str]:
 
 
 def without_withdrawn(plan: Plan, folder: Path) -> Plan:
-    """The plan to resume a session with: nobody is recorded again after withdrawing."""
+    """Return the plan less those who withdrew, so that nobody is recorded again after that."""
     withdrawn = read_withdrawals(folder)
-    if not (users := tuple(user for user in plan.users if user not in withdrawn)):
+    users = tuple(user for user in plan.users if user not in withdrawn)
+    if not users:
         raise XgaitError(
             f"Everyone in the plan has withdrawn from {folder}: users {list(plan.users)}. "
             "Give the plan new user numbers."
@@ -43,7 +44,7 @@ def without_withdrawn(plan: Plan, folder: Path) -> Plan:
 
 
 def unshareable(sessions: Sequence[Session], vouched: Collection[int] = ()) -> dict[int, str]:
-    """The users who must stay out of an export, each with the reason.
+    """Return the users who must stay out of an export, each with the reason.
 
     A person needs a yes in every session that has their trials, and a no anywhere is final.
 
@@ -55,8 +56,9 @@ def unshareable(sessions: Sequence[Session], vouched: Collection[int] = ()) -> d
         described = read_participants(session.folder).users
         for user, trial in {trial.id.user: trial for trial in session}.items():
             person = described.get(user, Participant())
-            # A simulated walker has no say, unless a rehearsal has given them one.
-            is_invented = trial.record and trial.record.simulated and not person.consent
+            # A simulated walker needs no consent, unless a rehearsal has recorded some for them.
+            is_simulated = trial.record is not None and trial.record.simulated
+            is_invented = is_simulated and not person.consent
             if not (person.share or user in vouched or is_invented):
                 unasked[user] = f"no consent to sharing is recorded in {session.name}"
         refused |= {user: "declined" for user, p in described.items() if p.share is False}

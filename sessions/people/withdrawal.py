@@ -95,7 +95,7 @@ def find_traces(session: Session, user: int) -> Traces:
     paths += [path for path in loose if is_trial_of(path, user)]
     for trial in session:
         if trial.id.user == user:
-            paths += filter(None, (*trial.files.values(), trial.truth_file))
+            paths += filter(None, (*trial.found.values(), trial.truth_file))
     chosen = set(paths)
     found.paths = [path for path in dict.fromkeys(paths) if chosen.isdisjoint(path.parents)]
 

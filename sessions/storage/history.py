@@ -8,6 +8,7 @@ from typing import Literal
 from sessions import layout
 from sessions.names import TrialId
 from sessions.records import (
+    Finding,
     LateRecord,
     RejectionKind,
     TrialRecord,
@@ -32,7 +33,7 @@ class TakeSummary:
     duration_s: float
     labels: dict[str, str]
     verdict: Verdict
-    """With what was found in its late files."""
+    """The record's, with what was found in its late files and any file of the wrong size."""
     pending: frozenset[str]
     """The devices whose files are still to come."""
     folder: Path
@@ -44,7 +45,7 @@ class TakeSummary:
 
 
 def read_history(session: Path) -> list[TakeSummary]:
-    """Oldest first."""
+    """Return every take of a session, oldest first."""
     takes = []
     for root in [session, *session.glob(f"{layout.REJECTED_FOLDER}/*/")]:
         late: dict[str, list[LateRecord]] = {}
@@ -57,10 +58,27 @@ def read_history(session: Path) -> list[TakeSummary]:
 
 def read_take(session: Path, trial: TrialId, take: str) -> TakeSummary | None:
     root = staging.root_of(session, trial, take)
-    match [record for record in staging.records_of(root, trial) if record.take == take]:
-        case [TrialRecord() as record, *others]:
-            return _summarise(root, record, [r for r in others if isinstance(r, LateRecord)])
-    return None
+    records = [record for record in staging.records_of(root, trial) if record.take == take]
+    if not records or not isinstance(records[0], TrialRecord):
+        return None
+    return _summarise(root, records[0], [late for late in records if isinstance(late, LateRecord)])
+
+
+def _size_findings(root: Path, record: TrialRecord, late: list[LateRecord]) -> list[Finding]:
+    """Report each file whose size is not the recorded one.
+
+    A damaged recording fails the take, so that it is recorded again. A missing one does not, since
+    people move movies to other disks, and nor does damaged truth, which can be made again.
+    """
+    findings = []
+    records: list[TrialRecord | LateRecord] = [record, *late]
+    for each in records:
+        is_recording = isinstance(each, TrialRecord) or each.source in record.streams
+        for entry in each.files:
+            if problem := entry.size_problem(root / entry.path):
+                fatal = is_recording and (root / entry.path).exists()
+                findings.append(Finding(check="file_size", message=problem, fatal=fatal))
+    return findings
 
 
 def _summarise(root: Path, record: TrialRecord, late: list[LateRecord]) -> TakeSummary:
@@ -68,6 +86,7 @@ def _summarise(root: Path, record: TrialRecord, late: list[LateRecord]) -> TakeS
     rejection = read_rejection(file) if file.exists() else None
     verdict = record.verdict or Verdict()
     findings = verdict.findings + tuple(finding for each in late for finding in each.findings)
+    findings += tuple(_size_findings(root, record, late))
     pending = {name for name, stream in record.streams.items() if stream.pending}
     return TakeSummary(
         trial=staging.trial_of(record),

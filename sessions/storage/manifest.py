@@ -15,13 +15,13 @@ _LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")
 
 
 def exported_rooms(folder: Path) -> list[Session]:
-    """An export is one room, or has a folder for each."""
+    """Open an export's rooms. It is one room, or has a folder for each."""
     rigs = [*folder.glob(layout.RIG_FILE), *sorted(folder.glob(f"*/{layout.RIG_FILE}"))]
     return [open_session(rig.parent) for rig in rigs]
 
 
 def published_files(folder: Path) -> list[str]:
-    """What the manifest must list: everything but itself and what file managers leave."""
+    """List what the manifest must cover: all but itself and the hidden files of file managers."""
     paths = (file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file())
     return sorted(
         path
@@ -36,8 +36,9 @@ def write_manifest(folder: Path, digests: Mapping[str, str]) -> None:
 
 
 def read_manifest(folder: Path) -> dict[str, str]:
-    """Each file's SHA-256 by its path."""
-    file, digests = folder / MANIFEST_FILE, {}
+    """Return each file's SHA-256 by its path."""
+    file = folder / MANIFEST_FILE
+    digests = {}
     for number, line in enumerate(file.read_text("utf-8-sig", "replace").splitlines(), 1):
         if not (match := _LINE.fullmatch(line)):
             raise XgaitError(f"{file}:{number}: not a SHA-256 and a path. Restore it from a copy.")

@@ -18,7 +18,11 @@ def make_private(path: Path) -> None:
     """Keep a file or folder to its owner, and to its group if it lies in a group-shared folder."""
     if os.name != "posix":
         return  # On Windows it inherits its folder's access list.
-    is_shared = _is_shared_with_group(path) or _is_shared_with_group(path.resolve().parent)
+    is_shared = (
+        path.stat().st_gid != os.getegid()  # Someone has given it to a group.
+        or _is_shared_with_group(path)
+        or _is_shared_with_group(path.resolve().parent)
+    )
     _revoke(path, stat.S_IRWXO if is_shared else stat.S_IRWXO | stat.S_IRWXG)
 
 

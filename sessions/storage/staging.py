@@ -1,8 +1,8 @@
-"""How files enter and leave a session's folders so that a crash at any step can be finished.
+"""Moves files into and out of a session in steps that can be finished after a crash.
 
-Files gather in `.incoming/<take>`, laid out as in the session. Writing their record there decides
-that they go in; the files move first and the record last. Leaving is the reverse, by way of
-`.outgoing`: the reason is written, then the records move, then the files.
+Files are gathered in `.incoming/<take>`, laid out as in the session. Writing their record there
+commits them: the files then move in, and the record last. Files leave by way of `.outgoing`, in the
+opposite order: the reason is written, then the records move, then the files.
 """
 
 import shutil
@@ -24,19 +24,20 @@ from sessions.records import (
     read_record,
 )
 from sessions.storage.atomic import checksum, move, sync_file, write_atomically
+from sessions.storage.privacy import close_to_others
 
 _LEAVING = "leaving.txt"
 
 
 @dataclass(frozen=True)
 class Stage:
-    """Where a take's files gather. Any process may write into it."""
+    """A folder in which a take's files are gathered. Any process may write into it."""
 
     folder: Path
     take: str
 
     def path(self, file: PurePosixPath) -> Path:
-        """Where to write the file that will be `file` in the session."""
+        """Return where to write the file that will be `file` in the session."""
         (self.folder / file).parent.mkdir(parents=True, exist_ok=True)
         return self.folder / file
 
@@ -80,7 +81,7 @@ def write_record(folder: Path, record: TrialRecord | LateRecord) -> None:
 
 
 def staged_record(folder: Path) -> TrialRecord | LateRecord | None:
-    """The record that decided a stage's fate before a crash."""
+    """Return the record that committed a stage before a crash, if there is one."""
     for file in folder.glob(layout.RECORDS):
         return read_record(file)
     for file in folder.glob(layout.LATE_RECORDS):
@@ -89,26 +90,28 @@ def staged_record(folder: Path) -> TrialRecord | LateRecord | None:
 
 
 def root_of(session: Path, trial: TrialId, take: str | None) -> Path:
-    """Where a take's files belong: its folder under `rejected/` if it has one."""
+    """Return the take's folder under `rejected/` if it has one, and otherwise the session."""
     rejected = session / layout.rejected_folder(trial, take or "")
     return rejected if rejected.exists() else session
 
 
 def records_of(root: Path, trial: TrialId) -> list[TrialRecord | LateRecord]:
-    """A trial's record and its late ones, in a session or in a rejected take's folder."""
+    """Read a trial's record and its late ones, in a session or in a rejected take's folder."""
     file = root / layout.record_file(trial)
     own = [read_record(file)] if file.exists() else []
     return [*own, *map(read_late_record, sorted(root.glob(layout.late_record_pattern(trial))))]
 
 
 def paths_of(records: Iterable[TrialRecord | LateRecord]) -> list[str]:
-    """Records first, then their files."""
+    """List the paths of the records, and then those of their files."""
     records = list(records)
     files = [entry.path for record in records for entry in record.files]
     return [str(record_path(record)) for record in records] + files
 
 
 def move_in(stage: Path, root: Path, record: TrialRecord | LateRecord) -> None:
+    """Move a committed stage's files into `root`, and remove the stage."""
+    close_to_others(stage)
     for path in reversed(paths_of([record])):
         if (stage / path).exists():
             move(stage / path, root / path)
@@ -116,17 +119,25 @@ def move_in(stage: Path, root: Path, record: TrialRecord | LateRecord) -> None:
 
 
 def move_out(session: Path, paths: list[str], name: str, rejection: Rejection) -> PurePosixPath:
-    """Take files out of the accepted folders, and say which folder under `rejected/` has them."""
+    """Move accepted files to a new folder under `rejected/`, and return that folder."""
     target = layout.rejected_folder(rejection.trial, name)
     outgoing = session / layout.OUTGOING_FOLDER / target.name
     write_atomically(outgoing / layout.REJECTION_FILE, rejection.model_dump_json(indent=1))
     write_atomically(outgoing / _LEAVING, "\n".join(paths))
-    finish_moving_out(session, outgoing)
+    close_to_others(outgoing)
+    _finish_moving_out(session, outgoing)
     return target
 
 
-def finish_moving_out(session: Path, outgoing: Path) -> None:
-    if (leaving := outgoing / _LEAVING).exists():
+def finish_all_moving_out(session: Path) -> None:
+    """Finish each `move_out` that was cut off."""
+    for outgoing in list(session.glob(f"{layout.OUTGOING_FOLDER}/[!.]*")):
+        _finish_moving_out(session, outgoing)
+
+
+def _finish_moving_out(session: Path, outgoing: Path) -> None:
+    leaving = outgoing / _LEAVING
+    if leaving.exists():
         for path in leaving.read_text(encoding="utf-8").splitlines():
             if (session / path).exists():
                 move(session / path, outgoing / path)

@@ -7,17 +7,15 @@ from pathlib import Path
 
 from rigs import XgaitError, load_model
 from sessions import layout
-from sessions.records import (
-    FileEntry,
-    LateRecord,
-    SessionInfo,
-    TrialRecord,
-    read_late_record,
-    read_record,
-)
+from sessions.records import FileEntry, LateRecord, SessionInfo, TrialRecord, read_any_record
 from sessions.storage import staging
 from sessions.storage.atomic import checksum
 from sessions.storage.manifest import MANIFEST_FILE, exported_rooms, published_files, read_manifest
+from sessions.storage.second_copy import ForeignSecondCopyError, find_second_copy
+
+_READING_THREADS = 4
+
+Record = TrialRecord | LateRecord
 
 
 @dataclass
@@ -31,10 +29,12 @@ class Verification:
     problems: list[str] = field(default_factory=list)
     pending: list[str] = field(default_factory=list)
     """Late files that have not been attached yet."""
+    second_copy: str | None = None
+    """How far the second copy was checked. What is wrong in it is among the problems."""
 
 
 def verify(folder: Path) -> Verification:
-    """Read every recorded file, accepted or rejected, and compare it with its checksum."""
+    """Compare every recorded file with its checksum, in the session and in its second copy."""
     if not (folder / layout.SESSION_FILE).is_file():
         if (folder / MANIFEST_FILE).is_file():
             return _verify_export(folder)
@@ -43,47 +43,85 @@ def verify(folder: Path) -> Verification:
             f"{folder} {reason}, so there are no checksums to verify. "
             "Name a session that xgait recorded, or an export."
         )
-    load_model(folder / layout.SESSION_FILE, SessionInfo)  # refuses a later release's layout
+    load_model(folder / layout.SESSION_FILE, SessionInfo)  # This refuses a later release's layout.
     found = Verification()
-    accepted = _read_records(folder, found)
-    _check_accepted(folder, accepted, found)
-    entries = [(folder, entry) for record in accepted for entry in record.files]
-    for root in sorted(folder.glob(f"{layout.REJECTED_FOLDER}/*/")):
-        found.rejected += 1
-        entries += [
-            (root, entry) for record in _read_records(root, found) for entry in record.files
-        ]
-    with ThreadPoolExecutor(4) as pool:
-        found.problems += filter(None, pool.map(lambda item: check_file(*item), entries))
-    found.files, found.size = len(entries), sum(entry.size for _, entry in entries)
+    roots = [folder, *sorted(folder.glob(f"{layout.REJECTED_FOLDER}/*/"))]
+    records = {root: _read_records(root, found) for root in roots}
+    _check_accepted(folder, records[folder], found)
+    entries = [
+        (root, entry) for root in roots for record in records[root] for entry in record.files
+    ]
+    found.problems += _check_files(entries)
+    found.rejected = len(roots) - 1
+    found.files = len(entries)
+    found.size = sum(entry.size for _, entry in entries)
+    _check_second_copy(folder, records, found)
     return found
 
 
+def _check_second_copy(
+    folder: Path, records: dict[Path, list[Record]], found: Verification
+) -> None:
+    """Check what has been copied. A copy that is away or behind is no fault: the nodes wait."""
+    try:
+        copy = find_second_copy(folder)
+    except ForeignSecondCopyError as error:
+        found.problems.append(str(error))
+        return
+    except XgaitError as error:
+        found.second_copy = f"not checked. {error}"
+        return
+    if copy is None:
+        return
+    known = {record.model_dump_json() for own in records.values() for record in own}
+    entries: list[tuple[Path, FileEntry]] = []
+    uncopied = 0
+    for root, own in records.items():
+        copied_root = copy / root.relative_to(folder)
+        copied = {record.model_dump_json(): record for record in _read_records(copied_root, found)}
+        for record in own:
+            if record.model_dump_json() in copied:
+                entries += [(copied_root, entry) for entry in record.files]
+            else:
+                uncopied += 1
+        found.problems += [
+            f"{copied_root / staging.record_path(record)}: the second copy has take {record.take}, "
+            f"which is not as in {folder}. If the session has lost it, restore it from there. "
+            "If the session has its own, resume recording to have that copied."
+            for text, record in copied.items()
+            if text not in known
+        ]
+    found.problems += _check_files(entries)
+    found.second_copy = f"{len(entries)} files checked in {copy}."
+    if uncopied:
+        found.second_copy += f" It lacks {uncopied} records and their files. Resume to copy them."
+
+
 def _verify_export(folder: Path) -> Verification:
-    digests, present = read_manifest(folder), set(published_files(folder))
+    digests = read_manifest(folder)
+    present = set(published_files(folder))
     entries = [
         FileEntry(path=path, size=(folder / path).stat().st_size, sha256=digests[path])
         for path in sorted(present & digests.keys())
     ]
     found = Verification(files=len(entries), size=sum(entry.size for entry in entries))
-    with ThreadPoolExecutor(4) as pool:
-        found.problems += filter(None, pool.map(lambda entry: check_file(folder, entry), entries))
+    found.problems += _check_files([(folder, entry) for entry in entries])
     for paths, problem in (
         (digests.keys() - present, "missing. Restore it from a copy."),
         (present - digests.keys(), f"{MANIFEST_FILE} does not list it. Move it away."),
     ):
         found.problems += [f"{folder / path}: {problem}" for path in sorted(paths)]
-    with suppress(XgaitError):  # a damaged rig is among the problems
+    with suppress(XgaitError):  # A damaged rig is among the problems already.
         found.trials = sum(map(len, exported_rooms(folder)))
     return found
 
 
-def _read_records(root: Path, found: Verification) -> list[TrialRecord | LateRecord]:
+def _read_records(root: Path, found: Verification) -> list[Record]:
     records = []
-    for pattern, read in ((layout.RECORDS, read_record), (layout.LATE_RECORDS, read_late_record)):
+    for pattern in (layout.RECORDS, layout.LATE_RECORDS):
         for file in sorted(root.glob(pattern)):
             try:
-                record = read(file)
+                record = read_any_record(file)
                 if root / staging.record_path(record) != file:
                     raise XgaitError(f"{file}: this is the record of {record.trial}. Name it back.")
                 records.append(record)
@@ -92,9 +130,7 @@ def _read_records(root: Path, found: Verification) -> list[TrialRecord | LateRec
     return records
 
 
-def _check_accepted(
-    folder: Path, records: list[TrialRecord | LateRecord], found: Verification
-) -> None:
+def _check_accepted(folder: Path, records: list[Record], found: Verification) -> None:
     trials = {record.trial: record for record in records if isinstance(record, TrialRecord)}
     late = {(record.trial, record.source) for record in records if isinstance(record, LateRecord)}
     found.trials = len(trials)
@@ -114,7 +150,8 @@ def _check_accepted(
         if not file.is_file() or digest not in (None, checksum(file)):
             found.problems.append(f"{file}: missing, or edited since recording. Restore it.")
     for version in sorted({record.calibration_version or 0 for record in trials.values()} - {0}):
-        if not (file := folder / layout.calibration_version_file(version)).is_file():
+        file = folder / layout.calibration_version_file(version)
+        if not file.is_file():
             found.problems.append(f"{file}: missing. Restore it from a copy.")
     listed = set(staging.paths_of(records))
     found.problems += [
@@ -126,16 +163,20 @@ def _check_accepted(
     ]
 
 
+def _check_files(entries: list[tuple[Path, FileEntry]]) -> list[str]:
+    with ThreadPoolExecutor(_READING_THREADS) as pool:
+        problems = pool.map(lambda item: check_file(*item), entries)
+        return [problem for problem in problems if problem]
+
+
 def check_file(root: Path, entry: FileEntry) -> str | None:
-    """What is wrong with a recorded file, if anything."""
+    """Read a recorded file, and say what is wrong with it, if anything."""
     file = root / entry.path
+    if problem := entry.size_problem(file):
+        return problem
     try:
-        if (size := file.stat().st_size) != entry.size:
-            problem = f"{size} bytes, recorded as {entry.size}"
-        elif checksum(file) != entry.sha256:
-            problem = "its checksum differs from the record's"
-        else:
+        if checksum(file) == entry.sha256:
             return None
     except OSError as error:
-        problem = "missing" if isinstance(error, FileNotFoundError) else str(error.strerror)
-    return f"{file}: {problem}. Restore it from a copy."
+        return f"{file}: {error.strerror}. Restore it from a copy."
+    return f"{file}: its checksum differs from the record's. Restore it from a copy."

@@ -2,8 +2,7 @@
 
 import shutil
 import threading
-import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
@@ -18,8 +17,17 @@ from sessions.plan import Plan
 from sessions.records import LateRecord, Rejection, RejectionKind, SessionInfo, TrialRecord
 from sessions.storage import staging
 from sessions.storage.atomic import checksum, make_folder, move, write_atomically
+from sessions.storage.backup import update_second_copy
 from sessions.storage.history import TakeSummary, read_take
-from sessions.storage.second_copy import check_second_copy, update_second_copy
+from sessions.storage.privacy import close_to_others
+from sessions.storage.resuming import (
+    check_folder,
+    claim_folder,
+    differences,
+    make_session_private,
+    new_session_id,
+)
+from sessions.storage.second_copy import find_second_copy
 from sessions.storage.staging import Stage
 from sessions.storage.verify import check_file
 
@@ -37,13 +45,11 @@ def read_info(folder: Path) -> SessionInfo:
 
 
 def stored_setup(folder: Path) -> tuple[Rig, Plan]:
-    """The rig and plan that a session was last recorded with."""
+    """Return the rig and plan that a session was last recorded with."""
     read_info(folder)
-    rig, plan = (
-        folder / name(layout.latest_version(folder, name) or 1)
-        for name in (layout.rig_version_file, layout.plan_version_file)
-    )
-    return load_model(rig, Rig), load_model(plan, Plan)
+    rig = layout.rig_version_file(layout.latest_version(folder, layout.rig_version_file) or 1)
+    plan = layout.plan_version_file(layout.latest_version(folder, layout.plan_version_file) or 1)
+    return load_model(folder / rig, Rig), load_model(folder / plan, Plan)
 
 
 class SessionWriter:
@@ -54,8 +60,12 @@ class SessionWriter:
         self.folder = folder
         self.changes: list[str] = []
         """How the rig and plan given to `start` differ from those of the last run."""
+        self.notices: list[str] = []
+        """What else the operator should hear when recording starts."""
         self._mutex = threading.RLock()
+        self._copying = threading.Lock()
         self._uncopied = {PurePosixPath()}
+        """Files and folders that the second copy may lack. At first that is the whole session."""
         if new is None:
             read_info(folder)
         self._lock = FileLock(folder / layout.LOCK_FILE, thread_local=False)
@@ -86,10 +96,10 @@ class SessionWriter:
         second_copy: Path | None = None,
     ) -> Self:
         """Begin a session or resume it, storing the rig and plan again if they have changed."""
-        _check_folder(folder, simulated, seed)
-        make_folder(folder)
+        check_folder(folder, simulated, seed)
+        make_session_private(folder)
         new = SessionInfo(
-            id=uuid.uuid4().hex[:8],
+            id=new_session_id(),
             created=staging.now(),
             software=f"xgait {version('xgait')}",
             simulated=simulated,
@@ -97,9 +107,9 @@ class SessionWriter:
         )
         writer = cls(folder, new)
         try:
-            writer._use_second_copy(second_copy)
-            writer._use("rig", rig, layout.rig_version_file)
-            writer._use("plan", plan, layout.plan_version_file)
+            writer.info, writer.notices = claim_folder(folder, writer.info, second_copy)
+            writer._store_version("rig", rig, layout.rig_version_file)
+            writer._store_version("plan", plan, layout.plan_version_file)
         except BaseException:
             writer.close()
             raise
@@ -123,7 +133,7 @@ class SessionWriter:
         return layout.latest_version(self.folder, layout.calibration_version_file) or None
 
     def add_calibration(self, text: str) -> int:
-        """Put a calibration in force from now on, and give its version."""
+        """Put a calibration in force from now on, and return its version."""
         latest = self.calibration_version or 0
         file = self.folder / layout.calibration_version_file(latest)
         if latest and file.read_bytes() == text.encode():
@@ -134,18 +144,20 @@ class SessionWriter:
     def save(self, path: str | PurePosixPath, text: str) -> None:
         """Write a small file that belongs to no take."""
         write_atomically(self.folder / path, text)
+        close_to_others(self.folder / path)
         with self._mutex:
             self._uncopied.add(PurePosixPath(path))
 
     def stage(self, tag: str = "") -> Stage:
-        """A fresh place for a new take's files, or for late ones."""
+        """Create a stage for a new take's files, or for late ones."""
         take = f"{self.info.id}-{tag}{staging.unique_name()}"
         stage = Stage(self.folder / layout.INCOMING_FOLDER / take, take)
         make_folder(stage.folder)
+        close_to_others(stage.folder)
         return stage
 
     def stages(self) -> list[Stage]:
-        """Those neither accepted nor rejected, oldest first."""
+        """List the stages that are neither accepted nor rejected, oldest first."""
         folders = sorted(self.folder.glob(f"{layout.INCOMING_FOLDER}/[!.]*"))
         return [Stage(folder, folder.name) for folder in folders]
 
@@ -163,11 +175,11 @@ class SessionWriter:
     def reject(
         self, stage: Stage, record: TrialRecord | LateRecord, kind: RejectionKind, reason: str
     ) -> Path:
-        """Keep a take or late files that do not count, and say where."""
+        """Keep a take or late files that do not count, and return their folder."""
         record = self._complete(stage, record) if isinstance(record, TrialRecord) else record
         rejection = Rejection(trial=record.trial, kind=kind, reason=reason, when=staging.now())
         with self._mutex:
-            # The reason goes first: a stage that has a record alone is one to accept.
+            # The reason is written first, as recovery accepts a stage that has only a record.
             write_atomically(
                 stage.folder / layout.REJECTION_FILE, rejection.model_dump_json(indent=1)
             )
@@ -183,7 +195,7 @@ class SessionWriter:
             self._move_out(staging.paths_of(records), take, str(trial), kind, reason)
 
     def attach(self, stage: Stage, record: LateRecord) -> LateRecord:
-        """Tie staged files to a take, by default the trial's accepted one.
+        """Attach staged files to a take, by default the trial's accepted one.
 
         They follow the take if it has been rejected. What the same source attached earlier goes
         to `rejected/`.
@@ -196,7 +208,8 @@ class SessionWriter:
                     raise XgaitError(f"{record.trial} has not been recorded in {self.folder}.")
                 record = record.model_copy(update={"take": records[0].take})
             root = staging.root_of(self.folder, staging.trial_of(record), record.take)
-            if root != self.folder and any((root / p).exists() for p in staging.paths_of([record])):
+            is_taken = any((root / path).exists() for path in staging.paths_of([record]))
+            if root != self.folder and is_taken:
                 self.reject(stage, record, "failed", f"More of {record.source} for {root.name}.")
             else:
                 staging.write_record(stage.folder, record)
@@ -207,37 +220,59 @@ class SessionWriter:
         with self._mutex:
             return read_take(self.folder, trial, take)
 
-    def intact(self, trial: TrialId, take: str, paths: Iterable[PurePosixPath]) -> set[str]:
-        """Of a take's files at these paths, the checksums of those recorded and still sound."""
+    def intact(
+        self, trial: TrialId, take: str, paths: Iterable[PurePosixPath]
+    ) -> dict[PurePosixPath, str]:
+        """Read a take's files at these paths, and return those that match its records.
+
+        :return: each one's checksum, by where it now lies in the session.
+        """
         wanted = set(map(str, paths))
         with self._mutex:
             root = staging.root_of(self.folder, trial, take)
-            records = [r for r in staging.records_of(root, trial) if r.take == take]
+            records = [each for each in staging.records_of(root, trial) if each.take == take]
         entries = [entry for record in records for entry in record.files if entry.path in wanted]
-        return {entry.sha256 for entry in entries if not check_file(root, entry)}
+        return {
+            self._relative(root / entry.path): entry.sha256
+            for entry in entries
+            if not check_file(root, entry)
+        }
 
-    def back_up(self) -> None:
-        """Bring the second copy, if there is one, up to date."""
-        with self._mutex:
-            changed, self._uncopied = self._uncopied, set()
-        if self.info.second_copy and changed:
-            try:
-                check_second_copy(self.folder, Path(self.info.second_copy), self.info.id)
-                update_second_copy(self.folder, Path(self.info.second_copy), changed)
-            except BaseException:
+    def back_up(self, reread: Mapping[PurePosixPath, str] | None = None) -> None:
+        """Return only once the second copy, if there is one, has everything stored so far.
+
+        :param reread: files whose copies must have these checksums, even if made earlier.
+        """
+        if not self.info.second_copy:
+            return
+        with self._copying:
+            # A take may move to rejected/ while it is being copied, which adds to the work.
+            while True:
                 with self._mutex:
-                    self._uncopied |= changed
-                raise
+                    changed = self._uncopied
+                    self._uncopied = set()
+                if not changed and not reread:
+                    return
+                try:
+                    if copy := find_second_copy(self.folder):
+                        update_second_copy(self.folder, copy, changed, reread or {})
+                        find_second_copy(self.folder)  # The disk must not have gone meanwhile.
+                except BaseException:
+                    with self._mutex:
+                        self._uncopied |= changed
+                    raise
+                reread = None
 
     def recover(self) -> None:
         """Finish every move that was decided before a crash or a failed write."""
         with self._mutex:
-            for outgoing in list(self.folder.glob(f"{layout.OUTGOING_FOLDER}/[!.]*")):
-                staging.finish_moving_out(self.folder, outgoing)
+            if any(self.folder.glob(f"{layout.OUTGOING_FOLDER}/[!.]*")):
+                staging.finish_all_moving_out(self.folder)
                 self._uncopied.add(PurePosixPath(layout.REJECTED_FOLDER))
             for stage in self.stages():
                 record = None if PRACTICE in stage.take else staging.staged_record(stage.folder)
-                if (rejection := stage.folder / layout.REJECTION_FILE).exists():
+                rejection = stage.folder / layout.REJECTION_FILE
+                if rejection.exists():
                     if record:
                         self._move_aside(stage, record.trial)
                     else:
@@ -275,8 +310,7 @@ class SessionWriter:
             strays = [path for path in waiting if (root / path).exists()]
             self._move_out(strays, None, record.trial, "unrecorded", "No record listed these.")
         staging.move_in(stage, root, record)
-        within = PurePosixPath(root.relative_to(self.folder).as_posix())
-        self._uncopied.update(within / path for path in staging.paths_of([record]))
+        self._uncopied.update(self._relative(root / path) for path in staging.paths_of([record]))
 
     def _move_out(
         self, paths: list[str], take: str | None, trial: str, kind: RejectionKind, reason: str
@@ -288,62 +322,24 @@ class SessionWriter:
 
     def _move_aside(self, stage: Stage, trial: str) -> Path:
         target = layout.rejected_folder(trial, stage.take)
+        close_to_others(stage.folder)
         move(stage.folder, self.folder / target)
         self._uncopied.add(target)
         return self.folder / target
 
-    def _use_second_copy(self, copy: Path | None) -> None:
-        if folder := copy.resolve() if copy else self.info.second_copy:
-            check_second_copy(self.folder, Path(folder), self.info.id)
-            self.info = self.info.model_copy(update={"second_copy": str(folder)})
-            self.save(layout.SESSION_FILE, dump_model(self.info))
+    def _relative(self, path: Path) -> PurePosixPath:
+        return PurePosixPath(*path.relative_to(self.folder).parts)
 
-    def _use(self, what: str, model: BaseModel, name: Callable[[int], PurePosixPath]) -> None:
+    def _store_version(
+        self, what: str, model: BaseModel, name: Callable[[int], PurePosixPath]
+    ) -> None:
         if latest := layout.latest_version(self.folder, name):
             stored = load_model(self.folder / name(latest), type(model))
-            before, after = (each.model_dump(mode="json") for each in (stored, model))
-            if not (changes := _differences(before, after, what)):
+            changes = differences(
+                stored.model_dump(mode="json"), model.model_dump(mode="json"), what
+            )
+            if not changes:
                 return
             self.changes += changes
         note = f"# As recorded. To change the {what}, edit a copy and resume the session with it.\n"
         self.save(name(latest + 1), note + dump_model(model))
-
-
-def _check_folder(folder: Path, simulated: bool, seed: int | None) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise XgaitError(f"{folder} is a file. Name a folder to record into.")
-    if (folder / layout.SESSION_FILE).exists():
-        if (info := read_info(folder)).simulated != simulated:
-            held, way = ("real", "without") if simulated else ("simulated", "with")
-            raise XgaitError(
-                f"{folder} holds {held} trials, and real and simulated ones are never mixed. "
-                f"Resume it {way} --sim, or choose another folder."
-            )
-        if seed not in (None, info.seed or 0):
-            raise XgaitError(
-                f"{folder} was simulated with seed {info.seed or 0}, and seed {seed} would bring "
-                "other people. Resume it with its own seed, or choose another folder."
-            )
-    elif found := [
-        file.name
-        for pattern in (layout.RIG_FILE, str(layout.plan_version_file(1)), "user[0-9]*")
-        for file in folder.glob(pattern)
-    ]:
-        raise XgaitError(
-            f"{folder} already holds '{found[0]}' and is not a session that xgait recorded. "
-            "Choose a new folder."
-        )
-
-
-def _differences(before: Any, after: Any, key: str) -> list[str]:
-    if isinstance(before, dict) and isinstance(after, dict):
-        return [
-            line
-            for name in before | after
-            for line in _differences(before.get(name), after.get(name), f"{key}.{name}")
-        ]
-    if before == after:
-        return []
-    if before is None or after is None:
-        return [f"{key}: {'added' if before is None else 'removed'}"]
-    return [f"{key}: {before!s:.100} -> {after!s:.100}"]

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import subprocess
 import sys
 
@@ -125,5 +126,7 @@ def outcomes(tmp_path_factory):
 
 @pytest.mark.parametrize("name", CASES)
 def test_it_is_refused_within_the_caps(outcomes, name):
-    assert CASES[name][1] in outcomes[name]
+    # The path, which repeats words such as "aliases", must not stand in for the reason.
+    reason = re.sub(rf"\S*{re.escape(name)}", "", outcomes[name])
+    assert CASES[name][1] in reason
     assert len(outcomes[name]) < 10_000

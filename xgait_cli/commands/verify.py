@@ -9,13 +9,17 @@ app = typer.Typer()
 
 
 @app.command()
-def verify(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A session.")]) -> None:
+def verify(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A session or an export.")],
+) -> None:
     """Check every recorded file against its checksum."""
     from sessions.storage.verify import verify as verify_session
 
     found = verify_session(folder)
     for pending in found.pending:
         print(f"pending: {pending}")
+    if found.second_copy:
+        print(f"second copy: {found.second_copy}")
     for problem in found.problems:
         typer.echo(problem, err=True)
     outcome = f"FAILED, problems: {len(found.problems)}" if found.problems else "OK"

@@ -80,7 +80,7 @@ class TrackFiles:
             setting = make_key(self._settings.method, self._settings.links, _rig_states(session))
             for trial in session:
                 job = self._job(session, trial)
-                files = (*trial.files.values(), trial.record_file)
+                files = (*trial.found.values(), trial.record_file)
                 version = make_key(setting, [file_state(file) for file in files])
                 self._versions[job.name] = version
                 current[job.track_name(TRACKS_FOLDER)] = version

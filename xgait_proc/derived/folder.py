@@ -165,7 +165,7 @@ def participants(chosen: Iterable[tuple[Session, Trial]]) -> dict[tuple[str, int
     """Identify the participants of some trials, by their session's name and user number."""
     captures: dict[tuple[Session, int], list[list[Path]]] = defaultdict(list)
     for session, trial in chosen:
-        captures[session, trial.id.user].append(list(trial.files.values()))
+        captures[session, trial.id.user].append(list(trial.found.values()))
     return {
         (session.name, user): with_origins(
             person_in(session.folder, user, sampled_files(own)), session.folder

@@ -10,6 +10,8 @@ from sessions import layout
 from sessions.people.consent import read_withdrawals
 from sessions.people.withdrawal import Traces, erase, find_traces, is_trial_of, links_out_of
 from sessions.session import MAX_STUDY_DEPTH, Session, open_session, open_study
+from sessions.storage.location import find_original, holds_session, read_location
+from sessions.storage.second_copy import find_second_copy
 from sessions.storage.writer import SessionWriter, read_info
 from xgait_proc.derived.exports import export_around, is_export
 from xgait_proc.derived.folder import locked
@@ -195,14 +197,24 @@ def _homes(top: Path) -> list[Path]:
 
 
 def _second_copies(folder: Path, plan: WithdrawalPlan) -> list[Path]:
+    """Return a session's second copy and its earlier ones, and note those that are out of reach."""
     info = read_info(folder)
-    if not info.second_copy:
-        return []
-    copy = Path(info.second_copy)
-    if (copy / layout.SESSION_FILE).is_file() and read_info(copy).id == info.id:
-        return [copy]
-    plan.out_of_reach.append(f"The second copy {copy} is not there. Mount it and withdraw again.")
-    return []
+    if original := find_original(folder, info):
+        plan.remarks.append(f"{folder} is a copy of {original}. Withdraw from that as well.")
+    copies = []
+    try:
+        if copy := find_second_copy(folder):
+            copies.append(copy)
+    except XgaitError as error:
+        plan.out_of_reach.append(str(error))
+    location = read_location(folder)
+    if location and not original:
+        for earlier in map(Path, location.earlier_second_copies):
+            if holds_session(earlier, info.id):
+                copies.append(earlier)
+            else:
+                plan.remarks.append(f"{earlier} was once the second copy, and is not there now.")
+    return copies
 
 
 def _is_real(folder: Path) -> bool:

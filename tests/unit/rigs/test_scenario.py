@@ -28,3 +28,16 @@ def test_a_scenario_file_with_an_arc_and_negative_coordinates(tmp_path):
     file.write_text(json.dumps(scenario), encoding="utf-8-sig")
     path = load_rig(file).paths[3]
     assert (path.start(1), path.start(2)) == ((1, 0), (-1, 2))
+
+
+@pytest.mark.parametrize(
+    "folder", ["MeetingRoom", "MeetingRoom-DifferentDays", "MeetingRoom_DifferentDays"]
+)
+def test_the_downloads_meeting_room_folders_are_one_room(tmp_path, folder):
+    scenario = {
+        "wifi": {"Tx_pos": [0, 0], "Rx_pos": [[2, 0]]},
+        "trajectories": [{"id": 1, "type": "line", "start": [1, 1], "end": [3, 1]}],
+    }
+    (tmp_path / folder).mkdir()
+    (tmp_path / folder / "senario_cfg.json").write_text(json.dumps(scenario))
+    assert load_rig(tmp_path / folder / "senario_cfg.json").name == "MeetingRoom"

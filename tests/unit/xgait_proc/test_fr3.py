@@ -35,9 +35,9 @@ def failures(trial):
 def test_activities_are_judged_by_their_kind(session):
     empty, sitting, walking = (session[f"user1-{a}-1"] for a in ("empty", "sit_left", "walk_right"))
     assert failures(empty) == failures(sitting) == failures(walking) == []
-    assert failures(replace(empty, files=walking.files)) == ["not_empty"]
-    assert failures(replace(walking, files=sitting.files)) == ["no_walk"]
-    assert failures(replace(sitting, files=walking.files)) == []
+    assert failures(replace(empty, found=walking.files)) == ["not_empty"]
+    assert failures(replace(walking, found=sitting.files)) == ["no_walk"]
+    assert failures(replace(sitting, found=walking.files)) == []
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_faults_in_the_recording_are_named(session, tmp_path, spoil, check):
     values, kept = spoil(capture.channel()[capture.present], capture.slots)
     (tmp_path / "a.sigmf-data").write_bytes(to_samples(values[kept]))
     write_estimates_meta(tmp_path / "a.sigmf-meta", capture.sounding, capture.slots[kept], "")
-    found = failures(replace(trial, files={"fr3": tmp_path / "a.sigmf-meta"}))
+    found = failures(replace(trial, found={"fr3": tmp_path / "a.sigmf-meta"}))
     assert set(found) == {check} - {None}
 
 

@@ -104,7 +104,7 @@ def test_links_too_slow_for_doppler_leave_the_walk_unchecked_and_say_so(tmp_path
     trial, rig = take().trial(tmp_path), take().rig
     trial.files["wifi/r1"].write_bytes(take().signals["wifi/r1"].samples[::50].tobytes())
     rig = rig.model_copy(update={"wifi": rig.wifi.model_copy(update={"packet_rate": 20})})
-    verdict = judge(replace(trial, files={"wifi/r1": trial.files["wifi/r1"]}, rigs=lambda _: rig))
+    verdict = judge(replace(trial, found={"wifi/r1": trial.files["wifi/r1"]}, rigs=lambda _: rig))
     assert verdict.passed
     assert "walk_unchecked" in [finding.check for finding in verdict.findings]
 

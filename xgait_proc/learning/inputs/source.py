@@ -70,6 +70,8 @@ class Source:
 
     def _file(self, link: str) -> Path:
         if link not in self.capture.files:
+            if self.capture.trial:
+                raise UnusableLinkError(self.capture.trial.why_no_file(link))
             raise UnusableLinkError("there is no file for this receiver")
         return self.capture.files[link]
 

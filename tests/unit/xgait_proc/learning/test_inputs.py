@@ -52,7 +52,7 @@ def test_images_have_the_published_layout(walks, place, settings, channels, bins
 def test_a_missing_link_is_masked_and_the_others_keep_their_channels(walks, place):
     whole = find_captures([walks / "laboratory"])[0]
     files = {link: file for link, file in whole.files.items() if link != "wifi/r2"}
-    lacking = replace(whole, name="lacking", files=files, trial=replace(whole.trial, files=files))
+    lacking = replace(whole, name="lacking", files=files, trial=replace(whole.trial, found=files))
     full, masked = (parts["wifi"][0] for parts in features([whole, lacking], place, model="m1"))
     assert np.isnan(masked[1]).all()
     spectra = (np.nanmean(image[2].astype(float), axis=0) for image in (full, masked))

@@ -5,47 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from rigs import XgaitError, load_rig
-from sessions import layout
-from sessions.names import TrialId
-from sessions.plan import Plan
-from sessions.records import LateRecord, StreamRecord, TrialRecord
+from rigs import XgaitError
+from sessions.records import TrialRecord
 from sessions.session import open_session
 from sessions.storage.history import read_history
 from sessions.storage.staging import now
 from sessions.storage.verify import verify
 from sessions.storage.writer import SessionWriter, stored_setup
-
-RIG = load_rig("laboratory")
-PLAN = Plan(users=[1], paths=[1], repetitions=2)
-TRIAL = TrialId(1, 1, 1)
-WIFI = [layout.receiver_file(TRIAL, "wifi", receiver) for receiver in ("r1", "r2")]
-VIDEO = layout.device_file(TRIAL, "video", ".mp4")
-
-
-def staged(session, content):
-    stage = session.stage()
-    for file in WIFI:
-        stage.path(file).write_bytes(content + file.name.encode())
-    streams = {"video": StreamRecord(pending=True)}
-    return stage, TrialRecord(trial=str(TRIAL), started=now(), duration_s=1, streams=streams)
-
-
-def attach(session, content, take=None):
-    stage = session.stage()
-    stage.path(VIDEO).write_bytes(content)
-    session.attach(stage, LateRecord(trial=str(TRIAL), source="video", take=take))
-
-
-def contents(folder, pattern="**/user1/*/*"):
-    files = [f for f in folder.glob(pattern) if f.suffix in (".dat", ".mp4")]
-    return sorted(file.read_bytes()[:3] for file in files)
-
-
-@pytest.fixture
-def session(tmp_path):
-    with SessionWriter.start(tmp_path / "s", RIG, PLAN) as writer:
-        yield writer
+from tests.support.staged_takes import PLAN, RIG, TRIAL, VIDEO, WIFI, attach, contents, staged
 
 
 def test_a_replaced_take_goes_to_rejected_with_its_late_files(session):
@@ -93,11 +60,12 @@ def test_a_crash_at_any_step_loses_nothing_and_leaves_a_sound_session(
     tmp_path, monkeypatch, action
 ):
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
-    with SessionWriter.start(tmp_path / "0", RIG, PLAN, second_copy=tmp_path / "copy") as session:
+    with SessionWriter.start(tmp_path / "run", RIG, PLAN, second_copy=tmp_path / "copy") as session:
         session.accept(*staged(session, b"old"))
         attach(session, b"vid")
         session.back_up()
     (tmp_path / "copy").rename(tmp_path / "copy0")
+    (tmp_path / "run").rename(tmp_path / "run0")
 
     def failing(original, countdown):
         def step(*arguments, **options):
@@ -108,7 +76,8 @@ def test_a_crash_at_any_step_loses_nothing_and_leaves_a_sound_session(
         return step
 
     for steps in itertools.count():
-        folder = shutil.copytree(tmp_path / "0", tmp_path / f"run{steps}")
+        shutil.rmtree(tmp_path / "run", ignore_errors=True)
+        folder = shutil.copytree(tmp_path / "run0", tmp_path / "run")
         shutil.rmtree(tmp_path / "copy", ignore_errors=True)
         copy = shutil.copytree(tmp_path / "copy0", tmp_path / "copy")
         with SessionWriter(folder) as session, monkeypatch.context() as patch:
@@ -174,38 +143,3 @@ def test_folders_that_hold_other_things_are_refused(tmp_path, session):
     ]:
         with pytest.raises(XgaitError, match=complaint):
             SessionWriter.start(session.folder, RIG, PLAN, second_copy=copy)
-
-
-def flip(file):
-    file.write_bytes(file.read_bytes().replace(b"new", b"New").replace(b"bad", b"Bad"))
-
-
-@pytest.mark.parametrize(
-    ("damage", "complaint"),
-    [
-        (lambda s: flip(s / WIFI[0]), "checksum differs"),
-        (lambda s: flip(s / VIDEO), "checksum differs"),
-        (lambda s: flip(next(s.glob("rejected/*/user1/wifi/*"))), "checksum differs"),
-        (lambda s: (s / WIFI[0]).write_bytes(b""), "0 bytes, recorded as"),
-        (lambda s: (s / WIFI[1]).unlink(), "missing"),
-        (lambda s: (s / layout.record_file(TRIAL)).unlink(), "no record lists it"),
-        (lambda s: (s / layout.record_file(TRIAL)).write_text("{"), "not valid JSON"),
-        (lambda s: (s / "rig.yaml").unlink(), "rig.yaml: missing"),
-        (lambda s: (s / "rig.yaml").write_text("format: 1\nname: other"), "edited since"),
-    ],
-)
-def test_verify_finds_damage(session, damage, complaint):
-    session.reject(*staged(session, b"bad"), "failed", "why")
-    session.accept(*staged(session, b"new"))
-    attach(session, b"new")
-    assert not verify(session.folder).problems
-    damage(session.folder)
-    assert complaint in "\n".join(verify(session.folder).problems)
-
-
-def test_the_verify_command_exits_zero_only_for_a_sound_session(session, xgait, tmp_path):
-    session.accept(*staged(session, b"new"))
-    assert "pending: user1-1-1 video" in xgait("verify", session.folder).stdout
-    flip(session.folder / WIFI[0])
-    assert WIFI[0].name in xgait("verify", session.folder, status=1).stderr
-    assert "no checksums to verify" in xgait("verify", tmp_path, status=1).stderr
