@@ -18,7 +18,8 @@ from zmq.auth.thread import ThreadAuthenticator
 from acquire.clocks.clock import Clock
 from acquire.device import Device, DeviceError, explain_failure
 from acquire.kinds import DeviceSpec, build_device, find_kind
-from acquire.network.keys import Keys
+from acquire.network.address import format_address, is_ipv6
+from acquire.network.keys import NodeKeys
 from acquire.network.messages import (
     MAX_REQUEST_BYTES,
     Envelope,
@@ -34,28 +35,58 @@ LEASE_S = 10.0
 """A device whose coordinator has been silent this long is closed: transmitters go off, and a
 take is ended and kept."""
 
-_LANES = {"status": "live", "preview": "live", "cue": "live", "fetch": "fetch"}
-"""Calls in one lane run in turn. All others share the life cycle's lane."""
+EXIT_WAIT_S = LEASE_S + 5
+"""Long enough for the lease of a coordinator that has gone to lapse, and its devices to close."""
+POLL_MS = 250
+LINGER_MS = 500
+"""How long the last replies may take to leave when the agent exits."""
+
+_LOCK_FILE = ".lock"
+_EXIT_REQUEST_FILE = ".exit"
+_QUEUES = {"status": "live", "preview": "live", "cue": "live", "fetch": "fetch"}
+"""The calls in one queue run in turn. Those that are not listed share the life cycle's queue."""
+
+
+def wait_for_exit(spool: Path) -> bool:
+    """Ask a spool's agent to exit once it is idle, and say whether none is running now.
+
+    The request is a file, so it needs neither the agent's address nor a key.
+    """
+    if not spool.is_dir():
+        return True
+    request = spool / _EXIT_REQUEST_FILE
+    request.touch()
+    try:
+        with FileLock(spool / _LOCK_FILE, EXIT_WAIT_S):
+            return True
+    except Timeout:
+        return False
+    finally:
+        request.unlink(missing_ok=True)
 
 
 @dataclass
-class _Slot:
+class _HostedDevice:
     """A device, and who is using it."""
 
     owner: str | None = None
     heard: float = 0.0
+    """When the owner last sent a request, on `time.monotonic`."""
     spec: DeviceSpec | None = None
     device: Device | None = None
     is_open: bool = False
-    lanes: dict[str | None, ThreadPoolExecutor] = field(default_factory=dict)
+    queues: dict[str | None, ThreadPoolExecutor] = field(default_factory=dict)
 
     def submit(self, call: str, work: Callable[[], None]) -> None:
-        if (lane := _LANES.get(call)) not in self.lanes:
-            self.lanes[lane] = ThreadPoolExecutor(1)
-        self.lanes[lane].submit(work)
+        queue = _QUEUES.get(call)
+        if queue not in self.queues:
+            self.queues[queue] = ThreadPoolExecutor(1)
+        self.queues[queue].submit(work)
 
     def close(self) -> None:
-        device, self.device, self.is_open = self.device, None, False
+        device = self.device
+        self.device = None
+        self.is_open = False
         if device:
             device.close()
 
@@ -65,12 +96,12 @@ class Agent:
 
     :param address: The interface to listen on.
     :param port: 0 takes a free one.
-    :param edge: Gives a device's vendor edge. Default: the real one.
+    :param edge: Returns a device's vendor edge. Default: the real one.
     """
 
     def __init__(
         self,
-        keys: Keys,
+        keys: NodeKeys,
         spool: Path,
         address: str,
         port: int,
@@ -80,36 +111,43 @@ class Agent:
         lease_s: float = LEASE_S,
     ) -> None:
         self.port = port
-        self._keys, self._spool, self._address, self._lease_s = keys, spool, address, lease_s
+        self._keys = keys
+        self._spool = spool
+        self._address = address.strip("[]")
+        self._lease_s = lease_s
         self._clock = clock or Clock()
         self._edge = edge or (lambda spec: find_kind(spec.kind).edge(spec))
-        self._slots: dict[str, _Slot] = {}
+        self._hosted: dict[str, _HostedDevice] = {}
         self._under_way: dict[str, bytes] = {}
-        self._serving, self._posting = True, threading.Lock()
+        """The sender of each request that is being worked on, by its id."""
+        self._serving = True
+        self._outbox_lock = threading.Lock()
 
     def __enter__(self) -> Self:
-        self._spool.mkdir(parents=True, exist_ok=True)
+        self._spool.mkdir(parents=True, exist_ok=True, mode=0o700)
         with ExitStack() as stack:
             try:
-                stack.enter_context(FileLock(self._spool / ".lock", 0, thread_local=False))
+                stack.enter_context(FileLock(self._spool / _LOCK_FILE, 0, thread_local=False))
             except Timeout:
                 raise XgaitError(f"Another agent is using {self._spool}. Stop it first.") from None
             context = stack.enter_context(zmq.Context())
             context.setsockopt(zmq.LINGER, 0)
-            guard = ThreadAuthenticator(context)
-            guard.start()
-            stack.callback(guard.stop)
-            guard.configure_curve_callback(credentials_provider=self)
+            authenticator = ThreadAuthenticator(context)
+            authenticator.start()
+            stack.callback(authenticator.stop)
+            authenticator.configure_curve_callback(credentials_provider=self)
             self._socket = stack.enter_context(context.socket(zmq.ROUTER))
             self._socket.curve_secretkey = self._keys.secret.encode()
             self._socket.curve_server = True
-            self._socket.maxmsgsize, self._socket.linger = MAX_REQUEST_BYTES, 500
+            self._socket.maxmsgsize = MAX_REQUEST_BYTES
+            self._socket.linger = LINGER_MS
+            self._socket.ipv6 = is_ipv6(self._address)
+            where = format_address((self._address, self.port))
             try:
-                self._socket.bind(f"tcp://{self._address}:{self.port or '*'}")
+                self._socket.bind(f"tcp://{where}")
             except zmq.ZMQError as error:
                 raise XgaitError(
-                    f"Cannot listen on {self._address}:{self.port}: {error.strerror}. "
-                    "Choose another --port or --bind."
+                    f"Cannot listen on {where}: {error.strerror}. Choose another --port or --bind."
                 ) from None
             self.port = int(self._socket.get_string(zmq.LAST_ENDPOINT).rpartition(":")[2])
             self._finished = stack.enter_context(context.socket(zmq.PULL))
@@ -124,7 +162,7 @@ class Agent:
         self._resources.close()
 
     def callback(self, domain: str, key: bytes) -> bool:
-        """ZeroMQ asks whether a client's public key may connect."""
+        """Say whether a client's public key may connect. pyzmq calls this by name."""
         return key == self._keys.peer.encode()
 
     def shut_down(self) -> None:
@@ -136,24 +174,32 @@ class Agent:
         poller.register(self._socket, zmq.POLLIN)
         poller.register(self._finished, zmq.POLLIN)
         while self._serving:
-            for socket, _ in poller.poll(250):
+            for socket, _ in poller.poll(POLL_MS):
                 first, *frames = socket.recv_multipart()
                 if socket is self._finished:
                     self._socket.send_multipart([self._under_way.pop(first.decode()), *frames])
                 elif reply := self._receive(first, frames[0]):
                     self._socket.send_multipart([first, reply.model_dump_json().encode()])
-            for slot in self._slots.values():
-                if slot.owner and time.monotonic() > slot.heard + self._lease_s:
-                    slot.owner = None
-                    slot.submit("close", slot.close)
+            for hosted in self._hosted.values():
+                if hosted.owner and time.monotonic() > hosted.heard + self._lease_s:
+                    hosted.owner = None
+                    hosted.submit("close", hosted.close)
+            if not self._is_in_use and (self._spool / _EXIT_REQUEST_FILE).exists():
+                self.shut_down()
+
+    @property
+    def _is_in_use(self) -> bool:
+        return any(hosted.owner for hosted in self._hosted.values())
 
     def _receive(self, sender: bytes, message: bytes) -> Reply | None:
         """Answer at once, or hand the request to its device's thread."""
-        reading, envelope = self._clock.now(), Envelope(version="", id="", call="")
+        received_at = self._clock.now()
+        envelope = Envelope(version="", id="", call="")
         try:
             envelope = Envelope.model_validate_json(message)
-            if envelope.call == "shut_down":  # from any release, so that one can replace another
-                if any(slot.owner for slot in self._slots.values()):
+            # Any release may ask for this, so that one can replace another.
+            if envelope.call == "shut_down":
+                if self._is_in_use:
                     raise DeviceError("The agent is recording.", "Try again when that has ended.")
                 self.shut_down()
                 return Reply(id=envelope.id)
@@ -163,37 +209,42 @@ class Agent:
                     "Run 'xgait node deploy' again, or install the same release on both.",
                 )
             request = Request.model_validate_json(message)
-            slot = self._slot(request)
+            hosted = self._claim(request)
         except ValidationError as error:
-            wrong = error.errors()[0]
-            return Reply(id=envelope.id, problem=f"Bad request: {wrong['loc']}: {wrong['msg']}.")
+            first_error = error.errors()[0]
+            return Reply(
+                id=envelope.id, problem=f"Bad request: {first_error['loc']}: {first_error['msg']}."
+            )
         except DeviceError as error:
             return Reply(id=envelope.id, problem=error.problem, remedy=error.remedy)
         if request.call == "read_clock":
-            return Reply(id=request.id, value=reading)
-        is_repeat, self._under_way[request.id] = request.id in self._under_way, sender
+            return Reply(id=request.id, value=received_at)
+        is_repeat = request.id in self._under_way
+        self._under_way[request.id] = sender
         if is_repeat:
             return Reply(id=request.id, working=True)
-        slot.submit(request.call, partial(self._work, slot, request))
+        hosted.submit(request.call, partial(self._work, hosted, request))
         return None
 
-    def _slot(self, request: Request) -> _Slot:
-        slot = self._slots.get(request.device) or _Slot()
-        if slot.owner not in (None, request.owner):
+    def _claim(self, request: Request) -> _HostedDevice:
+        """Return the device that a request is for, and renew its owner's lease."""
+        hosted = self._hosted.get(request.device) or _HostedDevice()
+        if hosted.owner not in (None, request.owner):
             raise DeviceError("Another session is recording with it.", "End that one first.")
         if request.call == "open" and request.spec and request.spec.name == request.device:
-            self._slots[request.device], slot.owner = slot, request.owner
-        elif slot.owner is None:
+            self._hosted[request.device] = hosted
+            hosted.owner = request.owner
+        elif hosted.owner is None:
             raise DeviceError("Its agent was restarted, or lost touch with the coordinator.")
-        slot.heard = time.monotonic()
+        hosted.heard = time.monotonic()
         if request.call == "close":
-            slot.owner = None
-        return slot
+            hosted.owner = None
+        return hosted
 
-    def _work(self, slot: _Slot, request: Request) -> None:
+    def _work(self, hosted: _HostedDevice, request: Request) -> None:
         frames: list[bytes] = []
         try:
-            value: Any = self._call(slot, request)
+            value: Any = self._call(hosted, request)
             if isinstance(value, Signal):
                 value, frames = pack_signal(value)
             elif isinstance(value, bytes):
@@ -205,16 +256,17 @@ class Agent:
         except Exception as error:
             problem, remedy = explain_failure(error)
             reply = Reply(id=request.id, problem=problem, remedy=remedy)
-        with self._posting:
+        with self._outbox_lock:
             header = reply.model_dump_json().encode()
             self._outbox.send_multipart([request.id.encode(), header, *frames])
 
-    def _call(self, slot: _Slot, request: Request) -> Any:
+    def _call(self, hosted: _HostedDevice, request: Request) -> Any:
         if request.call == "close":
-            return slot.close()
+            return hosted.close()
         if request.call == "open" and request.spec:
-            return self._open(slot, request.spec)
-        if not (device := slot.device) or not slot.is_open:
+            return self._open(hosted, request.spec)
+        device = hosted.device
+        if device is None or not hosted.is_open:
             raise DeviceError("It is not open.", "Re-initialise it.")
         arguments: dict[str, tuple] = {
             "status": (),
@@ -229,22 +281,20 @@ class Agent:
         }
         return getattr(device, request.call)(*arguments[request.call])
 
-    def _open(self, slot: _Slot, spec: DeviceSpec) -> None:
-        if slot.is_open and spec == slot.spec:
+    def _open(self, hosted: _HostedDevice, spec: DeviceSpec) -> None:
+        if hosted.is_open and spec == hosted.spec:
             return
-        slot.close()
+        hosted.close()
         if not find_kind(spec.kind).on_agent:
             raise DeviceError(f"An agent does not run devices of kind '{spec.kind}'.")
-        slot.spec, slot.device = (
-            spec,
-            build_device(spec, self._edge(spec), self._clock, self._spool),
-        )
-        slot.device.open()
-        slot.is_open = True
+        hosted.device = build_device(spec, self._edge(spec), self._clock, self._spool)
+        hosted.spec = spec
+        hosted.device.open()
+        hosted.is_open = True
 
     def _close_devices(self) -> None:
-        for slot in self._slots.values():
-            for lane in slot.lanes.values():
-                lane.shutdown(cancel_futures=True)
-            with suppress(Exception):  # the others must still be switched off
-                slot.close()
+        for hosted in self._hosted.values():
+            for queue in hosted.queues.values():
+                queue.shutdown(cancel_futures=True)
+            with suppress(Exception):  # The others must still be switched off.
+                hosted.close()

@@ -14,9 +14,10 @@ from rigs import StrictModel
 from sessions.live import Signal
 
 PROTOCOL = 1
-DEFAULT_PORT = 7811
 MAX_REQUEST_BYTES = 1 << 20
 MAX_FETCH_BYTES = 1 << 24
+RECORDING_STATUS = 3
+"""The exit status of a node's stop script when the agent is in use and goes on running."""
 
 Call = Literal[
     "open", "close", "read_clock", "status", "preview", "arm", "cue", "stop", "retrieve", "held",
@@ -26,7 +27,7 @@ Call = Literal[
 
 @cache
 def own_version() -> str:
-    """Both sides must agree on this, since drivers' options may change with any release."""
+    """Return the version that both sides must share, since any release may change options."""
     return f"xgait {version('xgait')} (protocol {PROTOCOL})"
 
 
@@ -71,7 +72,8 @@ def pack_signal(signal: Signal) -> tuple[JsonValue, list[bytes]]:
     frames = []
     for array in (signal.samples, signal.offsets):
         if array is not None:
-            np.save(buffer := io.BytesIO(), array, allow_pickle=False)
+            buffer = io.BytesIO()
+            np.save(buffer, array, allow_pickle=False)
             frames.append(buffer.getvalue())
     return [float(signal.start), float(signal.rate)], frames
 

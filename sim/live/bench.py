@@ -101,6 +101,11 @@ class Bench:
         """This host's disk, which outlives a reboot."""
         return self.folder / "disks" / self.host
 
+    @property
+    def key_file(self) -> Path:
+        """The keys of this host's agent."""
+        return self.folder / f"{self.host}.key"
+
     @cached_property
     def host_clock(self) -> Clock:
         return self.own_clock("host")

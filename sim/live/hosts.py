@@ -21,7 +21,7 @@ from typing import Any
 
 from acquire.kinds import BUILT_IN, DeviceSpec, find_kind
 from acquire.network.agent import Agent
-from acquire.network.keys import NODE_KEY, read_keys
+from acquire.network.keys import read_node_keys
 from rigs import XgaitError
 from sim.live import network
 from sim.live.bench import Bench, simulated_hosts, stand_ins
@@ -48,7 +48,7 @@ def _run_host(bench: Bench, specs: list[DeviceSpec]) -> None:
         stand_ins(specs[0].kind).serve(specs[0], bench, listener)
         return
     threading.Thread(target=_fill_disk, args=(bench, specs), daemon=True).start()
-    keys = read_keys(bench.folder / NODE_KEY)
+    keys = read_node_keys(bench.key_file)
     edge = partial(_edge, bench, {})
     with Agent(keys, bench.disk, "127.0.0.1", 0, clock=bench.host_clock, edge=edge) as agent:
         bench.publish_port(agent.port)

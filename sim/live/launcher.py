@@ -16,7 +16,8 @@ from acquire.coordinator.events import Event, TakeAnnounced
 from acquire.device import Device
 from acquire.device_set import DeviceSet
 from acquire.kinds import DeviceSpec, build_device, find_kind
-from acquire.network.keys import coordinator_keys, ensure_keys
+from acquire.network.address import LOOPBACK, Endpoint
+from acquire.network.keys import coordinator_keys, new_node_keys, read_node_keys, write_keys
 from acquire.network.proxy import AgentLink, RemoteDevice
 from rigs import Rig, XgaitError, suggest
 from sim.live.bench import (
@@ -57,7 +58,8 @@ class SimulatedRig:
         if not hasattr(os, "fork"):
             raise XgaitError("--sim needs Linux, macOS or WSL. 'xgait simulate' runs anywhere.")
         Bench(self.folder, COORDINATOR).prepare(self._setup)
-        ensure_keys(self.folder)
+        for host in self._hosts:
+            write_keys(Bench(self.folder, host).key_file, new_node_keys(self.folder))
         with ExitStack() as stack:
             theirs, ours = os.pipe()
             stack.callback(os.close, ours)
@@ -149,7 +151,7 @@ def simulated_devices(
             bench = Bench(folder, host)
             port = bench.port(outside=True)
             if find_kind(specs[0].kind).on_agent:
-                link = AgentLink(partial(_loopback, port), coordinator_keys(folder), owner)
+                link = AgentLink(partial(_endpoint, bench, port), coordinator_keys(folder), owner)
                 stack.callback(link.close)
                 devices += [(spec, RemoteDevice(spec, link)) for spec in specs]
             else:
@@ -159,8 +161,8 @@ def simulated_devices(
         yield DeviceSet(here.host_clock, devices, [participant.listen], simulator or folder)
 
 
-def _loopback(port: int) -> tuple[str, int]:
-    return "127.0.0.1", port
+def _endpoint(bench: Bench, port: int) -> Endpoint:
+    return Endpoint((LOOPBACK, port), read_node_keys(bench.key_file).public)
 
 
 class _Participant:

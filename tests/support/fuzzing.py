@@ -28,7 +28,7 @@ with watched:
 
     from acquire import kinds
     from acquire.network import agent
-    from acquire.network.keys import NODE_KEY, coordinator_keys, ensure_keys, read_keys
+    from acquire.network.keys import coordinator_keys, new_node_keys
     from acquire.network.messages import Reply, own_version
     from rigs import StrictModel, XgaitError, dump_model, load_rig
     from rigs.loading import rig_file
@@ -112,7 +112,7 @@ def toys_only(name):
 @contextmanager
 def messages(folder):
     """An agent on loopback answers every message, and writes nowhere but in its spool."""
-    home = ensure_keys(folder / "keys")
+    node_keys = new_node_keys(folder / "keys")
     base = {"version": own_version(), "id": "1", "owner": "us", "device": "toy/a", "take": "t-1"}
     calls = [
         {"call": "open", "spec": {"name": "toy/a", "kind": "toy", "options": {}}},
@@ -124,15 +124,15 @@ def messages(folder):
     with ExitStack() as stack:
         for module in (agent, kinds):
             stack.enter_context(mock.patch.object(module, "find_kind", toys_only))
-        served = agent.Agent(read_keys(home / NODE_KEY), folder / "spool", "127.0.0.1", 0)
+        served = agent.Agent(node_keys, folder / "spool", "127.0.0.1", 0)
         stack.enter_context(served)
         (thread := threading.Thread(target=served.serve, daemon=True)).start()
         stack.callback(thread.join)
         stack.callback(served.shut_down)
-        keys = coordinator_keys(home)
+        keys = coordinator_keys(folder / "keys")
         link = stack.enter_context(stack.enter_context(zmq.Context()).socket(zmq.DEALER))
         link.curve_publickey, link.curve_secretkey = keys.public.encode(), keys.secret.encode()
-        link.curve_serverkey, link.linger, link.rcvtimeo = keys.peer.encode(), 0, 60_000
+        link.curve_serverkey, link.linger, link.rcvtimeo = node_keys.public.encode(), 0, 60_000
         link.connect(f"tcp://127.0.0.1:{served.port}")
 
         def ask(data):

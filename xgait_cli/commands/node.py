@@ -5,24 +5,31 @@ from typing import Annotated
 
 import typer
 
+from acquire.network.address import DEFAULT_PORT, format_address
+
 app = typer.Typer(
     name="node",
-    help="Run or deploy the agent on an audio, camera or radio host.",
+    help="Run or deploy the agent on an acoustic, camera or FR3 host.",
     no_args_is_help=True,
 )
 
 Host = Annotated[str, typer.Argument(metavar="HOST", help="As for ssh: [user@]name[:port].")]
 Port = Annotated[int, typer.Option(min=1, max=65535, help="Where the agent listens.")]
-Bind = Annotated[str, typer.Option(help="The address of the interface that it listens on.")]
-PORT, EVERY_INTERFACE = 7811, "0.0.0.0"
+Bind = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS",
+        help="The node's address to listen on. Default: where SSH came in, or else loopback.",
+    ),
+]
 
 
 @app.command()
 def run(
     key: Annotated[Path | None, typer.Option(help="The file from 'xgait node key'.")] = None,
     spool: Annotated[Path | None, typer.Option(help="Where takes wait to be fetched.")] = None,
-    port: Port = PORT,
-    bind: Bind = EVERY_INTERFACE,
+    port: Port = DEFAULT_PORT,
+    bind: Bind = None,
 ) -> None:
     """Serve this machine's devices until Ctrl-C. In the rig, its host is tcp://NAME."""
     from acquire.network.keys import NODE_KEY, data_folder, key_folder
@@ -32,12 +39,22 @@ def run(
 
 
 @app.command()
-def key(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
-    """Write the key that an agent started by hand needs. Run this where you coordinate."""
-    from acquire.network.keys import export_node_key
+def key(
+    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    host: Annotated[
+        str | None,
+        typer.Option(help="The node that it is for, as tcp://NAME. Default: the first to use it."),
+    ] = None,
+) -> None:
+    """Make the key for one agent that is started by hand. Run this where you coordinate."""
+    from acquire.network.deploy import parse_agent_url
+    from acquire.network.keys import issue_node_key
 
-    export_node_key(file)
-    print(f"Bring {file} to the node, keep it private, and run: xgait node run --key {file.name}")
+    issue_node_key(file, format_address(parse_agent_url(host)) if host else None)
+    print(
+        f"Move {file} to one node, keep it private, and run there: "
+        f"xgait node run --key {file.name} --bind ADDRESS"
+    )
 
 
 @app.command()
@@ -56,17 +73,18 @@ def deploy(
         list[str] | None, typer.Option(help="audio (the default), camera or radio. Repeatable.")
     ] = None,
     python: Annotated[str, typer.Option(help="Python 3.11 or later on the host.")] = "python3",
-    port: Port = PORT,
-    bind: Bind = EVERY_INTERFACE,
+    port: Port = DEFAULT_PORT,
+    bind: Bind = None,
     ssh_config: Annotated[str | None, typer.Option(help="In place of ~/.ssh/config.")] = None,
 ) -> None:
     """Install or update the agent over SSH. Recording then starts it whenever it is needed."""
     from acquire.network.deploy import AgentHost
 
-    address, port = AgentHost(host, ssh_config).deploy(
+    endpoint = AgentHost(host, ssh_config).deploy(
         extra or ["audio"], python=python, bind=bind, port=port
     )
-    print(f"The agent is running at {address}:{port}. In the rig, write host: {host}")
+    where = format_address(endpoint.address)
+    print(f"The agent is running at {where}. In the rig, write host: {host}")
 
 
 @app.command()

@@ -11,8 +11,9 @@ from acquire import kinds
 from acquire.device import DeviceError
 from acquire.kinds import DeviceKind, DeviceSpec
 from acquire.network import agent, proxy
+from acquire.network.address import Endpoint
 from acquire.network.agent import Agent
-from acquire.network.keys import NODE_KEY, coordinator_keys, ensure_keys, read_keys
+from acquire.network.keys import coordinator_keys, new_node_keys
 from acquire.network.messages import own_version
 from acquire.network.proxy import AgentLink, RemoteDevice
 from rigs import StrictModel, XgaitError
@@ -34,11 +35,12 @@ class Node:
     """An agent on a thread, and links to it."""
 
     def __init__(self, folder, stack):
-        self.folder, self.stack, self.kind, self.port = ensure_keys(folder), stack, ToyKind(), 0
+        self.folder, self.stack, self.kind, self.port = folder, stack, ToyKind(), 0
+        self.keys = new_node_keys(folder)
 
     @contextmanager
     def serving(self, lease_s=600):
-        keys = read_keys(self.folder / NODE_KEY)
+        keys = self.keys
         with Agent(keys, self.folder / "spool", "127.0.0.1", self.port, lease_s=lease_s) as served:
             self.port = served.port
             (thread := threading.Thread(target=served.serve)).start()
@@ -50,7 +52,9 @@ class Node:
 
     def device(self, owner="us", keys=None, spec=SPEC, silence_s=60):
         keys = keys or coordinator_keys(self.folder)
-        link = AgentLink(lambda: ("127.0.0.1", self.port), keys, owner, silence_s)
+        link = AgentLink(
+            lambda: Endpoint(("127.0.0.1", self.port), self.keys.public), keys, owner, silence_s
+        )
         self.stack.callback(link.close)
         return RemoteDevice(spec, link)
 
@@ -146,14 +150,20 @@ def test_a_device_serves_one_session_at_a_time(node):
         node.device("them").open()
 
 
-def test_only_the_users_own_key_is_let_in(node, tmp_path):
-    ours, stranger = coordinator_keys(node.folder), coordinator_keys(tmp_path / "other")
-    assert (node.folder / NODE_KEY).stat().st_mode & 0o077 == 0
+def test_only_the_coordinators_key_is_let_in_and_no_nodes(node, tmp_path):
     with node.serving():
-        for keys in (stranger, stranger.model_copy(update={"peer": ours.peer})):
+        for keys in (coordinator_keys(tmp_path / "other"), new_node_keys(node.folder), node.keys):
             with pytest.raises(DeviceError, match=r"other keys|No agent"):
                 node.device(keys=keys, silence_s=0.1).open()
         assert not hasattr(node.kind, "built")
+
+
+def test_an_agent_exits_on_request_only_when_nobody_uses_it(node, monkeypatch):
+    with node.serving():
+        (device := node.device()).open()
+        monkeypatch.setattr(agent, "EXIT_WAIT_S", 0.6)
+        assert not agent.wait_for_exit(node.folder / "spool")
+        assert device.held() == []
 
 
 def test_a_version_mismatch_names_both_versions(node, monkeypatch):
@@ -181,7 +191,7 @@ def test_pickles_paths_and_commands_are_refused_and_the_agent_goes_on(node):
     with node.serving(), zmq.Context() as context, context.socket(zmq.DEALER) as link:
         (device := node.device()).open()
         link.curve_publickey, link.curve_secretkey = keys.public.encode(), keys.secret.encode()
-        link.curve_serverkey, link.linger = keys.peer.encode(), 0
+        link.curve_serverkey, link.linger = node.keys.public.encode(), 0
         link.connect(f"tcp://127.0.0.1:{node.port}")
         for message in messages:
             link.send(message)
