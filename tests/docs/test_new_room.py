@@ -33,7 +33,7 @@ def room(tmp_path_factory):
     run = subprocess.run(
         ["bash", "-c", script],
         cwd=folder,
-        env=os.environ | {"PYTHON": sys.executable},
+        env=os.environ | {"PYTHON": sys.executable, "XDG_STATE_HOME": str(folder / ".state")},
         capture_output=True,
         text=True,
     )
@@ -71,6 +71,7 @@ def test_the_guide_leads_to_tracks_scored_against_video(room, xgait):
 
 def test_the_reference_pages_commands_run_on_the_same_room(room, monkeypatch):
     monkeypatch.chdir(room)
+    monkeypatch.setenv("XDG_STATE_HOME", str(room / ".state"))  # the same user goes on
     [clip] = room.glob("session/user1/video/*")
     names = {"IMAGES": "photos/board", "RIG": "office.yaml", "SESSION": "session", "CLIP": clip}
     *_, surveyed, resumed, loose, feet = run_page(
