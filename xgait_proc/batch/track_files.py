@@ -56,15 +56,14 @@ class TrackFiles:
 
     def write(self, folder: DerivedFolder, job: TrialJob, tracks: Mapping[str, np.ndarray]) -> None:
         """Write a trial's tracks, and delete those that it no longer has."""
+        version = self._versions[job.name]
+        person = self._owner(job).key
         for kind in (TRACKS_FOLDER, PINNED_FOLDER):
             name = job.track_name(kind)
-            if kind in tracks:
-                text = _csv_text(tracks[kind])
-                folder.write(
-                    name, text, person=self._owner(job).key, version=self._versions[job.name]
-                )
-            else:
+            if kind not in tracks:
                 folder.remove([name])
+            elif not folder.has_version(name, version, person):
+                folder.write(name, _csv_text(tracks[kind]), person=person, version=version)
 
     def _job(self, session: Session, trial: Trial) -> TrialJob:
         subfolder = session.name if len(self._sessions) > 1 else ""

@@ -60,6 +60,14 @@ class DerivedFolder:
         """Refuse, before any work is done, if a file of the user's has one of these names."""
         _check_replaceable(self._ledger, names)
 
+    def has_version(self, name: str, version: str, person: str) -> bool:
+        """Tell whether a person's file has been written from these very inputs."""
+        entry = self.entries.get(name)
+        if entry is None or (entry.version, entry.person) != (version, person):
+            return False
+        file = self.path / name
+        return file.is_file() and file.stat().st_size > 0
+
     def write(
         self,
         name: str,
@@ -76,11 +84,10 @@ class DerivedFolder:
         self.check_replaceable([name])
         if isinstance(content, str):
             content = content.encode(errors="replace")
-        file, entry = self.path / name, Entry([content_digest(content)], person, version)
+        file = self.path / name
+        entry = Entry([content_digest(content)], person, version)
         self.written.add(name)
         earlier = self.entries.get(name, Entry())
-        if earlier == entry and file.is_file() and file.stat().st_size == len(content):
-            return file
         self._enter({name: Entry(earlier.digests + entry.digests, person)})
         write_atomically(file, content, sync=False)
         self._enter({name: entry})
@@ -123,7 +130,8 @@ def open_derived(out: Path, command: str, people: Iterable[Person]) -> Iterator[
     If the block ends without an error, an earlier run's pooled files that it did not write again
     are deleted. Workers may write files named by a digest under `features/` and `fits/`.
     """
-    out, people = out.absolute(), merged(people)
+    out = out.absolute()
+    people = merged(people)
     check_not_recordings(out)
     recognised = None if read_summary(out) else recognise(out)
     if recognised:

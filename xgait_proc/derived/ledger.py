@@ -96,7 +96,8 @@ class Ledger:
 
     def is_ours(self, name: str) -> bool:
         """Tell whether a file exists, and is as xgait wrote it."""
-        entry, file = self.entries.get(name), self.folder / name
+        entry = self.entries.get(name)
+        file = self.folder / name
         if entry is None or not file.is_file():
             return False
         if not entry.digests:
