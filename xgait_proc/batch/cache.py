@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import zipfile
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,17 +19,23 @@ from xgait_proc.tracking.track import Track
 
 
 def make_key(*parts: object) -> str:
-    """A digest of values with a stable `repr`, and of the code that computes with them."""
+    """Return a digest of values with a stable `repr`, and of the code that computes with them."""
     return hashlib.blake2b(repr((code_digest(), parts)).encode(), digest_size=12).hexdigest()
 
 
 def file_state(file: Path | None) -> tuple[int, ...] | None:
-    """Changes whenever the file does, without reading it."""
+    """Return numbers that change whenever the file does, without reading it."""
+    if file is None:
+        return None
     try:
-        status = file.stat() if file else None
+        status = file.stat()
     except FileNotFoundError:
         return None
-    return status and (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _decode(data: bytes) -> np.ndarray:
+    return np.lib.format.read_array(io.BytesIO(data))
 
 
 class TrialCache:
@@ -40,15 +47,21 @@ class TrialCache:
     def __init__(self, file: Path | None) -> None:
         self._file = file
         self._entries: dict[str, dict[str, Any]] = {}
-        self._arrays: dict[str, np.ndarray] = {}
+        self._encoded: dict[str, bytes] = {}
         self._changed = False
         if file and file.exists():
             try:
-                with file.open("rb") as stream, np.load(stream) as archive:
-                    self._arrays = dict(archive)
-                self._entries = json.loads(self._arrays.pop("entries").tobytes())
+                with zipfile.ZipFile(file) as archive:  # reading checks each member's CRC
+                    encoded = {name: archive.read(name) for name in archive.namelist()}
+                self._entries = json.loads(_decode(encoded.pop("entries.npy")).tobytes())
+                self._encoded = encoded
             except (zipfile.BadZipFile, ValueError, KeyError, EOFError, OSError):
-                self._arrays = {}
+                pass
+
+    @cached_property
+    def _arrays(self) -> dict[str, np.ndarray]:
+        """They are decoded when first needed, since a resumed run reads the facts alone."""
+        return {name.removesuffix(".npy"): _decode(data) for name, data in self._encoded.items()}
 
     def get(self, name: str, key: str) -> dict[str, Any] | None:
         entry = self._entries.get(name)
@@ -79,11 +92,13 @@ class TrialCache:
             self.put(f"{spectrum.link.name} jitter", key, {"period": jitter.period}, jitter.offsets)
 
     def spectrum(self, link: Link) -> LinkSpectrum:
-        facts, codes = self._entries[link.name]["facts"], self._arrays[link.name]
+        facts = self._entries[link.name]["facts"]
+        codes = self._arrays[link.name]
         power = from_levels(codes, facts["base"])
         frames, bins = codes.shape
         times = facts["start"] + facts["hop"] * np.arange(frames)
-        rates, name = (np.arange(bins) - bins // 2) * facts["step"], f"{link.name} jitter"
+        rates = (np.arange(bins) - bins // 2) * facts["step"]
+        name = f"{link.name} jitter"
         jitter = self._entries.get(name)
         packets = Jitter(self._arrays[name], jitter["facts"]["period"]) if jitter else None
         return LinkSpectrum(link, times, rates, power, packets)
