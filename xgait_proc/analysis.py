@@ -205,7 +205,7 @@ class Analysis:
 
     def _link_state(self, link: Link) -> LinkState:
         if not (file := self.trial.files.get(link.name)):
-            return LinkState(problem="there is no file for this receiver")
+            return LinkState(problem=self.trial.why_no_file(link.name))
         try:
             return self._read_link(link, file)
         except (XgaitError, OSError) as problem:

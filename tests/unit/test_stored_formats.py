@@ -20,7 +20,8 @@ from sessions.storage.verify import verify
 from sessions.storage.writer import SessionWriter, stored_setup
 from tests.support.paths import FIXTURES
 from xgait_proc.analysis import Analysis
-from xgait_proc.learning.data.captures import find_captures
+from xgait_proc.learning.data.captures import captures_at, find_captures
+from xgait_proc.quality import judge_devices
 
 RELEASES = sorted(file.parents[1] for file in FIXTURES.glob("*/*/rig.yaml"))
 LATEST = RELEASES[-1]
@@ -103,3 +104,16 @@ def test_a_later_model_is_refused(tmp_path):
     as_a_later_release_wrote(model / "model.json")
     with pytest.raises(XgaitError, match=r"model\.json.*newer.*upgrade xgait"):
         load_saved(model)
+
+
+def test_every_reader_names_a_file_that_was_cut(tmp_path):
+    folder = shutil.copytree(LATEST / "session", tmp_path / "session")
+    walk, _ = open_session(folder)
+    file = walk.files["wifi/r1"]
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    analysis = Analysis(walk)
+    assert "wifi/r1" not in analysis.spectra
+    assert "bytes, recorded as" in analysis.problems["wifi/r1"]
+    assert "bytes, recorded as" in judge_devices(walk).reason
+    for captures in (find_captures([folder]), captures_at([file])):
+        assert captures and all(file not in capture.files.values() for capture in captures)

@@ -61,10 +61,14 @@ def judge_devices(trial: Trial) -> Verdict:
 
 def _judge_recordings(trial: Trial) -> tuple[list[Finding], dict[str, Recording]]:
     """Return the findings, and the recordings that are good enough to say what happened."""
-    findings = []
+    findings = [
+        Finding(check="damage", device=name, message=problem)
+        for name, problem in trial.damaged.items()
+    ]
     passed = {}
+    files = trial.files
     for link in trial.rig.links():
-        if not (file := trial.files.get(link.name)):
+        if not (file := files.get(link.name)):
             continue
         try:
             recording = find_modality(link.name).read(file, link, trial.rig)
