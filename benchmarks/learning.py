@@ -24,16 +24,16 @@ from sim.offline import simulate_session
 from xgait_cli.progress import print_table
 from xgait_proc.learning.data.captures import find_captures, select
 from xgait_proc.learning.data.features import RunContext
-from xgait_proc.learning.data.partition import windows_of
-from xgait_proc.learning.data.samples import Samples
-from xgait_proc.learning.evaluation.evaluate import Evaluation, evaluate
+from xgait_proc.learning.data.samples import Samples, windows_of
+from xgait_proc.learning.evaluation.evaluate import Evaluation
 from xgait_proc.learning.evaluation.experiment import Experiment, Run
-from xgait_proc.learning.evaluation.report import write_report
-from xgait_proc.learning.evaluation.results import summary, write_results
+from xgait_proc.learning.evaluation.output import evaluate_into_folder
+from xgait_proc.learning.evaluation.results import summary
 from xgait_proc.learning.inputs.spec import InputSpec
 from xgait_proc.learning.model_files import load_saved
-from xgait_proc.learning.models.base import Training
-from xgait_proc.learning.models.catalogue import build, has_gpu
+from xgait_proc.learning.models.base import TrainingOptions
+from xgait_proc.learning.models.catalogue import build
+from xgait_proc.learning.models.networks.catalogue import has_gpu
 from xgait_proc.learning.predict import UNKNOWN, predict
 from xgait_proc.learning.train import adapt, train
 
@@ -54,17 +54,16 @@ FR3_STUDY = Plan(
 )
 
 
-def simulated(rig: str, plan: Plan, place: RunContext) -> Path:
-    folder = place.out.parent / rig
-    simulate_session(load_rig(rig), plan, folder, seed=SEED, jobs=place.jobs)
+def simulated(rig: str, plan: Plan, context: RunContext) -> Path:
+    folder = context.out.parent / rig
+    simulate_session(load_rig(rig), plan, folder, seed=SEED, jobs=context.jobs)
     return folder
 
 
-def show(name: str, folder: Path, place: RunContext, **settings: Any) -> Evaluation:
+def show(name: str, folder: Path, context: RunContext, **settings: Any) -> Evaluation:
     began = time.monotonic()
-    found = evaluate([folder], Experiment(**settings), place)
-    write_results(found, place.out / name)
-    write_report(found, place.out / name)
+    own_folder = replace(context, out=context.out / name)
+    found = evaluate_into_folder([folder], Experiment(**settings), own_folder)
     print(f"{name}{' (simulated)' * found.simulated}: {time.monotonic() - began:.0f} s")
     table = summary(found)
     print_table(table.header, table.rows)
@@ -72,37 +71,37 @@ def show(name: str, folder: Path, place: RunContext, **settings: Any) -> Evaluat
     return found
 
 
-def real(place: RunContext, given: argparse.Namespace) -> None:
+def real(context: RunContext, given: argparse.Namespace) -> None:
     for split in ("user", "session"):
-        fresh = replace(place, out=place.out / split)  # so that each time includes the features
+        fresh = replace(context, out=context.out / split)  # so that each time includes the features
         show("activity", given.folder, fresh, task="activity", split=split, seeds=3)
     control = {"task": "activity", "split": "user", "shuffle_labels": True}
     show("shuffled", given.folder, fresh, **control)
     show("audit", given.folder, fresh, task="user", split="audit")
 
 
-def gait(place: RunContext, given: argparse.Namespace) -> None:
-    folder = simulated("laboratory", LABORATORY, place)
+def gait(context: RunContext, given: argparse.Namespace) -> None:
+    folder = simulated("laboratory", LABORATORY, context)
     unseen_path = {"task": "user", "split": "cross-path"}
-    own = show("default", folder, place, **unseen_path).headline.scores.accuracy
-    show("every-path", folder, place, task="user", split="path")
+    own = show("default", folder, context, **unseen_path).headline.scores.accuracy
+    show("every-path", folder, context, task="user", split="path")
     full = has_gpu()
     runs = {name: INPUTS[name] for name in given.inputs or (INPUTS if full else ["spectra"])}
     models = given.models or (["m1", "m2", "m3", "m4", "m5"] if full else ["m1"])
     limits = {} if full else {"minutes": given.minutes, "bins": 48}
     published = show(
-        "published", folder, place, runs=runs, sweep={"model": models}, **unseen_path, **limits
+        "published", folder, context, runs=runs, sweep={"model": models}, **unseen_path, **limits
     )
     best = max(published.results, key=lambda result: result.scores.accuracy)
     error, name = 1 - best.scores.accuracy, best.protocol.point.name
     print(f"Error: default {1 - own:.1%}, best of the rest {error:.1%} ({name})")
 
 
-def enrol(place: RunContext, given: argparse.Namespace) -> None:
+def enrol(context: RunContext, given: argparse.Namespace) -> None:
     """Train on seven people, meet three strangers on an unseen path, then enrol those."""
-    folder = simulated("laboratory", LABORATORY, place)
+    folder = simulated("laboratory", LABORATORY, context)
     known, strangers = tuple("1234567"), ("8", "9", "10")
-    seven, ten = (replace(place, out=place.out / name) for name in ("seven", "ten"))
+    seven, ten = (replace(context, out=context.out / name) for name in ("seven", "ten"))
     outcomes: dict[str, Counter[str]] = defaultdict(Counter)
     for unseen in "3579":
         seen = tuple("123456789".replace(unseen, ""))
@@ -112,7 +111,7 @@ def enrol(place: RunContext, given: argparse.Namespace) -> None:
         for model in (seven, ten):
             for name, users in (("first seven", known), ("other three", strangers)):
                 captures = select(find_captures([folder]), {"user": users, "path": [unseen]})
-                found = predict(load_saved(model.out), captures, jobs=place.jobs)
+                found = predict(load_saved(model.out), captures, jobs=context.jobs)
                 outcomes[f"Model of {model.out.name}, {name}"].update(
                     {capture.labels["user"]: "right", UNKNOWN: UNKNOWN}.get(each.answer, "wrong")
                     for capture, each in zip(captures, found, strict=True)
@@ -121,25 +120,25 @@ def enrol(place: RunContext, given: argparse.Namespace) -> None:
         print(f"{case} (simulated): {dict(counts)}")
 
 
-def fr3(place: RunContext, given: argparse.Namespace) -> None:
-    folder = simulated("fr3-lab", FR3_STUDY, place)
-    show("fr3-audit", folder, place, task="activity", split="audit")
+def fr3(context: RunContext, given: argparse.Namespace) -> None:
+    folder = simulated("fr3-lab", FR3_STUDY, context)
+    show("fr3-audit", folder, context, task="activity", split="audit")
     if given.models:
         sweep = {"model": given.models, "split": ("random-windows", "leak-1", "capture", "user")}
-        show("fr3-networks", folder, place, task="activity", sweep=sweep)
+        show("fr3-networks", folder, context, task="activity", sweep=sweep)
 
 
-def memory(place: RunContext, given: argparse.Namespace) -> None:
+def memory(context: RunContext, given: argparse.Namespace) -> None:
     """22,000 trials of random features at full size. Their files are links to a few real ones."""
     rng, count = np.random.default_rng(0), 22_000
     index, targets = windows_of(np.arange(count), np.ones(count, int)), np.arange(count) % 27
-    place.out.mkdir(parents=True, exist_ok=True)
+    context.out.mkdir(parents=True, exist_ok=True)
     cases: dict[str, dict[str, tuple[int, ...]]] = {
         "default": {"gait": (1, 134), "profile": (1, 6)},
         "m1": {"wifi": (3, 200, 161), "acoustic": (3, 200, 257)},
     }
     for name, shapes in cases.items():
-        files = [str(place.out / f"{name}-{number}.safetensors") for number in range(2000)]
+        files = [str(context.out / f"{name}-{number}.safetensors") for number in range(2000)]
         kind = np.float32 if name == "default" else np.float16
         for file in files if name == "default" else files[:50]:
             save_file({p: rng.normal(size=(1, *s)).astype(kind) for p, s in shapes.items()}, file)
@@ -147,7 +146,7 @@ def memory(place: RunContext, given: argparse.Namespace) -> None:
         samples = Samples([pool[n % len(pool)] for n in range(count)], shapes, index, targets)
         model = build(name, InputSpec(name="doppler", links=()), shapes, 27, seed=0)
         began = time.monotonic()
-        model.learn(samples, samples[:64], Training(minutes=0.3))
+        model.fit(samples, samples[:64], TrainingOptions(minutes=0.3))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
         print(f"{name}: peak {peak:.2f} GiB, {time.monotonic() - began:.0f} s", flush=True)
 

@@ -63,6 +63,11 @@ class CsiLog(ABC):
         """Each subcarrier's offset from the carrier, ascending."""
 
     @property
+    def clock_start_s(self) -> float | None:
+        """The first record's time on the device's own clock, if the log keeps that."""
+        return None
+
+    @property
     def usable_subcarriers(self) -> np.ndarray:
         """Whether each subcarrier measures the channel, as nulls and guards do not."""
         return np.ones(len(self.subcarrier_hz), bool)
@@ -194,6 +199,10 @@ class CsiArray(CsiLog):
     @property
     def times(self) -> np.ndarray:
         return self._columns["times"] - self._columns["times"][:1]
+
+    @property
+    def clock_start_s(self) -> float | None:
+        return float(self._columns["times"][0]) if len(self) else None
 
     @property
     def subcarrier_hz(self) -> np.ndarray:

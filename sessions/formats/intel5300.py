@@ -67,6 +67,10 @@ class Intel5300Log(CsiLog):
         return self.headers["nrx"]
 
     @property
+    def clock_start_s(self) -> float | None:
+        return float(self.timestamp_low[0]) * 1e-6 if len(self) else None
+
+    @property
     def ntx(self) -> np.ndarray:
         return self.headers["ntx"]
 

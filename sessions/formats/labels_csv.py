@@ -37,14 +37,14 @@ def labels_file(folder: Path) -> Path | None:
 
 
 def read_labels(file: Path) -> list[LabelledCapture]:
-    """The captures in the order of the file. Whether their files exist is not checked."""
+    """Return the captures in the order of the file. Whether their files exist is not checked."""
     if not (rows := _rows(file)):
         raise XgaitError(f"{file}: there are no rows below the header. Add one for each file.")
     return _grouped([(f"{file}:{line}", row) for line, row in rows], file.parent)
 
 
 def unlabelled(files: Iterable[Path]) -> list[LabelledCapture]:
-    """Loose recordings as captures, with the receivers of one take together."""
+    """Return loose recordings as captures, with the receivers of one take together."""
     return _grouped([(str(file), {"file": str(file)}) for file in dict.fromkeys(files)], Path())
 
 
@@ -73,7 +73,8 @@ def _grouped(rows: list[tuple[str, dict[str, str]]], folder: Path) -> list[Label
                 f"{where}: '{written}' has another '{differing[0][0]}' than the other files of "
                 f"capture '{name}'. Correct it, or tell the takes apart in a 'capture' column."
             )
-        receiver = receiver or f"r{1 + sum(link.startswith(modality) for link in capture.files)}"
+        earlier_links = [link for link in capture.files if link.startswith(modality)]
+        receiver = receiver or f"r{len(earlier_links) + 1}"
         link = modality if modality == "fr3" else f"{modality}/{receiver}"
         if capture.files.setdefault(link, path) != path:
             raise XgaitError(
@@ -93,7 +94,7 @@ def _capture_name(relative: Path, stem: str, labels: dict[str, str]) -> str:
 
 
 def _rows(file: Path) -> list[tuple[int, dict[str, str]]]:
-    """Each row's line and cells. `Jump` and `jump ` are one label, spelt as it first appears."""
+    """Return each row's line and cells. A value is spelt as it first appears in its column."""
     (header_line, header), *body = _table(file)
     columns = [cell.lower().replace(" ", "_") for cell in header]
     if repeated := [name for name in columns if name and columns.count(name) > 1]:
@@ -104,7 +105,7 @@ def _rows(file: Path) -> list[tuple[int, dict[str, str]]]:
     rows = []
     for line, cells in body:
         if [cell.lower() for cell in cells] == [cell.lower() for cell in header]:
-            continue  # two files joined end to end
+            continue  # Two files were joined end to end.
         if any(re.search(r"[\n\0]", cell) for cell in cells):
             raise XgaitError(f"{file}:{line}: a cell spans lines. Look for an unclosed quote.")
         if any(cells[len(columns) :]):
@@ -113,7 +114,7 @@ def _rows(file: Path) -> list[tuple[int, dict[str, str]]]:
                 "Put double quotes around a value that holds a separator."
             )
         row = {
-            name: cell if name == "file" else spellings.setdefault((name, _folded(cell)), cell)
+            name: cell if name == "file" else spellings.setdefault((name, folded(cell)), cell)
             for name, cell in zip(columns, cells, strict=False)
             if name and cell
         }
@@ -121,12 +122,13 @@ def _rows(file: Path) -> list[tuple[int, dict[str, str]]]:
     return rows
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+def folded(text: str) -> str:
+    """Return a label's value without its differences of case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _table(file: Path) -> list[tuple[int, list[str]]]:
-    """The rows that are neither blank nor comments, from the one with a `file` cell onwards."""
+    """Return the rows that are neither blank nor comments, starting at the header."""
     if (size := file.stat().st_size) > MAX_LABELS_BYTES:
         raise XgaitError(f"{file}: {size} bytes is over the limit of 64 MiB. Split the folder.")
     try:

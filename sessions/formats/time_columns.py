@@ -14,9 +14,10 @@ _WAY_OUT = "Write every time as a number, or as in 2025-03-31 14:05:00."
 
 
 def read_times(texts: Sequence[str], file: Path) -> dict[str, float]:
-    """Seconds for each text. The whole column decides whether the day or the month comes first."""
+    """Return each text in seconds. The whole column decides if the day or month comes first."""
     readers: list[Callable[[str], float]] = [_number, _iso, *(partial(_dated, d) for d in _DATES)]
-    readings, furthest = [], 0
+    readings = []
+    furthest = 0
     for read in readers:
         seconds: list[float] = []
         with suppress(ValueError, OverflowError):
@@ -39,7 +40,7 @@ def _number(text: str) -> float:
 
 
 def _iso(text: str) -> float:
-    if text.isdecimal():  # eight digits would pass for a date
+    if text.isdecimal():  # Eight digits would pass for a date.
         raise ValueError(text)
     return datetime.fromisoformat(text).timestamp()
 

@@ -85,8 +85,8 @@ def _render_radio(folder):
 
 
 @pytest.fixture(scope="session")
-def place(tmp_path_factory):
-    """One workplace for all tests, so that features are made once."""
+def context(tmp_path_factory):
+    """One folder for all tests, so that features are made once."""
     torch = pytest.importorskip("torch", reason="needs the train extra")
     from xgait_proc.learning.data.features import RunContext
 
@@ -95,8 +95,11 @@ def place(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def score(place):
+def score(context):
+    from xgait_proc.learning.data.captures import find_captures
     from xgait_proc.learning.evaluation.evaluate import evaluate
     from xgait_proc.learning.evaluation.experiment import Experiment
 
-    return lambda folder, **settings: evaluate([folder], Experiment(**settings), place)
+    return lambda folder, **settings: evaluate(
+        find_captures([folder]), Experiment(**settings), context
+    )

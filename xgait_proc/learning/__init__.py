@@ -1,6 +1,6 @@
-"""Recognition of people and activities, scored so that no capture is on both sides of a split.
+"""Recognition of people and activities, scored so that no take is on both sides of a split.
 
-    captures -> features on disk -> folds of whole captures -> windows -> model -> scores
+    captures -> features on disk -> folds of whole takes -> windows -> model -> scores
 
-Only `models` and the modules that run them import torch, so workers that make features do not.
+Only `models.networks` imports torch, and only once a network is asked for.
 """

@@ -1,36 +1,39 @@
 """A trained model on disk: JSON and safetensors, so that opening one never runs code.
 
-model.json            what it recognises and from which input
+model.json            what it recognises and from which input, and checksums of the rest
 weights.safetensors
 exemplars/            features of some training captures, which `train --from` rehearses
+
+A model is made to be passed on, so none of its files holds a path.
 """
 
-import itertools
-import shutil
+import hashlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-import torch
 from pydantic import Field
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.numpy import load_file
 
 from rigs import Format, StrictModel, XgaitError
 from rigs.document import read_json_document
-from sessions.storage.atomic import write_atomically
-from xgait_proc.learning.data.features import read_stored
-from xgait_proc.learning.data.partition import windows_of
-from xgait_proc.learning.data.samples import Samples
+from sessions.storage.atomic import checksum
+from xgait_proc.derived.folder import DerivedFolder
+from xgait_proc.learning.data.feature_files import StoredFeatures, only_parts, read_stored
+from xgait_proc.learning.data.samples import Samples, windows_of
+from xgait_proc.learning.evaluation.fold_jobs import encode_state
 from xgait_proc.learning.inputs.spec import InputSpec
 from xgait_proc.learning.models.base import Classifier
 from xgait_proc.learning.models.catalogue import build, check_model
 from xgait_proc.learning.open_set import Clusters
 
-CARD, WEIGHTS, EXEMPLARS = "model.json", "weights.safetensors", "exemplars"
-MAX_EXEMPLARS = 300
-"""For each class."""
+CARD = "model.json"
+WEIGHTS = "weights.safetensors"
+EXEMPLARS = "exemplars"
+MAX_EXEMPLARS_PER_CLASS = 300
 MAX_EXEMPLAR_BYTES = 64 << 20
 
 
@@ -48,9 +51,25 @@ class ModelCard(StrictModel):
     seed: int
     validated_by: str | None = None
     validation_accuracy: float | None = None
-    """Choices were made on these captures, so it flatters; `xgait evaluate` does not."""
+    """Choices were made on these captures, so it is too high. `xgait evaluate` is not."""
+    no_motion_control: float | None = None
+    """What the standing channel alone scores on those captures, if the task is about people."""
     converged: bool = True
     adapted_from: str | None = None
+    """The name of the source model's folder."""
+    weights_sha256: str | None = None
+    exemplars_sha256: str | None = None
+    """Release 0.1.0 wrote neither checksum."""
+
+    def check_layout(self, stored: StoredFeatures) -> None:
+        """Refuse features that lack a part which the model reads, or have it in another size."""
+        expected = {(part, shape[0], shape[-1]) for part, shape in self.shapes.items()}
+        if not expected <= set(stored.layout):
+            raise XgaitError(
+                f"The model reads {sorted(expected)} and these captures give "
+                f"{sorted(stored.layout)}. Use the same bands and antennas, or train a model on "
+                "this rig's recordings."
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,42 +79,47 @@ class SavedModel:
     clusters: Clusters
 
 
-def save_model(saved: SavedModel, learnt: Samples, folder: Path) -> None:
-    """The card goes last, so that an interrupted save leaves no model that is half of two."""
-    (folder / CARD).unlink(missing_ok=True)
-    tensors = saved.model.snapshot() | {
-        "clusters.centres": torch.tensor(saved.clusters.centres),
-        "clusters.spread": torch.tensor(saved.clusters.spread),
+def save_model(saved: SavedModel, learnt: Samples, folder: DerivedFolder) -> None:
+    """Write the card last, so that an interrupted save leaves no model that is half of two."""
+    kept = dict(_exemplar_contents(learnt, len(saved.card.classes)))
+    folder.check_replaceable(kept)
+    folder.remove([CARD, *(name for name in folder.entries if name.startswith(f"{EXEMPLARS}/"))])
+    clusters = {
+        "clusters.centres": saved.clusters.centres,
+        "clusters.spread": saved.clusters.spread,
     }
-    write_atomically(folder / WEIGHTS, save(tensors))
-    for stale in _exemplar_files(folder):
-        stale.unlink()
-    (folder / EXEMPLARS).mkdir(exist_ok=True)
-    budget = MAX_EXEMPLAR_BYTES // len(saved.card.classes)
-    for target in np.unique(learnt.targets):
-        captures = np.unique(learnt.index[learnt.targets == target, 0])
-        files = [Path(learnt.files[n]) for n in np.random.default_rng(0).permutation(captures)]
-        sizes = itertools.accumulate(file.stat().st_size for file in files[:MAX_EXEMPLARS])
-        for number, (file, total) in enumerate(zip(files, sizes, strict=False)):
-            if total <= budget or not number:
-                shutil.copyfile(file, folder / EXEMPLARS / f"{target}-{number}.safetensors")
-    write_atomically(folder / CARD, saved.card.model_dump_json(indent=1))
+    weights = folder.write(WEIGHTS, encode_state(saved.model.state() | clusters))
+    exemplar_files = [folder.write(name, content) for name, content in kept.items()]
+    checksums = {
+        "weights_sha256": checksum(weights),
+        "exemplars_sha256": _joint_checksum(exemplar_files),
+    }
+    folder.write(CARD, saved.card.model_copy(update=checksums).model_dump_json(indent=1))
 
 
 def load_saved(folder: Path, extra_classes: int = 0) -> SavedModel:
-    """:param extra_classes: room to leave for classes that are about to be added."""
+    """Open a model, and refuse it if its weights are not those that were saved.
+
+    :param extra_classes: room to leave for classes that are about to be added.
+    """
     card = read_card(folder)
     check_model(card.model, card.input)
+    damaged = XgaitError(
+        f"{folder / WEIGHTS} is missing, damaged or not the one that {CARD} describes. "
+        "Copy the model's folder again, or train it again."
+    )
     model = build(card.model, card.input, card.shapes, len(card.classes) + extra_classes, card.seed)
     try:
-        tensors = load_file(folder / WEIGHTS)
-        clusters = Clusters(*(tensors.pop(f"clusters.{n}").numpy() for n in ("centres", "spread")))
-        model.restore(tensors)
-    except (SafetensorError, OSError, KeyError, RuntimeError):
-        raise XgaitError(
-            f"{folder / WEIGHTS} is missing, damaged or not the one that {CARD} describes. "
-            "Copy the model's folder again, or train it again."
-        ) from None
+        if card.weights_sha256 and checksum(folder / WEIGHTS) != card.weights_sha256:
+            raise damaged
+        state = load_file(folder / WEIGHTS)
+        clusters = Clusters(state.pop("clusters.centres"), state.pop("clusters.spread"))
+        model.restore(state)
+        is_intact = bool(card.weights_sha256) or (model.is_plausible() and clusters.is_plausible())
+    except (SafetensorError, OSError, LookupError, ValueError):
+        raise damaged from None
+    if not is_intact or len(clusters.centres) != len(card.classes):
+        raise damaged
     return SavedModel(card, model, clusters)
 
 
@@ -106,16 +130,33 @@ def read_card(folder: Path) -> ModelCard:
 
 
 def exemplars(folder: Path, card: ModelCard) -> Samples:
-    found = [(file, stored) for file in _exemplar_files(folder) if (stored := read_stored(file))]
-    targets = np.array([int(file.name.partition("-")[0]) for file, _ in found], int)
-    if set(targets) != set(range(len(card.classes))):
+    """Return the training captures that a model keeps."""
+    files = sorted((folder / EXEMPLARS).glob("[0-9]*-[0-9]*.safetensors"))
+    found = [stored for file in files if (stored := read_stored(file))]
+    targets = np.array([int(Path(each.file).name.partition("-")[0]) for each in found], int)
+    changed = card.exemplars_sha256 not in (None, _joint_checksum(files))
+    if changed or set(targets) != set(range(len(card.classes))):
         raise XgaitError(
-            f"{folder / EXEMPLARS} lacks some classes, which adapting would forget. "
+            f"{folder / EXEMPLARS} is damaged or lacks some classes, which adapting would forget. "
             "Copy the model's whole folder."
         )
-    index = windows_of(np.arange(len(found)), np.array([stored.windows for _, stored in found]))
-    return Samples([str(file) for file, _ in found], card.shapes, index, targets[index[:, 0]])
+    index = windows_of(np.arange(len(found)), np.array([each.windows for each in found]))
+    return Samples([each.file for each in found], card.shapes, index, targets[index[:, 0]])
 
 
-def _exemplar_files(folder: Path) -> list[Path]:
-    return sorted((folder / EXEMPLARS).glob("[0-9]*-[0-9]*.safetensors"))
+def _exemplar_contents(learnt: Samples, classes: int) -> Iterator[tuple[str, bytes]]:
+    """Yield the name and content of a random choice of each class's captures, at least one."""
+    for target in np.unique(learnt.targets):
+        captures = np.random.default_rng(0).permutation(learnt[learnt.targets == target].captures)
+        size = 0
+        for number, capture in enumerate(captures[:MAX_EXEMPLARS_PER_CLASS]):
+            content = only_parts(learnt.files[capture], learnt.shapes)
+            size += len(content)
+            if number > 0 and size > MAX_EXEMPLAR_BYTES // classes:
+                break
+            yield f"{EXEMPLARS}/{target}-{number}.safetensors", content
+
+
+def _joint_checksum(files: Iterable[Path]) -> str:
+    lines = sorted(f"{file.name} {checksum(file)}\n" for file in files)
+    return hashlib.sha256("".join(lines).encode()).hexdigest()

@@ -9,11 +9,9 @@ import numpy as np
 
 from rigs import XgaitError
 from xgait_proc.learning.data.captures import CaptureEntry
-from xgait_proc.learning.data.features import Progress, RunContext, StoredFeatures, extract, quiet
-from xgait_proc.learning.data.partition import windows_of
-from xgait_proc.learning.data.samples import Samples
-from xgait_proc.learning.evaluation.metrics import pool_windows
-from xgait_proc.learning.model_files import ModelCard, SavedModel
+from xgait_proc.learning.data.features import Progress, RunContext, extract, quiet
+from xgait_proc.learning.data.samples import UNKNOWN_CLASS, Samples, pool_windows, windows_of
+from xgait_proc.learning.model_files import SavedModel
 
 UNKNOWN = "unknown"
 MIN_CONFIDENCE = 0.5
@@ -26,7 +24,7 @@ class Prediction:
     """A class, or `unknown`."""
     likeliest: str | None = None
     confidence: float | None = None
-    """That it is `likeliest`, if it is any class that the model knows."""
+    """The probability of `likeliest`, given that it is of a class that the model knows."""
     note: str = ""
     probabilities: dict[str, float] = field(default_factory=dict)
 
@@ -50,11 +48,11 @@ def predict(
         notes = ["; ".join(each.problems.values()) for each in stored]
         if not (usable := [number for number, each in enumerate(stored) if each.shapes]):
             raise XgaitError(f"No capture is usable. The first, {captures[0].name}: {notes[0]}")
-        check_layout(stored[usable[0]], card)
-        counts = np.array([each.windows if each.shapes else 0 for each in stored])
+        card.check_layout(stored[usable[0]])
+        counts = np.array([each.windows for each in stored])
         index = windows_of(np.array(usable), counts)
         samples = Samples(
-            [each.file for each in stored], card.shapes, index, np.full(len(index), -1)
+            [each.file for each in stored], card.shapes, index, np.full(len(index), UNKNOWN_CLASS)
         )
         _, pooled = pool_windows(index[:, 0], saved.model.probabilities(samples))
         distances = saved.clusters.distances(saved.model, samples, captures)
@@ -62,7 +60,8 @@ def predict(
         Prediction(c.name, UNKNOWN, note=note) for c, note in zip(captures, notes, strict=True)
     ]
     for number, probabilities, distance in zip(usable, pooled, distances, strict=True):
-        likeliest, confidence = card.classes[probabilities.argmax()], float(probabilities.max())
+        likeliest = card.classes[probabilities.argmax()]
+        confidence = float(probabilities.max())
         doubt = ""
         if card.limit is not None and distance > card.limit:
             doubt = f"unlike every {card.task} it knows"
@@ -77,12 +76,3 @@ def predict(
             dict(zip(card.classes, probabilities.tolist(), strict=True)),
         )
     return found
-
-
-def check_layout(stored: StoredFeatures, card: ModelCard) -> None:
-    expected = {(part, shape[0], shape[-1]) for part, shape in card.shapes.items()}
-    if set(stored.layout) != expected:
-        raise XgaitError(
-            f"The model reads {sorted(expected)} and these captures give {sorted(stored.layout)}. "
-            "Use the same bands and antennas, or train a model on this rig's recordings."
-        )

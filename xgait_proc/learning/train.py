@@ -1,23 +1,24 @@
 """`xgait train`: a model to keep, made from scratch or adapted from another."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from rigs import XgaitError
-from xgait_proc.learning.data.captures import find_captures
-from xgait_proc.learning.data.confounds import confounds
-from xgait_proc.learning.data.dataset import Dataset, Loader
-from xgait_proc.learning.data.features import RunContext
-from xgait_proc.learning.data.partition import Partition, windows_of
-from xgait_proc.learning.data.splits import LEAKY, VALIDATION_SHARE, make_folds
+from xgait_proc.derived.folder import DerivedFolder, open_derived, people_behind, people_pooled_in
+from xgait_proc.learning.data.captures import CaptureEntry, find_captures, label_key
+from xgait_proc.learning.data.confounds import data_warnings
+from xgait_proc.learning.data.dataset import Dataset, Loader, chosen_captures
+from xgait_proc.learning.data.features import RunContext, recording_file
+from xgait_proc.learning.data.partition import Partition
+from xgait_proc.learning.data.samples import Samples, pool_windows, windows_of
+from xgait_proc.learning.data.splits import LEAKY, VALIDATION_SHARE, Fold, make_folds
 from xgait_proc.learning.evaluation.audit import AUDIT
 from xgait_proc.learning.evaluation.experiment import Run
-from xgait_proc.learning.evaluation.fold_jobs import STEPS_SHOWN
-from xgait_proc.learning.evaluation.metrics import pool_windows
-from xgait_proc.learning.evaluation.protocol import check_run, make_lesson
+from xgait_proc.learning.evaluation.no_motion import no_motion_accuracy
+from xgait_proc.learning.evaluation.protocol import check_run, readable_data, training_spec
 from xgait_proc.learning.model_files import (
     ModelCard,
     SavedModel,
@@ -26,10 +27,12 @@ from xgait_proc.learning.model_files import (
     read_card,
     save_model,
 )
-from xgait_proc.learning.models.base import Training
+from xgait_proc.learning.models.base import Classifier, TrainingOptions
 from xgait_proc.learning.open_set import Clusters
-from xgait_proc.learning.predict import check_layout
 from xgait_proc.report.page import Table
+
+MAX_VALIDATION_SHARE = 0.4
+"""A group with more of the captures would leave too few to train on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,102 +42,147 @@ class Trained:
     warnings: list[str]
 
 
-def train(folders: Sequence[Path], run: Run, place: RunContext) -> Trained:
-    """Train on all the data but what the run's split sets aside to make choices on."""
-    data = Loader(find_captures(folders, place.out), place).load(run)
-    split = run.split or data.strictest_split()
-    if split.by in (AUDIT, *LEAKY):
-        raise XgaitError(f"A model is not validated by '{split.by}'. Leave --split out.")
-    check_run(run, split, data)
-    # Nothing is tested here, so a fold's held-out side serves as validation.
-    everything = np.arange(len(data.stored))
-    folds = make_folds(data.pool, split, seed=run.seed)
-    whole = [f for f in folds if set(np.delete(data.targets, f.test)) == set(data.targets)]
-    if like_test := bool(whole) and len(whole[-1].test) < 0.4 * len(everything):
-        held_out, validated_by = whole[-1].test, f"{split.by} ({whole[-1].name})"
-    else:
-        pool = replace(data.pool, classes=data.targets)
-        held_out = pool.draw(everything, VALIDATION_SHARE, np.random.default_rng(run.seed))
-        validated_by = "capture"
-    rest, validation = (
-        windows_of(side, data.window_counts)
-        for side in (np.setdiff1d(everything, held_out), held_out)
-    )
-    sides = Partition(rest, validation, rest[:0], rest[:0], 0)
-    lesson = make_lesson(run, data, sides, like_test=like_test, seed=run.seed)
-    model, history = lesson.learn(place.out, _shown(place))
-    accuracy = None
-    if len(held_out):
-        captures, pooled = pool_windows(validation[:, 0], model.probabilities(lesson.validation))
-        accuracy = float(np.mean(pooled.argmax(1) == data.targets[captures]))
-    clusters = Clusters.fit(model, lesson.train, lesson.classes)
-    limit = clusters.limit(model, lesson.validation, data.pool.captures)
-    model.absorb(lesson.train, lesson.validation, lesson.training)
-    card = ModelCard(
-        model=run.model,
-        task=data.task,
-        classes=tuple(data.classes),
-        input=data.spec,
-        shapes=lesson.train.shapes,
-        limit=limit,
-        captures=len(everything),
-        simulated=data.simulated,
-        seed=run.seed,
-        validated_by=validated_by if len(held_out) else None,
-        validation_accuracy=accuracy,
-        converged=history.converged,
-    )
-    learnt = lesson.train + lesson.validation
-    save_model(
-        SavedModel(card, model, Clusters.fit(model, learnt, lesson.classes)), learnt, place.out
-    )
-    return _finish(card, data, place, confounds(data.pool, data.task))
+def train(folders: Sequence[Path], run: Run, context: RunContext) -> Trained:
+    """Train a model and save it in `context.out`."""
+    if run.split and run.split.by in (AUDIT, *LEAKY):
+        raise XgaitError(f"A model is not validated by '{run.split.by}'. Leave --split out.")
+    captures = chosen_captures(find_captures(folders, context.out), run)
+    people = people_behind(capture.files.values() for capture in captures)
+    with open_derived(context.out, "train", people) as folder:
+        return _train(captures, run, context, folder)
 
 
-def adapt(source: Path, folders: Sequence[Path], run: Run, place: RunContext) -> Trained:
-    """Adapt a saved model to new captures. A class that it lacks is added."""
+def adapt(source: Path, folders: Sequence[Path], run: Run, context: RunContext) -> Trained:
+    """Adapt a saved model to new captures, and save it in `context.out`. New classes are added."""
     card = read_card(source)
-    if source.resolve() == place.out.resolve():
+    if source.resolve() == context.out.resolve():
         raise XgaitError(f"--out is the model that is being adapted, {source}. Name a new folder.")
     if run.task not in (None, card.task):
         raise XgaitError(
             f"{source} recognises the {card.task}, not the {run.task}. Leave --task out."
         )
     run = run.model_copy(update={"task": card.task, "model": card.model})
-    data = Loader(find_captures(folders, place.out), place).load(run, card.input)
-    check_layout(data.stored[0], card)
-    known = {name.casefold(): number for number, name in enumerate(card.classes)}
-    added = [name for name in data.classes if name.casefold() not in known]
-    classes = (*card.classes, *added)
-    numbers = np.array(
-        [known.get(n.casefold(), n in added and classes.index(n)) for n in data.classes]
+    earlier = exemplars(source, card)
+    captures = chosen_captures(find_captures(folders, context.out), run)
+    people = people_behind(capture.files.values() for capture in captures)
+    with open_derived(context.out, "train", [*people, *people_pooled_in(source)]) as folder:
+        data = Loader(captures, context).load(run, card.input)
+        card.check_layout(data.stored[0])
+        classes, numbers = _extended_classes(card, data.classes)
+        new = data.samples(windows_of(np.arange(len(data.stored)), data.window_counts), card.shapes)
+        new = replace(new, targets=numbers[new.targets])
+
+        model = load_saved(source, extra_classes=len(classes) - len(card.classes)).model
+        options = TrainingOptions(
+            run.seed, epochs=run.epochs, minutes=run.minutes, progress=context.show_training
+        )
+        model.adapt(new, earlier, options, head_only=run.adapt == "head")
+        changes = {
+            "classes": classes,
+            "captures": card.captures + len(data.stored),
+            "simulated": card.simulated or data.simulated,
+            "validated_by": None,
+            "validation_accuracy": None,
+            "no_motion_control": None,
+            "adapted_from": source.resolve().name,
+        }
+        return _save(card.model_copy(update=changes), model, earlier + new, data, folder, [])
+
+
+def _train(
+    captures: list[CaptureEntry], run: Run, context: RunContext, folder: DerivedFolder
+) -> Trained:
+    loader = Loader(captures, context)
+    data = loader.load(run)
+    fold = _validation_fold(run, data)
+    # With no validation, nothing shows that the standing channel would hold in another visit.
+    tested = fold.validation if len(fold.validation) else fold.train
+    data = readable_data(loader, run, data, [(fold.train, tested)])
+    fold = _validation_fold(run, data)
+
+    train = windows_of(fold.train, data.window_counts)
+    validation = windows_of(fold.validation, data.window_counts)
+    sides = Partition(train, validation, tuning=train[:0], test=train[:0], borrowed=0)
+    training = training_spec(run, data, sides, seed=run.seed, like_test=fold.validation_like_test)
+    model, history = training.fit(context.out, context.show_training)
+    clusters = Clusters.fit(model, training.train, training.classes)
+    card = ModelCard(
+        model=run.model,
+        task=data.task,
+        classes=tuple(data.classes),
+        input=data.spec,
+        shapes=training.train.shapes,
+        limit=clusters.limit(model, training.validation, data.pool.captures),
+        captures=len(data.stored),
+        simulated=data.simulated,
+        seed=run.seed,
+        converged=history.converged,
     )
-    new = data.samples(windows_of(np.arange(len(data.stored)), data.window_counts), card.shapes)
-    new, earlier = replace(new, targets=numbers[new.targets]), exemplars(source, card)
-    model = load_saved(source, len(added)).model
-    training = Training(run.seed, epochs=run.epochs, minutes=run.minutes, progress=_shown(place))
-    model.adapt(new, earlier, training, head=run.adapt == "head")
-    changes = {
-        "classes": classes,
-        "captures": card.captures + len(data.stored),
-        "simulated": card.simulated or data.simulated,
-        "validated_by": None,
-        "validation_accuracy": None,
-        "adapted_from": str(source),
-    }
-    card, learnt = card.model_copy(update=changes), earlier + new
-    save_model(
-        SavedModel(card, model, Clusters.fit(model, learnt, len(classes))), learnt, place.out
-    )
-    return _finish(card, data, place, [])
+    if len(validation):
+        tested, pooled = pool_windows(validation[:, 0], model.probabilities(training.validation))
+        scores = {
+            "validated_by": fold.name,
+            "validation_accuracy": float(np.mean(pooled.argmax(1) == data.targets[tested])),
+            "no_motion_control": no_motion_accuracy(data, [(fold.train, tested)]),
+        }
+        card = card.model_copy(update=scores)
+    model.refit(training.train, training.validation, training.options)
+    learnt = training.train + training.validation
+    return _save(card, model, learnt, data, folder, data_warnings(data.pool, data.task))
 
 
-def _shown(place: RunContext) -> Callable[[float], None]:
-    return lambda share: place.progress("Training (%)", int(STEPS_SHOWN * share), STEPS_SHOWN)
+def _validation_fold(run: Run, data: Dataset) -> Fold:
+    """Set aside a group of the run's split to make choices on, or else some takes of each class."""
+    split = run.split or data.strictest_split()
+    check_run(run, split, data)
+    everything = np.arange(len(data.stored))
+    # Nothing is tested here, so a fold's test side serves as validation.
+    suitable = [
+        fold
+        for fold in make_folds(data.pool, split, seed=run.seed)
+        if set(np.delete(data.targets, fold.test)) == set(data.targets)
+    ]
+    like_test = bool(suitable) and len(suitable[-1].test) < MAX_VALIDATION_SHARE * len(everything)
+    if like_test:
+        name = f"{split.by} ({suitable[-1].name})"
+        validation = suitable[-1].test
+    else:
+        name = "capture"
+        pool = replace(data.pool, classes=data.targets)
+        validation = pool.draw(everything, VALIDATION_SHARE, np.random.default_rng(run.seed))
+    return Fold(name, np.setdiff1d(everything, validation), validation, everything[:0], like_test)
 
 
-def _finish(card: ModelCard, data: Dataset, place: RunContext, warnings: list[str]) -> Trained:
-    Table(["file", "sha256"], data.digests.items()).write_csv(place.out / "inputs.csv")
+def _extended_classes(card: ModelCard, found: list[str]) -> tuple[tuple[str, ...], np.ndarray]:
+    """Return the model's classes followed by new ones, and the position of each found class."""
+    classes = list(card.classes)
+    positions = {label_key(card.task, name): number for number, name in enumerate(classes)}
+    numbers = []
+    for name in found:
+        key = label_key(card.task, name)
+        if key not in positions:
+            positions[key] = len(classes)
+            classes.append(name)
+        numbers.append(positions[key])
+    return tuple(classes), np.array(numbers)
+
+
+def _save(
+    card: ModelCard,
+    model: Classifier,
+    learnt: Samples,
+    data: Dataset,
+    folder: DerivedFolder,
+    warnings: list[str],
+) -> Trained:
+    clusters = Clusters.fit(model, learnt, len(card.classes))
+    save_model(SavedModel(card, model, clusters), learnt, folder)
+    rows = [
+        [recording_file(capture.files[link]).name, digest]
+        for capture, stored in zip(data.pool.captures, data.stored, strict=True)
+        for link, digest in stored.digests.items()
+    ]
+    folder.write("inputs.csv", Table(["file", "sha256"], rows).csv_text())
     if not card.converged:
         warnings.append(
             "The model had not converged, and may gain from more --epochs or --minutes."

@@ -8,6 +8,7 @@ from pathlib import Path
 from rigs import Link, Rig
 from sessions.live import Signal
 from sessions.records import Finding
+from xgait_proc.dsp.fingerprint import Fingerprint
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.method import DEFAULT, Method, SpectrogramParameters
 
@@ -29,6 +30,10 @@ class Recording(ABC):
 
         :raises UnusableLinkError: if the signal cannot show motion.
         """
+
+    @abstractmethod
+    def fingerprint(self) -> Fingerprint:
+        """Return what tells this take from others. Only a usable recording is asked."""
 
 
 class Modality(ABC):

@@ -1,15 +1,19 @@
 """Captures, the unit that a split never cuts, with every label that is known about them."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rigs import Rig, XgaitError, suggest
-from sessions.formats.labels_csv import LABELS_FILE, labels_file, read_labels, unlabelled
+from sessions.formats.labels_csv import LABELS_FILE, folded, labels_file, read_labels, unlabelled
 from sessions.formats.time_columns import read_times
 from sessions.session import Session, Trial, open_session, open_study, rig_file_in
+
+PERSON_LABELS = ("user", "participant", "person", "subject", "volunteer")
+"""The columns that name a person. A `labels.csv` without `user` takes it from the next."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +22,7 @@ class CaptureEntry:
 
     name: str
     files: dict[str, Path]
-    """By link name such as `wifi/r1`, or `fr3`."""
+    """The recordings by link, such as `wifi/r1`, or `fr3`."""
     labels: dict[str, str]
     time: float | None = None
     """Seconds on any clock that orders the captures."""
@@ -30,7 +34,7 @@ class CaptureEntry:
     """Why its labels could not be read."""
 
     def label(self, names: str) -> str | None:
-        """One label, or several joined as in `user+activity`. None if any is missing."""
+        """Return one label, or several joined as in `user+activity`, or None if any is missing."""
         values = [self.labels.get(name) for name in names.split("+")]
         return "+".join(filter(None, values)) if all(values) else None
 
@@ -41,7 +45,7 @@ class CaptureEntry:
 
 
 def find_captures(folders: Iterable[Path], out: Path | None = None) -> list[CaptureEntry]:
-    """Every capture in sessions, folders with `labels.csv`, or their parents.
+    """Return every capture in sessions, folders with `labels.csv`, or their parents.
 
     :param out: where results will go, which must be outside the data.
     """
@@ -50,7 +54,7 @@ def find_captures(folders: Iterable[Path], out: Path | None = None) -> list[Capt
     for folder in (folder.resolve() for folder in folders):
         found = _label_files(folder)
         tables |= dict.fromkeys(found)
-        others += [folder] if not found else _sessions_beside(folder, found)
+        others += _sessions_beside(folder, found) if found else [folder]
     try:
         sessions = open_study(others)
     except XgaitError as error:
@@ -67,16 +71,18 @@ def find_captures(folders: Iterable[Path], out: Path | None = None) -> list[Capt
         _from_session(s, name) for s, name in zip(sessions, names[len(tables) :], strict=True)
     ]
     if len(groups) == 1:
-        return groups[0]
-    return [
-        replace(capture, name=f"{name}/{capture.name}")
-        for name, group in zip(names, groups, strict=True)
-        for capture in group
-    ]
+        return _with_one_spelling(groups[0])
+    return _with_one_spelling(
+        [
+            replace(capture, name=f"{name}/{capture.name}")
+            for name, group in zip(names, groups, strict=True)
+            for capture in group
+        ]
+    )
 
 
 def captures_at(paths: Sequence[Path]) -> list[CaptureEntry]:
-    """The captures in folders, and those that single files belong to."""
+    """Return the captures in folders, and those that single files belong to."""
     if missing := [path for path in paths if not path.exists()]:
         raise XgaitError(f"{missing[0]}: no such file or folder. Check the path.")
     folders = [path for path in paths if path.is_dir()]
@@ -88,7 +94,9 @@ def captures_at(paths: Sequence[Path]) -> list[CaptureEntry]:
     loose = set(files)
     for home in sorted(homes):
         for capture in _from_session(open_session(home), home.name):
-            own = {*capture.files.values(), capture.trial and capture.trial.record_file}
+            own = set(capture.files.values())
+            if capture.trial and capture.trial.record_file:
+                own.add(capture.trial.record_file)
             if not own.isdisjoint(files):
                 captures.append(capture)
                 loose -= own
@@ -111,19 +119,20 @@ def check_labels(
 
 
 def matches(value: str | None, wanted: Collection[str]) -> bool:
-    """Case does not matter, and `3` also names `user3`."""
-    folded = {text.lower() for text in wanted}
-    return value is not None and bool({value.lower(), value.lower().removeprefix("user")} & folded)
+    """Return whether a value is wanted. Case does not matter, and `3` also names `user3`."""
+    if value is None:
+        return False
+    return _person_key(value) in {_person_key(text) for text in wanted}
 
 
 def select(
     captures: Sequence[CaptureEntry], where: Mapping[str, Collection[str]]
 ) -> list[CaptureEntry]:
-    """The captures whose labels all have one of the wanted values."""
+    """Return the captures whose labels all have one of the wanted values."""
     chosen = list(captures)
     for name, wanted in where.items():
         check_labels(name, captures)
-        values = [c.participant if name == "user" else c.label(name) for c in chosen]
+        values = [_selected_by(capture, name) for capture in chosen]
         chosen = [c for c, value in zip(chosen, values, strict=True) if matches(value, wanted)]
         if not chosen:
             there = suggest(next(iter(wanted), ""), dict.fromkeys(filter(None, values)))
@@ -132,13 +141,45 @@ def select(
 
 
 def common_users(captures: Sequence[CaptureEntry], label: str) -> list[CaptureEntry]:
-    """The captures of people who were recorded under every value of a label, such as room."""
+    """Return the captures of people who were recorded under every value of a label, such as room."""
     check_labels(label, captures)
     seen = Counter(user for user, _ in {(c.participant, c.label(label)) for c in captures})
     values = len({capture.label(label) for capture in captures})
     if not (chosen := [capture for capture in captures if seen[capture.participant] == values]):
         raise XgaitError(f"Nobody was recorded in every {label}. Leave a {label} out with --where.")
     return chosen
+
+
+def _selected_by(capture: CaptureEntry, name: str) -> str | None:
+    if name == "user":
+        return capture.participant
+    if name == "path":  # A trial has a path or else an activity.
+        return capture.label("path") or capture.label("activity")
+    return capture.label(name)
+
+
+def label_key(name: str, value: str) -> str:
+    """Return what all spellings of one value of a label have in common."""
+    return _person_key(value) if name in PERSON_LABELS else folded(value)
+
+
+def _person_key(value: str) -> str:
+    """Fold a value, and drop the word `user` before a number."""
+    return re.sub(r"^user[-_ ]?(?=\d+$)", "", folded(value))
+
+
+def _with_one_spelling(captures: list[CaptureEntry]) -> list[CaptureEntry]:
+    """Spell each value as it first appears, so that `ann` and `Ann` are one person everywhere."""
+    spellings: dict[tuple[str, str], str] = {}
+
+    def respell(name: str, value: str) -> str:
+        kind = "user" if name in PERSON_LABELS else name
+        return spellings.setdefault((kind, label_key(name, value)), value)
+
+    return [
+        replace(capture, labels={name: respell(name, v) for name, v in capture.labels.items()})
+        for capture in captures
+    ]
 
 
 def _label_files(folder: Path) -> list[Path]:
@@ -155,7 +196,9 @@ def _sessions_beside(folder: Path, tables: list[Path]) -> list[Path]:
 
 
 def _distinct(names: list[str]) -> list[str]:
-    return [name + f"-{n + 1}" * (names.count(name) > 1) for n, name in enumerate(names)]
+    """Number the names that occur more than once."""
+    counts = Counter(names)
+    return [f"{name}-{n}" if counts[name] > 1 else name for n, name in enumerate(names, 1)]
 
 
 def _from_session(session: Session, name: str) -> list[CaptureEntry]:
@@ -163,10 +206,12 @@ def _from_session(session: Session, name: str) -> list[CaptureEntry]:
 
 
 def _from_trial(trial: Trial, session: str) -> CaptureEntry:
-    named, files = trial.id, {role: file for role, file in trial.files.items() if role != "video"}
-    opened = replace(trial)  # a trial keeps its record, and a study's would fill the memory
+    named = trial.id
+    files = {role: file for role, file in trial.files.items() if role != "video"}
+    opened = replace(trial)  # A trial keeps its record, and a study's would fill the memory.
     try:
-        record, rig = opened.record, opened.rig
+        record = opened.record
+        rig = opened.rig
     except XgaitError as problem:
         return CaptureEntry(str(named), files, {}, trial=trial, problem=str(problem))
     labels = {
@@ -197,6 +242,8 @@ def _from_table(table: Path, name: str) -> list[CaptureEntry]:
     captures = []
     for row in rows:
         labels = {"session": name} | row.labels
+        if people := [labels[column] for column in PERSON_LABELS if column in labels]:
+            labels.setdefault("user", people[0])
         time = seconds.get(labels.pop("time", ""))
         captures.append(CaptureEntry(row.name, row.files, labels, time))
     return captures

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,14 +15,21 @@ from xgait_proc.learning.data.captures import (
     matches,
     select,
 )
-from xgait_proc.learning.data.features import RunContext, StoredFeatures, extract, sample_shapes
-from xgait_proc.learning.data.samples import Samples, Shapes
-from xgait_proc.learning.data.splits import Pool, supported_splits
+from xgait_proc.learning.data.feature_files import StoredFeatures
+from xgait_proc.learning.data.features import RunContext, extract, recording_file, sample_shapes
+from xgait_proc.learning.data.pool import Pool
+from xgait_proc.learning.data.samples import Samples, Shapes, captures_of
+from xgait_proc.learning.data.splits import supported_splits
+from xgait_proc.learning.data.takes import Takes, find_takes
 from xgait_proc.learning.evaluation.experiment import Run, Split
-from xgait_proc.learning.inputs.spec import InputSpec, choose_input
+from xgait_proc.learning.inputs.spec import PROFILE, InputSpec, choose_input
+from xgait_proc.learning.inputs.transforms import STATIC_REMOVED
 from xgait_proc.learning.models.catalogue import check_model
+from xgait_proc.learning.models.names import NEAREST
 
 MAX_CLASSES = 1000
+RAW_CHANNEL_INPUTS = ("csi", "fr3", "fr3-summary")
+"""These hold the standing channel itself, and lose it through a transform."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +42,13 @@ class Dataset:
     classes: list[str]
     """What models learn."""
     targets: np.ndarray
-    """(capture,): an index into `classes`."""
+    """Each capture's index into `classes`."""
     scored_as: list[str]
     """For each class, the one that it counts as."""
     problems: dict[str, str]
     """By capture, why it or some of its links are left out."""
+    reads_profile: bool = True
+    """Whether models get the part that describes the standing channel."""
 
     @cached_property
     def files(self) -> list[str]:
@@ -55,7 +64,12 @@ class Dataset:
 
     @property
     def digests(self) -> dict[str, str]:
-        return {file: digest for each in self.stored for file, digest in each.digests.items()}
+        """The SHA-256 of each recording that is read, by its path."""
+        return {
+            str(recording_file(capture.files[link])): digest
+            for capture, stored in zip(self.pool.captures, self.stored, strict=True)
+            for link, digest in stored.digests.items()
+        }
 
     @property
     def simulated(self) -> bool:
@@ -65,7 +79,8 @@ class Dataset:
         return Split(by=supported_splits(self.pool, self.task)[0])
 
     def shapes(self, index: np.ndarray) -> Shapes:
-        return sample_shapes([self.stored[capture] for capture in np.unique(index[:, 0])])
+        shapes = sample_shapes([self.stored[capture] for capture in captures_of(index)])
+        return {part: s for part, s in shapes.items() if self.reads_profile or part != PROFILE}
 
     def samples(self, index: np.ndarray, shapes: Shapes) -> Samples:
         return Samples(self.files, shapes, index, self.targets[index[:, 0]])
@@ -74,18 +89,19 @@ class Dataset:
 class Loader:
     """Makes the datasets of an experiment's runs, reading each capture's features once."""
 
-    def __init__(self, captures: Sequence[CaptureEntry], place: RunContext) -> None:
-        self._captures, self._place = captures, place
+    def __init__(self, captures: Sequence[CaptureEntry], context: RunContext) -> None:
+        self._captures = captures
+        self._context = context
+        self._takes: dict[tuple[InputSpec, tuple[CaptureEntry, ...]], Takes] = {}
         self._stored: dict[InputSpec, dict[CaptureEntry, StoredFeatures]] = {}
 
     def load(self, run: Run, spec: InputSpec | None = None) -> Dataset:
-        """:param spec: the input of a saved model, which one new class is enough to adapt."""
-        if not (task := run.task):
-            raise XgaitError("Say what to recognise: --task user, activity or user+activity.")
-        check_model(run.model)
-        captures = select(self._captures, run.where)
-        if run.common_users:
-            captures = common_users(captures, run.common_users)
+        """Return a run's dataset.
+
+        :param spec: the input, if it is already fixed. One class is then enough, as in adapting.
+        """
+        task = run.checked_task()
+        captures = chosen_captures(self._captures, run)
         for label in filter(None, (task, run.collapse, run.adversary)):
             check_labels(label, captures)
         problems = {c.name: c.problem or f"it has no {task}" for c in captures if not c.label(task)}
@@ -97,7 +113,8 @@ class Loader:
         ]
         if not spec:
             _check_classes(task, captures)
-        check_model(run.model, chosen := spec or choose_input(run, captures))
+        chosen = spec or choose_input(run, captures)
+        check_model(run.model, chosen)
         stored = self._features(captures, chosen)
         problems |= {c.name: "; ".join(stored[c].problems.values()) for c in captures}
         if not (usable := [capture for capture in captures if stored[capture].shapes]):
@@ -111,19 +128,36 @@ class Loader:
         if run.shuffle_labels:
             targets = np.random.default_rng(run.seed).permutation(targets)
         kept = [stored[capture] for capture in usable]
-        pool = Pool(usable, np.array(scored_as)[targets], [each.digests for each in kept])
+        key = chosen, tuple(usable)
+        if key not in self._takes:
+            self._takes[key] = find_takes(usable, kept)
+        pool = Pool(usable, np.array(scored_as)[targets], self._takes[key])
         problems = {name: problem for name, problem in problems.items() if problem}
         return Dataset(
             run.collapse or task, chosen, pool, kept, classes, targets, scored_as, problems
         )
+
+    def without_standing_channel(self, run: Run, data: Dataset) -> Dataset:
+        """Return the dataset with only what moves, unless the run asks for the channel by name."""
+        if run.model == NEAREST or run.transform:
+            return data
+        if data.spec.name in RAW_CHANNEL_INPUTS:
+            data = self.load(run, data.spec.model_copy(update={"transform": STATIC_REMOVED}))
+        return replace(data, reads_profile=False)
 
     def _features(
         self, captures: list[CaptureEntry], spec: InputSpec
     ) -> dict[CaptureEntry, StoredFeatures]:
         known = self._stored.setdefault(spec, {})
         if any(capture not in known for capture in captures):
-            known |= zip(captures, extract(captures, spec, self._place), strict=True)
+            known |= zip(captures, extract(captures, spec, self._context), strict=True)
         return known
+
+
+def chosen_captures(captures: Sequence[CaptureEntry], run: Run) -> list[CaptureEntry]:
+    """Return the captures that a run's `where` and `common_users` keep."""
+    chosen = select(captures, run.where)
+    return common_users(chosen, run.common_users) if run.common_users else chosen
 
 
 def _check_classes(task: str, captures: list[CaptureEntry]) -> None:
@@ -143,6 +177,7 @@ def _check_classes(task: str, captures: list[CaptureEntry]) -> None:
 def _collapsed(
     captures: list[CaptureEntry], task: str, label: str, classes: list[str]
 ) -> list[str]:
+    """Return the value of a coarser label for each class."""
     coarse: dict[str | None, str] = {}
     for capture in captures:
         value = capture.label(label)

@@ -1,28 +1,30 @@
 """Each capture's input, made once and kept on disk for training to stream from."""
 
 import hashlib
-import json
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from rigs import XgaitError
-from sessions.formats.sigmf import DATA
+from sessions.formats.recordings import recording_parts
 from sessions.storage.atomic import checksum, write_atomically
 from xgait_proc.batch.cache import TrialCache, file_state, make_key
 from xgait_proc.batch.parallel import map_items
+from xgait_proc.dsp.link_spectrum import UnusableLinkError
 from xgait_proc.learning.data.captures import CaptureEntry
+from xgait_proc.learning.data.feature_files import StoredFeatures, encode_features, read_stored
+from xgait_proc.learning.data.samples import Shapes
 from xgait_proc.learning.inputs import fr3, gait, images, motion
 from xgait_proc.learning.inputs.source import Source
-from xgait_proc.learning.inputs.spec import RADIO, InputSpec, Parts
+from xgait_proc.learning.inputs.spec import InputSpec, Parts
 
 MAX_FRAMES = 512
-"""Of an image; half a minute of Doppler. A longer capture gives its middle."""
+"""The length of an image, which is half a minute of Doppler. A longer capture gives its middle."""
+MAX_VALUE = 6e4
+"""Images are stored in half precision, which overflows a little above this."""
 
 _MAKERS: dict[str, Callable[[Source], Parts]] = {
     "doppler": images.doppler,
@@ -40,7 +42,7 @@ Progress = Callable[[str, int, int], None]
 
 
 def quiet(stage: str, done: int, total: int) -> None:
-    pass
+    """Show no progress."""
 
 
 @dataclass(frozen=True)
@@ -52,60 +54,51 @@ class RunContext:
     scheduler: str | None = None
     progress: Progress = quiet
 
-
-@dataclass(frozen=True)
-class StoredFeatures:
-    """One capture's feature file."""
-
-    file: str = ""
-    shapes: dict[str, list[int]] = field(default_factory=dict)
-    """By part, windows first. Empty if the capture is unusable."""
-    digests: dict[str, str] = field(default_factory=dict)
-    """The SHA-256 of each file that it was made from."""
-    problems: dict[str, str] = field(default_factory=dict)
-    """By masked link, or under `capture` why it is unusable."""
-
-    @property
-    def windows(self) -> int:
-        return next(iter(self.shapes.values()))[0]
-
-    @property
-    def layout(self) -> tuple[tuple[str, int, int], ...]:
-        """What captures must share to be learnt together: everything but their length."""
-        return tuple((part, shape[1], shape[-1]) for part, shape in self.shapes.items())
+    def show_training(self, share: float) -> None:
+        self.progress("Training (%)", int(100 * share), 100)
 
 
 def extract(
-    captures: Sequence[CaptureEntry], spec: InputSpec, place: RunContext
+    captures: Sequence[CaptureEntry], spec: InputSpec, context: RunContext
 ) -> list[StoredFeatures]:
-    """Make the features that `place.out` lacks. An unusable capture stops nothing."""
-    jobs = [_Job(capture, spec, place.out.absolute()) for capture in captures]
+    """Make the features that `context.out` lacks. An unusable capture stops nothing."""
+    jobs = [_Job(capture, spec, context.out.absolute()) for capture in captures]
     found = {index: stored for index, job in enumerate(jobs) if (stored := read_stored(job.file))}
     todo = [index for index in range(len(jobs)) if index not in found]
     made = map_items(
         _make,
         [jobs[index] for index in todo],
         on_crash=lambda job: _unusable("it crashed its worker, perhaps for want of memory"),
-        jobs=place.jobs,
-        scheduler=place.scheduler,
+        jobs=context.jobs,
+        scheduler=context.scheduler,
     )
     for number, stored in made:
         found[todo[number]] = stored
-        place.progress(f"Features ({spec.name})", len(found), len(jobs))
-    usual = Counter(stored.layout for stored in found.values() if stored.shapes).most_common(1)
-    odd = _unusable("its bands, streams or subcarriers differ from most other captures'")
-    ordered = (found[index] for index in range(len(jobs)))
-    return [odd if stored.shapes and stored.layout != usual[0][0] else stored for stored in ordered]
+        context.progress(f"Features ({spec.name})", len(found), len(jobs))
+    layouts = Counter(stored.layout for stored in found.values() if stored.shapes)
+    usual_layout = max(layouts, key=layouts.__getitem__, default=None)
+    for index, stored in found.items():
+        if stored.shapes and stored.layout != usual_layout:
+            found[index] = _unusable(
+                "its bands, streams or subcarriers differ from most other captures'"
+            )
+    return [found[index] for index in range(len(jobs))]
 
 
-def sample_shapes(stored: Sequence[StoredFeatures]) -> dict[str, tuple[int, ...]]:
-    """Of one sample, by part: an image is as long as the longest of these captures."""
+def recording_file(file: Path) -> Path:
+    """Return the file that holds a link's samples, which in SigMF is the second of a pair."""
+    return recording_parts(file)[-1]
+
+
+def sample_shapes(stored: Sequence[StoredFeatures]) -> Shapes:
+    """Return the shape of one sample. An image is as long as the longest of these captures."""
     shapes = {}
     for part in stored[0].shapes:
         _, *shape = np.max([each.shapes[part] for each in stored], axis=0).tolist()
-        shapes[part] = (
-            (shape[0], min(shape[1], MAX_FRAMES), shape[2]) if shape[2:] else tuple(shape)
-        )
+        is_image = len(shape) == 3
+        if is_image:
+            shape[1] = min(shape[1], MAX_FRAMES)
+        shapes[part] = tuple(shape)
     return shapes
 
 
@@ -117,14 +110,19 @@ class _Job:
 
     @property
     def sources(self) -> dict[str, Path]:
-        files = {link: file for link, file in self.capture.files.items() if link in self.spec.links}
-        return files | ({"samples": files[RADIO].with_suffix(DATA)} if RADIO in files else {})
+        return {link: file for link, file in self.capture.files.items() if link in self.spec.links}
 
     @property
     def file(self) -> Path:
-        trial, rig = self.capture.trial, self.capture.rig
-        states = [(link, str(file), file_state(file)) for link, file in self.sources.items()]
-        setting = trial and rig and (rig.model_dump_json(), file_state(trial.record_file))
+        trial = self.capture.trial
+        rig = self.capture.rig
+        states = [
+            (link, str(file), file_state(file), file_state(recording_file(file)))
+            for link, file in self.sources.items()
+        ]
+        setting = None
+        if trial and rig:
+            setting = rig.model_dump_json(), file_state(trial.record_file)
         key = make_key(self.spec, states, setting)
         return self.out / "features" / self.spec.name / f"{key}.safetensors"
 
@@ -133,29 +131,26 @@ def _unusable(reason: str) -> StoredFeatures:
     return StoredFeatures(problems={"capture": reason})
 
 
-def read_stored(file: Path) -> StoredFeatures | None:
-    try:
-        with safe_open(file, "numpy") as stored:
-            return StoredFeatures(**json.loads(stored.metadata()["facts"]) | {"file": str(file)})
-    except (SafetensorError, OSError):
-        return None
-
-
 def _make(job: _Job) -> StoredFeatures:
     name = hashlib.sha256(job.capture.name.encode(errors="replace")).hexdigest()[:24]
     store = TrialCache(job.out / "features" / "spectra" / f"{name}.npz")
     source = Source(job.capture, job.spec, store)
+    files = job.sources
     try:
         parts = _MAKERS[job.spec.name](source)
         # Empty and broken files are all alike, without being copies of one recording.
-        used = [file for link, file in job.sources.items() if link not in source.problems]
-        digests = {str(file): checksum(file) for file in used if file.suffix != ".sigmf-meta"}
-    except (XgaitError, OSError) as problem:
+        used = [link for link in job.spec.links if link in files and link not in source.problems]
+        digests = {link: checksum(recording_file(files[link])) for link in used}
+        fingerprints = {link: source.fingerprint(link) for link in used}
+    except (UnusableLinkError, XgaitError, OSError) as problem:
         return _unusable(str(problem))
-    store.save()
-    kind = np.float16 if job.spec.is_image else np.float32
-    arrays = {part: np.ascontiguousarray(a.clip(-6e4, 6e4), kind) for part, a in parts.items()}
-    shapes = {part: list(array.shape) for part, array in arrays.items()}
-    stored = StoredFeatures(str(job.file), shapes, digests, source.problems)
-    write_atomically(job.file, save(arrays, {"facts": json.dumps(asdict(stored))}), sync=False)
-    return stored
+    if not source.problems:  # The stored reasons would name paths.
+        store.save()
+    precision = np.float16 if job.spec.is_image else np.float32
+    arrays = {part: a.clip(-MAX_VALUE, MAX_VALUE).astype(precision) for part, a in parts.items()}
+    # A model's folder keeps this file, and must not tell where the recordings are.
+    problems = dict(source.problems)
+    for file in files.values():
+        problems = {link: text.replace(str(file), file.name) for link, text in problems.items()}
+    write_atomically(job.file, encode_features(arrays, fingerprints, digests, problems), sync=False)
+    return read_stored(job.file) or _unusable(f"{job.file} could not be read back")

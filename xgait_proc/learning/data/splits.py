@@ -1,88 +1,39 @@
-"""Dealing whole captures to training, validation and test. No window exists yet at this stage."""
+"""Dealing whole takes to training, validation and test. No window exists yet at this stage."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from rigs import XgaitError
-from xgait_proc.learning.data.captures import CaptureEntry, check_labels, label_names, matches
+from xgait_proc.learning.data.captures import check_labels, label_names, matches
+from xgait_proc.learning.data.pool import LeakError, Pool
 from xgait_proc.learning.evaluation.experiment import Split
 
 STRICTEST_FIRST = ("room", "session", "day", "user", "layout", "clothing", "path", "round")
 LEAKY = ("random-windows", "leak-1")
 PROTOCOLS = ("capture", "temporal", "6:2:2", "cross-path", *LEAKY)
 CAPTURE_FOLDS = 5
+TEST_SHARE = 1 / CAPTURE_FOLDS
 VALIDATION_SHARE = 0.2
 MIN_KNOWN_SHARE = 0.9
 """A split suits the data if this share of test captures is of classes that training has."""
 
 
-class LeakError(XgaitError):
-    """A split would test on what it trained on."""
-
-
-@dataclass(frozen=True, eq=False)
-class Pool:
-    """The captures of one run."""
-
-    captures: Sequence[CaptureEntry]
-    classes: np.ndarray
-    """(capture,): the class that is scored."""
-    digests: Sequence[dict[str, str]]
-    """Each capture's files, by path, with their SHA-256."""
-
-    @cached_property
-    def twins(self) -> list[tuple[int, int, str]]:
-        """Pairs of captures that hold an identical file, with a sentence that names the files."""
-        first: dict[str, tuple[int, str]] = {}
-        pairs = []
-        for index, files in enumerate(self.digests):
-            for file, digest in files.items():
-                other, original = first.setdefault(digest, (index, file))
-                if other != index:
-                    pairs.append((other, index, f"{original} and {file} are identical"))
-        return pairs
-
-    def draw(self, among: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
-        """A share of each class, at least one capture but never all, and none that has a twin."""
-        single = rng.permutation(np.setdiff1d(among, [pair[:2] for pair in self.twins]))
-        drawn = []
-        for value in np.unique(self.classes[single]):
-            members = single[self.classes[single] == value]
-            drawn += list(members[: min(max(round(share * len(members)), 1), len(members) - 1)])
-        return np.sort(np.array(drawn, int))
-
-    def check_apart(self, *sides: np.ndarray) -> None:
-        """Refuse sides that share a capture, or identical files under two names."""
-        side_of = np.full(len(self.captures), -1)
-        for number, side in enumerate(sides):
-            if len(shared := side[side_of[side] >= 0]):
-                raise LeakError(
-                    f"The split puts capture {self.captures[shared[0]].name} on both sides. "
-                    "List each group on one side only."
-                )
-            side_of[side] = number
-        for one, other, sentence in self.twins:
-            if min(side_of[one], side_of[other]) >= 0 and side_of[one] != side_of[other]:
-                raise _twin_error(sentence)
-
-
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """Indices of captures."""
+    """The captures on each side, by their index in the pool."""
 
     name: str
     train: np.ndarray
     validation: np.ndarray
     test: np.ndarray
-    like_test: bool
-    """Validation is as foreign to training as the test is, so it can rank models."""
+    validation_like_test: bool
+    """Whether validation differs from training as the test does, so that it can rank models."""
 
 
 def groups_of(pool: Pool, by: str) -> np.ndarray:
-    """(capture, label): the values that a split by one label or several goes by."""
+    """Return the values (capture, label) that a split by one label or several goes by."""
     check_labels(by, pool.captures, others=(*PROTOCOLS, "audit"))
     names = by.split("+")
     rows = [
@@ -98,7 +49,7 @@ def groups_of(pool: Pool, by: str) -> np.ndarray:
 
 
 def supported_splits(pool: Pool, task: str) -> list[str]:
-    """The honest splits by label that can score this data, strictest first, then `capture`."""
+    """Return the splits by label that can score this data, strictest first, then `capture`."""
     found = []
     for name in STRICTEST_FIRST:
         if name in label_names(pool.captures) and name not in task.split("+"):
@@ -114,27 +65,28 @@ def supported_splits(pool: Pool, task: str) -> list[str]:
 
 
 def known_share(pool: Pool, folds: Sequence[Fold]) -> float:
+    """Return the share of test captures whose class is in training."""
     known = [np.isin(pool.classes[fold.test], pool.classes[fold.train]) for fold in folds]
     return float(np.concatenate(known).mean())
 
 
 def make_folds(pool: Pool, split: Split, *, seed: int) -> list[Fold]:
-    """The folds of a split. The leaky protocols begin from folds of captures.
+    """Return the folds of a split. The leaky protocols begin from folds of captures.
 
-    :raises LeakError: if a capture or identical files would be on two sides.
+    :raises LeakError: if a take would be on two sides.
     :raises XgaitError: if the split has one group or leaves nothing to learn from.
     """
     rng = np.random.default_rng(seed)
     if split.by == "cross-path":
         split = _published_paths(pool)
-    if split.by in PROTOCOLS and split.test:
-        raise XgaitError(f"'{split.by}' is not a label, so it has no values for 'test' to name.")
-    if split.by in PROTOCOLS and pool.twins:
-        raise _twin_error(pool.twins[0][2])
+    if split.by in PROTOCOLS and (split.test or split.train_on):
+        raise XgaitError(f"'{split.by}' is not a label, so it has no groups to train or test on.")
+    if split.by in PROTOCOLS:
+        pool.check_no_identical_files()
     if split.by == "temporal":
         folds = [_in_time(pool)]
     elif split.by == "6:2:2":
-        folds = _by_capture(pool, CAPTURE_FOLDS, 0.25, rng)[:1]
+        folds = _by_capture(pool, CAPTURE_FOLDS, VALIDATION_SHARE / (1 - TEST_SHARE), rng)[:1]
     elif split.by in PROTOCOLS:
         folds = _by_capture(pool, split.folds or CAPTURE_FOLDS, VALIDATION_SHARE, rng)
     elif split.test:
@@ -157,32 +109,29 @@ def make_folds(pool: Pool, split: Split, *, seed: int) -> list[Fold]:
     return folds
 
 
-def _twin_error(sentence: str) -> LeakError:
-    return LeakError(f"{sentence}, and the split puts them on both sides. Remove one of the two.")
-
-
-def _holding_back(
+def _with_drawn_validation(
     pool: Pool, name: str, rest: np.ndarray, test: np.ndarray, rng: np.random.Generator
 ) -> Fold:
     validation = pool.draw(rest, VALIDATION_SHARE, rng)
-    return Fold(name, np.setdiff1d(rest, validation), validation, test, like_test=False)
+    return Fold(name, np.setdiff1d(rest, validation), validation, test, validation_like_test=False)
 
 
 def _by_capture(pool: Pool, count: int, share: float, rng: np.random.Generator) -> list[Fold]:
-    shuffled = rng.permutation(len(pool.captures))
+    everything = np.arange(len(pool.captures))
+    shuffled = rng.permutation(pool.takes.representatives(everything))
     order = shuffled[np.argsort(pool.classes[shuffled], kind="stable")]
     folds = []
     for number in range(min(count, len(order))):
-        test = np.sort(order[number::count])
-        rest = np.setdiff1d(order, test)
+        test = pool.takes.whole(order[number::count], everything)
+        rest = np.setdiff1d(everything, test)
         validation = pool.draw(rest, share, rng)
         train = np.setdiff1d(rest, validation)
-        folds.append(Fold(f"fold {number + 1}", train, validation, test, like_test=True))
+        folds.append(Fold(f"fold {number + 1}", train, validation, test, validation_like_test=True))
     return folds
 
 
 def _by_label(pool: Pool, split: Split, rng: np.random.Generator) -> list[Fold]:
-    """Each group is held out once. With `user+session`, training shares neither with the test."""
+    """Hold each group out once. With `user+session`, training shares neither with the test."""
     values = groups_of(pool, split.by)
     groups, group_of = np.unique(values, axis=0, return_inverse=True)
     if len(groups) < 2:
@@ -190,6 +139,8 @@ def _by_label(pool: Pool, split: Split, rng: np.random.Generator) -> list[Fold]:
             f"Cannot split by {split.by}: there is only one, '{'+'.join(groups[0])}', so nothing "
             "can be held out. Add another, or choose another --split."
         )
+    if split.train_on == "largest":
+        return _from_largest(pool, ["+".join(group) for group in groups], group_of.ravel(), rng)
     count = min(split.folds or len(groups), len(groups))
     batch_of = group_of.ravel() % count
     folds = []
@@ -201,9 +152,26 @@ def _by_label(pool: Pool, split: Split, rng: np.random.Generator) -> list[Fold]:
         validation = rest[batch_of[rest] == (batch + 1) % count]
         train = np.setdiff1d(rest, validation)
         if len(validation) and set(pool.classes[train]) == set(pool.classes[rest]):
-            folds.append(Fold(name, train, validation, test, like_test=True))
+            folds.append(Fold(name, train, validation, test, validation_like_test=True))
         else:
-            folds.append(_holding_back(pool, name, rest, test, rng))
+            folds.append(_with_drawn_validation(pool, name, rest, test, rng))
+    return folds
+
+
+def _from_largest(
+    pool: Pool, names: list[str], group_of: np.ndarray, rng: np.random.Generator
+) -> list[Fold]:
+    """Train on the group with the most captures alone, and test on each of the others."""
+    source = int(np.bincount(group_of).argmax())
+    learnt = np.flatnonzero(group_of == source)
+    validation = pool.draw(learnt, VALIDATION_SHARE, rng)
+    train = np.setdiff1d(learnt, validation)
+    folds = []
+    for group, name in enumerate(names):
+        if group != source:
+            test = np.flatnonzero(group_of == group)
+            title = f"{name}, from {names[source]}"
+            folds.append(Fold(title, train, validation, test, validation_like_test=False))
     return folds
 
 
@@ -221,12 +189,12 @@ def _fixed(pool: Pool, split: Split, rng: np.random.Generator) -> Fold:
         train = np.setdiff1d(np.arange(len(values)), np.r_[validation, test])
     name = ", ".join(split.test)
     if split.validation:
-        return Fold(name, train, validation, test, like_test=True)
-    return _holding_back(pool, name, train, test, rng)
+        return Fold(name, train, validation, test, validation_like_test=True)
+    return _with_drawn_validation(pool, name, train, test, rng)
 
 
 def _published_paths(pool: Pool) -> Split:
-    """XGait's partitions: one for its laboratory's nine paths, one for the other rooms' five."""
+    """Return XGait's partition of its laboratory's nine paths, or of the other rooms' five."""
     paths = set(groups_of(pool, "path").ravel())
     if paths == set("123456789"):
         return Split(by="path", validation=("9",), test=("1",))
@@ -239,14 +207,16 @@ def _published_paths(pool: Pool) -> Split:
 
 
 def _in_time(pool: Pool) -> Fold:
-    """Of each person's captures of each class, the first 60% train and the last 20% test."""
+    """Train on the first 60% of each person's takes of each class, and test on the last 20%."""
     strata: dict[tuple[object, ...], list[tuple[object, int]]] = {}
     timed = all(capture.time is not None for capture in pool.captures)
-    for index, capture in enumerate(pool.captures):
+    everything = np.arange(len(pool.captures))
+    for index in pool.takes.representatives(everything).tolist():
+        capture = pool.captures[index]
         stratum: tuple[object, ...] = capture.participant, pool.classes[index]
         if timed:
             strata.setdefault(stratum, []).append((capture.time, index))
-        elif capture.trial:  # without records, the names order each path's repetitions
+        elif capture.trial:  # Without records, the names order each path's repetitions.
             named = capture.trial.id
             stratum += capture.labels["room"], named.task
             strata.setdefault(stratum, []).append(((named.day or "", named.repetition), index))
@@ -257,10 +227,10 @@ def _in_time(pool: Pool) -> Fold:
     sides: tuple[list[int], ...] = [], [], []
     for members in strata.values():
         order = [index for _, index in sorted(members)]
-        fifth = max(round(len(order) / 5), 1)
+        fifth = max(round(len(order) * TEST_SHARE), 1)
         first_test = max(len(order) - fifth, 1)
         first_validation = max(first_test - fifth, 1)
         for side, part in zip(sides, np.split(order, [first_validation, first_test]), strict=True):
             side += part.tolist()
-    train, validation, test = (np.array(sorted(side), int) for side in sides)
-    return Fold("later captures", train, validation, test, like_test=True)
+    train, validation, test = (pool.takes.whole(np.array(side, int), everything) for side in sides)
+    return Fold("later captures", train, validation, test, validation_like_test=True)

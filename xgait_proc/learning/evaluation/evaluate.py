@@ -1,35 +1,34 @@
-"""`xgait evaluate`: every run of an experiment, from recordings to scores."""
+"""Every run of an experiment, from recordings to scores."""
 
 import hashlib
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from rigs import XgaitError
-from xgait_proc.learning.data.captures import find_captures
-from xgait_proc.learning.data.confounds import confounds
+from xgait_proc.learning.data.captures import CaptureEntry
+from xgait_proc.learning.data.confounds import data_warnings
 from xgait_proc.learning.data.dataset import Loader
 from xgait_proc.learning.data.features import RunContext
-from xgait_proc.learning.data.splits import LeakError
+from xgait_proc.learning.data.pool import LeakError
 from xgait_proc.learning.evaluation.audit import AUDIT, audit_points, findings
 from xgait_proc.learning.evaluation.experiment import MAX_RUNS, Experiment, Point
-from xgait_proc.learning.evaluation.fold_jobs import FoldOutcome, run_fits
-from xgait_proc.learning.evaluation.protocol import Protocol, Result, conclude, plan_run
+from xgait_proc.learning.evaluation.fold_jobs import FoldOutcome, run_jobs
+from xgait_proc.learning.evaluation.protocol import Protocol, Result, plan_run, score_run
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     experiment: Experiment
-    folders: list[Path]
     results: list[Result]
     failures: dict[str, str]
-    """By name, why some runs of a sweep gave no result."""
+    """Why some runs of a sweep gave no result, by their names."""
 
     @property
     def headline(self) -> Result:
-        """The first honest run: in an audit, the strictest."""
-        return min(self.results, key=lambda result: result.protocol.leaky)
+        """The first honest run, which in an audit is the strictest."""
+        honest = (result for result in self.results if not result.protocol.leaky)
+        return next(honest, self.results[0])
 
     @property
     def simulated(self) -> bool:
@@ -55,53 +54,48 @@ class Evaluation:
     @property
     def warnings(self) -> list[str]:
         data = self.headline.protocol.data
-        found = confounds(data.pool, data.task)
+        found = data_warnings(data.pool, data.task)
         if self.experiment.data_sha256 not in (None, self.data_sha256):
             found.append("The recordings are not the ones that this experiment last ran on.")
         if self.headline.protocol.leaky:
             found.append("This protocol is leaky: it tests on captures that it has learnt from.")
         if unseen := max(result.protocol.unseen_share for result in self.results):
             found.append(f"{unseen:.0%} of test captures are of a class that training lacks.")
-        if stopped := [
-            r.protocol.point.name or r.protocol.point.run.model
-            for r in self.results
-            if not r.converged
-        ]:
+        if stopped := [result.name for result in self.results if not result.converged]:
             found.append(f"Not converged, so more training may help: {'; '.join(stopped)}.")
         return found + [f"Not run ({name}): {reason}" for name, reason in self.failures.items()]
 
 
-def evaluate(folders: Sequence[Path], experiment: Experiment, place: RunContext) -> Evaluation:
-    """Run an experiment. Running it again with the same `place.out` resumes.
+def evaluate(
+    captures: Sequence[CaptureEntry], experiment: Experiment, context: RunContext
+) -> Evaluation:
+    """Run an experiment. Running it again with the same `context.out` resumes.
 
     A run of a sweep that the data cannot support is reported, and the others go on.
 
-    :param folders: default: those that the experiment names.
-    :raises LeakError: if any honest split would put a capture or a copy of it on both sides.
+    :raises LeakError: if any honest split would put a take on both sides.
     """
-    if not (folders := [Path(folder).resolve() for folder in folders or experiment.data]):
-        raise XgaitError("Name the data: a session, a folder of sessions or one with labels.csv.")
-    loader = Loader(find_captures(folders, place.out), place)
+    loader = Loader(captures, context)
     protocols: list[Protocol] = []
     failures = {}
     for point in _points(experiment, loader):
         try:
-            protocols.append(plan_run(point, loader.load(point.run), place.out))
+            protocols.append(plan_run(point, loader, context.out))
         except LeakError:
             raise
         except XgaitError as problem:
             failures[point.name] = str(problem)
-    outcomes = run_fits([each.fit for protocol in protocols for each in protocol.rounds], place)
+    outcomes = run_jobs([job for protocol in protocols for job in protocol.jobs], context)
     results = []
     for protocol in protocols:
-        found = [outcomes[each.fit.file] for each in protocol.rounds]
+        found = [outcomes[job.file] for job in protocol.jobs]
         if reasons := [outcome for outcome in found if isinstance(outcome, str)]:
             failures[protocol.point.name] = reasons[0]
         else:
-            results.append(conclude(protocol, [o for o in found if isinstance(o, FoldOutcome)]))
+            results.append(score_run(protocol, [o for o in found if isinstance(o, FoldOutcome)]))
     if not results:
         raise XgaitError(next(iter(failures.values())))
-    return Evaluation(experiment, folders, results, failures)
+    return Evaluation(experiment, results, failures)
 
 
 def _points(experiment: Experiment, loader: Loader) -> Iterator[Point]:

@@ -1,6 +1,7 @@
 """The one description of an experiment, from which single runs, sweeps and the audit are built."""
 
 import itertools
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -8,10 +9,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 
 from rigs import Format, StrictModel, XgaitError, load_model, suggest
 from rigs.document import explain
+from xgait_proc.learning.models.names import DEFAULT, check_model_name
 
 EXPERIMENTS = Path(__file__).parent / "experiments"
 PLANS = Path(__file__).parent / "plans"
 MAX_RUNS = 1000
+DEFAULT_RESERVE = 0.3
 
 Word = Annotated[str, AfterValidator(lambda text: text.strip().lower())]
 Values = Annotated[
@@ -30,6 +33,8 @@ class Split(StrictModel):
     """With `test`, one fixed partition of the label's values. The rest train by default."""
     folds: int | None = Field(default=None, ge=2, le=1000)
     """Hold groups out in this many batches. Default: one by one, and captures in five."""
+    train_on: Literal["largest"] | None = None
+    """Train on the group with the most captures alone, and test on each of the others."""
 
     @model_validator(mode="before")
     @classmethod
@@ -40,6 +45,8 @@ class Split(StrictModel):
     def _check_partition(self) -> Self:
         if (self.train or self.validation) and not self.test:
             raise ValueError("a fixed partition needs 'test', as in 'test: [1]'")
+        if self.train_on and (self.test or self.folds):
+            raise ValueError("'train_on' chooses the folds itself; leave out 'test' and 'folds'")
         return self
 
 
@@ -61,7 +68,7 @@ class Run(StrictModel):
     shuffle_labels: bool = False
     """The control that must score at chance."""
 
-    model: Word = "default"
+    model: Word = DEFAULT
     input: Word | None = None
     """Default: what suits the model and the data."""
     links: Word = "all"
@@ -110,8 +117,21 @@ class Run(StrictModel):
         return self
 
     @property
+    def adapts(self) -> bool:
+        return self.share > 0 or self.shots > 0
+
+    @property
     def reserved(self) -> float:
-        return self.reserve or (0.3 if self.share or self.shots else 0.0)
+        if self.reserve is not None:
+            return self.reserve
+        return DEFAULT_RESERVE if self.adapts else 0.0
+
+    def checked_task(self) -> str:
+        """Return the task, after refusing what is wrong whatever the data is."""
+        if not self.task:
+            raise XgaitError("Say what to recognise: --task user, activity or user+activity.")
+        check_model_name(self.model)
+        return self.task
 
 
 class Experiment(Run):
@@ -122,7 +142,7 @@ class Experiment(Run):
     data: Values = ()
     """Folders, relative to this file, for when the command names none."""
     data_sha256: str | None = None
-    """Of the files that the experiment last ran on; a repeat on other files says so."""
+    """A digest of the files that it last ran on, so that a repeat on other files can say so."""
     runs: dict[str, dict[Word, Any]] = {}
     """Named sets of changes. Each is a curve or a bar of the chart."""
     sweep: dict[Word, tuple[Any, ...]] = {}
@@ -154,7 +174,7 @@ class Experiment(Run):
         return points
 
     def changed(self, **changes: Any) -> Self:
-        """With settings given on the command line, which end any sweep over them. None is none."""
+        """Return it with these settings, which end any sweep over them. None changes nothing."""
         changes = {key: value for key, value in changes.items() if value not in (None, {})}
         data = self.model_dump() | changes
         data["where"] = self.where | changes.get("where", {})
@@ -169,11 +189,12 @@ class Experiment(Run):
             raise XgaitError(str(error)) from None
 
 
+@dataclass(frozen=True, eq=False)
 class Point:
     """A run, and the settings that tell it from the experiment's others."""
 
-    def __init__(self, shown: dict[str, str], run: Run) -> None:
-        self.shown, self.run = shown, run
+    shown: dict[str, str]
+    run: Run
 
     @property
     def name(self) -> str:
@@ -205,4 +226,5 @@ def _validated(model: type[Run], data: dict[str, Any]) -> Any:
     except ValidationError as refusal:
         error = refusal.errors()[0]
         key = ".".join(map(str, error["loc"]))
-        raise ValueError(f"{key}: " * bool(key) + explain(error, model)) from None
+        reason = explain(error, model)
+        raise ValueError(f"{key}: {reason}" if key else reason) from None

@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save
+from safetensors.numpy import load_file, save
 
 from rigs import XgaitError
 from sessions.storage.atomic import write_atomically
@@ -20,12 +20,20 @@ from xgait_proc.code_digest import code_digest
 from xgait_proc.learning.data.features import RunContext
 from xgait_proc.learning.data.samples import Samples
 from xgait_proc.learning.inputs.spec import InputSpec
-from xgait_proc.learning.models.base import Classifier, History, Training, unwatched
-from xgait_proc.learning.models.catalogue import NETWORKS, build
+from xgait_proc.learning.models.base import (
+    Classifier,
+    History,
+    State,
+    TrainingOptions,
+    ignore_progress,
+)
+from xgait_proc.learning.models.catalogue import build
+from xgait_proc.learning.models.names import NETWORKS
 
-STEPS_SHOWN = 100
-MAX_WORKERS = 4
-"""Unless more are asked for: each holds torch and a fold's descriptors in memory."""
+FITS_FOLDER = "fits"
+DEFAULT_MAX_WORKERS = 4
+"""Each worker holds a fold's descriptors in memory."""
+MIN_PROBABILITY = 1e-30
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,33 +41,34 @@ class TrainingSpec:
     """Everything that a trained model depends on. The test side is no part of it."""
 
     model: str
-    spec: InputSpec
+    input: InputSpec
     classes: int
     train: Samples
     validation: Samples
-    training: Training
+    options: TrainingOptions
 
     @cached_property
     def key(self) -> str:
-        training = self.training
-        settings = training.seed, training.like_test, training.epochs, training.minutes
+        options = self.options
+        settings = options.seed, options.validation_like_test, options.epochs, options.minutes
         facts = code_digest(), self.model, self.classes, settings
         return _digest(repr(facts), self.train, self.validation)
 
     def untrained(self) -> Classifier:
-        return build(self.model, self.spec, self.train.shapes, self.classes, self.training.seed)
+        return build(self.model, self.input, self.train.shapes, self.classes, self.options.seed)
 
-    def learn(self, out: Path, progress: Callable[[float], None]) -> tuple[Classifier, History]:
+    def fit(self, out: Path, progress: Callable[[float], None]) -> tuple[Classifier, History]:
         """Train, going on from a checkpoint under `out` if there is one."""
-        model, checkpoint = self.untrained(), out / "fits" / f"{self.key}.checkpoint"
-        training = replace(self.training, checkpoint=checkpoint, progress=progress)
-        return model, model.learn(self.train, self.validation, training)
+        model = self.untrained()
+        checkpoint = out / FITS_FOLDER / f"{self.key}.checkpoint"
+        options = replace(self.options, checkpoint=checkpoint, progress=progress)
+        return model, model.fit(self.train, self.validation, options)
 
 
 @dataclass(frozen=True, eq=False)
 class FoldOutcome:
     probabilities: np.ndarray
-    """(test sample, class)."""
+    """The probabilities as (test sample, class)."""
     history: History
     parameters: int
     seconds: float
@@ -67,117 +76,127 @@ class FoldOutcome:
 
 @dataclass(frozen=True, eq=False)
 class FoldJob:
-    lesson: TrainingSpec
+    training: TrainingSpec
     tuning: Samples
     head_only: bool
     test: Samples
     out: Path
     keep_model: bool
-    """Other points of a sweep adapt the same trained model."""
+    """Whether other points of a sweep adapt the same trained model."""
 
     @cached_property
     def file(self) -> Path:
-        head = self.head_only and len(self.tuning) > 0
-        key = _digest(f"{self.lesson.key} {head}", self.tuning, self.test)
-        return self.out / "fits" / f"{key}.safetensors"
+        tunes_head = self.head_only and len(self.tuning) > 0
+        key = _digest(f"{self.training.key} {tunes_head}", self.tuning, self.test)
+        return self.out / FITS_FOLDER / f"{key}.safetensors"
 
 
-def run_fits(fits: Sequence[FoldJob], place: RunContext) -> dict[Path, FoldOutcome | str]:
-    """Each fit's outcome by its file, or why it failed. Finished ones are not run again."""
-    distinct = {fit.file: fit for fit in fits}
-    done: dict[Path, FoldOutcome | str] = {f: found for f in distinct if (found := _read(f))}
-    todo = [fit for file, fit in distinct.items() if file not in done]
-
-    def show(share: float = 0.0) -> None:
-        steps = STEPS_SHOWN * (len(done) + share) / len(distinct)
-        place.progress("Training (%)", int(steps), STEPS_SHOWN)
-
+def run_jobs(jobs: Sequence[FoldJob], context: RunContext) -> dict[Path, FoldOutcome | str]:
+    """Return each job's outcome, or why it failed, by its file. Finished ones are not run again."""
+    distinct = {job.file: job for job in jobs}
+    done: dict[Path, FoldOutcome | str] = {}
+    in_process = []
+    in_workers = []
     # A network already fills every core or the GPU, and in this process it can show its epochs.
-    spread = bool(place.scheduler) or (place.jobs or 1) > 1
-    here = [fit for fit in todo if fit.lesson.model in NETWORKS and not spread]
-    away = [fit for fit in todo if fit.lesson.model not in NETWORKS or spread]
-    if todo:
+    workers_asked_for = context.scheduler is not None or (context.jobs or 1) > 1
+    for file, job in distinct.items():
+        if outcome := _read_outcome(file):
+            done[file] = outcome
+        elif job.training.model in NETWORKS and not workers_asked_for:
+            in_process.append(job)
+        else:
+            in_workers.append(job)
+
+    def show(share_of_job: float = 0.0) -> None:
+        context.show_training((len(done) + min(share_of_job, 0.99)) / len(distinct))
+
+    if len(done) < len(distinct):
         show()
-    for number, outcome in map_items(
+    workers = context.jobs
+    if workers is None and usable_cores() > DEFAULT_MAX_WORKERS:
+        workers = DEFAULT_MAX_WORKERS
+    for number, result in map_items(
         _run,
-        away,
-        on_crash=lambda fit: "Training crashed, perhaps for want of memory. Try --jobs 1.",
-        jobs=place.jobs or (MAX_WORKERS if usable_cores() > MAX_WORKERS else None),
-        scheduler=place.scheduler if away else None,
+        in_workers,
+        on_crash=lambda job: "Training crashed, perhaps for want of memory. Try --jobs 1.",
+        jobs=workers,
+        scheduler=context.scheduler if in_workers else None,
     ):
-        done[away[number].file] = outcome
+        done[in_workers[number].file] = result
         show()
-    for fit in here:
-        done[fit.file] = _run(fit, lambda share: show(0.99 * share))
+    for job in in_process:
+        done[job.file] = _run(job, show)
         show()
     return done
 
 
-def _run(fit: FoldJob, progress: Callable[[float], None] = unwatched) -> FoldOutcome | str:
-    began, lesson = time.monotonic(), fit.lesson
+def encode_state(state: State, metadata: dict[str, str] | None = None) -> bytes:
+    """Return a model's arrays as safetensors, which takes every array to be in C order."""
+    return save({name: np.array(array, order="C") for name, array in state.items()}, metadata)
+
+
+def _run(job: FoldJob, progress: Callable[[float], None] = ignore_progress) -> FoldOutcome | str:
+    began = time.monotonic()
+    training = job.training
     try:
-        model, history = _trained(fit, progress)
-        if len(fit.tuning):
-            earlier = lesson.train + lesson.validation.known()
-            model.adapt(fit.tuning, earlier, lesson.training, head=fit.head_only)
+        model, history = _trained_model(job, progress)
+        if len(job.tuning):
+            earlier = training.train + training.validation.known()
+            model.adapt(job.tuning, earlier, training.options, head_only=job.head_only)
         else:
-            model.absorb(lesson.train, lesson.validation, lesson.training)
-        probabilities = model.probabilities(fit.test)
-    except torch.OutOfMemoryError:
-        return (
-            "The GPU ran out of memory. Pool the input with --bins 64, or choose a smaller model."
-        )
+            model.refit(training.train, training.validation, training.options)
+        probabilities = model.probabilities(job.test) + MIN_PROBABILITY
     except (XgaitError, OSError) as problem:
         return str(problem)
-    learnt = np.isin(np.arange(lesson.classes), np.r_[lesson.train.targets, fit.tuning.targets])
-    probabilities = (probabilities + 1e-30) * learnt
+    learnt = np.r_[training.train.targets, job.tuning.targets]
+    probabilities[:, np.setdiff1d(np.arange(training.classes), learnt)] = 0
     probabilities /= probabilities.sum(1, keepdims=True)
     facts = {
         "history": asdict(history),
-        "parameters": sum(parameter.numel() for parameter in model.parameters()),
+        "parameters": model.parameter_count,
         "seconds": time.monotonic() - began,
     }
-    tensors = {"probabilities": torch.tensor(probabilities).contiguous()}
-    write_atomically(fit.file, save(tensors, {"facts": json.dumps(facts)}), sync=False)
+    content = encode_state({"probabilities": probabilities}, {"facts": json.dumps(facts)})
+    write_atomically(job.file, content, sync=False)
     return _outcome(probabilities, facts)
 
 
-def _trained(fit: FoldJob, progress: Callable[[float], None]) -> tuple[Classifier, History]:
-    file = fit.out / "fits" / f"{fit.lesson.key}.model"
+def _trained_model(job: FoldJob, progress: Callable[[float], None]) -> tuple[Classifier, History]:
+    file = job.out / FITS_FOLDER / f"{job.training.key}.model"
     try:
-        with safe_open(file, "pt") as stored:
+        with safe_open(file, "numpy") as stored:
             history = History(**json.loads(stored.metadata()["history"]))
-        model = fit.lesson.untrained()
+        model = job.training.untrained()
         model.restore(load_file(file))
     except (SafetensorError, OSError):
-        model, history = fit.lesson.learn(fit.out, progress)
-        if fit.keep_model:
-            write_atomically(
-                file, save(model.snapshot(), {"history": json.dumps(asdict(history))}), sync=False
-            )
+        model, history = job.training.fit(job.out, progress)
+        if job.keep_model:
+            content = encode_state(model.state(), {"history": json.dumps(asdict(history))})
+            write_atomically(file, content, sync=False)
     return model, history
 
 
-def _read(file: Path) -> FoldOutcome | None:
+def _read_outcome(file: Path) -> FoldOutcome | None:
     try:
         with safe_open(file, "numpy") as stored:
             facts = json.loads(stored.metadata()["facts"])
-            return _outcome(stored.get_tensor("probabilities"), facts)
+            probabilities = stored.get_tensor("probabilities")
     except (SafetensorError, OSError):
         return None
+    # A power cut can leave a file of the right size that is partly zeros.
+    return _outcome(probabilities, facts) if np.allclose(probabilities.sum(1), 1) else None
 
 
-def _outcome(probabilities: np.ndarray, facts: dict) -> FoldOutcome:
-    return FoldOutcome(
-        probabilities, History(**facts["history"]), facts["parameters"], facts["seconds"]
-    )
+def _outcome(probabilities: np.ndarray, facts: dict[str, Any]) -> FoldOutcome:
+    history = History(**facts["history"])
+    return FoldOutcome(probabilities, history, facts["parameters"], facts["seconds"])
 
 
 def _digest(text: str, *sides: Samples) -> str:
-    """A feature file's name already stands for its recordings and its input's settings."""
+    """Digest samples by their feature files' names, which stand for recordings and settings."""
     digest = hashlib.sha256(text.encode())
     for side in sides:
-        names = [side.files[capture][-36:] for capture in side.index[:, 0].tolist()]
+        names = [Path(side.files[capture]).name for capture in side.index[:, 0].tolist()]
         domains = None if side.domains is None else side.domains.tolist()
         facts = side.shapes, names, side.index[:, 1].tolist(), side.targets.tolist(), domains
         digest.update(repr(facts).encode())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
+from sklearn import metrics
 
 Z_95 = 1.959964
 
@@ -15,12 +16,14 @@ class Predictions:
 
     truth: np.ndarray
     probabilities: np.ndarray
-    """(row, class)."""
+    """The probabilities as (row, class)."""
     groups: np.ndarray
     """The fold of each row."""
     clusters: np.ndarray
-    """What rises and falls together: the held-out group if there are several, or the capture."""
+    """Rows of one cluster have related errors. It is the held-out group, or else the take."""
     seeds: np.ndarray
+    takes: np.ndarray
+    """Rows of one take count as one observation in the interval."""
 
     @property
     def correct(self) -> np.ndarray:
@@ -29,7 +32,7 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Scores:
-    """Shares from 0 to 1."""
+    """Every score is a share from 0 to 1."""
 
     accuracy: float
     interval: tuple[float, float]
@@ -39,7 +42,7 @@ class Scores:
     eer: float
     classes: list[str]
     confusion: list[list[int]]
-    """[true][predicted], summed over seeds."""
+    """Counts as [true][predicted], summed over seeds."""
     far: dict[str, float]
     """For each class, the share of other classes' captures that were taken for it."""
     frr: dict[str, float]
@@ -49,68 +52,74 @@ class Scores:
 
 
 def score(predictions: Predictions, classes: Sequence[str]) -> Scores:
-    confusion = np.zeros((len(classes), len(classes)), int)
-    np.add.at(confusion, (predictions.truth, predictions.probabilities.argmax(1)), 1)
-    hits, actual, named = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
-    tested = np.flatnonzero(actual)
-    others = np.maximum(actual.sum() - actual, 1)
+    truth = predictions.truth
+    named = predictions.probabilities.argmax(1)
+    tested = np.unique(truth)
+    confusion = metrics.confusion_matrix(truth, named, labels=np.arange(len(classes)))
+    far = {}
+    frr = {}
+    against_rest = metrics.multilabel_confusion_matrix(truth, named, labels=tested)
+    for target, counts in zip(tested.tolist(), against_rest.tolist(), strict=True):
+        (true_rejects, false_accepts), (false_rejects, true_accepts) = counts
+        far[classes[target]] = false_accepts / max(false_accepts + true_rejects, 1)
+        frr[classes[target]] = false_rejects / (false_rejects + true_accepts)
     return Scores(
-        accuracy=float(predictions.correct.mean()),
+        accuracy=float(metrics.accuracy_score(truth, named)),
         interval=interval(predictions),
-        chance=float(actual.max() / actual.sum()),
-        macro_f1=float(np.mean(2 * hits[tested] / (actual + named)[tested])),
-        eer=equal_error_rate(predictions.truth, predictions.probabilities),
+        chance=float(np.bincount(truth).max() / len(truth)),
+        macro_f1=float(metrics.f1_score(truth, named, labels=tested, average="macro")),
+        eer=equal_error_rate(truth, predictions.probabilities),
         classes=list(classes),
         confusion=confusion.tolist(),
-        far={classes[k]: float((named - hits)[k] / others[k]) for k in tested.tolist()},
-        frr={classes[k]: float(1 - hits[k] / actual[k]) for k in tested.tolist()},
+        far=far,
+        frr=frr,
         by_group=_means(predictions.correct, predictions.groups),
         by_seed=_means(predictions.correct, predictions.seeds),
     )
 
 
 def interval(predictions: Predictions) -> tuple[float, float]:
-    """A 95% interval for the accuracy on a new group, under a new seed.
+    """Return a 95% interval for the accuracy on a new group, under a new seed.
 
-    Captures of one group rise and fall together, so the variance is taken between groups, with
-    Student's t for how few they are. The interval is never narrower than Wilson's for independent
-    captures. Seeds test the same captures again, so they add variance and no captures.
+    The errors of one group are related, so the variance is taken between groups, with Student's t
+    for how few they are. The interval is never narrower than Wilson's for independent takes. Seeds
+    test the same takes again, so they add variance and no observations.
     """
     correct = predictions.correct
     accuracy = correct.mean()
+    margin_squared = 0.0
+    _, cluster = np.unique(predictions.clusters, return_inverse=True)
+    residuals = np.bincount(cluster, correct - accuracy) / len(correct)
+    if len(residuals) > 1:
+        variance = len(residuals) / (len(residuals) - 1) * float(residuals @ residuals)
+        margin_squared += _student_95(len(residuals)) ** 2 * variance
     by_seed = list(_means(correct, predictions.seeds).values())
-    count = len(correct) / len(by_seed)
-    _, group_of = np.unique(predictions.clusters, return_inverse=True)
-    excess = np.bincount(group_of, correct - accuracy) / len(correct)
-    squares = 0.0
-    if (groups := len(excess)) > 1:
-        squares += special.stdtrit(groups - 1, 0.975) ** 2 * groups / (groups - 1) * excess @ excess
-    if (seeds := len(by_seed)) > 1:
-        squares += special.stdtrit(seeds - 1, 0.975) ** 2 * np.var(by_seed, ddof=1) / seeds
-    pull = Z_95**2 / count
-    centre = (accuracy + pull / 2) / (1 + pull)
-    wilson = np.sqrt(pull * accuracy * (1 - accuracy) + pull**2 / 4) / (1 + pull)
-    low = min(accuracy - np.sqrt(squares), centre - wilson)
-    high = max(accuracy + np.sqrt(squares), centre + wilson)
+    if len(by_seed) > 1:
+        margin_squared += _student_95(len(by_seed)) ** 2 * np.var(by_seed, ddof=1) / len(by_seed)
+    observations = np.unique(np.column_stack([predictions.seeds, predictions.takes]), axis=0)
+    wilson_low, wilson_high = _wilson_95(accuracy, len(observations) / len(by_seed))
+    low = min(accuracy - np.sqrt(margin_squared), wilson_low)
+    high = max(accuracy + np.sqrt(margin_squared), wilson_high)
     return float(max(low, 0)), float(min(high, 1))
 
 
 def equal_error_rate(truth: np.ndarray, probabilities: np.ndarray) -> float:
-    """Where false accepts equal false rejects, with every row claiming every class in turn."""
+    """Return where false accepts equal false rejects, with each row claiming each class in turn."""
     genuine = np.arange(probabilities.shape[1]) == truth[:, None]
-    own, foreign = np.sort(probabilities[genuine]), np.sort(probabilities[~genuine])
-    thresholds = np.r_[np.unique(probabilities), np.inf]
-    rejected = np.searchsorted(own, thresholds) / len(own)
-    accepted = 1 - np.searchsorted(foreign, thresholds) / len(foreign)
-    return float(np.interp(0, rejected - accepted, rejected))
+    false_accepts, true_accepts, _ = metrics.roc_curve(genuine.ravel(), probabilities.ravel())
+    false_rejects = 1 - true_accepts
+    return float(np.interp(0, false_accepts - false_rejects, false_accepts))
 
 
-def pool_windows(captures: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each capture once, with the mean probabilities of its windows."""
-    distinct, row, counts = np.unique(captures, return_inverse=True, return_counts=True)
-    sums = np.zeros((len(distinct), probabilities.shape[1]))
-    np.add.at(sums, row, probabilities)
-    return distinct, sums / counts[:, None]
+def _student_95(count: int) -> float:
+    return special.stdtrit(count - 1, 0.975)
+
+
+def _wilson_95(share: float, count: float) -> tuple[float, float]:
+    correction = Z_95**2 / count
+    centre = (share + correction / 2) / (1 + correction)
+    margin = np.sqrt(correction * share * (1 - share) + correction**2 / 4) / (1 + correction)
+    return centre - margin, centre + margin
 
 
 def _means(correct: np.ndarray, keys: np.ndarray) -> dict[str, float]:

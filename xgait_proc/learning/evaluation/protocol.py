@@ -1,4 +1,4 @@
-"""One run: its folds and seeds as fits to be done, and their outcomes as scores."""
+"""One run: its folds and seeds as jobs to be done, and their outcomes as scores."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -6,24 +6,28 @@ from pathlib import Path
 import numpy as np
 
 from rigs import XgaitError
-from xgait_proc.learning.data.dataset import Dataset
+from xgait_proc.learning.data.confounds import follows_time
+from xgait_proc.learning.data.dataset import Dataset, Loader
 from xgait_proc.learning.data.partition import Partition, is_leaky, partition
+from xgait_proc.learning.data.samples import UNKNOWN_CLASS, captures_of, pool_windows
 from xgait_proc.learning.data.splits import PROTOCOLS, Fold, groups_of, known_share, make_folds
+from xgait_proc.learning.data.standing_channel import holds_out_visits, visit_gives_class_away
 from xgait_proc.learning.evaluation.experiment import Point, Run, Split
 from xgait_proc.learning.evaluation.fold_jobs import FoldJob, FoldOutcome, TrainingSpec
-from xgait_proc.learning.evaluation.metrics import Predictions, Scores, pool_windows, score
-from xgait_proc.learning.models.base import Training
-from xgait_proc.learning.models.catalogue import NETWORKS
+from xgait_proc.learning.evaluation.metrics import Predictions, Scores, score
+from xgait_proc.learning.evaluation.no_motion import no_motion_accuracy
+from xgait_proc.learning.inputs.spec import PROFILE
+from xgait_proc.learning.models.base import TrainingOptions
+from xgait_proc.learning.models.names import NETWORKS
 
 
 @dataclass(frozen=True, eq=False)
-class Round:
+class SeededFold:
     """One fold under one seed."""
 
     seed: int
     fold: Fold
     sides: Partition
-    fit: FoldJob
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +35,9 @@ class Protocol:
     point: Point
     split: Split
     data: Dataset
-    rounds: list[Round]
+    folds: list[SeededFold]
+    jobs: list[FoldJob]
+    """One for each fold."""
 
     @property
     def leaky(self) -> bool:
@@ -39,8 +45,8 @@ class Protocol:
 
     @property
     def unseen_share(self) -> float:
-        """Of test captures, those of a class that training lacks."""
-        return 1 - known_share(self.data.pool, [each.fold for each in self.rounds])
+        """The share of test captures whose class training lacks."""
+        return 1 - known_share(self.data.pool, [each.fold for each in self.folds])
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,49 +54,81 @@ class Result:
     protocol: Protocol
     outcomes: list[FoldOutcome]
     predictions: Predictions
-    """Of captures, or of windows if the protocol is leaky, as the studies that use those do."""
+    """One for each capture, or for each window if the protocol is leaky, as such studies count."""
     captures: np.ndarray
     """The capture of each prediction."""
     scores: Scores
     window_accuracy: float
+    no_motion_accuracy: float | None
+    """The control's score on the same folds, if the task is about people."""
 
     @property
     def converged(self) -> bool:
         return all(outcome.history.converged for outcome in self.outcomes)
 
+    @property
+    def name(self) -> str:
+        return self.protocol.point.name or self.protocol.point.run.model
 
-def plan_run(point: Point, data: Dataset, out: Path) -> Protocol:
-    """Split the data, refusing what cannot be scored, before anything is trained."""
+
+def plan_run(point: Point, loader: Loader, out: Path) -> Protocol:
+    """Split the data, and refuse what cannot be scored, before anything is trained."""
     run = point.run
+    data = loader.load(run)
     split = run.split or data.strictest_split()
     check_run(run, split, data)
-    rounds = []
-    for seed in range(run.seed, run.seed + run.seeds):
-        folds = make_folds(data.pool, split, seed=seed)
-        for fold in folds[: 1 if split.by == "random-windows" else None]:
-            sides = partition(data.pool, fold, data.window_counts, run, seed=seed)
-            lesson = make_lesson(run, data, sides, like_test=fold.like_test, seed=seed)
-            tuning, test = (
-                data.samples(s, lesson.train.shapes) for s in (sides.tuning, sides.test)
-            )
-            keep = bool(run.reserved) and run.adapt != "mix"
-            fit = FoldJob(lesson, tuning, run.adapt == "head", test, out.absolute(), keep)
-            rounds.append(Round(seed, fold, sides, fit))
-    return Protocol(point, split, data, rounds)
+    folds = _seeded_folds(run, split, data)
+    if not is_leaky(run):
+        allowed = readable_data(loader, run, data, _learnt_and_tested(folds))
+        if allowed.spec != data.spec:  # Another input may leave out other captures.
+            folds = _seeded_folds(run, split, allowed)
+        data = allowed
+    jobs = []
+    for each in folds:
+        like_test = each.fold.validation_like_test
+        training = training_spec(run, data, each.sides, seed=each.seed, like_test=like_test)
+        job = FoldJob(
+            training,
+            tuning=data.samples(each.sides.tuning, training.train.shapes),
+            head_only=run.adapt == "head",
+            test=data.samples(each.sides.test, training.train.shapes),
+            out=out.absolute(),
+            keep_model=run.reserved > 0 and run.adapt != "mix",
+        )
+        jobs.append(job)
+    return Protocol(point, split, data, folds, jobs)
 
 
-def make_lesson(
-    run: Run, data: Dataset, sides: Partition, *, like_test: bool, seed: int
+def readable_data(
+    loader: Loader, run: Run, data: Dataset, sides: list[tuple[np.ndarray, np.ndarray]]
+) -> Dataset:
+    """Return the data without the standing channel, if that would give the class away.
+
+    :param sides: the learnt and the tested captures of each fold.
+    """
+    if holds_out_visits(data.pool, sides):
+        return data
+    if visit_gives_class_away(data.pool, data.task):
+        return loader.without_standing_channel(run, data)
+    if follows_time(data.pool) and PROFILE in data.stored[0].shapes:
+        # Drift shows in the profile. Raw inputs stay whole, since a posture shows in nothing else.
+        return replace(data, reads_profile=False)
+    return data
+
+
+def training_spec(
+    run: Run, data: Dataset, sides: Partition, *, seed: int, like_test: bool
 ) -> TrainingSpec:
     shapes = data.shapes(sides.train)
-    train, validation = data.samples(sides.train, shapes), data.samples(sides.validation, shapes)
+    train = data.samples(sides.train, shapes)
+    validation = data.samples(sides.validation, shapes)
     learnt = np.isin(validation.targets, train.targets)
-    validation = replace(validation, targets=np.where(learnt, validation.targets, -1))
+    validation = replace(validation, targets=np.where(learnt, validation.targets, UNKNOWN_CLASS))
     if run.adversary:
         groups = groups_of(data.pool, run.adversary)[sides.train[:, 0]]
         train = replace(train, domains=np.unique(groups, axis=0, return_inverse=True)[1].ravel())
-    training = Training(seed, like_test, run.epochs, run.minutes)
-    return TrainingSpec(run.model, data.spec, len(data.classes), train, validation, training)
+    options = TrainingOptions(seed, like_test, run.epochs, run.minutes)
+    return TrainingSpec(run.model, data.spec, len(data.classes), train, validation, options)
 
 
 def check_run(run: Run, split: Split, data: Dataset) -> None:
@@ -104,23 +142,54 @@ def check_run(run: Run, split: Split, data: Dataset) -> None:
         raise XgaitError(f"{what} is for networks, not '{run.model}'. Add --model nano or m1.")
 
 
-def conclude(protocol: Protocol, outcomes: list[FoldOutcome]) -> Result:
+def score_run(protocol: Protocol, outcomes: list[FoldOutcome]) -> Result:
     data = protocol.data
-    classes, scored = np.unique(data.scored_as, return_inverse=True)
-    truth = scored[data.targets]
-    by_group = protocol.split.by not in PROTOCOLS and not protocol.split.test
-    columns, window_hits = [], []
-    for each, outcome in zip(protocol.rounds, outcomes, strict=True):
+    classes, scored_as = np.unique(data.scored_as, return_inverse=True)
+    truth = scored_as[data.targets]
+    columns = []
+    windows_correct = []
+    for each, outcome in zip(protocol.folds, outcomes, strict=True):
         captures = each.sides.test[:, 0]
-        probabilities = outcome.probabilities @ np.eye(len(classes))[scored]
-        window_hits.append(probabilities.argmax(1) == truth[captures])
+        probabilities = outcome.probabilities @ np.eye(len(classes))[scored_as]
+        windows_correct.append(probabilities.argmax(1) == truth[captures])
         if not protocol.leaky:
             captures, probabilities = pool_windows(captures, probabilities)
-        folds, seeds = (np.full(len(captures), value) for value in (each.fold.name, each.seed))
-        columns.append((captures, probabilities, folds, seeds))
-    captures, probabilities, folds, seeds = map(np.concatenate, zip(*columns, strict=True))
-    clusters = folds if by_group else captures
-    predictions = Predictions(truth[captures], probabilities, folds, clusters, seeds)
-    scores = score(predictions, classes.tolist())
-    window_accuracy = float(np.concatenate(window_hits).mean())
-    return Result(protocol, outcomes, predictions, captures, scores, window_accuracy)
+        names = np.full(len(captures), each.fold.name)
+        columns.append((captures, probabilities, names, np.full(len(captures), each.seed)))
+    captures, probabilities, names, seeds = map(np.concatenate, zip(*columns, strict=True))
+
+    takes = data.pool.takes.numbers[captures]
+    holds_out_groups = protocol.split.by not in PROTOCOLS and not protocol.split.test
+    predictions = Predictions(
+        truth[captures],
+        probabilities,
+        groups=names,
+        clusters=names if holds_out_groups else takes,
+        seeds=seeds,
+        takes=np.arange(len(captures)) if protocol.leaky else takes,
+    )
+    return Result(
+        protocol,
+        outcomes,
+        predictions,
+        captures,
+        score(predictions, classes.tolist()),
+        float(np.concatenate(windows_correct).mean()),
+        no_motion_accuracy(data, _learnt_and_tested(protocol.folds)),
+    )
+
+
+def _seeded_folds(run: Run, split: Split, data: Dataset) -> list[SeededFold]:
+    seeded = []
+    for seed in range(run.seed, run.seed + run.seeds):
+        folds = make_folds(data.pool, split, seed=seed)
+        if split.by == "random-windows":  # It ignores the folds of captures.
+            folds = folds[:1]
+        for fold in folds:
+            sides = partition(data.pool, fold, data.window_counts, run, seed=seed)
+            seeded.append(SeededFold(seed, fold, sides))
+    return seeded
+
+
+def _learnt_and_tested(folds: list[SeededFold]) -> list[tuple[np.ndarray, np.ndarray]]:
+    return [(each.sides.learnt_captures, captures_of(each.sides.test)) for each in folds]

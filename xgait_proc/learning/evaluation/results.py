@@ -1,24 +1,27 @@
 """What an evaluation leaves in OUT: enough to read every figure and to repeat the run."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from rigs import dump_model
-from sessions.storage.atomic import write_atomically
+from xgait_proc.learning.data.samples import captures_of
 from xgait_proc.learning.evaluation.evaluate import Evaluation
-from xgait_proc.learning.evaluation.protocol import Result, Round
+from xgait_proc.learning.evaluation.protocol import Result, SeededFold
+from xgait_proc.learning.models.names import NETWORKS
 from xgait_proc.report.page import Table
 
-PACKAGES = ("xgait", "torch", "scikit-learn", "numpy")
+PACKAGES = ("xgait", "scikit-learn", "numpy")
 
 
-def write_results(evaluation: Evaluation, out: Path) -> None:
-    """Write `results.json`, `experiment.yaml`, `predictions.csv` and `splits.csv`."""
+def result_files(evaluation: Evaluation, folders: Sequence[Path]) -> dict[str, bytes | str]:
+    """Return the content of each file of results, by its name."""
+    packages = list(PACKAGES)
+    if any(result.protocol.point.run.model in NETWORKS for result in evaluation.results):
+        packages.append("torch")
     splits = _SplitTable()
     runs = [_describe(result, splits) for result in evaluation.results]
     document = {"format": 1} | runs[evaluation.results.index(evaluation.headline)]
@@ -28,50 +31,61 @@ def write_results(evaluation: Evaluation, out: Path) -> None:
         "warnings": evaluation.warnings,
         "problems": evaluation.problems,
         "runs": runs,
-        "versions": {package: version(package) for package in PACKAGES},
+        "versions": {package: version(package) for package in packages},
         "input_sha256": evaluation.digests,
     }
-    write_atomically(out / "results.json", json.dumps(document, indent=1), sync=False)
-    where = {"data": tuple(map(str, evaluation.folders)), "data_sha256": evaluation.data_sha256}
-    repeatable = evaluation.experiment.model_copy(update=where)
-    write_atomically(out / "experiment.yaml", dump_model(repeatable), sync=False)
-    _predictions(evaluation).write_csv(out / "predictions.csv")
-    splits.table().write_csv(out / "splits.csv")
+    source = {
+        "data": tuple(str(folder.resolve()) for folder in folders),
+        "data_sha256": evaluation.data_sha256,
+    }
+    return {
+        "results.json": json.dumps(document, indent=1),
+        "experiment.yaml": dump_model(evaluation.experiment.model_copy(update=source)),
+        "predictions.csv": _predictions(evaluation).csv_text(),
+        "splits.csv": splits.table().csv_text(),
+    }
 
 
 def summary(evaluation: Evaluation) -> Table:
-    """One row for each run."""
+    """Return one row for each run."""
+    has_control = any(result.no_motion_accuracy is not None for result in evaluation.results)
+    header = ["run", "split", "accuracy", "95% interval", "chance", "macro F1", "EER"]
     rows = []
     for result in evaluation.results:
-        scores, protocol = result.scores, result.protocol
-        name = protocol.point.name or protocol.point.run.model
-        rows.append(
-            [
-                f"LEAKY {name}" if protocol.leaky else name,
-                protocol.split.by,
-                f"{scores.accuracy:.1%}",
-                "{:.0%}-{:.0%}".format(*scores.interval),
-                f"{scores.chance:.1%}",
-                f"{scores.macro_f1:.3f}",
-                f"{scores.eer:.1%}",
-            ]
-        )
-    return Table(["run", "split", "accuracy", "95% interval", "chance", "macro F1", "EER"], rows)
+        scores = result.scores
+        row = [
+            f"LEAKY {result.name}" if result.protocol.leaky else result.name,
+            result.protocol.split.by,
+            f"{scores.accuracy:.1%}",
+            "{:.0%}-{:.0%}".format(*scores.interval),
+            f"{scores.chance:.1%}",
+            f"{scores.macro_f1:.3f}",
+            f"{scores.eer:.1%}",
+        ]
+        if has_control:
+            control = result.no_motion_accuracy
+            row.append("" if control is None else f"{control:.1%}")
+        rows.append(row)
+    return Table([*header, "no-motion control"] if has_control else header, rows)
 
 
 def setting(evaluation: Evaluation) -> list[str]:
-    """What was recognised, from what, and what was held out."""
+    """Say what was recognised, from what, and what was held out."""
     protocol = evaluation.headline.protocol
-    data, split = protocol.data, protocol.split
+    data = protocol.data
+    split = protocol.split
     counts = ", ".join(f"{name} {count}" for name, count in data.class_counts.items())
     links = ", ".join(data.spec.links)
     reason = "" if protocol.point.run.split else ", the strictest that the data supports"
-    folds = len({each.fold.name for each in protocol.rounds})
-    held_out = f"{folds} folds" if folds > 1 else f"testing on {protocol.rounds[0].fold.name}"
+    folds = len({each.fold.name for each in protocol.folds})
+    held_out = f"{folds} folds" if folds > 1 else f"testing on {protocol.folds[0].fold.name}"
+    captures = "simulated captures" if data.simulated else "captures"
+    reading = f"{data.spec.name} from {links}"
+    if not data.reads_profile:
+        reading += ", without the standing channel"
     return [
-        f"Task: {data.task}, from {len(data.stored)} {'simulated ' * data.simulated}captures "
-        f"({counts}).",
-        f"Model: {protocol.point.run.model}, on {data.spec.name} from {links}.",
+        f"Task: {data.task}, from {len(data.stored)} {captures} ({counts}).",
+        f"Model: {protocol.point.run.model}, on {reading}.",
         f"Split: {split.by}{reason} ({held_out}).",
     ]
 
@@ -82,10 +96,10 @@ class _SplitTable:
     def __init__(self) -> None:
         self._columns: dict[tuple[tuple[str, str], ...], str] = {}
 
-    def column(self, result: Result, each: Round) -> str:
+    def column(self, result: Result, each: SeededFold) -> str:
         sides: dict[str, str] = {}
         for side in ("train", "validation", "tuning", "test"):
-            for capture in np.unique(getattr(each.sides, side)[:, 0]):
+            for capture in captures_of(getattr(each.sides, side)):
                 name = result.protocol.data.pool.captures[capture].name
                 sides[name] = f"{sides[name]}+{side}" if name in sides else side
         title = f"{len(self._columns) + 1}: {result.protocol.split.by}, {each.fold.name}"
@@ -99,7 +113,8 @@ class _SplitTable:
 
 
 def _describe(result: Result, splits: _SplitTable) -> dict[str, Any]:
-    protocol, run = result.protocol, result.protocol.point.run
+    protocol = result.protocol
+    run = protocol.point.run
     folds = [
         {
             "held_out": each.fold.name,
@@ -109,7 +124,7 @@ def _describe(result: Result, splits: _SplitTable) -> dict[str, Any]:
             "seconds": round(outcome.seconds, 1),
         }
         | asdict(outcome.history)
-        for each, outcome in zip(protocol.rounds, result.outcomes, strict=True)
+        for each, outcome in zip(protocol.folds, result.outcomes, strict=True)
     ]
     return {
         "name": protocol.point.name,
@@ -120,6 +135,7 @@ def _describe(result: Result, splits: _SplitTable) -> dict[str, Any]:
         "model": run.model,
         "seed": run.seed,
         **asdict(result.scores),
+        "no_motion_control": result.no_motion_accuracy,
         "window_accuracy": result.window_accuracy,
         "class_counts": protocol.data.class_counts,
         "converged": result.converged,

@@ -8,7 +8,7 @@ from sessions.formats.sigmf import read_fr3
 from xgait_proc.learning.inputs.shaping import pool_bins
 from xgait_proc.learning.inputs.source import Source
 from xgait_proc.learning.inputs.spec import RADIO, Parts
-from xgait_proc.learning.inputs.transforms import transform
+from xgait_proc.learning.inputs.transforms import STATIC_REMOVED, transform
 
 WINDOWS, WINDOW_FRAMES = 32, 16
 BINS = 50
@@ -36,7 +36,9 @@ def fr3_summary(source: Source) -> Parts:
     speeds = np.log(spectrum[..., 1 : half + 1] + spectrum[..., : half - 1 : -1] + 1e-9)
     # Breathing and sway show only between windows.
     drift = np.log(np.mean(np.abs(standing - standing.mean(0)) ** 2, axis=3) + 1e-9)
-    columns = [level, pairs.real, pairs.imag, speeds, drift]
+    columns = [speeds, drift]
+    if source.spec.transform != STATIC_REMOVED:
+        columns = [level, pairs.real, pairs.imag, *columns]
     return {RADIO: np.hstack([column.reshape(len(windows), -1) for column in columns])[:, None]}
 
 

@@ -5,15 +5,17 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from rigs import Link, XgaitError
+from rigs import Link, Rig, XgaitError
 from sessions.formats.cards import read_csi
 from xgait_proc.analysis import Analysis
 from xgait_proc.batch.cache import TrialCache
 from xgait_proc.batch.cached_analysis import CachedAnalysis
+from xgait_proc.dsp.fingerprint import Fingerprint
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.inputs.spec import InputSpec
 from xgait_proc.method import find_method
+from xgait_proc.modalities.base import Recording
 from xgait_proc.modalities.registry import find_modality
 from xgait_proc.modalities.wifi.slow_csi import SlowCsi, slow_csi
 
@@ -65,6 +67,9 @@ class Source:
             self._note(link, problem)
             return None
 
+    def fingerprint(self, link: str) -> Fingerprint:
+        return self._recording(link, self.capture.rig).fingerprint()
+
     def unusable(self) -> XgaitError:
         return XgaitError("; ".join(dict.fromkeys(self.problems.values())) or "it has no recording")
 
@@ -81,7 +86,10 @@ class Source:
         self.problems[link] = f"{file}: {problem}" if named else str(problem)
 
     def _spectrum_without_rig(self, name: str) -> LinkSpectrum:
+        return self._recording(name, rig=None).spectrum(find_method(self.spec.method))
+
+    def _recording(self, name: str, rig: Rig | None) -> Recording:
+        """Read a link's file, for uses that do not depend on where its nodes stand."""
         modality, _, receiver = name.partition("/")
         link = Link(modality, receiver, (0, 0), (0, 0), wavelength=0)
-        recording = find_modality(name).read(self._file(name), link, rig=None)
-        return recording.spectrum(find_method(self.spec.method))
+        return find_modality(name).read(self._file(name), link, rig)

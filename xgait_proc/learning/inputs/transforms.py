@@ -51,6 +51,8 @@ def _temporal_statistics(csi: np.ndarray) -> Channels:
     return [statistic(amplitude, axis=_TIME, keepdims=True) for statistic in statistics]
 
 
+STATIC_REMOVED = "static-removed"
+
 TRANSFORMS: dict[str, Callable[[np.ndarray], Channels]] = {
     "complex": _complex,
     "amplitude": lambda csi: [np.abs(csi)],
@@ -60,7 +62,7 @@ TRANSFORMS: dict[str, Callable[[np.ndarray], Channels]] = {
     "amplitude-ratio": lambda csi: [_decibels(csi) - np.roll(_decibels(csi), 1, _STREAM)],
     "temporal-statistics": _temporal_statistics,
     "conjugate-product": lambda csi: _complex(csi * np.roll(csi, 1, _STREAM).conj()),
-    "static-removed": lambda csi: _complex(_static_removed(csi)),
+    STATIC_REMOVED: lambda csi: _complex(_static_removed(csi)),
     "delay-profile": lambda csi: [_decibels(fft.fftshift(fft.ifft(csi, norm="ortho"), -1))],
 }
 

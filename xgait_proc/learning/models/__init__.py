@@ -1,1 +1,1 @@
-"""Classifiers: networks trained by gradient descent, and models fitted in closed form."""
+"""Classifiers behind one interface on NumPy arrays. Only `networks` imports torch."""

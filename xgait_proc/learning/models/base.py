@@ -1,36 +1,46 @@
-"""What every model does, so that protocols, `train` and `predict` are written once."""
+"""The interface of every model, so that `evaluate`, `train` and `predict` are written once.
 
-from collections.abc import Callable, Mapping
+It is stated in NumPy arrays and assumes no library. A model from another library joins through a
+subclass that wraps it, as `networks.classifier` wraps a torch module.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy import optimize, special
-from torch import nn
 
 from xgait_proc.learning.data.samples import Batch, Samples
 
 CHUNK = 64
-PRIOR_STRENGTH = 3.0
-"""How firmly members keep their usual weights, in nats for a change of their own size."""
+"""How many samples are in memory at once while a model scores them."""
+WEIGHT_PRIOR_NATS = 3.0
+"""What calibration pays for changing a member's weight by 1. It was chosen by hand."""
+LOG_SCALE_PRIOR_SD = 2.0
+MAX_LOG_SCALE = 4.0
+
+State = Mapping[str, np.ndarray]
+"""Everything that a model has learnt, by name."""
 
 
-def unwatched(share: float) -> None:
-    """Progress that nobody follows. A lambda could not be sent to a worker."""
+def ignore_progress(share: float) -> None:
+    """Do nothing. This is a function because a lambda cannot be sent to a worker."""
 
 
 @dataclass(frozen=True)
-class Training:
-    """The circumstances of one fit."""
+class TrainingOptions:
+    """The settings of one fit."""
 
     seed: int = 0
-    like_test: bool = False
-    """Validation is as foreign to training as the test is."""
+    validation_like_test: bool = False
+    """Whether validation differs from training in the way that the test does."""
     epochs: int | None = None
     minutes: float | None = None
     checkpoint: Path | None = None
-    progress: Callable[[float], None] = unwatched
+    progress: Callable[[float], None] = ignore_progress
 
 
 @dataclass(frozen=True)
@@ -38,75 +48,103 @@ class History:
     """How a fit went. A model without epochs leaves them None."""
 
     converged: bool = True
-    """False if time ran out, or validation was still improving in the last epoch."""
+    """Whether there is evidence that more training would not help."""
     epochs: int | None = None
     best_epoch: int | None = None
 
 
-class Classifier(nn.Module):
-    """One or more members whose scores are weighted and added."""
+class Outputs(NamedTuple):
+    scores: np.ndarray
+    """Log-probabilities up to a constant, as (sample, member, class)."""
+    embedding: np.ndarray
+    """Points (sample, dimension) among which each class forms a cluster."""
 
-    weights: torch.Tensor
 
-    def __init__(self, weights: list[float]) -> None:
-        super().__init__()
-        self.register_buffer("weights", torch.tensor(weights))
+class Classifier(ABC):
+    """A model of one or more members, whose scores are weighted and added."""
 
-    def forward(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
-        """Scores (sample, member, class), and an embedding in which a class is a cluster."""
-        raise NotImplementedError
+    def __init__(self, member_weights: list[float]) -> None:
+        self.member_weights = np.array(member_weights, np.float32)
 
-    def learn(self, train: Samples, validation: Samples, training: Training) -> History:
-        """Fit on `train`. Every choice is made on `validation`, which may be empty."""
-        raise NotImplementedError
+    @abstractmethod
+    def forward(self, batch: Batch) -> Outputs:
+        """Score one batch."""
 
-    def absorb(self, train: Samples, validation: Samples, training: Training) -> None:
+    @abstractmethod
+    def fit(self, train: Samples, validation: Samples, options: TrainingOptions) -> History:
+        """Fit on `train`, and make every choice on `validation`, which may be empty."""
+
+    @abstractmethod
+    def refit(self, train: Samples, validation: Samples, options: TrainingOptions) -> None:
         """Learn from the validation samples too, if that is possible without new choices."""
 
-    def adapt(self, new: Samples, earlier: Samples, training: Training, *, head: bool) -> None:
-        """Take in a few samples of a new person or place."""
-        raise NotImplementedError
+    @abstractmethod
+    def adapt(
+        self, new: Samples, earlier: Samples, options: TrainingOptions, *, head_only: bool
+    ) -> None:
+        """Learn from a few samples of a new person or room, without forgetting `earlier`."""
 
-    def restore(self, state: Mapping[str, torch.Tensor]) -> None:
-        """Load saved tensors. Buffers take their size from the data that they were fitted on."""
-        for name, _ in list(self.named_buffers()):
-            owner, _, attribute = name.rpartition(".")
-            setattr(self.get_submodule(owner), attribute, state[name].to(self.weights.device))
-        self.load_state_dict(state)
+    def state(self) -> dict[str, np.ndarray]:
+        """Return the arrays from which `restore` rebuilds the model. Subclasses add their own."""
+        return {"weights": self.member_weights}
 
-    def snapshot(self) -> dict[str, torch.Tensor]:
-        return {k: v.detach().cpu().clone().contiguous() for k, v in self.state_dict().items()}
+    def restore(self, state: State) -> None:
+        """Take on a saved state.
 
-    @torch.no_grad()
+        :raises KeyError, ValueError: if the state is not that of such a model.
+        """
+        if state["weights"].shape != self.member_weights.shape:
+            raise ValueError("the state has another number of members")
+        self.member_weights = state["weights"]
+
+    def is_plausible(self) -> bool:
+        """Return whether training could have given this state, for models without a checksum."""
+        return bool(np.all(np.isfinite(self.member_weights) & (self.member_weights >= 0)))
+
+    @property
+    def parameter_count(self) -> int:
+        """The number of parameters that gradient descent sets."""
+        return 0
+
+    def outputs(self, samples: Samples) -> Iterator[Outputs]:
+        """Yield the outputs for each chunk of the samples."""
+        for chunk in samples.chunks(CHUNK):
+            yield self.forward(chunk.load())
+
     def scores(self, samples: Samples) -> np.ndarray:
-        """(sample, member, class)."""
-        self.eval()
-        found = [self(chunk.load(self.weights.device))[0].cpu() for chunk in samples.chunks(CHUNK)]
-        return torch.cat(found).double().numpy()
+        """Return the scores as (sample, member, class)."""
+        return np.concatenate([each.scores for each in self.outputs(samples)], dtype=float)
 
     def probabilities(self, samples: Samples) -> np.ndarray:
-        return special.softmax(self.weights.cpu().numpy() @ self.scores(samples), axis=1)
+        """Return the probabilities as (sample, class)."""
+        return special.softmax(self.member_weights @ self.scores(samples), axis=1)
 
-    def calibrate(self, validation: Samples, *, reweigh: bool = False) -> None:
-        """Scale the scores so that confidence matches accuracy on validation captures.
+    def calibrate(self, validation: Samples, *, reweigh_members: bool = False) -> None:
+        """Scale the scores so that confidence matches accuracy on the validation captures.
 
-        :param reweigh: also let each member's weight move on its own.
+        :param reweigh_members: also let each member's weight change on its own.
         """
-        if not len(known := validation.known()):
+        known = validation.known()
+        if not len(known):
             return
-        scores, prior = self.scores(known), self.weights.cpu().numpy().astype(float)
+        scores = self.scores(known)
+        prior = self.member_weights.astype(float)
         # The windows of one capture are nearly one observation.
         _, capture, sizes = np.unique(known.index[:, 0], return_inverse=True, return_counts=True)
-        importance = 1 / sizes[capture]
+        sample_weights = 1 / sizes[capture]
 
-        def weights(moves: np.ndarray) -> np.ndarray:
-            return np.maximum(prior + reweigh * moves[1:], 0) * np.exp(moves[0])
+        def weights(parameters: np.ndarray) -> np.ndarray:
+            scale = np.exp(parameters[0])
+            if reweigh_members:
+                return scale * np.maximum(prior + parameters[1:], 0)
+            return scale * prior
 
-        def cost(moves: np.ndarray) -> float:
-            logs = special.log_softmax(weights(moves) @ scores, axis=1)
-            surprise = -logs[np.arange(len(known)), known.targets] @ importance
-            return surprise + PRIOR_STRENGTH * (moves[0] ** 2 / 4 + moves[1:] @ moves[1:])
+        def cost(parameters: np.ndarray) -> float:
+            logs = special.log_softmax(weights(parameters) @ scores, axis=1)
+            log_likelihood = logs[np.arange(len(known)), known.targets] @ sample_weights
+            penalty = (parameters[0] / LOG_SCALE_PRIOR_SD) ** 2 + parameters[1:] @ parameters[1:]
+            return WEIGHT_PRIOR_NATS * penalty - log_likelihood
 
-        bounds = [(-4, 4), *((-weight, None) for weight in prior)]
+        bounds = [(-MAX_LOG_SCALE, MAX_LOG_SCALE), *((-weight, None) for weight in prior)]
         best = optimize.minimize(cost, np.zeros(1 + len(prior)), bounds=bounds)
-        self.weights.copy_(torch.from_numpy(weights(best.x)))
+        self.member_weights = weights(best.x).astype(np.float32)

@@ -1,58 +1,34 @@
-"""Models by name."""
+"""Building a model from its name."""
 
-from collections.abc import Callable
-from functools import partial
-
-import torch
-
-from rigs import XgaitError, suggest
+from rigs import XgaitError, import_extra
 from xgait_proc.learning.data.samples import Shapes
 from xgait_proc.learning.inputs.spec import InputSpec
-from xgait_proc.learning.models import published
 from xgait_proc.learning.models.base import Classifier
 from xgait_proc.learning.models.ensemble import Ensemble
-from xgait_proc.learning.models.family import SIZES, Cnn, Flat
+from xgait_proc.learning.models.names import DEFAULT, LOGISTIC, NEAREST, NETWORKS, check_model_name
 from xgait_proc.learning.models.nearest import Nearest
-from xgait_proc.learning.models.network import Backbone, Network
-from xgait_proc.learning.models.trainer import Recipe
-
-_TRANSFORMER = Recipe(decay=4e-5, warm_up=5)
-_SMALL = Recipe(batch=64, decay=1e-4, rate=3e-3, epochs=20, patience=8)
-
-NETWORKS: dict[str, tuple[Callable[[Shapes], Backbone], Recipe]] = {
-    "m1": (published.m1, Recipe()),
-    "m2": (published.m2, Recipe()),
-    "m3": (published.m3, _TRANSFORMER),
-    "m4": (published.m4, _TRANSFORMER),
-    "m5": (published.M5, _TRANSFORMER),
-    "logistic": (Flat, Recipe(batch=64, decay=1e-5, rate=0.05, epochs=20, patience=8)),
-    **{name: (partial(Cnn, widths), _SMALL) for name, widths in SIZES.items()},
-}
-MODELS = ("default", "nearest", *NETWORKS)
 
 
-def check_model(name: str, spec: InputSpec | None = None) -> None:
-    """Refuse an unknown model, or an input that it cannot read."""
-    if name not in MODELS:
-        raise XgaitError(f"There is no model '{name}'. {suggest(name, MODELS)}")
-    if spec and name != "logistic" and spec.is_image == (name == "default"):
+def check_model(name: str, spec: InputSpec) -> None:
+    """Refuse a model that is unknown, is not installed, or cannot read this input."""
+    check_model_name(name)
+    needs_images = name != DEFAULT
+    if name != LOGISTIC and spec.is_image != needs_images:
         raise XgaitError(
             f"Model '{name}' cannot read the input '{spec.name}'. Leave --input out, or use "
-            f"--model {'m1' if spec.is_image else 'default'}."
+            f"--model {'m1' if spec.is_image else DEFAULT}."
         )
-
-
-def has_gpu() -> bool:
-    return torch.cuda.is_available()
+    if name in NETWORKS:
+        import_extra("torch", "train")
 
 
 def build(name: str, spec: InputSpec, shapes: Shapes, classes: int, seed: int) -> Classifier:
-    """An untrained model. A network goes on the GPU if there is one."""
-    if name == "default":
+    """Return an untrained model."""
+    if name == DEFAULT:
         return Ensemble(shapes, classes)
-    if name == "nearest":
+    if name == NEAREST:
         return Nearest(classes)
-    torch.manual_seed(seed)
-    body, recipe = NETWORKS[name]
-    network = Network(body(shapes), shapes, classes, recipe, scaled=spec.is_scaled)
-    return network.to("cuda" if has_gpu() else "cpu")
+    # Importing torch takes seconds, which only a network should cost.
+    from xgait_proc.learning.models.networks.catalogue import build_network
+
+    return build_network(name, shapes, classes, seed, prescaled=spec.is_scaled)

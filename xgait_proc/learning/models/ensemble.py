@@ -4,175 +4,146 @@ A study has tens of captures of a class, too few for a network to discover what 
 path or room. The descriptors have that built in, and these members need little data.
 """
 
+from dataclasses import fields
+from typing import TypeVar
+
 import numpy as np
-import torch
-from torch import nn
 
 from xgait_proc.learning.data.samples import Batch, Samples, Shapes
 from xgait_proc.learning.inputs.spec import PROFILE
-from xgait_proc.learning.models.base import CHUNK, Classifier, History, Training
+from xgait_proc.learning.models.base import Classifier, History, Outputs, State, TrainingOptions
+from xgait_proc.learning.models.discriminant import Discriminant
+from xgait_proc.learning.models.forest import Forest
+from xgait_proc.learning.models.scaling import Scaling
 
-TREES = 150
-ROWS_PER_TREE, MAX_LEAVES = 2900, 1500
-"""Keep a forest's size and training time the same however large the study."""
-MAX_VALUES = 60_000_000
-"""Past this many numbers, an even sample of the windows is fitted."""
+# These five were chosen by hand on the real activity logs and on simulated walks.
+DISCRIMINANT_WEIGHT = 0.5
+FOREST_WEIGHT = 1.0
+VOTE_FLOOR = 0.01
+"""Added to the forest's vote shares, so that it alone cannot rule a class out."""
 LIMIT_SD = 5.0
-NEW_WEIGHT = 3
-"""How many earlier samples one from a new place counts for."""
+NEW_SAMPLE_WEIGHT = 3
+"""How many earlier samples one from a new person or room counts for."""
 
+MAX_VALUES = 60_000_000
+"""Past this many numbers, a random sample of the windows is fitted."""
+FIT_CHUNK = 1024
 
-class Discriminant(nn.Module):
-    """Gaussian classes with one covariance, shrunk towards its diagonal."""
-
-    whitening: torch.Tensor
-    centres: torch.Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.register_buffer("whitening", torch.empty(0))
-        self.register_buffer("centres", torch.empty(0))
-
-    def fit(self, values: torch.Tensor, targets: torch.Tensor, classes: int, captures: int) -> None:
-        counts = torch.bincount(targets, minlength=classes)[:, None]
-        sums = torch.zeros(classes, values.shape[1]).index_add(0, targets, values)
-        means = sums / counts.clamp(min=1)
-        residuals = values - means[targets]
-        covariance = (residuals.T @ residuals).double() / len(values)
-        # Views and windows of one capture are nearly one observation, so captures set the trust.
-        shrinkage = max(values.shape[1] / (values.shape[1] + 4 * captures), 0.02)
-        diagonal = torch.diag(covariance.diagonal() + 0.02)
-        lower = torch.linalg.cholesky((1 - shrinkage) * covariance + shrinkage * diagonal)
-        directions = torch.linalg.solve_triangular(lower, means.double().T, upper=False)
-        # Only the span of the class means tells classes apart.
-        basis = torch.linalg.svd(directions - directions.mean(1, keepdim=True), False)[0]
-        basis = basis[:, : classes - 1]
-        self.whitening = torch.linalg.solve_triangular(lower.T, basis, upper=True).float()
-        self.centres = torch.where(counts > 0, means @ self.whitening, 1e3)
-
-    def forward(self, values: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """Log-likelihoods with the heavy tails of Student's t, and the discriminant coordinates."""
-        placed = (values @ self.whitening).mean(1)
-        return -5 * torch.log1p(torch.cdist(placed, self.centres).square() / 10), placed
-
-
-class Forest(nn.Module):
-    """Extra trees, grown by scikit-learn and kept as plain tensors so that no pickle is needed."""
-
-    roots: torch.Tensor
-    tests: torch.Tensor
-    thresholds: torch.Tensor
-    branches: torch.Tensor
-    shares: torch.Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        for name in ("roots", "tests", "thresholds", "branches", "shares"):
-            self.register_buffer(name, torch.empty(0))
-
-    def fit(self, values: torch.Tensor, targets: torch.Tensor, classes: int, seed: int) -> None:
-        from sklearn.ensemble import ExtraTreesClassifier
-
-        sampled = len(values) > ROWS_PER_TREE
-        forest = ExtraTreesClassifier(
-            TREES,
-            bootstrap=sampled,
-            max_samples=ROWS_PER_TREE if sampled else None,
-            min_samples_leaf=1 + min(len(values), ROWS_PER_TREE) // MAX_LEAVES,
-            class_weight="balanced",
-            random_state=seed,
-        ).fit(values.numpy(), targets.numpy())
-        trees = [estimator.tree_ for estimator in forest.estimators_]
-        roots = np.cumsum([0, *(tree.node_count for tree in trees)])
-        branches = []
-        for tree, root in zip(trees, roots, strict=False):
-            children = np.column_stack([tree.children_left, tree.children_right])
-            branches.append(
-                root + np.where(children < 0, np.arange(len(children))[:, None], children)
-            )
-        shares = np.zeros((roots[-1], classes), np.float16)
-        shares[:, forest.classes_] = np.concatenate([tree.value[:, 0] for tree in trees])
-        self.roots, self.shares = torch.tensor(roots[:-1]), torch.tensor(shares)
-        self.branches = torch.tensor(np.concatenate(branches))
-        self.tests = torch.tensor(np.concatenate([tree.feature for tree in trees])).clamp(min=0)
-        self.thresholds = torch.tensor(np.concatenate([tree.threshold for tree in trees]))
-
-    def forward(self, values: torch.Tensor) -> torch.Tensor:
-        """Log shares of the vote, over all of a sample's views."""
-        rows = values.flatten(0, 1)
-        nodes = self.roots.expand(len(rows), -1)
-        for _ in range(len(self.tests)):  # a leaf leads to itself
-            right = rows.gather(1, self.tests[nodes]) > self.thresholds[nodes]
-            nodes, before = self.branches[nodes, right.long()], nodes
-            if torch.equal(nodes, before):
-                break
-        votes = self.shares[nodes].float().unflatten(0, (len(values), -1))
-        return torch.log(votes.mean((1, 2)) + 0.01)
+_Part = TypeVar("_Part", Scaling, Discriminant, Forest)
 
 
 class Ensemble(Classifier):
-    """The static profile of a channel tells much about one session and misleads in another.
+    """Two members read how the channel moves. A third also reads the standing channel, if given.
 
-    So the member that reads it starts with no vote, and gains one only from validation captures
-    that are as foreign as the test.
+    The standing channel tells much about one session and misleads in another. So the third member
+    starts with no vote, and gains one only from validation that differs as the test does.
     """
 
-    mean: torch.Tensor
-    spread: torch.Tensor
+    _scaling: Scaling
+    _discriminant: Discriminant
+    _forest: Forest
+    _standing_discriminant: Discriminant
 
     def __init__(self, shapes: Shapes, classes: int) -> None:
-        super().__init__([0.5, 1.0] + [0.0] * (PROFILE in shapes))
-        self._parts = sorted(shapes, key=lambda part: part == PROFILE)
-        self._portable = sum(shape[1] for part, shape in shapes.items() if part != PROFILE)
+        self._reads_standing_channel = PROFILE in shapes
+        self._parts = [part for part in shapes if part != PROFILE]
+        self._motion_width = sum(shapes[part][1] for part in self._parts)
         self._classes = classes
-        self.register_buffer("mean", torch.empty(0))
-        self.register_buffer("spread", torch.empty(0))
-        self.discriminant, self.forest = Discriminant(), Forest()
-        self.local = Discriminant() if PROFILE in shapes else None
+        member_weights = [DISCRIMINANT_WEIGHT, FOREST_WEIGHT]
+        if self._reads_standing_channel:
+            self._parts.append(PROFILE)
+            member_weights.append(0.0)
+        self._width = sum(shapes[part][1] for part in self._parts)
+        super().__init__(member_weights)
 
-    def forward(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
-        values = self._standardised(self._joined(batch))
-        portable = values[..., : self._portable]
-        linear, placed = self.discriminant(portable)
+    def forward(self, batch: Batch) -> Outputs:
+        values = self._standardise(self._join_parts(batch))
+        motion = values[..., : self._motion_width]
+        coordinates = self._discriminant.project(motion)
+        scores = [
+            self._discriminant.log_likelihoods(coordinates),
+            np.log(self._forest.votes(motion) + VOTE_FLOOR),
+        ]
+        if self._reads_standing_channel:
+            standing = self._standing_discriminant
+            scores.append(standing.log_likelihoods(standing.project(values)))
         # Something new may differ only in ways that tell no known classes apart.
-        oddness = LIMIT_SD * portable.square().mean((1, 2)).sqrt()
-        embedding = torch.column_stack([placed, oddness])
-        members = [linear, self.forest(portable)]
-        members += [self.local(values)[0]] if self.local else []
-        return torch.stack(members, 1), embedding
+        distance_from_mean = LIMIT_SD * np.sqrt(np.square(motion).mean((1, 2)))
+        return Outputs(np.stack(scores, 1), np.column_stack([coordinates, distance_from_mean]))
 
-    def learn(self, train: Samples, validation: Samples, training: Training) -> History:
-        self._fit(train, training.seed)
-        self.calibrate(validation, reweigh=training.like_test)
+    def fit(self, train: Samples, validation: Samples, options: TrainingOptions) -> History:
+        self._fit_members(train, options.seed)
+        self.calibrate(validation, reweigh_members=options.validation_like_test)
         return History()
 
-    def absorb(self, train: Samples, validation: Samples, training: Training) -> None:
+    def refit(self, train: Samples, validation: Samples, options: TrainingOptions) -> None:
         if len(validation.known()):
-            self._fit(train + validation.known(), training.seed)
+            self._fit_members(train + validation.known(), options.seed)
 
-    def adapt(self, new: Samples, earlier: Samples, training: Training, *, head: bool) -> None:
-        self._fit(earlier + new[np.tile(np.arange(len(new)), NEW_WEIGHT)], training.seed)
+    def adapt(
+        self, new: Samples, earlier: Samples, options: TrainingOptions, *, head_only: bool
+    ) -> None:
+        repeated = new[np.tile(np.arange(len(new)), NEW_SAMPLE_WEIGHT)]
+        self._fit_members(earlier + repeated, options.seed)
 
-    def _joined(self, batch: Batch) -> torch.Tensor:
-        return torch.cat([batch[part] for part in self._parts], 2)
+    def state(self) -> dict[str, np.ndarray]:
+        state = super().state() | _arrays_of(self._scaling, "")
+        state |= _arrays_of(self._discriminant, "discriminant.")
+        state |= _arrays_of(self._forest, "forest.")
+        if self._reads_standing_channel:
+            state |= _arrays_of(self._standing_discriminant, "local.")
+        return state
 
-    def _standardised(self, values: torch.Tensor) -> torch.Tensor:
-        return (values - self.mean).div_(self.spread).nan_to_num_(0.0).clamp_(-LIMIT_SD, LIMIT_SD)
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._scaling = _from_arrays(Scaling, state, "")
+        self._discriminant = _from_arrays(Discriminant, state, "discriminant.")
+        self._forest = _from_arrays(Forest, state, "forest.")
+        if self._reads_standing_channel:
+            self._standing_discriminant = _from_arrays(Discriminant, state, "local.")
+        if self._scaling.mean.shape != (self._width,):
+            raise ValueError("the state is of another input")
 
-    def _fit(self, samples: Samples, seed: int) -> None:
-        size = sum(views * width for views, width in samples.shapes.values())
-        if len(samples) * size > MAX_VALUES:
-            samples = samples[np.random.default_rng(seed).permutation(len(samples))]
-            samples = samples[: MAX_VALUES // size]
-        values = torch.cat([self._joined(chunk.load()) for chunk in samples.chunks(16 * CHUNK)])
-        targets = torch.from_numpy(samples.targets).repeat_interleave(values.shape[1])
-        values = values.flatten(0, 1)
-        self.mean = values.nanmean(0).nan_to_num(0.0)
-        spread = (values - self.mean).square_().nanmean(0).sqrt()
-        self.spread = torch.where(spread > 1e-6, spread, torch.inf)
-        values = self._standardised(values)
-        portable, captures = values[:, : self._portable], len(np.unique(samples.index[:, 0]))
-        self.discriminant.fit(portable, targets, self._classes, captures)
-        self.forest.fit(portable, targets, self._classes, seed)
-        if self.local:
-            self.local.fit(values, targets, self._classes, captures)
+    def is_plausible(self) -> bool:
+        discriminants = [self._discriminant]
+        if self._reads_standing_channel:
+            discriminants.append(self._standing_discriminant)
+        return (
+            super().is_plausible()
+            and self._scaling.is_plausible()
+            and self._forest.is_plausible()
+            and all(each.is_plausible(self._scaling.varying) for each in discriminants)
+        )
+
+    def _join_parts(self, batch: Batch) -> np.ndarray:
+        return np.concatenate([batch[part] for part in self._parts], 2)
+
+    def _standardise(self, values: np.ndarray) -> np.ndarray:
+        scaled = self._scaling.apply(values)
+        return scaled.clip(-LIMIT_SD, LIMIT_SD, out=scaled)
+
+    def _fit_members(self, samples: Samples, seed: int) -> None:
+        sample_size = sum(views * width for views, width in samples.shapes.values())
+        if len(samples) * sample_size > MAX_VALUES:
+            order = np.random.default_rng(seed).permutation(len(samples))
+            samples = samples[order[: MAX_VALUES // sample_size]]
+        values = np.concatenate([self._join_parts(c.load()) for c in samples.chunks(FIT_CHUNK)])
+        # Each view of a sample is a row of its own.
+        targets = np.repeat(samples.targets, values.shape[1])
+        values = values.reshape(len(targets), -1)
+        self._scaling = Scaling.fit(values)
+        values = self._standardise(values)
+        motion = values[:, : self._motion_width]
+        counts = {"classes": self._classes, "captures": len(samples.captures)}
+        self._discriminant = Discriminant.fit(motion, targets, **counts)
+        self._forest = Forest.fit(motion, targets, classes=self._classes, seed=seed)
+        if self._reads_standing_channel:
+            self._standing_discriminant = Discriminant.fit(values, targets, **counts)
+
+
+def _arrays_of(part: Scaling | Discriminant | Forest, prefix: str) -> dict[str, np.ndarray]:
+    return {prefix + field.name: getattr(part, field.name) for field in fields(part)}
+
+
+def _from_arrays(kind: type[_Part], state: State, prefix: str) -> _Part:
+    return kind(*(state[prefix + field.name] for field in fields(kind)))

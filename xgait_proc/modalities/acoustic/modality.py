@@ -14,9 +14,11 @@ from rigs.sections.acoustic import AcousticSetup
 from sessions.formats.wav import Audio, read_wav
 from sessions.live import Signal
 from sessions.records import Finding
+from xgait_proc.dsp.fingerprint import Fingerprint
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.method import DEFAULT, Method, SpectrogramParameters
 from xgait_proc.modalities.acoustic.checks import check_sound
+from xgait_proc.modalities.acoustic.fingerprint import acoustic_fingerprint
 from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum, strongest_tone
 from xgait_proc.modalities.base import Modality, Recording
 
@@ -34,6 +36,9 @@ class AcousticRecording(Recording):
 
     def check(self) -> list[Finding]:
         return check_sound(self.samples, self.rate, tone_hz=self.tone_hz)
+
+    def fingerprint(self) -> Fingerprint:
+        return acoustic_fingerprint(self.samples, self.rate, tone_hz=self.tone_hz)
 
     def spectrum(self, method: Method = DEFAULT) -> LinkSpectrum:
         return acoustic_spectrum(

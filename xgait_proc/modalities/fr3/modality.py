@@ -15,10 +15,12 @@ from rigs.sections.fr3 import Fr3Setup
 from sessions.formats.sigmf import META, Fr3Capture, read_fr3
 from sessions.live import Signal
 from sessions.records import Finding
+from xgait_proc.dsp.fingerprint import Fingerprint
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.method import DEFAULT, Method, SpectrogramParameters
 from xgait_proc.modalities.base import Modality, Recording
 from xgait_proc.modalities.fr3.checks import check_capture
+from xgait_proc.modalities.fr3.fingerprint import fr3_fingerprint
 from xgait_proc.modalities.fr3.spectrum import estimates_spectrum, radio_spectrum
 
 PUBLIC_FIELDS = (
@@ -44,6 +46,9 @@ class Fr3Recording(Recording):
 
     def check(self) -> list[Finding]:
         return check_capture(self.capture, transmit_antennas=self.transmit_antennas)
+
+    def fingerprint(self) -> Fingerprint:
+        return fr3_fingerprint(self.capture)
 
     def spectrum(self, method: Method = DEFAULT) -> LinkSpectrum:
         return radio_spectrum(self.capture, self.link, parameters=method.wifi)

@@ -13,10 +13,12 @@ from sessions.formats.csi import CsiLog
 from sessions.formats.intel5300 import parse_csi
 from sessions.live import Signal
 from sessions.records import Finding
+from xgait_proc.dsp.fingerprint import Fingerprint
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.method import DEFAULT, Method, SpectrogramParameters
 from xgait_proc.modalities.base import Modality, Recording
 from xgait_proc.modalities.wifi.checks import check_log
+from xgait_proc.modalities.wifi.fingerprint import wifi_fingerprint
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
 
 USUAL_WAVELENGTH = 0.0564
@@ -47,6 +49,9 @@ class WifiRecording(Recording):
             remedy = "Correct the rig's 'channel', or tune the card to it."
             findings.append(Finding(check="carrier", message=f"The log {conflict}.", remedy=remedy))
         return findings
+
+    def fingerprint(self) -> Fingerprint:
+        return wifi_fingerprint(self.log)
 
     def spectrum(self, method: Method = DEFAULT) -> LinkSpectrum:
         if conflict := self._carrier_conflict():

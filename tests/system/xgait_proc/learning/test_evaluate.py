@@ -8,7 +8,8 @@ import pytest
 
 from rigs import XgaitError
 from tests.support.learning_studies import slow_log
-from xgait_proc.learning.data.splits import LeakError
+from xgait_proc.learning.data.captures import find_captures
+from xgait_proc.learning.data.pool import LeakError
 from xgait_proc.learning.evaluation import fold_jobs
 from xgait_proc.learning.evaluation.evaluate import evaluate
 from xgait_proc.learning.evaluation.experiment import (
@@ -17,8 +18,9 @@ from xgait_proc.learning.evaluation.experiment import (
     bundled,
     load_experiment,
 )
-from xgait_proc.learning.evaluation.report import write_report
-from xgait_proc.learning.evaluation.results import write_results
+from xgait_proc.learning.evaluation.output import evaluate_into_folder
+from xgait_proc.learning.evaluation.report import report_files
+from xgait_proc.learning.evaluation.results import result_files
 
 # The first test to need a simulated study renders it.
 pytestmark = pytest.mark.timeout(900)
@@ -49,11 +51,11 @@ def test_the_command_scores_and_its_output_repeats_the_run(xgait, logs, tmp_path
     assert "data:image/png" in (tmp_path / "report.html").read_text()
     assert (tmp_path / "figures/confusion-1.pdf").exists() and sorted(logs.iterdir()) == before
 
-    place = fold_jobs.RunContext(tmp_path / "again", jobs=1)
-    again = evaluate([], load_experiment(str(tmp_path / "experiment.yaml")), place)
-    write_results(again, place.out)
-    assert not again.warnings
-    assert (place.out / "predictions.csv").read_text() == (tmp_path / "predictions.csv").read_text()
+    again = tmp_path / "again"
+    assert not xgait(
+        "evaluate", "--experiment", tmp_path / "experiment.yaml", "--out", again
+    ).stderr
+    assert (again / "predictions.csv").read_text() == (tmp_path / "predictions.csv").read_text()
 
 
 def test_shuffled_labels_score_at_chance(score, logs):
@@ -71,7 +73,7 @@ def test_the_audit_exposes_a_session_fingerprint(score, logs, tmp_path):
     assert audit.headline.protocol.split.by == "session"
     assert "session fingerprint" in audit.findings[0]
     assert sum(result.protocol.leaky for result in audit.results) == 4
-    assert "LEAKY" in write_report(audit, tmp_path).read_text()
+    assert "LEAKY" in report_files(audit)["report.html"]
 
 
 @pytest.mark.parametrize("model", ["default", "nearest", "logistic"])
@@ -104,7 +106,7 @@ def test_bad_files_are_left_out_and_named(score, copy):
 
 def test_a_second_run_trains_nothing(score, logs, monkeypatch):
     first = score(logs, task="activity", model="nearest", split="temporal", seeds=2)
-    monkeypatch.setattr(fold_jobs.TrainingSpec, "learn", None)
+    monkeypatch.setattr(fold_jobs.TrainingSpec, "fit", None)
     assert accuracies(
         score(logs, task="activity", model="nearest", split="temporal", seeds=2)
     ) == accuracies(first)
@@ -126,9 +128,8 @@ def test_labels_stay_text_in_the_report_and_tables(score, copy, tmp_path):
     labels = copy / "labels.csv"
     labels.write_text(labels.read_text().replace(",sway,", r",=<b>$\x$,"))
     found = score(copy, task="activity", model="nearest", pairwise=True)
-    write_results(found, tmp_path)
-    assert len(found.results) == 3 and "=<b>" not in write_report(found, tmp_path).read_text()
-    assert ",=" not in (tmp_path / "predictions.csv").read_text()
+    assert len(found.results) == 3 and "=<b>" not in report_files(found)["report.html"]
+    assert ",=" not in result_files(found, [])["predictions.csv"]
 
 
 @pytest.mark.parametrize(
@@ -153,9 +154,9 @@ def test_refusals_name_the_way_out(score, logs, settings, message):
         score(logs, **{"task": "activity"} | settings)
 
 
-def test_results_never_go_inside_the_data(logs, place):
+def test_results_never_go_inside_the_data(logs, context):
     with pytest.raises(XgaitError, match="never changes"):
-        evaluate([logs], Experiment(task="user"), replace(place, out=logs / "out"))
+        evaluate_into_folder([logs], Experiment(task="user"), replace(context, out=logs / "out"))
 
 
 @pytest.mark.parametrize(
@@ -175,34 +176,38 @@ def test_a_faulty_experiment_is_refused_before_any_work(tmp_path, text, message)
 
 
 @pytest.mark.parametrize("name", bundled(EXPERIMENTS))
-def test_every_bundled_experiment_runs(name, walks, radio, place, tmp_path):
+def test_every_bundled_experiment_runs(name, walks, radio, context, tmp_path):
     experiment = load_experiment(name)
     changes = {"model": "femto", "method": "default", "epochs": 1, "bins": 8}
     experiment = experiment.changed(**changes)
-    found = evaluate([radio if name.startswith("fr3") else walks], experiment, place)
+    found = evaluate(
+        find_captures([radio if name.startswith("fr3") else walks]), experiment, context
+    )
     assert not found.failures and found.simulated
     assert len(found.results) == (3 if experiment.pairwise else len(experiment.points()))
     if name in ("fr3-cross-session", "fr3-pairwise"):
-        assert "simulated" in write_report(found, tmp_path).read_text()
+        assert "simulated" in report_files(found)["report.html"]
 
 
-def test_folds_run_on_a_cluster(score, logs, place, tmp_path):
+def test_folds_run_on_a_cluster(score, logs, context, tmp_path):
     distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
     settings = {"task": "activity", "model": "nearest", "split": "user"}
     options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
     with distributed.LocalCluster(
         n_workers=1, threads_per_worker=1, processes=False, **options
     ) as cluster:
-        away = replace(place, out=tmp_path, scheduler=cluster.scheduler_address)
-        found = evaluate([logs], Experiment(**settings), away)
+        away = replace(context, out=tmp_path, scheduler=cluster.scheduler_address)
+        found = evaluate(find_captures([logs]), Experiment(**settings), away)
     assert found.headline.scores == score(logs, **settings).headline.scores
 
 
-def test_folds_in_worker_processes_score_as_they_do_here(score, logs, place, tmp_path):
+def test_folds_in_worker_processes_score_as_they_do_here(score, logs, context, tmp_path):
     settings = {"task": "activity", "split": "user"}
     here = score(logs, **settings)
-    shutil.copytree(place.out / "features/motion", tmp_path / "features/motion")
-    away = evaluate([logs], Experiment(**settings), replace(place, out=tmp_path, jobs=2))
+    shutil.copytree(context.out / "features/motion", tmp_path / "features/motion")
+    away = evaluate(
+        find_captures([logs]), Experiment(**settings), replace(context, out=tmp_path, jobs=2)
+    )
     assert away.headline.scores == here.headline.scores
 
 

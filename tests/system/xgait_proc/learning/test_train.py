@@ -20,10 +20,10 @@ pytestmark = pytest.mark.timeout(900)
 
 
 @pytest.fixture(scope="module")
-def model(logs, place, tmp_path_factory):
+def model(logs, context, tmp_path_factory):
     """Knows `sway` and `wave`, and has never seen `shake`."""
     folder = tmp_path_factory.mktemp("model")
-    train([logs], Run(task="activity", classes=("sway", "wave")), replace(place, out=folder))
+    train([logs], Run(task="activity", classes=("sway", "wave")), replace(context, out=folder))
     return folder
 
 
@@ -42,7 +42,7 @@ def test_the_commands_train_and_name_new_recordings(xgait, logs, tmp_path):
     said = xgait("train", logs, "--task", "activity", "--out", tmp_path / "model").stdout
     assert "Validation by" in said
     shutil.rmtree(tmp_path / "model/features")
-    kinds = {file.suffix for file in (tmp_path / "model").rglob("*.*")}
+    kinds = {file.suffix for file in (tmp_path / "model").glob("[!.]*.*")}
     assert kinds == {".json", ".safetensors", ".csv"}
     (tmp_path / "new.dat").write_bytes(slow_log(8, "wave", 8, 0))
     (tmp_path / "cut.dat").write_bytes(b"")
@@ -63,9 +63,9 @@ def test_what_it_has_never_seen_is_unknown(model, tmp_path):
     assert answers(model, captures_at([tmp_path / "noise.dat"])) == ["unknown"]
 
 
-def test_adapting_adds_a_class_and_keeps_the_others(model, logs, place, tmp_path):
+def test_adapting_adds_a_class_and_keeps_the_others(model, logs, context, tmp_path):
     run = Run(where={"activity": "shake", "session": "01"})
-    adapted = adapt(model, [logs], run, replace(place, out=tmp_path / "adapted"))
+    adapted = adapt(model, [logs], run, replace(context, out=tmp_path / "adapted"))
     assert adapted.card.classes == ("sway", "wave", "shake")
     for activity in adapted.card.classes:
         named = answers(tmp_path / "adapted", new_logs(tmp_path, activity), closed_set=True)
@@ -73,20 +73,20 @@ def test_adapting_adds_a_class_and_keeps_the_others(model, logs, place, tmp_path
 
 
 @pytest.mark.parametrize("layers", ["network", "head"])
-def test_a_network_takes_in_a_new_person(logs, place, tmp_path, layers):
+def test_a_network_takes_in_a_new_person(logs, context, tmp_path, layers):
     one_day = {"session": ("01",)}
     run = Run(task="user", model="logistic", where=one_day | {"user": ("1", "2")})
-    train([logs], run, replace(place, out=tmp_path / "two"))
+    train([logs], run, replace(context, out=tmp_path / "two"))
     enrolment = Run(where=one_day | {"user": "3", "activity": "sway"}, adapt=layers)
-    adapt(tmp_path / "two", [logs], enrolment, replace(place, out=tmp_path / "three"))
+    adapt(tmp_path / "two", [logs], enrolment, replace(context, out=tmp_path / "three"))
     later = select(captures_at([logs]), one_day | {"activity": ["wave"]})
     assert answers(tmp_path / "three", later, closed_set=True) == [c.labels["user"] for c in later]
 
 
 @pytest.fixture(scope="module")
-def walkers(walks, place, tmp_path_factory):
+def walkers(walks, context, tmp_path_factory):
     folder = tmp_path_factory.mktemp("walkers")
-    return folder, train([walks / "laboratory"], Run(task="user"), replace(place, out=folder))
+    return folder, train([walks / "laboratory"], Run(task="user"), replace(context, out=folder))
 
 
 def test_one_file_of_a_session_stands_for_its_trial(walks, walkers):
@@ -96,11 +96,11 @@ def test_one_file_of_a_session_stands_for_its_trial(walks, walkers):
     assert len(capture.files) == 6 and answers(folder, [capture], closed_set=True) == ["user2"]
 
 
-def test_refusals(model, logs, place, tmp_path):
+def test_refusals(model, logs, context, tmp_path):
     with pytest.raises(XgaitError, match="Name a new folder"):
-        adapt(model, [logs], Run(), replace(place, out=model))
+        adapt(model, [logs], Run(), replace(context, out=model))
     with pytest.raises(XgaitError, match="recognises the activity"):
-        adapt(model, [logs], Run(task="user"), place)
+        adapt(model, [logs], Run(task="user"), context)
     with pytest.raises(XgaitError, match=r"has no model\.json"):
         load_saved(tmp_path)
     shutil.copy(model / "model.json", tmp_path)

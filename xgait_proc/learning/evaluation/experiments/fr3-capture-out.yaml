@@ -1,5 +1,6 @@
 format: 1
 description: "FR3: no capture on both sides."
+transform: complex  # As in the study, this includes the standing channel.
 split: capture
 model: milli
 runs:

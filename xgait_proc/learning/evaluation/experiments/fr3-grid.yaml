@@ -1,5 +1,6 @@
 format: 1
 description: "FR3: every architecture, task and band, with confusion matrices."
+transform: complex  # As in the study, this includes the standing channel.
 split: capture
 sweep:
   task: [activity, user, user+activity]

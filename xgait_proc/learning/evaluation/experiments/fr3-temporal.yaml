@@ -1,5 +1,6 @@
 format: 1
 description: "FR3: train on earlier captures and test on later ones."
+transform: complex  # As in the study, this includes the standing channel.
 split: temporal
 model: milli
 sweep:

@@ -1,7 +1,7 @@
 format: 1
-description: "XGait: the people common to all rooms, fine-tuned on 0-30% of a new room."
+description: "XGait: people common to all rooms, from the largest to each other, tuned on 0-30%."
 task: user
-split: room
+split: {by: room, train_on: largest}
 common_users: room
 reserve: 0.4
 runs:

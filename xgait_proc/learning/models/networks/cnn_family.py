@@ -3,14 +3,15 @@
 The study names four sizes by their parameter counts and gives no layers, so the layers are ours.
 """
 
+import itertools
 import math
 
 import torch
 from torch import nn
 
 from xgait_proc.learning.data.samples import Shapes
-from xgait_proc.learning.models.network import Backbone
-from xgait_proc.learning.models.published import block
+from xgait_proc.learning.models.networks.network import Backbone
+from xgait_proc.learning.models.networks.published import conv_block
 
 SIZES = {
     "femto": (3, 2),
@@ -23,9 +24,13 @@ SIZES = {
     "unit": (64, 112, 160, 224),
     "kilo": (96, 160, 256, 288),
 }
-"""Channels of each block."""
+"""The number of channels in each block."""
 BINS_KEPT = 4
 """The last pooling keeps some of the frequency axis, since where a pattern lies matters."""
+
+
+def _halving_blocks(*widths: int) -> list[nn.Module]:
+    return [conv_block(before, after, stride=2) for before, after in itertools.pairwise(widths)]
 
 
 class Cnn(Backbone):
@@ -33,7 +38,7 @@ class Cnn(Backbone):
         super().__init__()
         self.branches = nn.ModuleList(
             nn.Sequential(
-                *(block(a, b, 2) for a, b in zip((shape[0], *widths), widths, strict=False)),
+                *_halving_blocks(shape[0], *widths),
                 nn.AdaptiveAvgPool2d((1, BINS_KEPT)),
                 nn.Flatten(),
             )
@@ -42,7 +47,8 @@ class Cnn(Backbone):
         self.width = BINS_KEPT * widths[-1] * len(shapes)
 
     def forward(self, parts: list[torch.Tensor]) -> torch.Tensor:
-        return torch.cat([b(part) for b, part in zip(self.branches, parts, strict=True)], 1)
+        outputs = [branch(part) for branch, part in zip(self.branches, parts, strict=True)]
+        return torch.cat(outputs, 1)
 
 
 class Flat(Backbone):

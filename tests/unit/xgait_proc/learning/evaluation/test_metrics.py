@@ -1,11 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from xgait_proc.learning.data.samples import pool_windows
 from xgait_proc.learning.evaluation.metrics import (
     Predictions,
     equal_error_rate,
     interval,
-    pool_windows,
     score,
 )
 
@@ -14,7 +16,7 @@ def predictions(truth, named, clusters=None, seeds=None):
     rows = np.arange(len(truth))
     clusters = rows if clusters is None else np.array(clusters)
     seeds = 0 * rows if seeds is None else np.array(seeds)
-    return Predictions(np.array(truth), np.eye(3)[named], clusters, clusters, seeds)
+    return Predictions(np.array(truth), np.eye(3)[named], clusters, clusters, seeds, rows)
 
 
 def test_scores_of_a_worked_example():
@@ -39,6 +41,11 @@ def test_the_interval_is_wilsons_at_least_and_seeds_add_no_captures():
     assert interval(predictions([0] * 10, [0] * 10)) == pytest.approx((0.7225, 1), abs=1e-4)
     twice = predictions([0] * 20, [0] * 20, [*range(10)] * 2, [0] * 10 + [1] * 10)
     assert interval(twice) == pytest.approx((0.7225, 1), abs=1e-4)
+
+
+def test_the_receivers_of_one_take_count_once_in_the_interval():
+    both = replace(predictions([0] * 20, [0] * 20), takes=np.arange(20) // 2)
+    assert interval(both) == pytest.approx((0.7225, 1), abs=1e-4)
 
 
 def test_the_interval_covers_the_truth_when_groups_differ():

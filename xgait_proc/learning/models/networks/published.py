@@ -1,7 +1,8 @@
 """M1-M5 of the XGait paper. One part of input gives the single model, two give the fused one.
 
 Each branch takes its own channel count, M4 has a class head and all five get their intended
-training preset; the published code differs in those three ways.
+training preset; the published code differs in those three ways. Layer sizes and dropout rates are
+the published ones.
 """
 
 import math
@@ -10,10 +11,10 @@ import torch
 from torch import nn
 
 from xgait_proc.learning.data.samples import Shapes
-from xgait_proc.learning.models.network import Backbone
+from xgait_proc.learning.models.networks.network import Backbone
 
 
-def block(before: int, after: int, stride: int | tuple[int, int] = 1) -> nn.Sequential:
+def conv_block(before: int, after: int, stride: int | tuple[int, int] = 1) -> nn.Sequential:
     return nn.Sequential(nn.Conv2d(before, after, 3, stride, 1), nn.BatchNorm2d(after), nn.ReLU())
 
 
@@ -30,8 +31,14 @@ def _encoder(layers: int, width: int, heads: int, inner: int, dropout: float) ->
     return nn.TransformerEncoder(layer, layers, enable_nested_tensor=False)
 
 
-def _stack(channels: int, pool: int | tuple[int, int]) -> list[nn.Module]:
-    return [block(channels, 32), _pool(pool), block(32, 64), _pool(pool), block(64, 128)]
+def _three_blocks(channels: int, pool: int | tuple[int, int]) -> list[nn.Module]:
+    return [
+        conv_block(channels, 32),
+        _pool(pool),
+        conv_block(32, 64),
+        _pool(pool),
+        conv_block(64, 128),
+    ]
 
 
 class _EachFrame(nn.Sequential):
@@ -45,17 +52,19 @@ class _EachFrame(nn.Sequential):
 class _Branched(Backbone):
     def __init__(self, branches: list[nn.Module], top: nn.Module, width: int) -> None:
         super().__init__()
-        self.branches, self.top, self.width = nn.ModuleList(branches), top, width
+        self.branches = nn.ModuleList(branches)
+        self.top = top
+        self.width = width
 
     def forward(self, parts: list[torch.Tensor]) -> torch.Tensor:
-        each = [branch(part) for branch, part in zip(self.branches, parts, strict=True)]
-        return self.top(torch.cat(each, 1))
+        outputs = [branch(part) for branch, part in zip(self.branches, parts, strict=True)]
+        return self.top(torch.cat(outputs, 1))
 
 
 def m1(shapes: Shapes) -> Backbone:
-    """CNN."""
+    """Return the CNN."""
     branches: list[nn.Module] = [
-        nn.Sequential(*_stack(shape[0], 2), _pool(), nn.AdaptiveAvgPool2d(4), nn.Flatten())
+        nn.Sequential(*_three_blocks(shape[0], 2), _pool(), nn.AdaptiveAvgPool2d(4), nn.Flatten())
         for shape in shapes.values()
     ]
     top = _dense(2048 * len(branches), 256, 0.6 if len(branches) > 1 else 0.3)
@@ -66,7 +75,7 @@ class _Recurrent(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.frames = _EachFrame(
-            *_stack(channels, (1, 2)),
+            *_three_blocks(channels, (1, 2)),
             nn.AdaptiveAvgPool2d((1, 4)),
             nn.Flatten(),
             nn.Linear(512, 256),
@@ -80,7 +89,7 @@ class _Recurrent(nn.Module):
 
 
 def m2(shapes: Shapes) -> Backbone:
-    """CNN and LSTM."""
+    """Return the CNN followed by an LSTM."""
     branches: list[nn.Module] = [_Recurrent(shape[0]) for shape in shapes.values()]
     top = _dense(512 * len(branches), 256, 0.3)
     if len(branches) == 1:
@@ -92,14 +101,14 @@ class _ClassToken(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.frames = _EachFrame(
-            block(channels, 32, (1, 2)),
-            block(32, 64, (1, 2)),
+            conv_block(channels, 32, (1, 2)),
+            conv_block(32, 64, (1, 2)),
             nn.AdaptiveAvgPool2d((1, 8)),
             nn.Flatten(),
             nn.Linear(512, 256),
         )
         self.token = nn.Parameter(torch.zeros(1, 1, 256))
-        self.encoder = _encoder(4, 256, 8, 256, 0.3)
+        self.encoder = _encoder(layers=4, width=256, heads=8, inner=256, dropout=0.3)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         tokens = torch.cat([self.token.expand(len(images), 1, -1), self.frames(images)], 1)
@@ -110,7 +119,7 @@ class _ClassToken(nn.Module):
 
 
 def m3(shapes: Shapes) -> Backbone:
-    """CNN and Transformer."""
+    """Return the CNN followed by a Transformer."""
     branches: list[nn.Module] = [_ClassToken(shape[0]) for shape in shapes.values()]
     if len(branches) == 1:
         return _Branched(branches, _dense(256, 128, 0), 128)
@@ -120,7 +129,8 @@ def m3(shapes: Shapes) -> Backbone:
 class _Residual(nn.Module):
     def __init__(self, before: int, after: int) -> None:
         super().__init__()
-        self.main = nn.Sequential(block(before, after), block(after, after)[:2])
+        without_relu = conv_block(after, after)[:2]
+        self.main = nn.Sequential(conv_block(before, after), without_relu)
         self.shortcut = nn.Sequential(nn.Conv2d(before, after, 1), nn.BatchNorm2d(after))
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
@@ -139,7 +149,8 @@ class _ResidualTransformer(nn.Module):
             nn.AdaptiveAvgPool2d(1),
             nn.Flatten(),
         )
-        self.encoder, self.out = _encoder(2, 128, 4, 2048, 0.3), nn.Linear(128, 256)
+        self.encoder = _encoder(layers=2, width=128, heads=4, inner=2048, dropout=0.3)
+        self.out = nn.Linear(128, 256)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         return self.out(self.encoder(self.frames(images)).mean(1))
@@ -155,7 +166,7 @@ class _ModalityWeights(nn.Module):
 
 
 def m4(shapes: Shapes) -> Backbone:
-    """ResNet and Transformer."""
+    """Return the ResNet followed by a Transformer."""
     branches: list[nn.Module] = [_ResidualTransformer(shape[0]) for shape in shapes.values()]
     if len(branches) == 1:
         return _Branched(branches, nn.Identity(), 256)
@@ -172,13 +183,17 @@ class M5(Backbone):
     def __init__(self, shapes: Shapes) -> None:
         super().__init__()
         fused = len(shapes) > 1
-        grid, layers, dropout = ((8, 8), 2, 0.3) if fused else ((64, 1), 3, 0.2)
+        grid = (8, 8) if fused else (64, 1)
+        layers = 2 if fused else 3
+        dropout = 0.3 if fused else 0.2
         self.stacks = nn.ModuleList(
-            nn.Sequential(*_stack(shape[0], 2), nn.AdaptiveAvgPool2d(grid), nn.Flatten(2))
+            nn.Sequential(*_three_blocks(shape[0], 2), nn.AdaptiveAvgPool2d(grid), nn.Flatten(2))
             for shape in shapes.values()
         )
         self.positions = nn.Parameter(torch.zeros(64, 128))
-        self.encoders = nn.ModuleList(_encoder(layers, 128, 8, 512, dropout) for _ in shapes)
+        self.encoders = nn.ModuleList(
+            _encoder(layers, width=128, heads=8, inner=512, dropout=dropout) for _ in shapes
+        )
         if fused:
             self.across = nn.MultiheadAttention(128, 8, batch_first=True)
             self.norm = nn.LayerNorm(128)

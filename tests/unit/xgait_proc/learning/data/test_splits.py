@@ -7,16 +7,22 @@ from hypothesis import strategies as st
 
 from rigs import XgaitError
 from xgait_proc.learning.data.captures import CaptureEntry, common_users, select
-from xgait_proc.learning.data.confounds import confounds
+from xgait_proc.learning.data.confounds import data_warnings
 from xgait_proc.learning.data.partition import partition
-from xgait_proc.learning.data.splits import LeakError, Pool, make_folds, supported_splits
+from xgait_proc.learning.data.pool import LeakError, Pool
+from xgait_proc.learning.data.splits import make_folds, supported_splits
+from xgait_proc.learning.data.takes import Match, Takes
 from xgait_proc.learning.evaluation.experiment import Run, Split
 
 
-def make_pool(rows, task="activity", contents=None):
+def make_pool(rows, task="activity", contents=None, identical=True):
     captures = [CaptureEntry(f"c{n}", {}, labels, time=n) for n, labels in enumerate(rows)]
-    digests = [{f"c{n}.dat": str(each)} for n, each in enumerate(contents or range(len(rows)))]
-    return Pool(captures, np.array([labels[task] for labels in rows]), digests)
+    matches = [
+        Match(first, n, f"c{first}.dat and c{n}.dat are identical", identical)
+        for n, content in enumerate(contents or [])
+        if (first := contents.index(content)) != n
+    ]
+    return Pool(captures, np.array([labels[task] for labels in rows]), Takes(len(rows), matches))
 
 
 def grid(**values):
@@ -47,7 +53,10 @@ def test_no_honest_split_shares_a_capture_or_a_copy(rows, by, borrowing, seed, w
     contents = list(range(len(rows)))
     if with_copy:
         rows, contents = [*rows, rows[0]], [*contents, 0]
-    pool, counts = make_pool(rows, contents=contents), rng.integers(1, 5, len(rows))
+    pool, counts = (
+        make_pool(rows, contents=contents, identical=False),
+        rng.integers(1, 5, len(rows)),
+    )
     try:
         folds = make_folds(pool, Split(by=by), seed=seed)
         parts = [partition(pool, f, counts, Run(split=by, **borrowing), seed=seed) for f in folds]
@@ -75,9 +84,9 @@ def test_validation_is_a_group_of_its_own_unless_there_are_only_two():
         users = [
             {STUDY[n]["user"] for n in side} for side in (fold.train, fold.validation, fold.test)
         ]
-        assert fold.like_test and sorted(map(len, users)) == [1, 1, 1]
+        assert fold.validation_like_test and sorted(map(len, users)) == [1, 1, 1]
     for fold in make_folds(pool, Split(by="session"), seed=0):
-        assert not fold.like_test
+        assert not fold.validation_like_test
         assert {STUDY[n]["session"] for n in fold.validation} == {STUDY[fold.train[0]]["session"]}
 
 
@@ -112,6 +121,15 @@ def test_the_published_cross_path_partitions(paths, validation, test):
     [fold] = make_folds(make_pool(rows, "user"), Split(by="cross-path"), seed=0)
     found = [{rows[n]["path"] for n in side} for side in (fold.train, fold.validation, fold.test)]
     assert found == [set(paths) - {validation, test}, {validation}, {test}]
+
+
+def test_training_on_the_largest_room_tests_each_of_the_others():
+    rows = grid(room=["home", "lab", "lab", "meeting"], user="xy", repetition="123")
+    folds = make_folds(make_pool(rows, "user"), Split(by="room", train_on="largest"), seed=0)
+    assert [fold.name for fold in folds] == ["home, from lab", "meeting, from lab"]
+    for fold, room in zip(folds, ["home", "meeting"], strict=True):
+        assert {rows[n]["room"] for n in (*fold.train, *fold.validation)} == {"lab"}
+        assert {rows[n]["room"] for n in fold.test} == {room}
 
 
 def test_six_two_two_and_time_order():
@@ -152,12 +170,12 @@ def test_a_sweep_keeps_its_test_and_grows_its_samples():
 
 
 def test_warns_of_labels_that_follow_the_session_or_the_clock():
-    assert confounds(make_pool(STUDY), "activity") == []
+    assert data_warnings(make_pool(STUDY), "activity") == []
     blocks = grid(user="xyz", repetition="123456")
-    [by_time] = confounds(make_pool(blocks, "user"), "user")
+    [by_time] = data_warnings(make_pool(blocks, "user"), "user")
     assert "confounded with time" in by_time
     visits = [row | {"session": row["user"]} for row in grid(repetition="123", user="xyz")]
-    [by_session] = confounds(make_pool(visits, "user"), "user")
+    [by_session] = data_warnings(make_pool(visits, "user"), "user")
     assert "confounded with the session" in by_session and "100%" in by_session
 
 
