@@ -34,7 +34,7 @@ class CaptureEntry:
     """Why its labels could not be read."""
 
     def label(self, names: str) -> str | None:
-        """Return one label, or several joined as in `user+activity`, or None if any is missing."""
+        """Return one label or several, as in `user+activity`, or None if any is missing."""
         values = [self.labels.get(name) for name in names.split("+")]
         return "+".join(filter(None, values)) if all(values) else None
 

@@ -3,7 +3,13 @@
 import numpy as np
 
 from sessions.formats.csi import CsiLog
-from xgait_proc.dsp.fingerprint import MIN_JITTER_US, HASHES_KEPT, Fingerprint, local_peaks, record_hashes
+from xgait_proc.dsp.fingerprint import (
+    HASHES_KEPT,
+    MIN_JITTER_US,
+    Fingerprint,
+    local_peaks,
+    record_hashes,
+)
 
 BLOCK_PACKETS = 1 << 13
 EVENT_REACH_PACKETS = 4

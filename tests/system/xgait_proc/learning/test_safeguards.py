@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from rigs import XgaitError
-from sessions.formats.intel5300 import encode_csi, read_csi
+from sessions.formats.cards import read_csi
+from sessions.formats.intel5300 import encode_csi
 from tests.support.learning_studies import write_logs
 from xgait_proc.derived.folder import people_pooled_in
 from xgait_proc.learning.data.pool import LeakError

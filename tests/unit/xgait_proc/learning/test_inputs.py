@@ -18,15 +18,15 @@ from xgait_proc.learning.inputs.transforms import TRANSFORMS, transform
 pytestmark = pytest.mark.timeout(900)
 
 
-def features(captures, place, **settings):
+def features(captures, context, **settings):
     spec = choose_input(Run(task="user", **settings), captures)
-    return [load_file(stored.file) for stored in extract(captures, spec, place)]
+    return [load_file(stored.file) for stored in extract(captures, spec, context)]
 
 
-def test_gait_gives_the_walkers_speed_and_cadence_on_every_path(walks, place):
+def test_gait_gives_the_walkers_speed_and_cadence_on_every_path(walks, context):
     captures = find_captures([walks / "laboratory"])
     world, errors = World(captures[0].trial.rig, 0), []
-    for capture, parts in zip(captures, features(captures, place), strict=True):
+    for capture, parts in zip(captures, features(captures, context), strict=True):
         person = world.scene(Cue(trial=capture.name, at=0)).person
         speed, _, cadence = np.exp(parts["gait"][0, 0, :3])
         errors.append([speed / person.speed - 1, cadence * person.cycle_s(person.speed) / 2 - 1])
@@ -42,30 +42,30 @@ def test_gait_gives_the_walkers_speed_and_cadence_on_every_path(walks, place):
         ({"input": "body-ppvp", "bins": 8}, 36, 8),
     ],
 )
-def test_images_have_the_published_layout(walks, place, settings, channels, bins):
-    [parts] = features(find_captures([walks / "laboratory"])[:1], place, model="m1", **settings)
+def test_images_have_the_published_layout(walks, context, settings, channels, bins):
+    [parts] = features(find_captures([walks / "laboratory"])[:1], context, model="m1", **settings)
     assert set(parts) == {"wifi", "acoustic"} and parts["wifi"].shape[1::2] == (channels, bins)
     values = parts["wifi"].astype(float)
     assert (np.nanmean(values), np.nanstd(values)) == pytest.approx((0, 1), abs=0.01)
 
 
-def test_a_missing_link_is_masked_and_the_others_keep_their_channels(walks, place):
+def test_a_missing_link_is_masked_and_the_others_keep_their_channels(walks, context):
     whole = find_captures([walks / "laboratory"])[0]
     files = {link: file for link, file in whole.files.items() if link != "wifi/r2"}
     lacking = replace(whole, name="lacking", files=files, trial=replace(whole.trial, found=files))
-    full, masked = (parts["wifi"][0] for parts in features([whole, lacking], place, model="m1"))
+    full, masked = (parts["wifi"][0] for parts in features([whole, lacking], context, model="m1"))
     assert np.isnan(masked[1]).all()
     spectra = (np.nanmean(image[2].astype(float), axis=0) for image in (full, masked))
     assert np.corrcoef(*spectra)[0, 1] > 0.99
     for name in ("gait", "motion"):
-        both = features([whole, lacking], place, input=name)
+        both = features([whole, lacking], context, input=name)
         assert both[0][name].shape == both[1][name].shape and np.isfinite(both[0][name]).all()
 
 
-def test_files_without_a_rig_give_the_same_spectra(walks, place, tmp_path):
+def test_files_without_a_rig_give_the_same_spectra(walks, context, tmp_path):
     trial = find_captures([walks / "laboratory"])[0]
     [loose] = captures_at([tmp_path / shutil.copy(f, tmp_path) for f in trial.files.values()])
-    with_rig, without = features([trial, loose], place, model="m1", bins=32)
+    with_rig, without = features([trial, loose], context, model="m1", bins=32)
     for modality in ("wifi", "acoustic"):
         spectra = (
             np.nanmean(p[modality].astype(float), axis=2).ravel() for p in (with_rig, without)
@@ -73,7 +73,7 @@ def test_files_without_a_rig_give_the_same_spectra(walks, place, tmp_path):
         assert np.corrcoef(*spectra)[0, 1] > 0.98
 
 
-def test_motion_ignores_the_cards_gain_and_phase_and_takes_one_antenna(place, tmp_path):
+def test_motion_ignores_the_cards_gain_and_phase_and_takes_one_antenna(context, tmp_path):
     rng = np.random.default_rng(0)
     paths = rng.normal(size=(2, 30, 3, 2)).view(complex)
     csi = (
@@ -84,13 +84,13 @@ def test_motion_ignores_the_cards_gain_and_phase_and_takes_one_antenna(place, tm
     for name, values in {"plain": csi, "card": csi * card, "single": csi[:, :, :1]}.items():
         (tmp_path / name).write_bytes(encode_csi(values, np.arange(200) * 50_000))
         captures.append(CaptureEntry(name, {"wifi/r1": tmp_path / name}, {}))
-    plain, disturbed, single = (p["motion"][0, 0, :60] for p in features(captures, place))
+    plain, disturbed, single = (p["motion"][0, 0, :60] for p in features(captures, context))
     assert np.abs(plain - disturbed).max() < 0.1 and np.isfinite(single).all()
 
 
-def test_fr3_windows_are_steady_in_phase_and_take_one_band(radio, place):
+def test_fr3_windows_are_steady_in_phase_and_take_one_band(radio, context):
     empty = [c for c in find_captures([radio]) if c.labels["activity"] == "empty"][:1]
-    [both], [upper] = (features(empty, place, model="nano", band=band) for band in (None, 15))
+    [both], [upper] = (features(empty, context, model="nano", band=band) for band in (None, 15))
     assert both["fr3"].shape[1:] == (16, 16, 50)
     assert np.array_equal(both["fr3"][:, 8:], upper["fr3"])
     values = both["fr3"].astype(float)
