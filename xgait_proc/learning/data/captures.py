@@ -141,7 +141,7 @@ def select(
 
 
 def common_users(captures: Sequence[CaptureEntry], label: str) -> list[CaptureEntry]:
-    """Return the captures of people who were recorded under every value of a label, such as room."""
+    """Return the captures of people recorded under every value of a label, such as room."""
     check_labels(label, captures)
     seen = Counter(user for user, _ in {(c.participant, c.label(label)) for c in captures})
     values = len({capture.label(label) for capture in captures})

@@ -20,7 +20,10 @@ pytestmark = pytest.mark.timeout(900)
 
 def features(captures, context, **settings):
     spec = choose_input(Run(task="user", **settings), captures)
-    return [load_file(stored.file) for stored in extract(captures, spec, context)]
+    return [
+        {part: load_file(stored.file)[part] for part in stored.shapes}
+        for stored in extract(captures, spec, context)
+    ]
 
 
 def test_gait_gives_the_walkers_speed_and_cadence_on_every_path(walks, context):
