@@ -25,7 +25,7 @@ LOCK_FILE = f"{LEDGER_FOLDER}/lock"
 
 DIGEST_CACHES = ("features", "fits")
 """Workers name the files in these folders by a digest, which shows that they are xgait's."""
-_DIGEST_NAME = re.compile(r"\.?[0-9a-f]{24}\.(safetensors|npz|model|checkpoint)(\..+)?")
+_DIGEST_NAME = re.compile(r"\.?[0-9a-f]{24,32}\.(safetensors|npz|model|checkpoint)(\..+)?")
 _HALF_WRITTEN = re.compile(rf"\.(.+)\.(?:[0-9]+|[0-9a-f]+{re.escape(PARTIAL_SUFFIX)})")
 
 
