@@ -113,7 +113,6 @@ def test_a_log_unpacked_in_blocks_gives_the_same_spectrum(method, monkeypatch):
         (b"", "0 CSI records"),
         (csi_log(TIMES[:100], TIMES[:100]), "lasts 0.10 s"),
         (csi_log(TIMES[::50], TIMES[::50]), "20 packets/s"),
-        (encode_csi(csi_values(TIMES)[:, :, :1], TIMES * 1e6), "one antenna"),
         (encode_csi(np.zeros((3000, 30, 3, 1)), TIMES * 1e6), "never changes"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
 from rigs import Link, Rig
-from rigs.geometry.links import SPEED_OF_LIGHT
 from rigs.sections.wifi import WifiSetup
 from sessions.formats.cards import card_of, publish_csi, read_csi
-from sessions.formats.csi import CsiLog
-from sessions.formats.intel5300 import parse_csi
+from sessions.formats.csi import CsiArray, CsiLog
+from sessions.formats.intel5300 import SUBCARRIER_SPACING_HZ, parse_csi
 from sessions.live import Signal
 from sessions.records import Finding
 from xgait_proc.dsp.fingerprint import Fingerprint
@@ -19,11 +20,9 @@ from xgait_proc.method import DEFAULT, Method, SpectrogramParameters
 from xgait_proc.modalities.base import Modality, Recording
 from xgait_proc.modalities.wifi.checks import check_log
 from xgait_proc.modalities.wifi.fingerprint import wifi_fingerprint
+from xgait_proc.modalities.wifi.packets import stated_wavelength
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
 
-USUAL_WAVELENGTH = 0.0564
-"""Metres, at channel 64. It is assumed where neither a rig nor the log gives the carrier, and is
-within a tenth of every channel in the 5 GHz band."""
 CARRIER_TOLERANCE = 0.02
 """A share of the carrier. It covers a rig that names one part of a 160 MHz channel."""
 
@@ -72,6 +71,26 @@ class WifiRecording(Recording):
         )
 
 
+def _live_log(signals: Sequence[Signal]) -> CsiLog:
+    """Join live signals, which hold either an Intel 5300's records or any card's values.
+
+    Values are complex (packet, subcarrier) or (packet, subcarrier, antenna), from the rig's sender
+    alone. Their subcarriers ascend evenly, with NaN for each one that is not measured.
+    """
+    if not np.iscomplexobj(signals[0].samples):
+        return parse_csi(b"".join(signal.samples.tobytes() for signal in signals))
+    shape = signals[-1].samples.shape[1:]
+    if any(signal.samples.shape[1:] != shape for signal in signals):
+        raise UnusableLinkError("its packets have just changed their width")
+    values = np.concatenate([signal.samples for signal in signals])
+    times = np.concatenate([signal.times() for signal in signals])
+    usable = np.isfinite(values).reshape(len(values), shape[0], -1).any((0, 2))
+    if not usable.any():
+        raise UnusableLinkError("its packets hold no values")
+    offsets = (np.arange(shape[0]) - shape[0] // 2) * SUBCARRIER_SPACING_HZ
+    return CsiArray(values, times, offsets, usable=usable)
+
+
 class Wifi(Modality):
     name = "wifi"
     title = "Wi-Fi"
@@ -82,8 +101,7 @@ class Wifi(Modality):
         log = read_csi(file)
         if rig:
             return WifiRecording(log, link, rig.wifi)
-        wavelength = SPEED_OF_LIGHT / log.carrier_hz if log.carrier_hz else USUAL_WAVELENGTH
-        return WifiRecording(log, replace(link, wavelength=wavelength), None)
+        return WifiRecording(log, replace(link, wavelength=stated_wavelength(log)), None)
 
     def cache_settings(self, link: Link, rig: Rig, method: Method) -> object:
         return rig.wifi.packet_rate if rig.wifi else None, method.wifi
@@ -94,7 +112,7 @@ class Wifi(Modality):
     def live_spectrum(
         self, signals: Sequence[Signal], link: Link, rig: Rig, method: Method
     ) -> LinkSpectrum:
-        log = parse_csi(b"".join(signal.samples.tobytes() for signal in signals))
+        log = _live_log(signals)
         return wifi_spectrum(log, link, packet_rate=signals[0].rate, parameters=method.wifi)
 
     def datasheet_lines(

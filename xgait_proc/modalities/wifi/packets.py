@@ -6,12 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from rigs.geometry.links import SPEED_OF_LIGHT
 from sessions.formats.csi import CsiLog
 from xgait_proc.dsp.filters import quantile
 from xgait_proc.dsp.link_spectrum import Jitter, UnusableLinkError, check_duration
 
+USUAL_WAVELENGTH = 0.0564
+"""Metres, at channel 64. It is assumed where neither a rig nor the log gives the carrier, and is
+within a tenth of every channel in the 5 GHz band."""
 MIN_PACKET_RATE = 80.0
-"""Below this a walking torso's Doppler shift aliases."""
+"""Below this a walking torso's Doppler shift aliases, at the usual wavelength."""
 
 JITTER_SLOTS = 4096
 BLOCK_PACKETS = 1 << 15
@@ -50,6 +54,16 @@ class Packets:
         return Jitter(
             (np.clip(totals[:JITTER_SLOTS], -2, 2) * 63).astype(np.int8), 1 / nominal_rate
         )
+
+
+def least_packet_rate(wavelength: float | None) -> float:
+    """Return the packets per second that following a walk takes: 80 at 5.3 GHz, 37 at 2.4 GHz."""
+    return MIN_PACKET_RATE * USUAL_WAVELENGTH / (wavelength or USUAL_WAVELENGTH)
+
+
+def stated_wavelength(log: CsiLog) -> float:
+    """Return the wavelength of a log that has no rig."""
+    return SPEED_OF_LIGHT / log.carrier_hz if log.carrier_hz else USUAL_WAVELENGTH
 
 
 def block_slices(count: int, overlap: int = 0) -> Iterator[slice]:
@@ -126,17 +140,15 @@ def _repair_times(
 
 
 def usable_packets(
-    log: CsiLog, *, nominal_rate: float | None, use_timestamps: bool = True
+    log: CsiLog, wavelength: float, *, nominal_rate: float | None, use_timestamps: bool = True
 ) -> Packets:
     """Return the cleaned packets of a log that can show a walker's Doppler shift."""
     log, times = clean_log(log, nominal_rate=nominal_rate, use_timestamps=use_timestamps)
-    if log.nrx.min() < 2:
-        raise UnusableLinkError("it holds one antenna, and cancelling phase noise takes two")
     steps = np.diff(times)[:: len(times) // 500 + 1]
     flowing = steps[steps < 4 * quantile(steps, 0.9) + 1e-9]
     rate = 1 / max(quantile(steps, 0.5), 0.8 * float(flowing.mean()), 1e-5)
-    if rate < MIN_PACKET_RATE:
+    if round(rate) < round(least := least_packet_rate(wavelength)):
         raise UnusableLinkError(
-            f"it has {rate:.0f} packets/s, and following a walk takes {MIN_PACKET_RATE:.0f}"
+            f"it has {rate:.0f} packets/s, and following a walk takes {least:.0f} on its channel"
         )
     return Packets(log, times, rate)

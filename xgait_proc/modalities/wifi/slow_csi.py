@@ -6,7 +6,12 @@ import numpy as np
 
 from sessions.formats.csi import CsiLog
 from xgait_proc.dsp.link_spectrum import UnusableLinkError
-from xgait_proc.modalities.wifi.packets import MIN_PACKET_RATE, clean_log, first_stream
+from xgait_proc.modalities.wifi.packets import (
+    clean_log,
+    first_stream,
+    least_packet_rate,
+    stated_wavelength,
+)
 
 CSI_RATE = 20.0
 """Packets per second, however fast the log is."""
@@ -43,4 +48,5 @@ def slow_csi(log: CsiLog, nominal_rate: float | None) -> SlowCsi:
     # An antenna keeps its socket's place if the layout has room for every socket.
     places = antennas if csi.shape[1] <= ANTENNAS else np.arange(len(antennas))
     values[:, places] = chosen * (1 / np.sqrt(power + 1e-9))
-    return SlowCsi(values, nearest.power_dbm(), len(log) / times[-1] >= MIN_PACKET_RATE)
+    is_fast = len(log) / times[-1] >= least_packet_rate(stated_wavelength(log))
+    return SlowCsi(values, nearest.power_dbm(), is_fast)

@@ -10,12 +10,14 @@ import numpy as np
 from scipy import linalg
 
 from rigs import Link
+from rigs.compiling import compiled
 from sessions.formats.csi import CsiLog
 from sessions.formats.intel5300 import Intel5300Log
 from xgait_proc.dsp.filters import remove_static, rows_at
 from xgait_proc.dsp.link_spectrum import Baseband, LinkSpectrum, UnusableLinkError, link_spectrum
 from xgait_proc.method import DEFAULT, WifiParameters
 from xgait_proc.modalities.wifi import intel5300
+from xgait_proc.modalities.wifi.one_antenna import PacketAligner
 from xgait_proc.modalities.wifi.packets import Packets, block_slices, first_stream, usable_packets
 from xgait_proc.modalities.wifi.static_channel import projection, static_direction
 
@@ -24,6 +26,7 @@ RATIO_BAND_HZ = 80.0
 GROUP_HZ = 2e6
 """Subcarriers are summed over this width, in which a room's channel hardly changes."""
 MAX_GROUPS = 40
+MIN_SUBCARRIERS = 8
 OVERSAMPLING = 2.2
 """Samples per second for each hertz of the fastest Doppler shift."""
 
@@ -38,19 +41,28 @@ def wifi_spectrum(
     """Return the Doppler spectrum of one receiver's log.
 
     :param packet_rate: the nominal rate if it is known, used only where timestamps do not advance.
-    :raises UnusableLinkError: if the log is too short, too slow or has one antenna.
+    :raises UnusableLinkError: if the log is too short or too slow.
     """
     packets = usable_packets(
-        log, nominal_rate=packet_rate, use_timestamps=parameters.use_timestamps
+        log, link.wavelength, nominal_rate=packet_rate, use_timestamps=parameters.use_timestamps
     )
+    has_one_antenna = packets.log.nrx.min() < 2
     if parameters.combine == "ratio":
+        if has_one_antenna:
+            raise UnusableLinkError(
+                "it holds one antenna, and the published CSI ratio takes two; "
+                "use the default method"
+            )
         rate = packets.rate
         channels = ratio_channels(packets)
     else:
         hop = parameters.spectrogram.hop_s
         wanted = min(OVERSAMPLING * parameters.spectrogram.max_rate / link.wavelength, packets.rate)
         rate = max(round(wanted * hop), 1) / hop
-        channels = projected_channels(packets, rate)
+        if has_one_antenna:
+            channels = one_antenna_channels(packets, rate)
+        else:
+            channels = projected_channels(packets, rate)
     components = principal_components(channels, parameters.components)
     if not np.abs(components).max() > 1e-6:
         raise UnusableLinkError(_UNCHANGING)
@@ -119,13 +131,58 @@ def projected_channels(packets: Packets, rate: float) -> np.ndarray:
         sums, counts = intel5300.projected_sums(packets.log, positions)
     else:
         sums, counts = projected_sums(packets.log, positions)
+    return remove_static(_even_samples(sums, counts), rate, STATIC_HZ)
+
+
+def one_antenna_channels(packets: Packets, rate: float) -> np.ndarray:
+    """Return one antenna's aligned packets less their static part, as even (sample, channel)."""
+    log = packets.log
+    hertz = log.subcarrier_hz[log.usable_subcarriers]
+    if len(hertz) < MIN_SUBCARRIERS:
+        raise UnusableLinkError(
+            f"it holds one antenna and {len(hertz)} subcarriers, and cancelling phase noise "
+            f"takes a second antenna or {MIN_SUBCARRIERS} subcarriers"
+        )
+    antenna = log.present.sum(0).argmax()
+    positions = (packets.times - packets.times[0]) * rate
+    groups = _group_starts(hertz)
+    align = PacketAligner(hertz, packets.rate)
+    sums = np.zeros((int(positions[-1]) + 2, len(groups)), np.complex64)
+    counts = np.zeros(len(sums), np.float32)
+    for which in block_slices(len(log)):
+        aligned = align(first_stream(log.select(which))[:, antenna])
+        _share_out(np.add.reduceat(aligned, groups, axis=1), positions[which], sums, counts)
+    return remove_static(_even_samples(sums, counts), rate, STATIC_HZ)
+
+
+def _even_samples(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
     filled = np.flatnonzero(counts > _MIN_WEIGHT)
     channels = sums[filled]
     channels.view(np.float32)[:] /= counts[filled, None]
-    del sums
     if len(filled) <= filled[-1]:
         channels = _resample(channels, filled)
-    return remove_static(channels, rate, STATIC_HZ)
+    return channels
+
+
+def _group_starts(hertz: np.ndarray) -> np.ndarray:
+    width = max(GROUP_HZ, np.ptp(hertz) / MAX_GROUPS)
+    return np.unique((hertz - hertz[0]) // width, return_index=True)[1]
+
+
+@compiled(fastmath=True, nogil=True)
+def _share_out(
+    values: np.ndarray, positions: np.ndarray, sums: np.ndarray, counts: np.ndarray
+) -> None:
+    """Share each packet between the two samples nearest to its position."""
+    for n, position in enumerate(positions):
+        row = int(position)
+        late = np.float32(position - row)
+        early = np.float32(1) - late
+        counts[row] += early
+        counts[row + 1] += late
+        for c in range(values.shape[1]):
+            sums[row, c] += values[n, c] * early
+            sums[row + 1, c] += values[n, c] * late
 
 
 def projected_sums(log: CsiLog, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -134,9 +191,7 @@ def projected_sums(log: CsiLog, positions: np.ndarray) -> tuple[np.ndarray, np.n
     :param positions: each packet's time, in samples.
     :returns: complex sums as (sample, antenna and group), and each sample's total weight.
     """
-    hertz = log.subcarrier_hz[log.usable_subcarriers]
-    width = max(GROUP_HZ, np.ptp(hertz) / MAX_GROUPS)
-    groups = np.unique((hertz - hertz[0]) // width, return_index=True)[1]
+    groups = _group_starts(log.subcarrier_hz[log.usable_subcarriers])
     direction = static_direction(first_stream(log.select(slice(0, None, len(log) // 200 + 1))))
     sums = np.zeros((int(positions[-1]) + 2, len(direction) * len(groups)), np.complex64)
     counts = np.zeros(len(sums), np.float32)
@@ -145,9 +200,5 @@ def projected_sums(log: CsiLog, positions: np.ndarray) -> tuple[np.ndarray, np.n
         divisor = projection(csi, direction)
         ratios = csi * (divisor.conj() / (np.abs(divisor) ** 2 + 0.5))
         grouped = np.add.reduceat(ratios, groups, axis=2).reshape(len(csi), -1)
-        late, earlier = np.modf(positions[which])
-        rows, firsts = np.unique(earlier.astype(int), return_index=True)
-        for targets, weights in ((rows, 1 - late), (rows + 1, late)):
-            sums[targets] += np.add.reduceat(grouped * weights[:, None], firsts)
-            counts[targets] += np.add.reduceat(weights, firsts)
+        _share_out(grouped, positions[which], sums, counts)
     return sums, counts
