@@ -13,6 +13,7 @@ from rigs.sections.camera import CameraSetup
 from rigs.sections.devices import OutsideDevice
 from rigs.sections.fr3 import Fr3Setup
 from rigs.sections.nodes import Name
+from rigs.sections.quality import USUAL_LIMITS, QualitySetup
 from rigs.sections.room import Furniture, Room, WalkPath
 from rigs.sections.tags import TagSetup
 from rigs.sections.wifi import WifiSetup
@@ -36,6 +37,7 @@ class Rig(StrictModel):
     """A plan may name others too; their kind is then read from the name."""
     layouts: dict[str, tuple[Furniture, ...]] = {}
     """Furniture that takes the place of the room's in trials with that `layout` label."""
+    quality: QualitySetup = USUAL_LIMITS
 
     def links(self) -> list[Link]:
         """Return every link: Wi-Fi, then acoustic, then FR3, each in the order of the file."""

@@ -101,7 +101,9 @@ class Scene:
         rig = self._rig
         repetition = self.trial.repetition
         path = rig.path(int(self.trial.task))
-        route = path.route(repetition + 1 if mistake == "wrong_direction" else repetition)
+        route = path.route(repetition)
+        if mistake == "wrong_direction":
+            route = route[::-1]
         if (length := length_of(route)) > MAX_PATH_M:
             raise XgaitError(
                 f"Path {self.trial.task} is {length:.0f} m long, and the simulator walks up to "

@@ -290,5 +290,6 @@ class StateMachine:
         if marker is None:
             return f"User {name.user}: {name.activity}, repetition {name.repetition}{where}."
         start = f"({marker[0]:g}, {marker[1]:g})"
-        direction = "forwards" if name.repetition % 2 else "backwards"
+        path = self._trials.rig.path(int(name.task))
+        direction = "forwards" if path.is_forwards(name.repetition) else "backwards"
         return f"User {name.user} walks path {name.path} {direction} from {start}{where}."

@@ -52,6 +52,8 @@ class WalkPath(StrictModel):
     points: tuple[Point, ...] = Field(min_length=2)
     curved: bool = False
     """Walk a smooth curve through the points instead of straight legs."""
+    one_way: bool = False
+    """Every repetition walks it forwards, even ones too."""
 
     @model_validator(mode="after")
     def _check_length(self) -> Self:
@@ -65,13 +67,17 @@ class WalkPath(StrictModel):
     def length(self) -> float:
         return length_of(self.route())
 
+    def is_forwards(self, repetition: int) -> bool:
+        """Return whether a repetition follows the points in their order."""
+        return self.one_way or repetition % 2 == 1
+
     def start(self, repetition: int) -> tuple[float, float]:
         """Return the marker at which a repetition starts."""
-        return self.points[0] if repetition % 2 == 1 else self.points[-1]
+        return self.points[0] if self.is_forwards(repetition) else self.points[-1]
 
     def end(self, repetition: int) -> tuple[float, float]:
         """Return the marker at which a repetition ends."""
-        return self.start(repetition + 1)
+        return self.points[-1] if self.is_forwards(repetition) else self.points[0]
 
     def route(self, repetition: int = 1) -> np.ndarray:
         """Return the intended route as a polyline in walking order, (point, xy)."""
@@ -83,4 +89,4 @@ class WalkPath(StrictModel):
 
             steps = np.linspace(0, along[-1], int(along[-1] / CURVE_STEP_M) + 2)
             points = CubicSpline(along, points)(steps)
-        return points if repetition % 2 == 1 else points[::-1]
+        return points if self.is_forwards(repetition) else points[::-1]

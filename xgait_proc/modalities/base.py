@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from rigs import Link, Rig
+from rigs.sections.quality import USUAL_LIMITS, QualitySetup
 from sessions.live import Signal
 from sessions.records import Finding
 from xgait_proc.dsp.fingerprint import Fingerprint
@@ -21,7 +22,7 @@ class Recording(ABC):
     def duration_s(self) -> float: ...
 
     @abstractmethod
-    def check(self) -> list[Finding]:
+    def check(self, limits: QualitySetup = USUAL_LIMITS) -> list[Finding]:
         """Return everything that is wrong with the signal, whatever happened in the room."""
 
     @abstractmethod

@@ -72,7 +72,7 @@ def _judge_recordings(trial: Trial) -> tuple[list[Finding], dict[str, Recording]
             continue
         try:
             recording = find_modality(link.name).read(file, link, trial.rig)
-            found = recording.check()
+            found = recording.check(trial.rig.quality)
         except XgaitError as error:
             findings.append(Finding(check="damage", device=link.name, message=str(error)))
             continue

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rigs.sections.quality import USUAL_LIMITS, QualitySetup
 from sessions.formats.wav import CLIPPED
 from sessions.records import Finding
 from sessions.tone import tone_level
@@ -15,11 +16,6 @@ from xgait_proc.modalities.acoustic.spectrum import (
     find_carrier,
 )
 
-TONE_WARNING_DB = 35.0
-"""The tone over the noise in one hertz. Real set-ups have about 75. Reflections can cancel most of
-it at a microphone and leave its echoes as strong as ever, so only a tone that is not heard fails.
-"""
-CLIPPING_WARNING, CLIPPING_FAILURE = 1e-5, 1e-3
 DROPOUT_S = 0.02
 """No live microphone repeats one value for this long."""
 TONE_LOST_S = 0.2
@@ -30,7 +26,9 @@ _BAND_HZ = 300.0
 _HANN_BANDWIDTH = 1.5
 
 
-def check_sound(samples: np.ndarray, rate: int, *, tone_hz: float) -> list[Finding]:
+def check_sound(
+    samples: np.ndarray, rate: int, *, tone_hz: float, limits: QualitySetup = USUAL_LIMITS
+) -> list[Finding]:
     """Return everything that is wrong with one microphone's samples."""
     if len(samples) < MIN_DURATION_S * rate or np.ptp(samples) == 0:
         what = "only silence" if len(samples) >= MIN_DURATION_S * rate else "next to no samples"
@@ -43,19 +41,19 @@ def check_sound(samples: np.ndarray, rate: int, *, tone_hz: float) -> list[Findi
             )
         ]
     return [
-        *_check_clipping(samples),
+        *_check_clipping(samples, limits),
         *_check_dropouts(samples, rate),
-        *_check_tone(samples, rate, tone_hz),
+        *_check_tone(samples, rate, tone_hz, limits),
     ]
 
 
-def _check_clipping(samples: np.ndarray) -> Iterator[Finding]:
-    if (share := np.mean(np.abs(samples) >= CLIPPED)) > CLIPPING_WARNING:
+def _check_clipping(samples: np.ndarray, limits: QualitySetup) -> Iterator[Finding]:
+    if (share := np.mean(np.abs(samples) >= CLIPPED)) > limits.clipping_warning:
         yield Finding(
             check="clipping",
             message=f"{share:.3%} of the samples are clipped.",
             remedy="Lower the microphone's gain or the speaker's volume.",
-            fatal=share > CLIPPING_FAILURE,
+            fatal=share > limits.clipping_failure,
         )
 
 
@@ -71,7 +69,9 @@ def _check_dropouts(samples: np.ndarray, rate: int) -> Iterator[Finding]:
         )
 
 
-def _check_tone(samples: np.ndarray, rate: int, tone_hz: float) -> Iterator[Finding]:
+def _check_tone(
+    samples: np.ndarray, rate: int, tone_hz: float, limits: QualitySetup
+) -> Iterator[Finding]:
     if tone_hz >= rate / 2:
         message = f"{rate} samples/s cannot hold the {tone_hz:g} Hz tone."
         yield Finding(check="tone_level", message=message, remedy="Raise the sample rate.")
@@ -87,7 +87,8 @@ def _check_tone(samples: np.ndarray, rate: int, tone_hz: float) -> Iterator[Find
         )
         return
     level = height - 10 * np.log10(len(samples) / rate / _HANN_BANDWIDTH)
-    if level < TONE_WARNING_DB:
+    # Reflections can cancel most of the tone and leave its echoes strong, so this only warns.
+    if level < limits.tone_warning_db:
         yield Finding(
             check="tone_level",
             message=f"The tone is {level:.0f} dB above the noise, which is faint.",

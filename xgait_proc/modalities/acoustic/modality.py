@@ -11,6 +11,7 @@ import numpy as np
 from rigs import Link, Rig
 from rigs.geometry.links import SPEED_OF_SOUND
 from rigs.sections.acoustic import AcousticSetup
+from rigs.sections.quality import USUAL_LIMITS, QualitySetup
 from sessions.formats.wav import Audio, read_wav
 from sessions.live import Signal
 from sessions.records import Finding
@@ -34,8 +35,8 @@ class AcousticRecording(Recording):
     def duration_s(self) -> float:
         return len(self.samples) / self.rate
 
-    def check(self) -> list[Finding]:
-        return check_sound(self.samples, self.rate, tone_hz=self.tone_hz)
+    def check(self, limits: QualitySetup = USUAL_LIMITS) -> list[Finding]:
+        return check_sound(self.samples, self.rate, tone_hz=self.tone_hz, limits=limits)
 
     def fingerprint(self) -> Fingerprint:
         return acoustic_fingerprint(self.samples, self.rate, tone_hz=self.tone_hz)

@@ -12,6 +12,7 @@ from rigs import Link, Rig, XgaitError
 from rigs.document import read_json_document
 from rigs.geometry.links import SPEED_OF_LIGHT
 from rigs.sections.fr3 import Fr3Setup
+from rigs.sections.quality import USUAL_LIMITS, QualitySetup
 from sessions.formats.sigmf import META, Fr3Capture, read_fr3
 from sessions.live import Signal
 from sessions.records import Finding
@@ -44,7 +45,7 @@ class Fr3Recording(Recording):
     def duration_s(self) -> float:
         return self.capture.duration_s
 
-    def check(self) -> list[Finding]:
+    def check(self, limits: QualitySetup = USUAL_LIMITS) -> list[Finding]:
         return check_capture(self.capture, transmit_antennas=self.transmit_antennas)
 
     def fingerprint(self) -> Fingerprint:

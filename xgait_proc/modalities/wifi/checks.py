@@ -5,19 +5,15 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from sessions.formats.csi import WEAK_ANTENNA_DB, CsiLog
+from rigs.sections.quality import USUAL_LIMITS, QualitySetup
+from sessions.formats.csi import CsiLog
 from sessions.formats.intel5300 import Intel5300Log
 from sessions.records import Finding
 from xgait_proc.modalities.wifi.packets import MIN_PACKET_RATE, own_traffic, timestamps_advance
 from xgait_proc.modalities.wifi.phase_jumps import phase_jump_share
 
-RATE_WARNING, RATE_FAILURE = 0.9, 0.7
-"""Shares of the rig's packet rate."""
-GAP_WARNING_S, GAP_FAILURE_S = 0.1, 0.3
-"""Tracking coasts through a tenth of a second; in three, half a step goes unseen."""
 GAP_PACKETS = 10
 """At low packet rates a gap must also be this many packets long."""
-DEAD_ANTENNA_DB = 27.0
 MISSING_WARNING, MISSING_FAILURE = 0.02, 0.3
 FOREIGN_WARNING = 0.01
 JUMP_WARNING, SLOW_JUMP_WARNING = 0.005, 0.3
@@ -25,7 +21,11 @@ JUMP_WARNING, SLOW_JUMP_WARNING = 0.005, 0.3
 
 
 def check_log(
-    log: CsiLog, *, packet_rate: float | None, antennas: int | None = None
+    log: CsiLog,
+    *,
+    packet_rate: float | None,
+    antennas: int | None = None,
+    limits: QualitySetup = USUAL_LIMITS,
 ) -> list[Finding]:
     """Return everything that is wrong with one receiver's records.
 
@@ -45,8 +45,8 @@ def check_log(
     return [
         *_check_bytes(log),
         *_check_foreign(log, own),
-        *_check_flow(log, own, packet_rate),
-        *_check_antennas(own, antennas),
+        *_check_flow(log, own, packet_rate, limits),
+        *_check_antennas(own, antennas, limits),
         *_check_phase(own),
     ]
 
@@ -74,7 +74,9 @@ def _check_foreign(log: CsiLog, own: CsiLog) -> Iterator[Finding]:
         )
 
 
-def _check_flow(log: CsiLog, own: CsiLog, nominal_rate: float | None) -> Iterator[Finding]:
+def _check_flow(
+    log: CsiLog, own: CsiLog, nominal_rate: float | None, limits: QualitySetup
+) -> Iterator[Finding]:
     times = np.maximum.accumulate(own.times)
     if not timestamps_advance(times):
         yield Finding(
@@ -95,23 +97,23 @@ def _check_flow(log: CsiLog, own: CsiLog, nominal_rate: float | None) -> Iterato
             "Packets are lost on the air. If every receiver says so, choose a quieter channel or "
             "lower packet_rate; if only this one does, check its antennas and what blocks it."
         )
-    if rate < RATE_WARNING * packet_rate:
+    if rate < limits.packet_rate_warning * packet_rate:
         yield Finding(
             check="packet_rate",
             message=f"Only {rate:.0f} of {packet_rate:g} packets/s arrived.",
             remedy=remedy,
-            fatal=rate < RATE_FAILURE * packet_rate,
+            fatal=rate < limits.packet_rate_failure * packet_rate,
         )
-    if (gap := steps.max()) > max(GAP_WARNING_S, GAP_PACKETS / packet_rate):
+    if (gap := steps.max()) > max(limits.gap_warning_s, GAP_PACKETS / packet_rate):
         yield Finding(
             check="gap",
             message=f"No packet for {gap:.2f} s, {own.times[steps.argmax()]:.1f} s into the log.",
             remedy=remedy,
-            fatal=gap > GAP_FAILURE_S,
+            fatal=gap > limits.gap_failure_s,
         )
 
 
-def _check_antennas(own: CsiLog, expected: int | None) -> Iterator[Finding]:
+def _check_antennas(own: CsiLog, expected: int | None, limits: QualitySetup) -> Iterator[Finding]:
     """Find faint antennas, and missing ones, since a card leaves out a chain that is too weak."""
     missing = 1 - own.present.mean(0)
     antennas = min(expected or len(missing), len(missing))
@@ -120,7 +122,7 @@ def _check_antennas(own: CsiLog, expected: int | None) -> Iterator[Finding]:
         below = levels.max() - levels[socket]
         if missing[socket] > MISSING_WARNING:
             state = f"is missing from {missing[socket]:.0%} of the packets"
-        elif below >= WEAK_ANTENNA_DB:
+        elif below >= limits.antenna_warning_db:
             state = f"is {below:.0f} dB below the best"
         else:
             continue
@@ -129,7 +131,7 @@ def _check_antennas(own: CsiLog, expected: int | None) -> Iterator[Finding]:
             message=f"Antenna {ascii_uppercase[socket]} {state}.",
             remedy="Tighten it and its pigtail on the card. If that socket is meant to be empty, "
             f"give this receiver 'antennas: {max(antennas - 1, 1)}' in the rig.",
-            fatal=missing[socket] > MISSING_FAILURE or below >= DEAD_ANTENNA_DB,
+            fatal=missing[socket] > MISSING_FAILURE or below >= limits.antenna_failure_db,
         )
 
 

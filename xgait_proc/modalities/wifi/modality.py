@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from rigs import Link, Rig
+from rigs.sections.quality import USUAL_LIMITS, QualitySetup
 from rigs.sections.wifi import WifiSetup
 from sessions.formats.cards import card_of, publish_csi, read_csi
 from sessions.formats.csi import CsiArray, CsiLog
@@ -41,9 +42,11 @@ class WifiRecording(Recording):
     def _packet_rate(self) -> float | None:
         return self.setup.packet_rate if self.setup else None
 
-    def check(self) -> list[Finding]:
+    def check(self, limits: QualitySetup = USUAL_LIMITS) -> list[Finding]:
         antennas = self.setup.receivers[self.link.receiver].antennas if self.setup else None
-        findings = check_log(self.log, packet_rate=self._packet_rate, antennas=antennas)
+        findings = check_log(
+            self.log, packet_rate=self._packet_rate, antennas=antennas, limits=limits
+        )
         if conflict := self._carrier_conflict():
             remedy = "Correct the rig's 'channel', or tune the card to it."
             findings.append(Finding(check="carrier", message=f"The log {conflict}.", remedy=remedy))
