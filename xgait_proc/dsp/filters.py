@@ -26,6 +26,11 @@ def quantile(values: np.ndarray, share: float) -> float:
     return float(np.sort(values)[int(share * (len(values) - 1) + 0.5)])
 
 
+def row_sums(values: np.ndarray) -> np.ndarray:
+    """Sum each row of a float32 2-D array. A matrix product is several times faster than `sum`."""
+    return values @ np.ones(values.shape[1], np.float32)
+
+
 @compiled(fastmath=True, nogil=True)
 def running_mean(values: np.ndarray, half: int) -> np.ndarray:
     """The mean of rows i - half to i + half of a 2-D array, over those that exist."""
@@ -47,8 +52,8 @@ def running_mean(values: np.ndarray, half: int) -> np.ndarray:
 
 
 @compiled(fastmath=True, nogil=True)
-def rows_at(values: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """A 2-D array read between its rows. Beyond its ends, they hold."""
+def interpolate_rows(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Interpolate linearly along axis 0, clamped at the ends."""
     out = np.empty((len(places), values.shape[1]), values.dtype)
     for i, place in enumerate(places):
         before = min(max(int(place), 0), len(values) - 2)

@@ -29,7 +29,9 @@ class Score:
 
 
 def score_track(track: Track, truth: Truth) -> Score:
-    estimate, actual = at_shares(track.positions, _SHARES), at_shares(truth.positions, _SHARES)
+    """Return a track's errors against the truth."""
+    estimate = at_shares(track.positions, _SHARES)
+    actual = at_shares(truth.positions, _SHARES)
     path_error, point_errors = _warp(estimate, actual)
     timed_error = None
     if truth.times is not None:
@@ -40,30 +42,45 @@ def score_track(track: Track, truth: Truth) -> Score:
 
 
 def path_error(a: np.ndarray, b: np.ndarray) -> float:
-    """`Score.path_error` between two polylines, (point, xy)."""
+    """Return `Score.path_error` between two polylines, (point, xy)."""
     return _warp(at_shares(a, _SHARES), at_shares(b, _SHARES))[0]
 
 
 @compiled(nogil=True)
 def _warp(a: np.ndarray, b: np.ndarray) -> tuple[float, np.ndarray]:
-    """Symmetric dynamic time warping: a diagonal step counts twice, so every path weighs alike."""
+    """Match two curves by dynamic time warping, and return the mean distance and that of each `a`.
+
+    A diagonal step counts twice, so that every way of matching has the same total weight.
+    """
     distance = np.empty((len(a), len(b)))
     cost = np.full((len(a) + 1, len(b) + 1), np.inf)
     cost[0, 0] = 0
     for i in range(len(a)):
-        row, above, below, total = distance[i], cost[i], cost[i + 1, 1:], np.inf
+        row = distance[i]
         for j in range(len(b)):
             row[j] = np.sqrt((a[i, 0] - b[j, 0]) ** 2 + (a[i, 1] - b[j, 1]) ** 2)
+        previous = cost[i]
+        current = cost[i + 1, 1:]
+        total = np.inf
         for j in range(len(b)):
-            below[j] = total = min(min(above[j] + row[j], above[j + 1]), total) + row[j]
-    totals, matches = np.zeros(len(a)), np.zeros(len(a))
-    i, j = len(a) - 1, len(b) - 1
+            total = min(min(previous[j] + row[j], previous[j + 1]), total) + row[j]
+            current[j] = total
+
+    totals = np.zeros(len(a))
+    matches = np.zeros(len(a))
+    i = len(a) - 1
+    j = len(b) - 1
     while i >= 0 and j >= 0:
         totals[i] += distance[i, j]
         matches[i] += 1
-        diagonal, up, left = cost[i, j] + distance[i, j], cost[i, j + 1], cost[i + 1, j]
-        if left < min(diagonal, up):
+        by_both = cost[i, j] + distance[i, j]
+        by_a = cost[i, j + 1]
+        by_b = cost[i + 1, j]
+        if by_b < min(by_both, by_a):
             j -= 1
+        elif by_a < by_both:
+            i -= 1
         else:
-            i, j = i - 1, j - (diagonal <= up)
+            i -= 1
+            j -= 1
     return cost[-1, -1] / (len(a) + len(b)), totals / matches

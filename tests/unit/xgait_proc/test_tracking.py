@@ -14,7 +14,7 @@ from xgait_proc.features.gait import measure_gait
 from xgait_proc.features.ppvp import ppvp
 from xgait_proc.method import DEFAULT, PAPER
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
-from xgait_proc.tracking.default.kalman import prepare, smooth
+from xgait_proc.tracking.default.kalman import compute_gains, smooth
 from xgait_proc.tracking.default.link_alignment import packet_shifts
 from xgait_proc.tracking.paper_tracker import strongest_path
 from xgait_proc.tracking.scoring import path_error, score_track
@@ -147,7 +147,7 @@ def test_the_smoother_equals_dense_least_squares():
     normal[0, :, 0] += np.diag([1e10, 1e10, 1, 1])
     right[0, :2] += 1e10 * np.array([1, 2])
     expected = np.linalg.solve(normal.reshape(4 * steps, -1), right.ravel()).reshape(steps, 4)
-    states, _ = smooth(prepare(rows, precisions, noise, step), values, 1.0, 2.0)
+    states, _ = smooth(compute_gains(rows, precisions, noise, step), values, 1.0, 2.0)
     np.testing.assert_allclose(states, expected, atol=1e-5)
 
 

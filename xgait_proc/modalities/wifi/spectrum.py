@@ -13,7 +13,7 @@ from rigs import Link
 from rigs.compiling import compiled
 from sessions.formats.csi import CsiLog
 from sessions.formats.intel5300 import Intel5300Log
-from xgait_proc.dsp.filters import remove_static, rows_at
+from xgait_proc.dsp.filters import remove_static, interpolate_rows
 from xgait_proc.dsp.link_spectrum import Baseband, LinkSpectrum, UnusableLinkError, link_spectrum
 from xgait_proc.method import DEFAULT, WifiParameters
 from xgait_proc.modalities.wifi import intel5300
@@ -116,7 +116,7 @@ def _all_values(log: CsiLog) -> np.ndarray:
 def _resample(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """Interpolate rows that were taken at uneven positions to whole positions."""
     index = np.interp(np.arange(int(positions[-1]) + 1), positions, np.arange(len(positions)))
-    return rows_at(values, index)
+    return interpolate_rows(values, index)
 
 
 def projected_channels(packets: Packets, rate: float) -> np.ndarray:

@@ -1,4 +1,8 @@
-"""A Kalman smoother for position and velocity on a floor, with scalar measurements."""
+"""A Kalman smoother for position and velocity on a floor, with scalar measurements.
+
+The state is (x, y, vx, vy) in metres and seconds, under a constant-velocity model. The gains do
+not depend on the measured values, so `compute_gains` finds them once for any number of `smooth`s.
+"""
 
 from typing import NamedTuple
 
@@ -6,116 +10,149 @@ import numpy as np
 
 from rigs.compiling import compiled
 
+_INITIAL_VELOCITY_VARIANCE = 1.0
+_MIN_PRECISION = 1e-4
+"""A measurement with less precision than this would change nothing, and is skipped."""
+
 
 class Gains(NamedTuple):
-    """The half of the work that does not depend on the measured values."""
+    """The part of a smoothing problem that does not depend on the measured values."""
 
-    rows: np.ndarray
+    jacobians: np.ndarray
+    """(time, measurement, 4): each measurement reads `jacobian @ state`."""
     gains: np.ndarray
-    weights: np.ndarray
-    """(time, measurement): one over the variance of each innovation."""
+    """(time, measurement, 4): the Kalman gains."""
+    innovation_precisions: np.ndarray
+    """(time, measurement): the inverse variance of each innovation."""
     covariances: np.ndarray
-    """(time, 4, 4), given the measurements so far."""
-    step: float
+    """(time, 4, 4): the state's covariance, given the measurements so far."""
+    step_s: float
 
 
-def prepare(rows: np.ndarray, precisions: np.ndarray, noise: np.ndarray, step: float) -> Gains:
-    """Set up a problem in the state (x, y, vx, vy), whose first position is known.
+def compute_gains(
+    jacobians: np.ndarray, precisions: np.ndarray, process_noise: np.ndarray, step_s: float
+) -> Gains:
+    """Run the filter's covariance recursion for a walk whose first position is known.
 
-    :param rows: (time, measurement, 4); each measurement reads `row @ state`.
-    :param precisions: inverse variances. 0 leaves a measurement out.
-    :param noise: (time, 4), added at each step: the variance of each coordinate of position,
-        and the covariance of velocity as xx, xy, yy.
+    :param jacobians: (time, measurement, 4).
+    :param precisions: (time, measurement), inverse variances. 0 leaves a measurement out.
+    :param process_noise: (time, 4), added at each step: the variance of each coordinate of
+        position, then the covariance of velocity as xx, xy and yy.
     """
-    covariances = np.empty((len(rows), 4, 4))
-    found = Gains(rows, np.zeros(rows.shape), np.zeros(precisions.shape), covariances, step)
-    _covariances(precisions, noise, found)
-    return found
+    gains = Gains(
+        jacobians=jacobians,
+        gains=np.zeros(jacobians.shape),
+        innovation_precisions=np.zeros(precisions.shape),
+        covariances=np.empty((len(jacobians), 4, 4)),
+        step_s=step_s,
+    )
+    _fill_gains(precisions, process_noise, gains)
+    return gains
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
-def _covariances(precisions: np.ndarray, noise: np.ndarray, out: Gains) -> None:
-    rows, gains, weights, covariances, step = out
-    p, spread = np.zeros((4, 4)), np.empty(4)
-    p[2, 2] = p[3, 3] = 1
-    for t in range(len(rows)):
-        if t:
+def _fill_gains(precisions: np.ndarray, process_noise: np.ndarray, out: Gains) -> None:
+    jacobians, gains, innovation_precisions, covariances, step_s = out
+    covariance = np.zeros((4, 4))
+    covariance[2, 2] = covariance[3, 3] = _INITIAL_VELOCITY_VARIANCE
+    cross_covariance = np.empty(4)
+    for t in range(len(jacobians)):
+        if t > 0:
+            # Predict: P = F P F' + Q.
             for i in range(2):
                 for j in range(4):
-                    p[i, j] += step * p[i + 2, j]
+                    covariance[i, j] += step_s * covariance[i + 2, j]
             for i in range(2):
                 for j in range(4):
-                    p[j, i] += step * p[j, i + 2]
+                    covariance[j, i] += step_s * covariance[j, i + 2]
             for i in range(2):
-                p[i, i] += noise[t, 0]
+                covariance[i, i] += process_noise[t, 0]
                 for j in range(2):
-                    p[i + 2, j + 2] += noise[t, 1 + i + j]
-        for m in range(rows.shape[1]):
-            if precisions[t, m] < 1e-4:
+                    covariance[i + 2, j + 2] += process_noise[t, 1 + i + j]
+        for m in range(jacobians.shape[1]):
+            if precisions[t, m] < _MIN_PRECISION:
                 continue
+            # Update: S = h P h' + R, K = P h' / S and P = P - K h P.
             variance = 1 / precisions[t, m]
             for i in range(4):
                 total = 0.0
                 for j in range(4):
-                    total += p[i, j] * rows[t, m, j]
-                spread[i] = total
-                variance += total * rows[t, m, i]
-            weights[t, m] = weight = 1 / variance
+                    total += covariance[i, j] * jacobians[t, m, j]
+                cross_covariance[i] = total
+                variance += total * jacobians[t, m, i]
+            precision = 1 / variance
+            innovation_precisions[t, m] = precision
             for i in range(4):
-                gains[t, m, i] = spread[i] * weight
+                gains[t, m, i] = cross_covariance[i] * precision
                 for j in range(4):
-                    p[i, j] -= spread[i] * spread[j] * weight
+                    covariance[i, j] -= cross_covariance[i] * cross_covariance[j] * precision
         for i in range(4):
             for j in range(4):
-                covariances[t, i, j] = p[i, j]
+                covariances[t, i, j] = covariance[i, j]
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
 def smooth(problem: Gains, values: np.ndarray, x: float, y: float) -> tuple[np.ndarray, np.ndarray]:
-    """The most likely states from the start (x, y), and the innovations.
+    """Return the most likely states, (time, 4), and the innovations, (time, measurement).
 
-    The backward pass is Bryson and Frazier's, which inverts no matrix.
+    The backward pass is the modified Bryson-Frazier smoother, which inverts no matrix. Vectors
+    are held as four scalars so that they stay in registers.
+
+    :param values: (time, measurement), what was measured.
+    :param x: with `y`, the first position.
     """
-    rows, gains, weights, covariances, step = problem
-    steps, count = values.shape
-    states, errors = np.empty((steps, 4)), np.empty((steps, count))
-    u = v = 0.0
+    jacobians, gains, innovation_precisions, covariances, step_s = problem
+    steps, measurements = values.shape
+    states = np.empty((steps, 4))
+    innovations = np.empty((steps, measurements))
+    vx = vy = 0.0
     for t in range(steps):
-        for m in range(count):
-            seen = rows[t, m, 0] * x + rows[t, m, 1] * y + rows[t, m, 2] * u + rows[t, m, 3] * v
-            errors[t, m] = error = values[t, m] - seen
-            x, y = x + gains[t, m, 0] * error, y + gains[t, m, 1] * error
-            u, v = u + gains[t, m, 2] * error, v + gains[t, m, 3] * error
-        states[t, 0], states[t, 1], states[t, 2], states[t, 3] = x, y, u, v
-        x, y = x + step * u, y + step * v
-    a = b = c = d = 0.0
+        for m in range(measurements):
+            innovation = values[t, m] - _dot(jacobians, t, m, x, y, vx, vy)
+            innovations[t, m] = innovation
+            x += gains[t, m, 0] * innovation
+            y += gains[t, m, 1] * innovation
+            vx += gains[t, m, 2] * innovation
+            vy += gains[t, m, 3] * innovation
+        states[t, 0], states[t, 1], states[t, 2], states[t, 3] = x, y, vx, vy
+        x += step_s * vx
+        y += step_s * vy
+
+    adjoint_x = adjoint_y = adjoint_vx = adjoint_vy = 0.0
     for t in range(steps - 1, -1, -1):
         for i in range(4):
-            row = covariances[t, i]
-            states[t, i] += row[0] * a + row[1] * b + row[2] * c + row[3] * d
-        for m in range(count - 1, -1, -1):
-            known = (
-                gains[t, m, 0] * a + gains[t, m, 1] * b + gains[t, m, 2] * c + gains[t, m, 3] * d
-            )
-            news = errors[t, m] * weights[t, m] - known
-            a, b = a + rows[t, m, 0] * news, b + rows[t, m, 1] * news
-            c, d = c + rows[t, m, 2] * news, d + rows[t, m, 3] * news
-        c, d = c + step * a, d + step * b
-    return states, errors
+            states[t, i] += _dot(covariances, t, i, adjoint_x, adjoint_y, adjoint_vx, adjoint_vy)
+        for m in range(measurements - 1, -1, -1):
+            explained = _dot(gains, t, m, adjoint_x, adjoint_y, adjoint_vx, adjoint_vy)
+            residual = innovations[t, m] * innovation_precisions[t, m] - explained
+            adjoint_x += jacobians[t, m, 0] * residual
+            adjoint_y += jacobians[t, m, 1] * residual
+            adjoint_vx += jacobians[t, m, 2] * residual
+            adjoint_vy += jacobians[t, m, 3] * residual
+        adjoint_vx += step_s * adjoint_x
+        adjoint_vy += step_s * adjoint_y
+    return states, innovations
+
+
+@compiled(inline="always", fastmath=True)
+def _dot(rows: np.ndarray, t: int, row: int, x: float, y: float, vx: float, vy: float) -> float:
+    return rows[t, row, 0] * x + rows[t, row, 1] * y + rows[t, row, 2] * vx + rows[t, row, 3] * vy
 
 
 @compiled(nogil=True)
-def respond(problem: Gains, disturbances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """What each disturbance adds to the results of `smooth`, which is linear.
+def responses(problem: Gains, disturbances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return what each disturbance of the values adds to the results of `smooth`, which is linear.
 
-    :param disturbances: (disturbance, time, measurement), of the first few measurements.
+    :param disturbances: (disturbance, time, measurement), for the first few measurements.
+    :returns: the states and the innovations, each with a leading axis of disturbances.
     """
     count, steps, disturbed = disturbances.shape
-    values = np.zeros_like(problem.weights)
-    states, errors = np.empty((count, steps, 4)), np.empty((count, steps, len(values[0])))
+    values = np.zeros_like(problem.innovation_precisions)
+    states = np.empty((count, steps, 4))
+    innovations = np.empty((count, steps, values.shape[1]))
     for i in range(count):
         for t in range(steps):
             for m in range(disturbed):
                 values[t, m] = disturbances[i, t, m]
-        states[i], errors[i] = smooth(problem, values, 0.0, 0.0)
-    return states, errors
+        states[i], innovations[i] = smooth(problem, values, 0.0, 0.0)
+    return states, innovations

@@ -1,110 +1,124 @@
-"""What the tracker takes from a spectrum: support for each torso PLCR, loudness and rhythm."""
+"""The likelihood of each PLCR being the torso's, for every link and frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from rigs.compiling import compiled
-from rigs.geometry.links import BODY_HEIGHT_M, SPEED_OF_SOUND
-from xgait_proc.dsp.filters import quantile, running_mean
+from rigs.geometry.links import BODY_HEIGHT_M
+from xgait_proc.dsp.filters import quantile, row_sums, running_mean
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.method import SmootherParameters
+from xgait_proc.tracking.default.rhythm import step_cues
 
 MAX_TORSO_RATE = 4.4
-MOVING_RATES = (0.3, 3.0)
-"""Echoes in this range of PLCR mean that somebody is walking, not breathing or swaying."""
+"""Metres per second of PLCR: 2.2 m/s straight towards both nodes, and more in other directions."""
+MIN_MOVING_RATE = 0.3
+MAX_MOVING_RATE = 3.0
+"""Echoes between these PLCRs mean that somebody is walking, not breathing or swaying."""
 
+# These were tuned on the witraj walks and on simulated rooms.
+_MIRROR_HALF_WINDOW_S = 0.15
+_TILT_SLOPE = 2
+_TILT_MAX_RATE = 2.5
+"""A bin at PLCR r weighs (1 + _TILT_SLOPE * min(|r|, _TILT_MAX_RATE)) ** tilt."""
+_PEAK_MARGIN = 4.0
+"""A frame whose peak is this many times the white noise reaches half the full level."""
 _NOISE_BLOCK_S = 0.25
-_MIRROR_S = 0.15
-_HALF_STRIDE_S = 0.5
-_BAND_EDGES = (0.15, 0.7, 1.4, 2.0, 2.5, 3.0, 3.6, 4.4)
-_FASTEST_LIMB = 5.1
-_CLEAR_OF_NOISE = 4.0
-_SECONDS_PER_METRE = {"acoustic": 1 / SPEED_OF_SOUND}
+_QUIET_BLOCK_BIAS = 1.6
+"""In pure noise, the mean power is this many times that of the block one eighth from quietest."""
+_WHITE_QUANTILE = 0.33
+_COLOURED_DISCOUNT = 3
+"""A bin's quiet level is divided by this, since part of it may be the walker's."""
+_BROADBAND_MARGIN = 2
+_MIN_EDGE_BINS = 3
 
 
-class Maps(NamedTuple):
-    """All links' support side by side, as compiled code takes it."""
+class LikelihoodMaps(NamedTuple):
+    """All links' likelihoods side by side, as compiled code takes them."""
 
-    support: np.ndarray
-    """(link, frame, bin): near 1 on a clear ridge, 0 where there is no echo."""
-    first: np.ndarray
+    values: np.ndarray
+    """(link, frame, bin): near 1 on a clear ridge, and 0 where there is no echo."""
+    start_s: np.ndarray
     """(link,): the time of frame 0."""
-    hop: np.ndarray
-    frames: np.ndarray
-    step: np.ndarray
-    """(link,): PLCR per bin. The middle bin is 0."""
+    hop_s: np.ndarray
+    frame_counts: np.ndarray
+    rate_step: np.ndarray
+    """(link,): the PLCR of one bin in m/s. The middle bin is 0."""
     ends: np.ndarray
+    """(link, transmitter or receiver, xyz) in metres."""
     slowness: np.ndarray
     """(link,): seconds for an echo to travel a metre."""
 
 
 @dataclass(frozen=True, eq=False)
 class TorsoLikelihood:
-    maps: Maps
-    loudness: list[np.ndarray]
-    """For each link, (frame,): the log of its moving echoes' power over its noise."""
+    """Everything that the tracker takes from the spectra."""
+
+    maps: LikelihoodMaps
+    log_snr: list[np.ndarray]
+    """For each link, (frame,): the natural logarithm of its moving echoes' power over its noise."""
     rhythm: list[np.ndarray]
-    """For each link, (frame, cue): how the torso, the limbs and bands of speed swing each step."""
-    breadth: list[np.ndarray]
-    """For each link, (frame,): all its support, as the width in m/s of one clear ridge."""
+    """For each link, its `step_cues`."""
+    bandwidth: list[np.ndarray]
+    """For each link, (frame,): the likelihood's integral over PLCR, in m/s."""
 
-    def of(self, links: Sequence[int]) -> "TorsoLikelihood":
-        maps = Maps(*(part[list(links)] for part in self.maps))
-        series = self.loudness, self.rhythm, self.breadth
-        return TorsoLikelihood(maps, *([each[i] for i in links] for each in series))
+    def select(self, links: Sequence[int]) -> "TorsoLikelihood":
+        """Return the likelihood of the links with these indices."""
+        return TorsoLikelihood(
+            maps=LikelihoodMaps(*(part[list(links)] for part in self.maps)),
+            log_snr=[self.log_snr[link] for link in links],
+            rhythm=[self.rhythm[link] for link in links],
+            bandwidth=[self.bandwidth[link] for link in links],
+        )
 
-    def shifted(self, shifts: np.ndarray) -> "TorsoLikelihood":
-        maps = self.maps._replace(first=self.maps.first + shifts)
-        return TorsoLikelihood(maps, self.loudness, self.rhythm, self.breadth)
+    def shifted(self, shifts: np.ndarray) -> Self:
+        """Return the same likelihood with (link,) seconds added to the links' times."""
+        return replace(self, maps=self.maps._replace(start_s=self.maps.start_s + shifts))
 
     @cached_property
     def frame_times(self) -> list[np.ndarray]:
-        axes = zip(self.maps.first, self.maps.hop, self.maps.frames, strict=True)
-        return [first + hop * np.arange(frames) for first, hop, frames in axes]
+        axes = zip(self.maps.start_s, self.maps.hop_s, self.maps.frame_counts, strict=True)
+        return [start + hop * np.arange(count) for start, hop, count in axes]
 
 
-def weigh_spectra(
+def torso_likelihood(
     spectra: Sequence[LinkSpectrum], parameters: SmootherParameters
 ) -> TorsoLikelihood:
     """Pick the torso out from echoes that came by way of a wall.
 
     Such echoes arrive from all sides, so they spread evenly about zero and hide the torso's
-    ridge under a hump: what shows on the opposite side is taken off. Those that remain have
-    taken a slanting way and are slower than the direct echo, so faster bins count for more.
+    ridge under a hump. What shows on the opposite side is therefore taken off. Those that remain
+    have taken a slanting way and are slower than the direct echo, so faster bins count for more.
     """
-    steps = np.array([spectrum.rate_step for spectrum in spectra])
-    frames = np.array([len(spectrum.times) for spectrum in spectra])
-    bins = 2 * int(MAX_TORSO_RATE / steps.min()) + 1
-    support = np.zeros((len(spectra), frames.max(), bins), np.float32)
-    loudness, rhythm, breadth = [], [], []
-    for spectrum, target in zip(spectra, support, strict=True):
-        power, speed = spectrum.power, np.abs(spectrum.rates).astype(np.float32)
-        floor, white = noise_floor(spectrum)
-        power = _less_broadband(power, speed, white)
-        moving = (speed > MOVING_RATES[0]) & (speed < MOVING_RATES[1])
-        loudness.append(np.log(np.maximum(power @ (moving / floor / int(moving.sum())), 1)))
-        diffuse = running_mean(power, round(_MIRROR_S / spectrum.hop_s))
-        mirror = np.minimum(speed / MOVING_RATES[0], 1) * np.float32(parameters.mirror / 3)
-        tilt = (1 + 2 * np.minimum(speed, 2.5)) ** np.float32(parameters.tilt)
-        _support(power, diffuse, floor, mirror, tilt, _CLEAR_OF_NOISE * white, target)
-        filled = target[: len(power)]
-        breadth.append(_total(filled) * spectrum.rate_step)
-        rhythm.append(_rhythm(spectrum, floor, filled))
-    first, hop = np.array([(s.times[0], s.hop_s) for s in spectra]).T.copy()
-    ends = np.array([spectrum.link.ends for spectrum in spectra])
+    maps = _empty_maps(spectra)
     if not parameters.use_heights:
-        ends[..., 2] = BODY_HEIGHT_M
-    slowness = np.array([_SECONDS_PER_METRE.get(s.link.modality, 0.0) for s in spectra])
-    maps = Maps(support, first, hop, frames, steps, ends, slowness)
-    return TorsoLikelihood(maps, loudness, rhythm, breadth)
+        maps.ends[..., 2] = BODY_HEIGHT_M
+    result = TorsoLikelihood(maps, log_snr=[], rhythm=[], bandwidth=[])
+    for spectrum, padded in zip(spectra, maps.values, strict=True):
+        speed = np.abs(spectrum.rates).astype(np.float32)
+        floor, white = stationary_noise(spectrum)
+        power = _remove_broadband(spectrum.power, speed, white)
+        diffuse = running_mean(power, round(_MIRROR_HALF_WINDOW_S / spectrum.hop_s))
+        # Near zero a ridge overlaps its own mirror image, so less of that is taken off there.
+        mirror = np.minimum(speed / MIN_MOVING_RATE, 1) * np.float32(parameters.mirror)
+        tilt = (1 + _TILT_SLOPE * np.minimum(speed, _TILT_MAX_RATE)) ** np.float32(parameters.tilt)
+        values = padded[: len(power)]
+        _fill_likelihood(power, diffuse, floor, mirror, tilt, _PEAK_MARGIN * white, values)
+
+        moving = (speed > MIN_MOVING_RATE) & (speed < MAX_MOVING_RATE)
+        snr = power @ (np.where(moving, 1 / floor, 0) / int(np.count_nonzero(moving)))
+        result.log_snr.append(np.log(np.maximum(snr, 1)))
+        result.bandwidth.append(row_sums(values) * spectrum.rate_step)
+        result.rhythm.append(step_cues(spectrum, floor, values))
+    return result
 
 
-def noise_floor(spectrum: LinkSpectrum) -> tuple[np.ndarray, float]:
-    """What each bin holds when nothing moves, and the white part of it.
+def stationary_noise(spectrum: LinkSpectrum) -> tuple[np.ndarray, float]:
+    """Return the power that each bin holds when nothing moves, and the white part of it.
 
     Hum and phase noise lie on both sides of the carrier for the whole recording. A walker on a
     straight path may hold one PLCR as long, but only on one side.
@@ -112,64 +126,39 @@ def noise_floor(spectrum: LinkSpectrum) -> tuple[np.ndarray, float]:
     size = min(round(_NOISE_BLOCK_S / spectrum.hop_s), len(spectrum.power))
     count = len(spectrum.power) // size
     blocks = spectrum.power[: count * size].reshape(count, size, -1).sum(1)
-    # The quietest eighth of the blocks lies this far below the mean of pure noise.
-    quiet = np.sort(blocks, axis=0)[count // 8] * np.float32(1.6 / size)
+    quiet = np.sort(blocks, axis=0)[count // 8] * np.float32(_QUIET_BLOCK_BIAS / size)
     quiet = np.minimum(quiet, quiet[::-1])
-    white = max(quantile(quiet, 0.33), float(blocks.max()) * 1e-9, 1e-30)
-    return np.maximum(quiet / 3, np.float32(white)), white
+    white = max(quantile(quiet, _WHITE_QUANTILE), float(blocks.max()) * 1e-9, 1e-30)
+    return np.maximum(quiet / _COLOURED_DISCOUNT, np.float32(white)), white
 
 
-def _less_broadband(power: np.ndarray, speed: np.ndarray, white: float) -> np.ndarray:
-    """Take off what fills a whole frame, such as a click or a fade's noise. No limb does."""
-    edge = int((speed > MAX_TORSO_RATE).sum()) // 2
-    if edge < 3:
+def _empty_maps(spectra: Sequence[LinkSpectrum]) -> LikelihoodMaps:
+    rate_steps = np.array([spectrum.rate_step for spectrum in spectra])
+    frame_counts = np.array([len(spectrum.times) for spectrum in spectra])
+    bins = 2 * int(MAX_TORSO_RATE / rate_steps.min()) + 1
+    return LikelihoodMaps(
+        values=np.zeros((len(spectra), frame_counts.max(), bins), np.float32),
+        start_s=np.array([spectrum.times[0] for spectrum in spectra], float),
+        hop_s=np.array([spectrum.hop_s for spectrum in spectra]),
+        frame_counts=frame_counts,
+        rate_step=rate_steps,
+        ends=np.array([spectrum.link.ends for spectrum in spectra]),
+        slowness=np.array([1 / spectrum.link.wave_speed for spectrum in spectra]),
+    )
+
+
+def _remove_broadband(power: np.ndarray, speed: np.ndarray, white: float) -> np.ndarray:
+    """Take off what fills both edges of a frame, as a click or a fade does and no limb can."""
+    edge_bins = int(np.count_nonzero(speed > MAX_TORSO_RATE)) // 2
+    if edge_bins < _MIN_EDGE_BINS:
         return power
-    level = np.minimum(_total(power[:, :edge]), _total(power[:, -edge:])) / edge
-    return np.maximum(power - np.maximum(2 * (level - 2 * white), 0)[:, None], 0)
-
-
-def _rhythm(spectrum: LinkSpectrum, floor: np.ndarray, support: np.ndarray) -> np.ndarray:
-    """Every echo of the walker, direct or not, quickens and spreads once a step.
-
-    Echoes by way of walls fill the same bands of speed at the same moments on every link, so the
-    bands time the links best in just those rooms where the torso's ridge is poor.
-    """
-    # A fourth root lets the faint limbs count beside the torso.
-    faint = np.sqrt(np.sqrt(np.maximum(spectrum.power / floor - 2, 0)))
-    moments = faint @ _moments(len(spectrum.rates), round(spectrum.rate_step, 6))
-    speeds = np.abs(np.arange(support.shape[1], dtype=np.float32) - support.shape[1] // 2)
-    series = np.log(moments + 1, dtype=float)
-    series[:, 1] -= series[:, 0]
-    series[:, 0] = support @ speeds / (_total(support) + 0.05)
-    return _swings(series, round(_HALF_STRIDE_S / spectrum.hop_s))
-
-
-@lru_cache(maxsize=64)
-def _moments(bins: int, step: float) -> np.ndarray:
-    """(bin, moment): weights for a frame's mean, its spread, and its mean in each band."""
-    speeds = np.abs(np.arange(bins) - bins // 2) * step
-    bands = np.digitize(speeds, _BAND_EDGES)[:, None] == np.arange(1, len(_BAND_EDGES))
-    members = np.column_stack([speeds < _FASTEST_LIMB] * 2 + [bands])
-    weights = members / np.maximum(members.sum(0), 1)
-    weights[:, 1] *= speeds**2
-    return weights.astype(np.float32)
+    level = np.minimum(row_sums(power[:, :edge_bins]), row_sums(power[:, -edge_bins:])) / edge_bins
+    excess = np.maximum(level - _BROADBAND_MARGIN * white, 0)
+    return np.maximum(power - _BROADBAND_MARGIN * excess[:, None], 0)
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
-def _swings(series: np.ndarray, half: int) -> np.ndarray:
-    """What each column does within a stride, at unit scale."""
-    swing = running_mean(series, 1) - running_mean(series, half)
-    energy = swing * swing
-    usual = 0.3 * energy.sum(0) / len(energy)
-    return swing / np.sqrt(np.abs(running_mean(energy, half)) + usual + 1e-12)
-
-
-def _total(rows: np.ndarray) -> np.ndarray:
-    return rows @ np.ones(rows.shape[1], np.float32)  # several times faster than sum(1)
-
-
-@compiled(fastmath=True, nogil=True, error_model="numpy")
-def _support(
+def _fill_likelihood(
     power: np.ndarray,
     diffuse: np.ndarray,
     floor: np.ndarray,
@@ -178,23 +167,33 @@ def _support(
     margin: float,
     out: np.ndarray,
 ) -> None:
-    """Each frame's power above its noise and its mirror image, scaled by the frame's peak."""
+    """Write each frame's power above its noise and its mirror image, scaled by the frame's peak.
+
+    :param power: (frame, bin), as is `diffuse`, its running mean. `out` may have other bins.
+    :param floor: (bin,), as are the weights `mirror` and `tilt`.
+    """
     frames, bins = power.shape
     half = min(bins // 2 - 1, out.shape[1] // 2)
-    low, width = bins // 2 - half, 2 * half + 1
-    floor, mirror, tilt = floor[low:], mirror[low:], tilt[low:]
+    first = bins // 2 - half
+    width = 2 * half + 1
+    floor = floor[first:]
+    tilt = tilt[first:]
+    mirror = mirror[first:] / np.float32(3)  # The mirror image is a sum of three bins.
     opposite = np.empty(width, np.float32)
     for t in range(frames):
-        row, heard = out[t, out.shape[1] // 2 - half :], power[t, low:]
-        image = diffuse[t, low - 1 :]
+        row = out[t, out.shape[1] // 2 - half :]
+        frame = power[t, first:]
+        image = diffuse[t, first - 1 :]
         for b in range(width):
+            # An unsigned index spares the test for wrapping, which would stop vectorisation.
             opposite[np.uint64(width - 1 - b)] = image[b] + image[b + 1] + image[b + 2]
         for b in range(width):
-            row[b] = max(heard[b] - max(floor[b], mirror[b] * opposite[b]), np.float32(0)) * tilt[b]
+            row[b] = max(frame[b] - max(floor[b], mirror[b] * opposite[b]), np.float32(0)) * tilt[b]
         peak = np.float32(0)
         for b in range(width):
             peak = max(peak, row[b])
         scale = np.float32(1 / (peak + margin))
         for b in range(width):
+            # The mean of the level and its square sharpens the ridge.
             level = row[b] * scale
             row[b] = level * (level + np.float32(1)) * np.float32(0.5)

@@ -6,21 +6,31 @@ import numpy as np
 
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.method import SmootherParameters
-from xgait_proc.tracking.default.likelihood import weigh_spectra
+from xgait_proc.tracking.default.likelihood import torso_likelihood
 from xgait_proc.tracking.default.link_alignment import motion_shifts, packet_shifts
-from xgait_proc.tracking.default.trajectory_fit import USUAL_SCATTER, TrajectoryFit
+from xgait_proc.tracking.default.trajectory_fit import TrajectoryFit
+from xgait_proc.tracking.default.uncertainty import USUAL_SCATTER
 from xgait_proc.tracking.track import Alignment, Track
 
 DISPUTE_S = 0.1
 """Motion must put a link this far from its clock record to contradict it."""
-LEEWAY_S = 0.015
-"""About how far the fit may move a link: the error of the rhythm, or a device's latency."""
 
-_CONVINCING = 1.04
+# These were tuned on the lags between links in six-links and in simulated rooms.
+_SHIFT_SIGMA_S = 0.015
+"""The prior on how far the fit moves a link: the error of the rhythm, or a device's latency."""
+_SHIFT_SIGMA_EXPONENT = 7
+_CLARITY_RANGE = (0.9, 1.5)
+"""Without clocks the prior is scaled by the clarity to that exponent, so by 0.5 to 17."""
+_ROUNDS_BEFORE_RETIMING = 2
+_OVERRULING_AGREEMENT = 1.04
+"""Motion overrules a clock record only if the link then agrees this much better with the track."""
 
 
 class SmoothingTracker:
-    """Sees spectra, the node positions in them and a start point; never a route."""
+    """A `Tracker` that fits one trajectory to all links' whole spectra.
+
+    :param start: the walker's first position, (x, y) in metres.
+    """
 
     def __init__(
         self,
@@ -28,68 +38,81 @@ class SmoothingTracker:
         start: Sequence[float],
         parameters: SmootherParameters,
     ) -> None:
-        self._spectra, self._start, self._parameters = spectra, np.array(start, float), parameters
-        self._evidence = weigh_spectra(spectra, parameters)
-        self._whole: TrajectoryFit | None = None
+        self._spectra = spectra
+        self._start = np.array(start, float)
+        self._parameters = parameters
+        self._likelihood = torso_likelihood(spectra, parameters)
+        self._aligned_fit: TrajectoryFit | None = None
 
     def align(self, clocked: np.ndarray) -> Alignment:
-        """Trust packets first, then clocks, then motion; but let clear motion overrule a clock.
+        """Trust packets first, then clocks, then motion, but let clear motion overrule a clock.
 
         Without clocks the timeline is the first link's own.
         """
         if not self._parameters.align:
             return Alignment(np.zeros(len(clocked)), np.zeros_like(clocked))
-        shifts, groups = packet_shifts(self._spectra)
-        by_packets = _centred(shifts, groups, clocked)
-        by_motion = by_packets + motion_shifts(self._evidence.shifted(by_packets), groups)
-        by_motion -= _origin(by_motion, clocked)
+        within_groups, groups = packet_shifts(self._spectra)
+        by_packets = _anchor_to_clocks(within_groups, groups, clocked)
+        by_motion = by_packets + motion_shifts(self._likelihood.shifted(by_packets), groups)
+        by_motion -= _reference_shift(by_motion, clocked)
         timed = np.isin(groups, groups[clocked])
         shifts = np.where(timed, by_packets, by_motion)
+        fit = self._fit_and_retime(shifts, groups, all_timed=bool(timed.all()))
+
         suspect = timed & (np.abs(by_motion - shifts) > DISPUTE_S)
-        fit = self._fit(shifts, groups, timed=bool(timed.all()))
         if suspect.any():
-            trial = np.where(suspect, by_motion, shifts)
-            rival = self._fit(trial, groups, timed=False)
-            if rival.agreement(suspect) > _CONVINCING * fit.agreement(suspect):
-                fit, shifts = rival, trial
+            other_shifts = np.where(suspect, by_motion, shifts)
+            other_fit = self._fit_and_retime(other_shifts, groups, all_timed=False)
+            if other_fit.agreement(suspect) > _OVERRULING_AGREEMENT * fit.agreement(suspect):
+                fit = other_fit
+                shifts = other_shifts
+
         shifts = shifts + fit.shifts
-        self._evidence, self._whole = self._evidence.shifted(shifts), fit
-        return Alignment(shifts, clocked & (np.abs(shifts) > DISPUTE_S))
+        self._likelihood = self._likelihood.shifted(shifts)
+        self._aligned_fit = fit
+        return Alignment(shifts, disputed=clocked & (np.abs(shifts) > DISPUTE_S))
 
     def track(self, links: Sequence[int], end: Sequence[float] | None = None) -> Track:
-        if self._whole and end is None and len(links) == len(self._spectra):
-            return self._whole.track()
-        fit = TrajectoryFit(self._evidence.of(links), self._start, self._parameters, end)
+        if self._aligned_fit is not None and end is None and len(links) == len(self._spectra):
+            return self._aligned_fit.track()
+        fit = TrajectoryFit(self._likelihood.select(links), self._start, self._parameters, end)
         for _ in range(self._parameters.iterations):
             fit.refine()
         return fit.track()
 
-    def _fit(self, shifts: np.ndarray, groups: np.ndarray, *, timed: bool) -> TrajectoryFit:
-        fit = TrajectoryFit(self._evidence.shifted(shifts), self._start, self._parameters)
-        leeway = LEEWAY_S
-        for done in range(self._parameters.iterations):
-            if done == 2 and not timed:
-                # Clean ridges time a link better than its rhythm does; scattered ones, worse.
-                leeway *= np.clip(USUAL_SCATTER / (fit.scatter() + 1e-6), 0.9, 1.5) ** 7
-            fit.refine(groups if done >= 2 else None, leeway)
-        fit.recentre()
+    def _fit_and_retime(
+        self, shifts: np.ndarray, groups: np.ndarray, *, all_timed: bool
+    ) -> TrajectoryFit:
+        fit = TrajectoryFit(self._likelihood.shifted(shifts), self._start, self._parameters)
+        rounds = self._parameters.iterations
+        for _ in range(min(rounds, _ROUNDS_BEFORE_RETIMING)):
+            fit.refine()
+        sigma_s = _SHIFT_SIGMA_S
+        if not all_timed:
+            # Clean ridges time a link better than its rhythm does, and scattered ones worse.
+            clarity = np.clip(USUAL_SCATTER / (fit.scatter() + 1e-6), *_CLARITY_RANGE)
+            sigma_s *= clarity**_SHIFT_SIGMA_EXPONENT
+        for _ in range(_ROUNDS_BEFORE_RETIMING, rounds):
+            fit.refine(groups, sigma_s)
+        fit.remove_common_shift()
         return fit
 
 
-def _origin(shifts: np.ndarray, clocked: np.ndarray) -> float:
-    """The shift of the clocks that most agree with each other, or of the first link."""
+def _reference_shift(shifts: np.ndarray, clocked: np.ndarray) -> float:
+    """Return the shift of the clocks that most agree with each other, or else the first link's."""
     if not clocked.any():
         return float(shifts[0])
     known = shifts[clocked]
     agreeing = np.abs(known - known[:, None]) < DISPUTE_S / 2
-    return float(np.median(known[agreeing[agreeing.sum(1).argmax()]]))
+    largest_cluster = agreeing[agreeing.sum(1).argmax()]
+    return float(np.median(known[largest_cluster]))
 
 
-def _centred(shifts: np.ndarray, groups: np.ndarray, clocked: np.ndarray) -> np.ndarray:
-    """Shifts within each group, such that most of its clock records stand as they are."""
-    centred = shifts.copy()
+def _anchor_to_clocks(shifts: np.ndarray, groups: np.ndarray, clocked: np.ndarray) -> np.ndarray:
+    """Offset each group's shifts so that most of its clock records stand as they are."""
+    anchored = shifts.copy()
     for group in np.unique(groups[clocked]):
         known = np.sort(shifts[(groups == group) & clocked])
-        centred[groups == group] -= known[len(known) // 2]
+        anchored[groups == group] -= known[len(known) // 2]
     # A clock record is finer than the packet period that the match was made in.
-    return np.where(clocked & (np.abs(centred) < LEEWAY_S), 0, centred)
+    return np.where(clocked & (np.abs(anchored) < _SHIFT_SIGMA_S), 0, anchored)
