@@ -17,6 +17,8 @@ from xgait_proc.dsp.link_spectrum import Jitter, LinkSpectrum
 from xgait_proc.power_levels import from_levels, to_levels
 from xgait_proc.tracking.track import Track
 
+_TRACK_SERIES = ("positions", "velocities", "rhythm", "link_rates", "uncertainty")
+
 
 def make_key(*parts: object) -> str:
     """Return a digest of values with a stable `repr`, and of the code that computes with them."""
@@ -104,19 +106,28 @@ class TrialCache:
         return LinkSpectrum(link, times, rates, power, packets)
 
     def put_track(self, name: str, key: str, track: Track) -> None:
-        spread = [] if track.uncertainty is None else [track.uncertainty]
-        table = np.column_stack(
-            [track.positions, track.velocities, track.rhythm, track.link_rates, *spread]
-        )
-        axis = {"start": track.times[0], "step": track.times[1] - track.times[0]}
-        self.put(name, key, axis | {"links": track.link_rates.shape[1]}, table.astype(np.float32))
+        """Store a track: its series side by side in one table, and the rest as facts."""
+        values = dict(vars(track))
+        times = values.pop("times")
+        series = {part: values.pop(part) for part in _TRACK_SERIES if values[part] is not None}
+        facts = {
+            "axis": [times[0], times[1] - times[0]],
+            "shapes": {part: array.shape[1:] for part, array in series.items()},
+            "values": {part: np.asarray(value).tolist() for part, value in values.items()},
+        }
+        self.put(name, key, facts, np.column_stack(list(series.values())).astype(np.float32))
 
     def track(self, name: str) -> Track:
-        facts, table = self._entries[name]["facts"], self._arrays[name].astype(float)
-        times = facts["start"] + facts["step"] * np.arange(len(table))
-        positions, velocities, rhythm, rates, spread = np.split(
-            table, [2, 4, 5, 5 + facts["links"]], 1
-        )
-        return Track(
-            times, positions, velocities, rhythm[:, 0], rates, spread[:, 0] if spread.size else None
-        )
+        facts = self._entries[name]["facts"]
+        table = self._arrays[name].astype(float)
+        values: dict[str, Any] = {
+            part: np.array(value) if isinstance(value, list) else value
+            for part, value in facts["values"].items()
+        }
+        column = 0
+        for part, shape in facts["shapes"].items():
+            width = shape[0] if shape else 1
+            values[part] = table[:, column : column + width].reshape(len(table), *shape)
+            column += width
+        start, step = facts["axis"]
+        return Track(times=start + step * np.arange(len(table)), **values)

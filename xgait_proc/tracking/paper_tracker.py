@@ -124,7 +124,9 @@ class PaperTracker:
         if end is not None:
             walked = np.cumsum(np.hypot(*velocities.T)) + 1e-9
             positions = positions + np.outer(walked / walked[-1], end - positions[-1])
-        return Track(times, positions, velocities, np.nansum(np.abs(rates), 1), rates)
+        return Track(
+            times, positions, velocities, np.nansum(np.abs(rates), 1, keepdims=True), rates
+        )
 
     def _on_timeline(self, links: Sequence[int], step: float) -> tuple[np.ndarray, np.ndarray]:
         """Return times and each step's mean ridge, (step, link), or NaN outside a recording."""

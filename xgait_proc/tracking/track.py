@@ -26,11 +26,24 @@ class Track:
     velocities: np.ndarray
     """(time, xy) in metres per second."""
     rhythm: np.ndarray
-    """(time,): rises and falls once with each step, in arbitrary units."""
+    """(time, cue): series that rise and fall once with each step. The first is the torso's."""
     link_rates: np.ndarray
     """(time, link): the PLCR that the tracker read from each spectrum; NaN where it read none."""
     uncertainty: np.ndarray | None = None
     """(time,): the expected distance from the walker in metres, if the tracker has one."""
+    link_agreement: np.ndarray | None = None
+    """(link,): how much of each link's echo lies where the track predicts it, from 0 to 1."""
+    rival_distance: float = 0.0
+    """Metres to the farthest point of another track that fits about as well, or 0 if none does."""
+    start_found: bool = False
+    """Whether the tracker found the start itself, without a marker."""
+    position_fixed: bool = True
+    """False if the links cannot place a walk with no marker. Speed and cadence still hold."""
+
+    @property
+    def end_uncertainty(self) -> float | None:
+        """The expected distance from the last point to the walker, in metres."""
+        return None if self.uncertainty is None else float(self.uncertainty[-1])
 
     @property
     def length(self) -> float:

@@ -111,12 +111,32 @@ def test_a_pinned_track_ends_on_the_marker(method):
     np.testing.assert_allclose(track.positions[[0, -1]], [route[0], end], atol=0.04)
 
 
-@pytest.mark.parametrize(("speed", "cadence"), [(0.8, 1.45), (1.1, 1.9), (1.5, 2.0)])
+@pytest.mark.parametrize(
+    ("speed", "cadence"),
+    [
+        (0.35, 0.62),
+        (0.5, 0.95),
+        (1.1, 0.95),
+        (0.8, 1.45),
+        (1.1, 1.9),
+        (1.5, 2.0),
+        (1.3, 2.9),
+        (1.5, 3.4),
+    ],
+)
 def test_speed_cadence_and_step_length(speed, cadence):
-    route, spectra = walked(speed=speed, cadence=cadence)
+    route, spectra = walked(5, speed=speed, cadence=cadence)
     gait = measure_gait(track_spectra(spectra, route[0]))
     assert (gait.speed, gait.cadence) == pytest.approx((speed, cadence), rel=0.04)
     assert gait.step_length == pytest.approx(speed / cadence, rel=0.06)
+
+
+@pytest.mark.parametrize("cadence", [0, 0.45, 4.0])
+def test_no_cadence_is_given_for_a_glide_or_a_beat_out_of_range(cadence):
+    route, spectra = walked(5, speed=0.8, cadence=cadence)
+    gait = measure_gait(track_spectra(spectra, route[0]))
+    assert gait.speed == pytest.approx(0.8, rel=0.06)
+    assert (gait.cadence, gait.step_length) == (None, None)
 
 
 def test_uncertainty_grows_along_the_walk_and_with_fewer_links():

@@ -14,6 +14,8 @@ from scipy import ndimage
 
 from rigs import XgaitError, in_space, path_gradients
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
+from xgait_proc.features.cadence import usual_cadence
+from xgait_proc.features.gait import measure_gait
 from xgait_proc.learning.inputs.shaping import pool_bins, window_slices
 from xgait_proc.learning.inputs.source import Source
 from xgait_proc.learning.inputs.spec import PROFILE, Parts
@@ -23,8 +25,8 @@ STEP_S = 0.025
 RELATIVE_SPEEDS = np.arange(0.125, 3.7, 0.05)
 """Of a body part against the torso: a planted foot has 0, and a swinging one over 3."""
 BANDS = 12
-CADENCES = np.arange(1.2, 2.7, 0.004)
-"""Steps per second."""
+CADENCE_RATIOS = np.arange(0.9, 1.2, 0.002)
+"""The cadence at cruising speed is looked for among these multiples of the whole walk's."""
 LEAST_GRADIENT = 0.5
 """A link whose path changes less than this for each metre walked resolves no limbs."""
 
@@ -45,20 +47,25 @@ class _Walk:
     rhythm: np.ndarray
     steady: np.ndarray
     """1 at full pace, falling to 0 in starts, stops and sharp bends."""
+    cadence: float | None
+    """Steps per second over the whole walk, as `measure_gait` gives it."""
 
     @classmethod
     def along(cls, track: Track) -> Self:
         if len(moving := track.times[track.speeds > WALKING_SPEED]) < 2:
             raise XgaitError("nobody walks in it")
+        cadence = measure_gait(track).cadence
         times = np.arange(moving[0] - 0.5, moving[-1] + 0.5, STEP_S)
-        series = *track.positions.T, *track.velocities.T, track.headings(), track.rhythm
+        series = *track.positions.T, *track.velocities.T, track.headings(), track.rhythm[:, 0]
         x, y, east, north, headings, rhythm = (np.interp(times, track.times, s) for s in series)
         own = (east + 1j * north) * np.exp(-1j * headings)
         speeds = np.maximum(_smooth(own.real, 0.22), 0.01)
         steady = np.clip((speeds / np.percentile(speeds, 85) - 0.7) / 0.25, 0, 1)
         forwards = np.column_stack([np.cos(headings), np.sin(headings)])
         positions, surge = np.column_stack([x, y]), own.real - speeds
-        return cls(times, positions, forwards, speeds, surge, own.imag, _beat(rhythm), steady)
+        return cls(
+            times, positions, forwards, speeds, surge, own.imag, _beat(rhythm), steady, cadence
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,13 +144,14 @@ def _steps(walk: _Walk, bodies: list[_Body], cruise: float) -> tuple[float, np.n
     series += [_beat(pool_bins(body.power, 6)) * np.sqrt(body.weights)[:, None] for body in bodies]
     beats = np.hstack(series) * walk.steady[:, None]
     beats /= np.linalg.norm(beats, axis=0) + 1e-9
-    waves = np.exp(-2j * np.pi * np.outer(CADENCES, clock))
+    cadences = (walk.cadence or usual_cadence(cruise)) * CADENCE_RATIOS
+    waves = np.exp(-2j * np.pi * np.outer(cadences, clock))
     strength = np.abs(waves @ beats) ** 2
     best = np.sum(strength**2, axis=1).argmax()
     # Steps drift against any fixed beat, and the limbs' own rhythm follows them.
     drift = _smooth(waves[best] * (beats @ (waves[best] @ beats).conj()), 1.0)
     start = np.angle(np.sum(waves[best] * np.exp(-1j * np.angle(drift)) * beats[:, 0]))
-    return CADENCES[best], 2 * np.pi * CADENCES[best] * clock + np.unwrap(np.angle(drift)) + start
+    return cadences[best], 2 * np.pi * cadences[best] * clock + np.unwrap(np.angle(drift)) + start
 
 
 def _harmonics(values: np.ndarray, weights: np.ndarray, phase: np.ndarray) -> np.ndarray:
@@ -165,6 +173,8 @@ def _describe(walk: _Walk, bodies: list[_Body]) -> tuple[np.ndarray, np.ndarray]
     steady = walk.steady
     cruise = float(np.average(walk.speeds, weights=steady**8))
     cadence, phase = _steps(walk, bodies, cruise)
+    if walk.cadence is None:
+        cadence = np.nan
     paces = np.log([cruise, walk.speeds.max(), cadence, cruise / cadence, cadence**2 / cruise])
     ramps = [_ramp(walk.speeds, cruise), _ramp(walk.speeds[::-1], cruise)]
     surge = _harmonics(walk.surge, steady, phase)[1:]

@@ -13,7 +13,7 @@ from rigs import Link
 from rigs.compiling import compiled
 from sessions.formats.csi import CsiLog
 from sessions.formats.intel5300 import Intel5300Log
-from xgait_proc.dsp.filters import remove_static, interpolate_rows
+from xgait_proc.dsp.filters import interpolate_rows, remove_static
 from xgait_proc.dsp.link_spectrum import Baseband, LinkSpectrum, UnusableLinkError, link_spectrum
 from xgait_proc.method import DEFAULT, WifiParameters
 from xgait_proc.modalities.wifi import intel5300

@@ -55,6 +55,11 @@ def read_links(
     return readings
 
 
+def window_area(width: float) -> float:
+    """Return the integral, in m/s, of the window that `read_links` uses at this width."""
+    return 16 / 15 * _BIWEIGHT_REACH * width
+
+
 @compiled(fastmath=True, nogil=True, error_model="numpy")
 def _predict(link_ends: np.ndarray, states: np.ndarray, radius: float, out: Readings) -> None:
     for link in range(len(link_ends)):

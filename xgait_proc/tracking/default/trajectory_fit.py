@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xgait_proc.dsp.filters import running_mean
+from xgait_proc.dsp.filters import interpolate_rows, running_mean
 from xgait_proc.dsp.presence import walking_weight
 from xgait_proc.method import SmootherParameters
 from xgait_proc.tracking.default.kalman import Gains, compute_gains, responses, smooth
 from xgait_proc.tracking.default.likelihood import TorsoLikelihood
-from xgait_proc.tracking.default.measurement import Readings, linearise, read_links
+from xgait_proc.tracking.default.measurement import Readings, linearise, read_links, window_area
 from xgait_proc.tracking.default.motion_model import STEP_S, process_noise
 from xgait_proc.tracking.default.uncertainty import expected_errors
 from xgait_proc.tracking.default.viterbi import search_velocities
@@ -22,6 +22,7 @@ _END_MARKER_PRECISION = 1e4
 _FIRST_WIDTH = 0.6
 _LAST_WIDTH = 0.12
 """Links are read this near their predictions, in m/s. Each round halves the gap to the last."""
+_AGREEMENT_WIDTH = 0.25
 _STANDING_PRECISION = 400.0
 """A standing walker's velocity is 0 to within 0.05 m/s."""
 _RELIABILITY_HALF_WINDOW = 10
@@ -130,6 +131,7 @@ class TrajectoryFit:
             rhythm=self._rhythm(),
             link_rates=np.where(readings.strength > 0, readings.measured, np.nan),
             uncertainty=uncertainty,
+            link_agreement=self._link_agreement(),
         )
 
     def _read(self, width: float) -> Readings:
@@ -172,12 +174,26 @@ class TrajectoryFit:
         self._states -= (change @ state_changes.reshape(count, -1)).reshape(-1, 4)
 
     def _scatter(self, readings: Readings) -> float:
-        links = zip(self._likelihood.frame_times, self._likelihood.bandwidth, strict=True)
-        bandwidth = sum(np.interp(self.times, times, values) for times, values in links)
-        return float(self.walking @ bandwidth / (np.sum(self.walking @ readings.strength) + 1e-6))
+        return float(self._bandwidths().sum() / (np.sum(self.walking @ readings.strength) + 1e-6))
 
     def _rhythm(self) -> np.ndarray:
-        """Sum the torso's step cue over the links that were recording at each time."""
-        likelihood = self._likelihood.shifted(self.shifts)
-        links = zip(likelihood.frame_times, likelihood.rhythm, strict=True)
-        return np.sum([np.interp(self.times, times, cues[:, 0], 0, 0) for times, cues in links], 0)
+        """Sum the step cues of the links that were recording at each time."""
+        maps = self._likelihood.shifted(self.shifts).maps
+        total = np.zeros((len(self.times), self._likelihood.rhythm[0].shape[1]))
+        for cues, start_s, hop_s in zip(
+            self._likelihood.rhythm, maps.start_s, maps.hop_s, strict=True
+        ):
+            frames = (self.times - start_s) / hop_s
+            recorded = (frames >= 0) & (frames <= len(cues) - 1)
+            total[recorded] += interpolate_rows(cues, frames[recorded])
+        return total
+
+    def _link_agreement(self) -> np.ndarray:
+        """Return the share of each link's likelihood that lies near the track, while it walks."""
+        near = self.walking @ self._read(_AGREEMENT_WIDTH).strength * window_area(_AGREEMENT_WIDTH)
+        return np.minimum(near / (self._bandwidths() + 1e-6), 1)
+
+    def _bandwidths(self) -> np.ndarray:
+        """Return each link's bandwidth, summed over the walk."""
+        links = zip(self._likelihood.frame_times, self._likelihood.bandwidth, strict=True)
+        return np.array([self.walking @ np.interp(self.times, *link) for link in links])
