@@ -177,7 +177,7 @@ def _forward(
         # Taking the peak off at each step keeps single precision enough for any duration.
         for c in range(_CELLS):
             buffers[0, padding + c] = total[c] - peak
-        log_likelihood += peak
+        log_likelihood += float(peak)
         x += vx[best] * STEP_S
         y += vy[best] * STEP_S
     return log_likelihood
