@@ -3,19 +3,20 @@
 import base64
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
-
-from sessions.storage.atomic import write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FIGURES_FOLDER = "figures"
+TABLES_FOLDER = "tables"
+SCREEN_DPI = 160
+"""A figure as wide as a printed page then fills the report's width."""
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("xgait_proc.report"),
@@ -25,6 +26,20 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NUMERIC = re.compile(r"([-+\d.,() ]|\\%|\$-\$|to)*")
+_LATEX_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "#$%&_{}"}
+    # After a row's end, these three would be read as its arguments.
+    | {character: "{" + character + "}" for character in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -40,8 +55,32 @@ class Table:
         )
         return text.getvalue()
 
-    def write_csv(self, file: Path) -> None:
-        write_atomically(file, self.csv_text(), sync=False)
+    def latex_text(self) -> str:
+        """Return the table as a LaTeX `tabular`, with columns of numbers aligned to the right."""
+        header, *rows = ([_latex_cell(cell) for cell in row] for row in (self.header, *self.rows))
+        alignment = "".join(
+            "r" if all(_NUMERIC.fullmatch(row[column]) for row in rows) else "l"
+            for column in range(len(header))
+        )
+        lines = [
+            r"% This needs \usepackage{booktabs}.",
+            rf"\begin{{tabular}}{{{alignment}}}",
+            r"\toprule",
+            " & ".join(header) + r" \\",
+            r"\midrule",
+            *(" & ".join(row) + r" \\" for row in rows),
+            r"\bottomrule",
+            r"\end{tabular}",
+        ]
+        return "\n".join(lines) + "\n"
+
+    def files(self, name: str) -> dict[str, bytes]:
+        """Return the table as CSV and as LaTeX, by their paths under `tables/`."""
+        table = Table(self.header, list(self.rows))
+        return {
+            f"{TABLES_FOLDER}/{name}.csv": table.csv_text().encode(errors="replace"),
+            f"{TABLES_FOLDER}/{name}.tex": table.latex_text().encode(errors="replace"),
+        }
 
 
 @dataclass(frozen=True)
@@ -55,22 +94,20 @@ class Chart:
 
     def data_uri(self) -> str:
         picture = io.BytesIO()
-        self.figure.savefig(picture, format="png", dpi=110, pil_kwargs={"compress_level": 3})
+        self.figure.savefig(picture, format="png", dpi=SCREEN_DPI, pil_kwargs={"compress_level": 3})
         return "data:image/png;base64," + base64.b64encode(picture.getbuffer()).decode()
 
     def files(self) -> dict[str, bytes]:
         """Return the figure as PDF and its numbers as CSV, by their paths under `figures/`."""
+        from xgait_proc.figure_style import paper_style  # A table needs no matplotlib.
+
         document = io.BytesIO()
-        self.figure.savefig(document, format="pdf")
+        with paper_style():
+            self.figure.savefig(document, format="pdf")
         return {
             f"{FIGURES_FOLDER}/{self.name}.pdf": document.getvalue(),
             f"{FIGURES_FOLDER}/{self.name}.csv": self.table.csv_text().encode(errors="replace"),
         }
-
-    def save(self, folder: Path) -> None:
-        """Write the figure as PDF and its numbers as CSV, for a paper."""
-        self.table.write_csv(folder / f"{self.name}.csv")
-        self.figure.savefig(folder / f"{self.name}.pdf")
 
 
 def render_page(template: str, **values: Any) -> str:
@@ -78,13 +115,16 @@ def render_page(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(template).render(values)
 
 
-def write_page(file: Path, template: str, **values: Any) -> None:
-    """Render a template that extends `base.html`. Every value is escaped."""
-    page = _TEMPLATES.get_template(template).render(values)
-    write_atomically(file, page.encode(errors="replace"), sync=False)
-
-
 def _csv_cell(cell: object) -> object:
     if isinstance(cell, float):
         return round(float(cell), 5)
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+
+def _latex_cell(cell: object) -> str:
+    if cell is None:
+        return "--"
+    text = f"{cell:.3f}" if isinstance(cell, float) else str(cell)
+    text = " ".join(text.split()).translate(_LATEX_ESCAPES)
+    text = re.sub(r"(?<![^ (])-(?=\d)", "$-$", text)
+    return re.sub(r"(?<=\d\\%)-(?=\d)", "--", text)

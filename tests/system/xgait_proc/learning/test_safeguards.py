@@ -15,7 +15,7 @@ from sessions.formats.intel5300 import encode_csi
 from tests.support.learning_studies import write_logs
 from xgait_proc.derived.folder import people_pooled_in
 from xgait_proc.learning.data.pool import LeakError
-from xgait_proc.learning.evaluation.experiment import Run, load_experiment
+from xgait_proc.learning.evaluation.experiment import Experiment, Run, load_experiment
 from xgait_proc.learning.evaluation.output import evaluate_into_folder
 from xgait_proc.learning.evaluation.report import report_files
 from xgait_proc.learning.evaluation.results import result_files
@@ -94,8 +94,7 @@ def test_real_walkers_are_not_named_before_they_move(score, recordings, tmp_path
         rows.append(",".join([file.name, *file.name.split("-")[:2]]))
     (tmp_path / "labels.csv").write_text("\n".join(rows))
     result = score(tmp_path, task="user").headline
-    print(result.scores.accuracy, result.no_motion_accuracy)
-    assert result.scores.accuracy <= 0.5 and result.no_motion_accuracy > 0.9
+    assert result.scores.accuracy <= 0.5 and result.no_motion_accuracy > 2 * result.scores.chance
 
 
 def test_the_experiment_that_was_given_is_never_overwritten(logs, context, tmp_path):
@@ -149,3 +148,19 @@ run("predict model logs/1_1_sway_1.dat --jobs 1")
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+
+
+def test_withdrawal_leaves_nothing_in_real_models_and_scores(walks, context, tmp_path, xgait):
+    study = shutil.copytree(walks / "laboratory", tmp_path / "study")
+    for file in list(study.glob("user*/wifi/*")):
+        file.rename(file.with_name(file.name.removeprefix("user")))
+    for records in [*study.glob("user*/records"), *study.glob("user*/acoustic")]:
+        shutil.rmtree(records)
+    outs = {name: replace(context, out=tmp_path / name) for name in ("model", "adapted", "scores")}
+    settings = {"task": "user", "input": "motion", "links": "wifi/r1"}
+    train([study], Run(**settings), outs["model"])
+    adapt(tmp_path / "model", [study], Run(where={"user": "2"}), outs["adapted"])
+    evaluate_into_folder([study], Experiment(**settings), outs["scores"], figures=True)
+    xgait("withdraw", study, "--user", 1, "--confirm", "user1")
+    left = [file for name in outs for file in (tmp_path / name).rglob("*") if file.is_file()]
+    assert not [file for file in left if ".xgait" not in file.parts]

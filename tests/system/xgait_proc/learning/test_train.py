@@ -75,7 +75,9 @@ def test_adapting_adds_a_class_and_keeps_the_others(model, logs, context, tmp_pa
 @pytest.mark.parametrize("layers", ["network", "head"])
 def test_a_network_takes_in_a_new_person(logs, context, tmp_path, layers):
     one_day = {"session": ("01",)}
-    run = Run(task="user", model="logistic", where=one_day | {"user": ("1", "2")})
+    # These people differ only in the standing channel, which must be asked for by name.
+    two = one_day | {"user": ("1", "2")}
+    run = Run(task="user", model="logistic", transform="amplitude", where=two)
     train([logs], run, replace(context, out=tmp_path / "two"))
     enrolment = Run(where=one_day | {"user": "3", "activity": "sway"}, adapt=layers)
     adapt(tmp_path / "two", [logs], enrolment, replace(context, out=tmp_path / "three"))
