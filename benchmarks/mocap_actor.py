@@ -3,29 +3,24 @@
 from pathlib import Path
 
 import numpy as np
-from walker import RATE, read_bvh
 
 from sim.walker.body import JOINTS, SIDES, SOLE_M, UP
+from sim.walker.mocap.reading import read_motion
 
-_LIMBS = {"shoulder": "Arm", "elbow": "ForeArm", "wrist": "Hand", "hip": "UpLeg", "knee": "Leg"}
-_LIMBS |= {"ankle": "Foot", "toe": "ToeBase"}
-NAMES = {"pelvis": "Hips", "neck": "Neck1", "head": "Head"} | {
-    f"{side}_{ours}": side.title() + theirs for ours, theirs in _LIMBS.items() for side in SIDES
-}
 ANKLE_M = 0.075
 
 
 def mocap_walk(file: Path) -> np.ndarray:
     """(frame, joint, xyz), walking along +x through the origin, with the soles on z = 0."""
-    joints = read_bvh(file, NAMES)
-    joints["head"] = joints["head"] + 0.06 * UP  # the capture's joint is at the skull's base
+    capture = read_motion(file)
+    joints = {name: capture.joint(name) for name in JOINTS}
     travel = (joints["pelvis"][-1] - joints["pelvis"][0]) * (1, 1, 0)
     ahead = travel / np.linalg.norm(travel)
     axes, middle = np.array([ahead, np.cross(UP, ahead), UP]), joints["pelvis"].mean(0) * (1, 1, 0)
     joints = {name: (path - middle) @ axes.T for name, path in joints.items()}
     for side in SIDES:
         ankle, toe = joints[f"{side}_ankle"], joints[f"{side}_toe"]
-        speeds = np.linalg.norm(np.gradient(ankle, axis=0), axis=1) * RATE
+        speeds = np.linalg.norm(np.gradient(ankle, axis=0), axis=1) * capture.rate
         flat = speeds < np.quantile(speeds, 0.2)
         # The captured floor is neither at zero nor quite level.
         floor = np.polyval(np.polyfit(ankle[flat, 0], ankle[flat, 2], 1), ankle[:, 0]) - ANKLE_M

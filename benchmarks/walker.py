@@ -1,6 +1,6 @@
 """The simulated walker against real walks from the CMU motion-capture database.
 
-python benchmarks/walker.py FOLDER_OF_BVH_FILES
+python benchmarks/walker.py FOLDER_OF_BVH_FILES [FOLDER_WITH_SEVERAL_WALKS_BY_EACH_PERSON]
 """
 
 import sys
@@ -8,46 +8,16 @@ from pathlib import Path
 
 import numpy as np
 from scipy import signal
-from scipy.spatial.transform import Rotation
 
 from rigs import load_rig
 from sim.scene import Cue, Scene
 from sim.walker.body import JOINTS
+from sim.walker.mocap.assignment import recorded_people
+from sim.walker.mocap.reading import read_motion
 
 RATE = 120
-METRES_PER_UNIT = 0.05644
-BVH_NAMES = {
-    "pelvis": "Hips",
-    "left_ankle": "LeftFoot",
-    "left_knee": "LeftLeg",
-    "left_toe": "LeftToeBase",
-    "left_elbow": "LeftForeArm",
-    "left_wrist": "LeftHand",
-}
-
-
-def read_bvh(file: Path, names: dict[str, str] = BVH_NAMES) -> dict[str, np.ndarray]:
-    """Joints' positions, (frame, xyz) in metres with z up, less the T-pose that opens the file."""
-    skeleton, motion = file.read_text().split("MOTION")
-    frames = np.loadtxt(motion.strip().splitlines()[3:])
-    stack = [(np.zeros(3), Rotation.identity())]
-    joints, column, name = {}, 0, ""
-    for key, *values in map(str.split, filter(str.strip, skeleton.splitlines())):
-        if key in ("ROOT", "JOINT", "End"):
-            name = values[0]
-        elif key == "OFFSET":
-            position, rotation = stack[-1]
-            stack.append((position + rotation.apply(np.array(values, float)), rotation))
-        elif key == "CHANNELS":
-            count, (position, rotation) = int(values[0]), stack.pop()
-            channels = frames[:, column : (column := column + count)]
-            position = position + channels[:, :3] * (count == 6)
-            turn = Rotation.from_euler("".join(v[0] for v in values[-3:]), channels[:, -3:], True)
-            stack.append((position, rotation * turn))
-            joints[name] = position[:, [2, 0, 1]] * METRES_PER_UNIT
-        elif key == "}":
-            stack.pop()
-    return {ours: joints[theirs] for ours, theirs in names.items()}
+LABORATORY = load_rig("laboratory")
+MEASURED = ("pelvis", "left_ankle", "left_knee", "left_toe", "left_elbow", "left_wrist")
 
 
 def measure(joints: dict[str, np.ndarray]) -> dict[str, float]:
@@ -64,7 +34,7 @@ def measure(joints: dict[str, np.ndarray]) -> dict[str, float]:
     height = signal.detrend(joints["pelvis"][:, 2])
     return {
         "speed, m/s": speed,
-        "cycle, s": np.diff(swings).mean() / RATE,
+        "cycle, s": np.diff(swings).mean() / RATE if len(swings) > 1 else np.nan,
         "pelvis rise, cm": 100 * np.ptp(np.percentile(height, [3, 97])),
         "pelvis speed spread": forward.pop("pelvis").std() / speed,
         "ankle at rest, share of time": np.mean(forward["left_ankle"] < 0.25 * speed),
@@ -72,15 +42,21 @@ def measure(joints: dict[str, np.ndarray]) -> dict[str, float]:
     }
 
 
-def simulated_walk(user: int) -> dict[str, np.ndarray]:
-    scene = Scene(load_rig("laboratory"), 0, Cue(trial=f"user{user}-1-1"))
+def real_walk(file: Path) -> dict[str, np.ndarray]:
+    capture = read_motion(file)
+    return {name: capture.joint(name) for name in MEASURED}
+
+
+def simulated_walk(user: int, take: int = 0) -> dict[str, np.ndarray]:
+    scene = Scene(LABORATORY, 0, Cue(trial=f"user{user}-1-1", take=take))
     times = np.arange(scene.walk_start_s + 1.1, scene.walk_end_s - 1.1, 1 / RATE)
-    return {name: scene.joints(times)[:, JOINTS.index(name)] for name in BVH_NAMES}
+    joints = scene.joints(times)
+    return {name: joints[:, JOINTS.index(name)] for name in MEASURED}
 
 
 def compare(folder: Path, users: int = 30) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Each figure for every real walk, and for every simulated one."""
-    real = [measure(read_bvh(file)) for file in sorted(folder.glob("*.bvh"))]
+    real = [measure(real_walk(file)) for file in sorted(folder.glob("*.bvh"))]
     simulated = [measure(simulated_walk(user)) for user in range(1, users + 1)]
     return {
         figure: (np.array([w[figure] for w in real]), np.array([w[figure] for w in simulated]))
@@ -88,8 +64,30 @@ def compare(folder: Path, users: int = 30) -> dict[str, tuple[np.ndarray, np.nda
     }
 
 
+def spread(people: list[list[dict[str, float]]], figure: str) -> tuple[float, float]:
+    """A figure's standard deviation within a person, and between people's means."""
+    values = [np.array([walk[figure] for walk in walks]) for walks in people]
+    within = np.sqrt(np.mean([np.nanvar(each, ddof=1) for each in values]))
+    return within, np.std([np.nanmean(each) for each in values], ddof=1)
+
+
+def print_spreads(folder: Path, users: int = 60, takes: int = 12) -> None:
+    real = [[measure(real_walk(file)) for file in files] for files in recorded_people(folder)]
+    simulated = [
+        [measure(simulated_walk(user, take)) for take in range(takes)]
+        for user in range(1, users + 1)
+    ]
+    print("\n| Figure | Real: within / between people | Simulated |\n|---|---|---|")
+    for figure in real[0][0]:
+        spreads = [spread(people, figure) for people in (real, simulated)]
+        cells = [f"{a:.3f} / {b:.3f} = {a / b:.2f}" for a, b in spreads]
+        print(f"| {figure} | {' | '.join(cells)} |")
+
+
 if __name__ == "__main__":
     print("| Figure | Real: median (range) | Simulated |\n|---|---|---|")
     for figure, both in compare(Path(sys.argv[1])).items():
         cells = [f"{np.median(v):.2f} ({v.min():.2f}-{v.max():.2f})" for v in both]
         print(f"| {figure} | {' | '.join(cells)} |")
+    if len(sys.argv) > 2:
+        print_spreads(Path(sys.argv[2]))

@@ -19,11 +19,14 @@ from sessions.storage import staging
 from sessions.storage.staging import Stage
 from sessions.storage.writer import SessionWriter
 from sim.rendering import RenderedTake
+from sim.walker.mocap.assignment import MOTION_LABEL, assign_walks, check_same_motion
 from sim.world import World
 from xgait_proc.batch.parallel import map_items
 
 TAG = "offline-"
 """Marks the stages that can be thrown away after an interruption, as they can be made again."""
+
+_Work = tuple[PlannedTrial, Stage, Path | None]
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class SimulationOutcome:
     rendered: int
     already_there: int
     simulated_s: float
+    repeated_walks: int = 0
+    """How many trials have a recorded walk that an earlier trial has too."""
 
 
 def simulate_session(
@@ -41,23 +46,29 @@ def simulate_session(
     seed: int | None = None,
     jobs: int | None = None,
     clocks: bool = True,
+    motion: Path | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> SimulationOutcome:
     """Render the trials of a plan that `out` lacks. The files do not depend on `jobs`.
 
     :param seed: default 0, or the one that the session began with.
     :param clocks: False leaves out stream timings and frame times, as in the published data set.
+    :param motion: a folder of motion capture, with a subfolder of walks for each user.
     """
     if not rig.links():
         raise XgaitError(f"Rig '{rig.name}' has no links. Add a 'wifi', 'acoustic' or 'fr3' key.")
     schedule(plan, rig)  # refuses a plan that does not fit the rig before a folder is made
     plan = without_withdrawn(plan, out)
+    walks = assign_walks(motion, plan) if motion else {}
     with SessionWriter.start(out, rig, plan, simulated=True, seed=seed) as session:
         recorded = {trial.id: trial.record.labels for trial in open_session(out) if trial.record}
+        check_same_motion(recorded, motion, out)
         todo = [trial for trial in schedule(plan, rig, recorded) if trial.id not in recorded]
         base = session.stage(TAG)
         stages = (Stage(Path(f"{base.folder}-{n}"), f"{base.take}-{n}") for n in range(len(todo)))
-        work = list(zip(todo, stages, strict=True))
+        work = [
+            (trial, stage, walks.get(trial.id)) for trial, stage in zip(todo, stages, strict=True)
+        ]
         render = partial(_render, rig.model_dump_json(), session.info.seed or 0, clocks)
         seconds = 0.0
         progress(0, len(todo))
@@ -71,7 +82,8 @@ def simulate_session(
             for stage in session.stages():
                 if TAG in stage.take:
                     session.discard(stage)
-    return SimulationOutcome(len(todo), plan.size - len(todo), seconds)
+    repeated = len(walks) - len(set(walks.values()))
+    return SimulationOutcome(len(todo), plan.size - len(todo), seconds, repeated)
 
 
 @lru_cache(1)
@@ -81,15 +93,16 @@ def _world(rig_json: str, seed: int) -> World:
     return World(Rig.model_validate_json(rig_json), seed)
 
 
-def _render(
-    rig_json: str, seed: int, clocks: bool, work: tuple[PlannedTrial, Stage]
-) -> TrialRecord:
-    planned, stage = work
-    take = RenderedTake(_world(rig_json, seed), planned)
+def _render(rig_json: str, seed: int, clocks: bool, work: _Work) -> TrialRecord:
+    planned, stage, motion = work
+    take = RenderedTake(_world(rig_json, seed), planned, motion)
+    labels = dict(planned.labels)
+    if motion:
+        labels[MOTION_LABEL] = f"{motion.parent.name}/{motion.name}"
     streams = take.write(stage, clocks=clocks)
     return TrialRecord(
         trial=str(planned.id),
-        labels=dict(planned.labels),
+        labels=labels,
         started=staging.now(),
         duration_s=take.scene.duration_s,
         streams=streams,
@@ -97,7 +110,7 @@ def _render(
     )
 
 
-def _crashed(work: tuple[PlannedTrial, Stage]) -> NoReturn:
+def _crashed(work: _Work) -> NoReturn:
     raise XgaitError(
         f"The process that rendered {work[0].id} was killed, perhaps for lack of memory. "
         "Run the same command with --jobs 1 to carry on."

@@ -1,5 +1,7 @@
 """One trial's files, as the devices would have left them."""
 
+from pathlib import Path
+
 import numpy as np
 
 from sessions import layout
@@ -27,7 +29,7 @@ CLOCK_ERROR_S = 0.00015
 class RenderedTake:
     """A planned trial played out in a world. Each device starts and stops at its own moment."""
 
-    def __init__(self, world: World, planned: PlannedTrial) -> None:
+    def __init__(self, world: World, planned: PlannedTrial, motion: Path | None = None) -> None:
         self.world = world
         self.trial = planned.id
         key = (world.seed, "take", world.rig.name, planned.id)
@@ -38,6 +40,7 @@ class RenderedTake:
             since=0,
             labels=dict(planned.labels),
             duration_s=planned.duration_s,
+            motion=motion,
         )
         world.cue(cue)
         self.scene = world.scene(cue)

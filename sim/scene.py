@@ -1,5 +1,6 @@
 """One take: who is in the room and how they move, against seconds since the start cue."""
 
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -11,6 +12,8 @@ from sessions.plan import ACTIVITY_DURATION_S
 from sim.physics.surroundings import node_positions, visited_centre
 from sim.seeds import generator
 from sim.walker.body import facing, leftwards, place_joints, segment_radii
+from sim.walker.mocap.cycle import read_cycle
+from sim.walker.mocap.walk import RecordedWalk, recorded_person
 from sim.walker.person import draw_person
 from sim.walker.poses import IdleMotion, StationaryPose
 from sim.walker.stride import Walk
@@ -49,6 +52,8 @@ class Cue(StrictModel):
     mistake: Mistake | None = None
     take: int | str = 0
     """Another value gives another walk of the same trial."""
+    motion: Path | None = None
+    """A BVH or AMC file whose gait walks the path, in place of the simulated person's."""
 
 
 class Scene:
@@ -61,6 +66,9 @@ class Scene:
         self.labels = cue.labels
         self.take = f"{rig.name}/{trial}/{cue.take}"
         self.person = draw_person(seed, trial.user, trial.day, self.take)
+        self._cycle = read_cycle(cue.motion) if cue.motion else None
+        if self._cycle:
+            self.person = recorded_person(self.person, self._cycle)
         self.radii = segment_radii(self.person)
         self._rig = rig
         self._seed = seed
@@ -71,23 +79,27 @@ class Scene:
             kind = rig.activity(trial.activity).kind
         self.occupied = kind != "empty"
         self._idle_motion = IdleMotion(self.person, self._rng, seated=kind == "sit")
-        self._motion: Walk | StationaryPose
+        self._motion: Walk | RecordedWalk | StationaryPose
         if trial.activity:
             self.duration_s = cue.duration_s or ACTIVITY_DURATION_S
             self._motion = self._activity(trial.activity, kind, cue.mistake)
         else:
             self._motion = self._path(cue.mistake)
-            end = self._motion.end_s if isinstance(self._motion, Walk) else ACTIVITY_DURATION_S
+            end = ACTIVITY_DURATION_S
+            if not isinstance(self._motion, StationaryPose):
+                end = self._motion.end_s
             self.duration_s = cue.duration_s or end + self._rng.uniform(*STOP_DELAY_S)
         self.walk_start_s = 0.0
         self.walk_end_s = 0.0
-        if isinstance(self._motion, Walk):
+        if not isinstance(self._motion, StationaryPose):
             self.walk_start_s = self._motion.start_s
             self.walk_end_s = self._motion.end_s
 
     def joints(self, times: np.ndarray) -> np.ndarray:
         """Return (time, joint, xyz) in metres, in the order of `sim.walker.body.JOINTS`."""
         times = np.asarray(times, float)
+        if isinstance(self._motion, RecordedWalk):
+            return self._motion.joints(times)
         posture = self._motion.posture(times)
         self._idle_motion.disturb(posture, times)
         return place_joints(self.person, posture)
@@ -96,7 +108,7 @@ class Scene:
         """Return the point under the pelvis, (time, xy), which tracks are scored against."""
         return self.joints(times)[:, 0, :2]
 
-    def _path(self, mistake: Mistake | None) -> Walk | StationaryPose:
+    def _path(self, mistake: Mistake | None) -> Walk | RecordedWalk | StationaryPose:
         """Return the motion of someone who is asked to walk the trial's path."""
         rig = self._rig
         repetition = self.trial.repetition
@@ -123,7 +135,10 @@ class Scene:
                 route = others[self._rng.integers(len(others))]
             else:  # with no other path to confuse it with, the walker sets off at a right angle
                 route = route[0] + (route - route[0]) @ np.array([[0, 1], [-1, 0]])
-        return Walk(self.person, route, self._rng.uniform(*REACTION_S), self._rng)
+        start_s = self._rng.uniform(*REACTION_S)
+        if self._cycle:
+            return RecordedWalk(self._cycle, self.person, route, start_s, self._rng)
+        return Walk(self.person, route, start_s, self._rng)
 
     def _activity(self, name: str, kind: str, mistake: Mistake | None) -> Walk | StationaryPose:
         """Return the motion of someone who is asked to perform an activity."""

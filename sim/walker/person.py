@@ -57,25 +57,26 @@ class SimulatedPerson:
 
 
 # Each trait has a mean, then standard deviations between people, between one's days, and between
-# one's trials. They are chosen; docs/simulator.md compares the walks with motion capture.
+# one's trials. They are set so that speed and cadence vary about three quarters as much within a
+# person as between people, as in motion capture. docs/simulator.md has the comparison.
 TRAITS = {
     "height_m": (1.71, 0.085, 0.004, 0.0),
     "girth": (1.0, 0.11, 0.025, 0.0),
     "leg_share": (0.491, 0.011, 0.0, 0.0),
-    "pace": (1.42, 0.14, 0.06, 0.05),
-    "cadence": (1.0, 0.05, 0.015, 0.012),
-    "swing_share": (0.57, 0.02, 0.006, 0.006),
-    "step_asymmetry": (0.0, 0.012, 0.004, 0.004),
-    "step_width_m": (0.12, 0.025, 0.008, 0.008),
-    "foot_lift_m": (0.14, 0.02, 0.008, 0.006),
-    "bounce_m": (0.018, 0.004, 0.001, 0.001),
-    "sway_m": (0.022, 0.005, 0.002, 0.002),
-    "surge_m": (0.013, 0.003, 0.001, 0.001),
+    "pace": (1.45, 0.12, 0.06, 0.125),
+    "cadence": (1.0, 0.04, 0.015, 0.025),
+    "swing_share": (0.57, 0.016, 0.006, 0.012),
+    "step_asymmetry": (0.0, 0.01, 0.004, 0.007),
+    "step_width_m": (0.12, 0.025, 0.008, 0.018),
+    "foot_lift_m": (0.14, 0.018, 0.008, 0.012),
+    "bounce_m": (0.018, 0.0035, 0.001, 0.0026),
+    "sway_m": (0.022, 0.005, 0.002, 0.0035),
+    "surge_m": (0.013, 0.0022, 0.001, 0.0017),
     "lean": (0.05, 0.035, 0.012, 0.01),
     "arm_swing": (0.26, 0.07, 0.025, 0.025),
     "arm_asymmetry": (0.0, 0.15, 0.05, 0.05),
     "elbow_bend": (0.42, 0.11, 0.04, 0.03),
-    "start_up_s": (0.95, 0.12, 0.05, 0.08),
+    "start_up_s": (0.95, 0.1, 0.05, 0.1),
     "breath_hz": (0.26, 0.035, 0.015, 0.012),
 }
 

@@ -20,6 +20,10 @@ def simulate(
     clocks: Annotated[
         bool, typer.Option(help="Record when each file starts. The published data set does not.")
     ] = True,
+    motion: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="BVH or ASF/AMC walks, a subfolder for each user."),
+    ] = None,
 ) -> None:
     """Write a simulated session with its ground truth, faster than real time."""
     from rigs import load_rig
@@ -31,7 +35,19 @@ def simulate(
     trials = load_plan(plan, setup)
     with progress_bar("Simulating") as progress:
         outcome = simulate_session(
-            setup, trials, out, seed=seed, jobs=jobs, clocks=clocks, progress=progress
+            setup,
+            trials,
+            out,
+            seed=seed,
+            jobs=jobs,
+            clocks=clocks,
+            motion=motion,
+            progress=progress,
         )
     there = f", already there: {outcome.already_there}" if outcome.already_there else ""
     print(f"Simulated trials in {out}: {outcome.rendered} ({outcome.simulated_s:.0f} s){there}.")
+    if outcome.repeated_walks:
+        print(
+            f"{outcome.repeated_walks} trials repeat another trial's recorded walk, which flatters "
+            "recognition. Plan fewer trials, or add walks."
+        )

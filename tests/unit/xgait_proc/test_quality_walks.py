@@ -122,7 +122,10 @@ def test_the_live_detector_waits_for_the_walks_end_and_little_longer(modality):
     detector, scene = walk_detector(take().rig, take().id), take().scene
     stopped = follow(detector, take().previews(modality))
     assert detector.began == pytest.approx(scene.walk_start_s, abs=0.6)
-    assert scene.walk_end_s <= stopped < scene.walk_end_s + 1.2
+    # The trailing foot may still be closing up, but the body has arrived.
+    at_stop, at_end = scene.floor_track(np.array([stopped, scene.walk_end_s]))
+    assert at_stop == pytest.approx(at_end, abs=0.01)
+    assert stopped < scene.walk_end_s + 1.2
 
 
 def test_the_live_detector_outlasts_a_device_that_dies():

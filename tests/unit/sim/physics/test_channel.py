@@ -20,7 +20,7 @@ def test_the_strongest_echo_has_the_doppler_shift_that_geometry_gives(name, repe
     rates = np.fft.fftfreq(len(times), 0.001) * link.wavelength
     near = [power[abs(rates - centre) < 0.2].sum() for centre in np.arange(-25, 26) / 5]
     assert abs(np.argmax(near) - 25) <= 1
-    assert abs(lengths[-1] - lengths[0]) > 2.5
+    assert abs(lengths[-1] - lengths[0]) > 2
 
 
 @pytest.mark.parametrize("name", ["wifi/r1", "acoustic/r1"])

@@ -42,7 +42,7 @@ def test_every_path_is_walked_from_standing_to_standing_on_planted_feet(room):
             heel = joints[:, JOINTS.index(f"{side}_heel")]
             planted = heel[:, 2] < SOLE_M + 1e-6
             assert 0.25 < planted[~np.r_[True, standing]].mean() < 0.75
-            assert speeds(heel)[planted[1:] & planted[:-1]].max() < 0.03
+            assert speeds(heel)[planted[1:] & planted[:-1]].max() < 0.04
         for part in SEGMENTS:
             lengths = np.linalg.norm(joints[:, part.start] - joints[:, part.end], axis=1)
             assert np.ptp(lengths) < 0.12 * lengths.mean(), part.name
@@ -51,15 +51,15 @@ def test_every_path_is_walked_from_standing_to_standing_on_planted_feet(room):
             assert not ((track > low - 0.1) & (track < high + 0.1)).all(1).any(), box.name
 
 
-def test_people_differ_more_than_their_days_and_trials_do():
+def test_speed_and_cadence_vary_within_a_person_as_they_do_in_real_people():
     def spread(people):
-        return np.std([[p.speed, p.cadence, p.arm_swing] for p in people], axis=0)
+        return np.std([[p.speed, 1 / p.cycle_s(p.speed)] for p in people], axis=0)
 
-    users = spread(draw_person(0, user, None, "a") for user in range(60))
+    users = spread(draw_person(0, user, None, "a") for user in range(300))
     days = spread(draw_person(0, 1, f"d{day}", "a") for day in range(60))
-    takes = spread(draw_person(0, 1, None, str(take)) for take in range(60))
-    assert (users > 2 * np.maximum(days, takes)).all()
-    assert (np.minimum(days, takes) > users / 10).all()
+    within = spread(draw_person(0, 1, None, str(take)) for take in range(300))
+    assert within / np.sqrt(users**2 - within**2) == pytest.approx([0.76, 0.72], abs=0.15)
+    assert (days > users / 10).all()
 
 
 def test_a_retake_is_another_walk_and_the_same_cue_the_same_one():

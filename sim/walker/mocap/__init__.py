@@ -1,0 +1,1 @@
+"""Recorded human motion, which can walk a rig's paths in place of a simulated person."""
