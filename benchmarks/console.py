@@ -43,7 +43,7 @@ TOUR = [
     ("f", r"Review: \d+ takes"),
     (ESCAPE, BACK),
     ("j", "Jump to"),
-    (DOWN, "▶"),
+    (DOWN, r"(pending|done|failed) +user"),
     (ESCAPE, BACK),
     ("n", "Note on"),
     ("z", "z  "),

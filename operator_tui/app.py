@@ -1,4 +1,4 @@
-"""The console: which screen is up, and the session's beginning and end."""
+"""The console: which screen is up, and the session's opening and closing."""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -11,15 +11,16 @@ from textual.theme import Theme
 from acquire.coordinator.events import Event, Logged
 from acquire.coordinator.transitions import BUSY_PHASES
 from operator_tui import processing
-from operator_tui.connection import Closed, Connection, Heard, Launch, Opened, Opener
+from operator_tui.connection import Closed, Connection, EventArrived, Launch, Opened, Opener
 from operator_tui.screens.collect import CollectScreen
-from operator_tui.screens.dialogs import Confirm
+from operator_tui.screens.dialogs import Confirm, keep_mounted
 from operator_tui.screens.review import ReviewScreen
 from operator_tui.screens.start import StartScreen
 from operator_tui.wording import ACCENT, BAD, CAUTION, GOOD
 from rigs import XgaitError
 
-WIDE, TALL = 120, 36
+WIDE_COLUMNS = 120
+TALL_LINES = 36
 
 THEME = Theme(
     name="xgait",
@@ -36,9 +37,9 @@ THEME = Theme(
 
 
 class Console(App[Exception]):
-    """Returns the error that ended the session, if one did.
+    """The application. Its `run` returns the error that ended the session, if one did.
 
-    :param beginning: The session to open at once, or the screen that asks for one.
+    :param first: The session to open at once, or the screen that asks for one.
     :param command: How to run `xgait`, for processing.
     """
 
@@ -49,30 +50,32 @@ class Console(App[Exception]):
         Binding("ctrl+c,ctrl+q", "quit", show=False, priority=True)
     ]
 
-    def __init__(
-        self, opener: Opener, beginning: Launch | StartScreen, command: Sequence[str]
-    ) -> None:
+    def __init__(self, opener: Opener, first: Launch | StartScreen, command: Sequence[str]) -> None:
         super().__init__()
         self.connection: Connection | None = None
         self.collect: CollectScreen | None = None
-        self._opener, self._beginning, self._command = opener, beginning, command
-        self._is_processing = self._is_quitting = False
+        self._opener = opener
+        self._first = first
+        self._command = command
+        self._is_processing = False
+        self._is_quitting = False
         self.register_theme(THEME)
-        self.theme, self.animation_level = THEME.name, "none"
+        self.theme = THEME.name
+        self.animation_level = "none"
 
     async def on_mount(self) -> None:
-        if isinstance(self._beginning, Launch):
-            await self._open(self._beginning)
+        if isinstance(self._first, Launch):
+            await self._open(self._first)
         else:
-            await self.push_screen(self._beginning)
+            await self.push_screen(self._first)
 
     def on_resize(self, resized: events.Resize) -> None:
-        # Not Textual's breakpoints, which make every new screen style itself twice.
-        self.set_class(resized.size.width >= WIDE, "-wide")
-        self.set_class(resized.size.height >= TALL, "-tall")
+        # Textual's own breakpoints would make every new screen style itself twice.
+        self.set_class(resized.size.width >= WIDE_COLUMNS, "-wide")
+        self.set_class(resized.size.height >= TALL_LINES, "-tall")
 
     def on_unmount(self) -> None:
-        """However the screens ended, the devices are closed in order."""
+        """Close the devices in order, however the screens ended."""
         if self.connection:
             self.connection.close()
             self.connection.wait()
@@ -90,18 +93,18 @@ class Console(App[Exception]):
     def on_opened(self, opened: Opened) -> None:
         if self.collect:
             self.collect.attach(opened.coordinator)
-            self.install_screen(ReviewScreen(opened.coordinator), "review")
-            self.get_screen("review")  # mounts it now, so that it opens at once
-            if isinstance(self._beginning, StartScreen):
+            keep_mounted(self, ReviewScreen(opened.coordinator), "review")
+            if isinstance(self._first, StartScreen):
                 self.collect.action_participant()
 
-    def on_heard(self, heard: Heard) -> None:
-        self._tell(heard.event)
+    def on_event_arrived(self, arrived: EventArrived) -> None:
+        self._show_event(arrived.event)
 
     async def on_closed(self, closed: Closed) -> None:
         never_opened = self.connection and not self.connection.coordinator
-        can_mend = isinstance(closed.error, XgaitError | OSError) and never_opened
-        if can_mend and isinstance(start := self._beginning, StartScreen) and not self._is_quitting:
+        can_try_again = isinstance(closed.error, XgaitError | OSError) and never_opened
+        start = self._first
+        if can_try_again and isinstance(start, StartScreen) and not self._is_quitting:
             self.connection = self.collect = None
             while self.screen is not start:
                 await self.pop_screen()
@@ -127,9 +130,9 @@ class Console(App[Exception]):
         elif self._is_processing:
             question = Confirm("Quit while processing?", "Processing stops. No recording is lost.")
         else:
-            self._leave(True)
+            self._quit_if(confirmed=True)
             return
-        self.push_screen(question, self._leave)
+        self.push_screen(question, self._quit_if)
 
     def action_review(self) -> None:
         if self.is_screen_installed("review"):
@@ -139,24 +142,25 @@ class Console(App[Exception]):
     async def action_process(self) -> None:
         if self._is_processing or not (self.connection and self.connection.coordinator):
             return
-        folder, self._is_processing = self.connection.coordinator.folder, True
-        self._tell(Logged("info", f"Processing into {processing.results_folder(folder)}."))
+        folder = self.connection.coordinator.folder
+        self._is_processing = True
+        self._show_event(Logged("info", f"Processing into {processing.results_folder(folder)}."))
         try:
-            self._tell(await processing.process(self._command, folder))
+            self._show_event(await processing.process(self._command, folder))
         except OSError as error:
-            self._tell(Logged("error", f"Processing could not start: {error}"))
+            self._show_event(Logged("error", f"Processing could not start: {error}"))
         finally:
             self._is_processing = False
 
-    def _leave(self, sure: bool | None) -> None:
-        if sure and self.connection and self.collect:
+    def _quit_if(self, confirmed: bool | None) -> None:
+        if confirmed and self.connection and self.collect:
             self._is_quitting = True
             self.collect.closing()
             self.connection.close()
-        elif sure:
+        elif confirmed:
             self.exit()
 
-    def _tell(self, event: Event) -> None:
+    def _show_event(self, event: Event) -> None:
         for screen in self.screen_stack:
             if isinstance(screen, CollectScreen | ReviewScreen) and screen.is_mounted:
-                screen.hear(event)
+                screen.show_event(event)

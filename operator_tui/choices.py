@@ -19,7 +19,9 @@ RECORDINGS = Path("recordings")
 
 
 @dataclass(frozen=True)
-class Resumable:
+class StoredSession:
+    """A session that can be resumed."""
+
     folder: Path
     rig: str
     simulated: bool
@@ -31,16 +33,17 @@ class Resumable:
 class StartChoices:
     rigs: dict[str, Rig] = field(default_factory=dict)
     plans: list[Path] = field(default_factory=list)
-    sessions: list[Resumable] = field(default_factory=list)
+    sessions: list[StoredSession] = field(default_factory=list)
 
 
 def find_choices(folder: Path) -> StartChoices:
-    """Files that are neither rigs nor plans are passed over. The latest session comes first."""
-    choices, files = StartChoices(), []
+    """Find the rigs, plans and sessions in and below a folder, with the latest session first."""
+    choices = StartChoices()
+    files = []
     for place, names in itertools.islice(_folders(folder), MAX_FOLDERS):
         if layout.SESSION_FILE in names:
             with suppress(XgaitError, OSError):
-                choices.sessions.append(resumable(place))
+                choices.sessions.append(_stored_session(place))
         else:
             files += [place / name for name in names if name.lower().endswith((".yaml", ".yml"))]
     for file in files[:MAX_FILES]:
@@ -52,20 +55,22 @@ def find_choices(folder: Path) -> StartChoices:
             load_model(file, Plan)
             choices.plans.append(file)
     for name in bundled_rigs():
-        with suppress(XgaitError):  # a stray file here of that name takes its place
+        with suppress(XgaitError):  # A file of that name here is read in its place.
             choices.rigs[name] = load_rig(name)
     choices.sessions.sort(key=lambda session: -session.folder.stat().st_mtime)
     return choices
 
 
-def resumable(folder: Path) -> Resumable:
+def _stored_session(folder: Path) -> StoredSession:
     rig, plan = stored_setup(folder)
     recorded = sum(1 for _ in folder.glob(layout.RECORDS))
-    return Resumable(folder, rig.name, read_info(folder).simulated, recorded, plan.size)
+    return StoredSession(folder, rig.name, read_info(folder).simulated, recorded, plan.size)
 
 
 def new_folder(rig: str, simulated: bool, taken: set[Path]) -> Path:
-    stem = f"{Path(rig).stem}{'-sim' * simulated}-{date.today()}"
+    """Propose a folder for a new session, named after the rig and the date."""
+    label = f"{Path(rig).stem}-sim" if simulated else Path(rig).stem
+    stem = f"{label}-{date.today()}"
     names = (RECORDINGS / (f"{stem}-{n}" if n > 1 else stem) for n in itertools.count(1))
     return next(name for name in names if name not in taken)
 

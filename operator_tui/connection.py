@@ -1,4 +1,4 @@
-"""The coordinator as the screens see it: opened, closed and listened to off their thread."""
+"""Opens, closes and listens to the coordinator without blocking the screens' thread."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from sessions.plan import Plan
 
 @dataclass(frozen=True)
 class Launch:
-    """The session to begin or resume. What is None is as the session stored it."""
+    """The session to begin or resume. Fields that are None are read from the session."""
 
     out: Path
     rig: str | None = None
@@ -39,7 +39,7 @@ class Opened(Message):
 
 
 @dataclass
-class Heard(Message):
+class EventArrived(Message):
     event: Event
 
 
@@ -53,10 +53,12 @@ class Connection:
 
     def __init__(self, opener: Opener, launch: Launch, post: Callable[[Message], object]) -> None:
         self.coordinator: Coordinator | None = None
-        self.doppler = DopplerFeed(lambda text: post(Heard(Logged("warning", text))))
-        self._opener, self._launch, self._post = opener, launch, post
-        self._leave = threading.Event()
-        self._thread = threading.Thread(target=self._hold, name="session")
+        self.doppler = DopplerFeed(lambda text: post(EventArrived(Logged("warning", text))))
+        self._opener = opener
+        self._launch = launch
+        self._post = post
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="session")
 
     def open(self) -> None:
         self._thread.start()
@@ -66,20 +68,20 @@ class Connection:
             self.coordinator.send(command)
 
     def close(self) -> None:
-        """Returns at once. `Closed` follows when the devices have let go."""
-        self._leave.set()
+        """Ask the session to close. `Closed` is posted once the devices are closed."""
+        self._closing.set()
 
     def wait(self) -> None:
         self._thread.join()
 
-    def _hold(self) -> None:
+    def _run(self) -> None:
         error = None
         try:
             with self._opener(self._launch, [self._listen]) as coordinator:
                 self.coordinator = coordinator
                 self._post(Opened(coordinator))
                 with self.doppler.running(coordinator.rig):
-                    self._leave.wait()
+                    self._closing.wait()
         except Exception as failure:
             error = failure
         self._post(Closed(error))
@@ -87,9 +89,9 @@ class Connection:
     def _listen(self, event: Event) -> None:
         if isinstance(event, SignalArrived):
             self.doppler.offer(event)
-        elif not isinstance(event, DeviceState):  # these are read as often as they are drawn
-            self._post(Heard(event))
+        elif not isinstance(event, DeviceState):  # The screens poll the devices' states.
+            self._post(EventArrived(event))
         if isinstance(event, State):
-            self.doppler.held = event.phase == "checking"
+            self.doppler.is_suspended = event.phase == "checking"
             if event.phase == "closed":
-                self._leave.set()
+                self._closing.set()

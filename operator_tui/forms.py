@@ -1,4 +1,4 @@
-"""What the operator types, read into the models that files are read into."""
+"""Reads what the operator types into the same models that files are read into."""
 
 import re
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ MAX_RANGE = 10_000
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def filled(model: type[Model], values: Mapping[str, Any]) -> Model:
+def build_model(model: type[Model], values: Mapping[str, Any]) -> Model:
     """Build a model from the fields that are not empty."""
     try:
         return model.model_validate({key: value for key, value in values.items() if value})
@@ -24,8 +24,8 @@ def filled(model: type[Model], values: Mapping[str, Any]) -> Model:
         raise XgaitError(field + explain(error, model)) from None
 
 
-def listed(text: str) -> list[str]:
-    """`1-3, 7` or `sit walk_left` as separate entries."""
+def parse_list(text: str) -> list[str]:
+    """Split text such as `1-3, 7` or `sit walk_left` into separate entries."""
     entries = []
     for word in re.findall(r"[^\s,;]+", re.sub(r"\s*-\s*", "-", text)):
         if not (match := re.fullmatch(r"(\d{1,9})-(\d{1,9})", word)):
@@ -37,8 +37,8 @@ def listed(text: str) -> list[str]:
     return entries
 
 
-def labelled(text: str) -> dict[str, str]:
-    """`bag=none, hat=wool` as labels."""
+def parse_labels(text: str) -> dict[str, str]:
+    """Read text such as `bag=none, hat=wool` as labels."""
     labels = {}
     for part in filter(str.strip, text.split(",")):
         key, _, value = (piece.strip() for piece in part.partition("="))

@@ -1,4 +1,4 @@
-"""`xgait process` on the open session, in a process that gives way to the recording."""
+"""Runs `xgait process` on the open session, in a process that gives way to the recording."""
 
 import asyncio
 import contextlib
@@ -12,13 +12,13 @@ NICENESS = 15
 
 
 def results_folder(session: Path) -> Path:
-    """Beside the session, since processing writes nothing inside one."""
+    """Return a folder beside the session, since processing writes nothing inside one."""
     session = session.resolve()
     return session.with_name(f"{session.name}-results")
 
 
 async def process(command: Sequence[str], session: Path) -> Logged:
-    """Run it to its end, or end it when cancelled. What it has finished is kept either way."""
+    """Process a session, and return a line for the log. If cancelled, finished work is kept."""
     out = results_folder(session)
     child = await asyncio.create_subprocess_exec(
         *(*command, "process", str(session.resolve()), "--out", str(out), "--jobs", "1"),

@@ -1,14 +1,18 @@
 """Figures and states in few characters. Every colour goes with a sign or a word."""
 
 import re
+from collections.abc import Iterable, Mapping
 
 from rich.text import Text
 
 from acquire.coordinator.events import DeviceState
-from sessions.plan import PlannedTrial
-from sessions.records import Verdict
+from sessions.records import Finding
 
-GOOD, BAD, CAUTION, FAINT, ACCENT = "#5fd787", "#ff6b6b", "#ffd75f", "#8a93a3", "#5fd7ff"
+GOOD = "#5fd787"
+BAD = "#ff6b6b"
+CAUTION = "#ffd75f"
+FAINT = "#8a93a3"
+ACCENT = "#5fd7ff"
 
 _HEADLINES = {
     "packet_rate": "{:.0f}/s",
@@ -19,23 +23,31 @@ _HEADLINES = {
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
+def printable(text: object) -> str:
+    """Replace the characters that a terminal would obey with spaces."""
+    return _CONTROL.sub(" ", str(text))
+
+
 def plain(text: object, style: str = "") -> Text:
-    """Anyone's text as text: no markup, and nothing that a terminal would obey."""
-    return Text(_CONTROL.sub(" ", str(text)), style)
+    """Show anyone's text as it is, without reading markup or control characters in it."""
+    return Text(printable(text), style)
 
 
-def span(seconds: float) -> str:
+def duration(seconds: float) -> str:
     minutes = round(seconds / 60)
     if seconds < 90:
         return f"{seconds:.0f} s"
     return f"{minutes} min" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02} min"
 
 
-def size(count: int | None) -> str:
+def byte_count(count: int | None) -> str:
     if count is None:
         return ""
-    unit, scale = next((u, s) for u, s in (("T", 1e12), ("G", 1e9), ("M", 0)) if count >= s)
-    return f"{count / (scale or 1e6):.0f}{unit}"
+    if count >= 1e12:
+        return f"{count / 1e12:.0f}T"
+    if count >= 1e9:
+        return f"{count / 1e9:.0f}G"
+    return f"{count / 1e6:.0f}M"
 
 
 def health(device: DeviceState) -> Text:
@@ -47,7 +59,7 @@ def health(device: DeviceState) -> Text:
 
 
 def headline(device: DeviceState) -> str:
-    """The one reading that says most about a device."""
+    """Return the one reading that says most about a device."""
     if device.health in ("opening", "lost"):
         return device.health
     values = device.status.readings
@@ -58,12 +70,13 @@ def headline(device: DeviceState) -> str:
 
 
 def readings(device: DeviceState) -> str:
-    """The others. Those of a kind, such as `rssi_a` and `rssi_b`, share their name."""
+    """Return the other readings. Related ones, such as `rssi_a` and `rssi_b`, share a name."""
     groups: dict[str, list[str]] = {}
     for key, value in device.status.readings.items():
         if key not in _HEADLINES:
             name = re.sub(r"^tone_|_\w$|_db$", "", key).replace("_", " ")
-            groups.setdefault(name, []).append(f"{value:.{0 if abs(value) >= 10 else 2}f}")
+            figure = f"{value:.0f}" if abs(value) >= 10 else f"{value:.2f}"
+            groups.setdefault(name, []).append(figure)
     return "  ".join(f"{name} {'/'.join(values)}" for name, values in groups.items())
 
 
@@ -71,25 +84,28 @@ def clock_error(device: DeviceState) -> str:
     if device.clock_error_s is None:
         return ""
     milliseconds = device.clock_error_s * 1000
-    return f"{milliseconds:.{int(milliseconds < 9.95)}f}ms"
+    return f"{milliseconds:.1f}ms" if round(milliseconds, 1) < 10 else f"{milliseconds:.0f}ms"
 
 
-def trouble(device: DeviceState) -> Text:
-    """A device's problem and remedy, or its warning."""
+def problem(device: DeviceState) -> Text:
+    """Return a device's problem and remedy, or its warning."""
     status = device.status
     if not status.problem:
         return plain(status.warning or "", CAUTION)
     return plain(status.problem, BAD) + plain(f" {status.remedy}" if status.remedy else "")
 
 
-def findings(verdict: Verdict) -> Text:
-    """One line for each, the fatal ones first."""
-    ordered = sorted(verdict.findings, key=lambda finding: not finding.fatal)
-    return Text("\n").join(
-        plain(f"✗ {finding}", BAD) if finding.fatal else plain(f"! {finding}", CAUTION)
-        for finding in ordered
-    )
+def findings(found: Iterable[Finding], *, sign_first: bool = True) -> Text:
+    """Return a line for each finding, with the fatal ones first.
+
+    :param sign_first: False leaves out the first line's sign, for text that follows another sign.
+    """
+    lines: list[Text] = []
+    for finding in sorted(found, key=lambda finding: not finding.fatal):
+        sign, colour = ("✗", BAD) if finding.fatal else ("!", CAUTION)
+        lines.append(plain(f"{sign} {finding}" if lines or sign_first else finding, colour))
+    return Text("\n").join(lines)
 
 
-def conditions(trial: PlannedTrial) -> str:
-    return ", ".join(f"{key}={value}" for key, value in trial.labels.items())
+def conditions(labels: Mapping[str, str]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in labels.items())

@@ -1,4 +1,4 @@
-"""The screen that a collection day is spent on. Keys become commands; events become pictures."""
+"""The screen that a collection day is spent on. It sends commands and shows events."""
 
 from dataclasses import replace
 from typing import ClassVar
@@ -7,6 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
+from textual.content import Content
 from textual.screen import Screen
 
 from acquire.coordinator import commands
@@ -16,7 +17,7 @@ from acquire.coordinator.transitions import BUSY_PHASES
 from acquire.coordinator.trial_queue import TrialStatus
 from operator_tui import wording
 from operator_tui.connection import Connection
-from operator_tui.screens.dialogs import Choose, ask_for_note, ask_why_bad
+from operator_tui.screens.dialogs import Choose, ask_for_note, ask_why_bad, keep_mounted
 from operator_tui.screens.pages import Page, details_text, help_text
 from operator_tui.screens.participant import ParticipantForm
 from operator_tui.widgets.banner import Banner
@@ -26,13 +27,16 @@ from operator_tui.widgets.journal import Journal
 from operator_tui.widgets.key_bar import KeyBar
 from operator_tui.widgets.status_bar import StatusBar
 from operator_tui.widgets.waterfalls import Waterfalls
-from operator_tui.wording import BAD, CAUTION, FAINT, GOOD, plain
+from operator_tui.wording import BAD, CAUTION, FAINT, GOOD, plain, printable
 from sessions.names import TrialId
 from sessions.plan import PlannedTrial
 
-FRAME_S, DEVICES_S = 0.2, 0.5
+FRAME_PERIOD_S = 0.2
+DEVICES_PERIOD_S = 0.5
 LOADING = "Loading the signal checks. They are compiled once, on the first run after installing."
-SHORT_TITLE = 16
+NARROW_COLUMNS = 100
+NARROW_TITLE_CELLS = 16
+"""In a narrow window, a longer title leaves out the word "user"."""
 MAIN_KEYS = ("advance", "retake", "skip", "note", "hands_free", "app.review", "help", "app.quit")
 
 _STATUS_SIGNS = {
@@ -49,7 +53,7 @@ def _key(key: str, action: str, label: str, tooltip: str, shown_as: str | None =
 
 
 class CollectScreen(Screen[None]):
-    BLANK = True  # it shows nothing of its own, which spares Textual drawing every line of it
+    BLANK = True  # It shows nothing of its own, so Textual need not draw its lines.
     BINDINGS: ClassVar[list[BindingType]] = [
         _key("space", "advance", "Go/stop", "Start or stop a take; go on after a pause or a break"),
         _key("x", "abort", "", "Abandon the running take; it is kept under rejected/"),
@@ -74,18 +78,20 @@ class CollectScreen(Screen[None]):
     def __init__(self, connection: Connection) -> None:
         super().__init__()
         self.state = State(message="Opening the session.")
-        self.banner, self.journal = Banner(), Journal(id="journal")
-        self.next_plan, self.last_plan = FloorPlan(id="next"), FloorPlan(id="last")
-        self._connection, self._status = connection, StatusBar()
-        self._devices, self._preflight = (
-            DeviceList(id="devices"),
-            DeviceList(wrap=True, id="checks"),
-        )
+        self.banner = Banner()
+        self.journal = Journal(id="journal")
+        self.next_plan = FloorPlan(id="next")
+        self.last_plan = FloorPlan(id="last")
+        self._connection = connection
+        self._status = StatusBar()
+        self._devices = DeviceList(id="devices")
+        self._preflight_list = DeviceList(wrap=True, id="checks")
         self._waterfalls = Waterfalls(connection.doppler, id="waterfalls")
+        self._jump_dialog = Choose("Jump to", _plan_row)
         self._coordinator: Coordinator | None = None
-        self._last: TrialId | None = None
-        """The take that `b` means, fixed before its question is asked."""
-        self._user: int | None = None
+        self._last_accepted: TrialId | None = None
+        """The trial that `b` marks bad, if the last take was accepted."""
+        self._confirmed_user: int | None = None
 
     def compose(self) -> ComposeResult:
         yield self._status
@@ -94,7 +100,7 @@ class CollectScreen(Screen[None]):
             yield self.next_plan
             yield self.last_plan
             yield self._devices
-        yield self._preflight
+        yield self._preflight_list
         yield self._waterfalls
         yield self.journal
         yield KeyBar(self.BINDINGS)
@@ -102,11 +108,11 @@ class CollectScreen(Screen[None]):
     def on_mount(self) -> None:
         self.last_plan.border_title = "Last take"
         self._devices.border_title = "Devices"
-        self._preflight.border_title = "Preflight"
-        self._preflight.note = Text(LOADING, FAINT)
+        self._preflight_list.border_title = "Preflight"
+        self._preflight_list.note = Text(LOADING, FAINT)
         self._show(self.state)
-        self.set_interval(FRAME_S, self._animate_frame)
-        self.set_interval(DEVICES_S, self._show_devices)
+        self.set_interval(FRAME_PERIOD_S, self._show_frame)
+        self.set_interval(DEVICES_PERIOD_S, self._show_devices)
 
     def attach(self, coordinator: Coordinator) -> None:
         self._coordinator = coordinator
@@ -115,9 +121,12 @@ class CollectScreen(Screen[None]):
         self._waterfalls.links = [link.name for link in coordinator.rig.links()]
         self.last_plan.show(coordinator.rig, self.last_plan.walk)
         self._show(coordinator.state)
+        self._jump_dialog.offer(coordinator.entries(), 0)
+        keep_mounted(self.app, self._jump_dialog, "jump")
+        keep_mounted(self.app, self._help_page(), "help")
         self._show_devices()
 
-    def hear(self, event: Event) -> None:
+    def show_event(self, event: Event) -> None:
         if isinstance(event, State):
             self._show(event)
         elif isinstance(event, Logged | TakeJudged | Examined):
@@ -130,7 +139,7 @@ class CollectScreen(Screen[None]):
             )
             sign, colour = ("✓", GOOD) if event.verdict.passed else ("✗", BAD)
             self.last_plan.border_title = plain(self._title(sign, trial.id), colour)
-            self._last = trial.id if event.outcome == "accepted" else None
+            self._last_accepted = trial.id if event.outcome == "accepted" else None
 
     def closing(self) -> None:
         self._show(replace(self.state, phase="closed", message="Closing the devices."))
@@ -142,38 +151,43 @@ class CollectScreen(Screen[None]):
             self.app.bell()
         self.state = state
         self._status.show(state)
-        self._animate_frame()
+        self._show_frame()
         if not (coordinator := self._coordinator):
-            self._set_preflight(True)
+            self._show_preflight(True)
             return
-        self._set_preflight(
-            state.phase == "preflight" or (state.phase == "failed" and state.blocked)
+        self._show_preflight(
+            state.phase == "preflight" or (state.phase == "failed" and state.blocked is not None)
         )
         trial = state.trial
         walk = DrawnWalk(trial.id, trial.labels.get("layout")) if trial else None
         self.next_plan.show(coordinator.rig, walk)
         word = "Now" if state.phase in BUSY_PHASES else "Next"
-        self.next_plan.border_title = plain(self._title(word, trial.id) if trial else word)
-        self.next_plan.border_subtitle = plain(wording.conditions(trial) if trial else "")
-        if trial and self._user is None:
-            self._user = trial.id.user
+        if trial:
+            conditions = wording.conditions(trial.labels)
+            self.next_plan.set_titles(plain(self._title(word, trial.id)), plain(conditions))
+        else:
+            self.next_plan.set_titles(plain(word))
+        if trial and self._confirmed_user is None:
+            self._confirmed_user = trial.id.user
             day = coordinator.proposed_visit(trial.id.user).day
-            text = f"User {trial.id.user}, {f'day {day}' if day else 'no day tag'}."
+            day_tag = f"day {day}" if day else "no day tag"
+            text = f"User {trial.id.user}, {day_tag}."
             self.journal.add(Logged("info", f"{text} u sets day and conditions, c checks devices."))
 
     def _title(self, word: str, trial: TrialId) -> str:
         title = f"{word} {trial}"
-        is_tight = self.app.size.width < 100 and len(title) > SHORT_TITLE
-        return title.replace("user", "", 1) if is_tight else title
+        if self.app.size.width < NARROW_COLUMNS and len(title) > NARROW_TITLE_CELLS:
+            return f"{word} {str(trial).removeprefix('user')}"
+        return title
 
-    def _set_preflight(self, shown: object) -> None:
-        # Set on the three widgets, since a class on the screen would restyle everything in it.
-        if self._preflight.display != bool(shown) or self._waterfalls.display == bool(shown):
-            self._preflight.display = bool(shown)
+    def _show_preflight(self, shown: bool) -> None:
+        # A CSS class on the screen would be simpler, but would restyle everything in it.
+        if self._preflight_list.display != shown or self._waterfalls.display == shown:
+            self._preflight_list.display = shown
             self.query_one("#middle").display = self._waterfalls.display = not shown
             self._show_devices()
 
-    def _animate_frame(self) -> None:
+    def _show_frame(self) -> None:
         self.banner.show(self.state, self._coordinator.clock.now() if self._coordinator else 0)
         if self.is_active:
             self._waterfalls.follow()
@@ -182,13 +196,15 @@ class CollectScreen(Screen[None]):
         if self._coordinator and self.is_active:
             devices = self._coordinator.devices.values()
             all_well = all(device.health == "ready" or not device.required for device in devices)
-            self._preflight.note = plain((all_well and self.state.blocked) or "", BAD)
-            (self._preflight if self._preflight.display else self._devices).show(devices)
+            other_problem = self.state.blocked if all_well else None
+            self._preflight_list.note = plain(other_problem or "", BAD)
+            visible = self._preflight_list if self._preflight_list.display else self._devices
+            visible.show(devices)
 
     def action_advance(self) -> None:
         trial = self.state.trial
         is_changeover = self.state.phase in ("changeover", "awaiting_clip")
-        if is_changeover and trial and trial.id.user != self._user:
+        if is_changeover and trial and trial.id.user != self._confirmed_user:
             self.action_participant()
         else:
             self._connection.send(commands.Advance())
@@ -222,7 +238,7 @@ class CollectScreen(Screen[None]):
         self._waterfalls.turn_page()
 
     def action_mark_bad(self) -> None:
-        if trial := self._last:
+        if trial := self._last_accepted:
             ask_why_bad(self.app, self._connection.send, trial)
         else:
             text = "The last take was not accepted in this run. Press v to mark an earlier one."
@@ -238,10 +254,11 @@ class CollectScreen(Screen[None]):
     def action_participant(self) -> None:
         if coordinator := self._coordinator:
             user = self.state.trial.id.user if self.state.trial else coordinator.plan.users[0]
-            self.app.push_screen(ParticipantForm(coordinator, user), self._admitted)
+            self.app.push_screen(ParticipantForm(coordinator, user), self._participant_chosen)
 
-    def _admitted(self, user: int | None) -> None:
-        self._user = self._user if user is None else user
+    def _participant_chosen(self, user: int | None) -> None:
+        if user is not None:
+            self._confirmed_user = user
 
     def action_jump(self) -> None:
         def jump(entry: tuple[PlannedTrial, TrialStatus] | None) -> None:
@@ -252,7 +269,8 @@ class CollectScreen(Screen[None]):
             entries = self._coordinator.entries()
             now = self.state.trial.id if self.state.trial else None
             index = next((k for k, (trial, _) in enumerate(entries) if trial.id == now), 0)
-            self.app.push_screen(Choose("Jump to", entries, _plan_row, index), jump)
+            self._jump_dialog.offer(entries, index)
+            self.app.push_screen(self._jump_dialog, jump)
 
     def action_reinitialise(self) -> None:
         def reinitialise(device: DeviceState | None) -> None:
@@ -263,7 +281,9 @@ class CollectScreen(Screen[None]):
         if self._coordinator:
             devices = list(self._coordinator.devices.values())
             index = next((k for k, device in enumerate(devices) if device.health != "ready"), 0)
-            self.app.push_screen(Choose("Re-initialise", devices, device_row, index), reinitialise)
+            dialog = Choose("Re-initialise", device_row)
+            dialog.offer(devices, index)
+            self.app.push_screen(dialog, reinitialise)
 
     def action_details(self) -> None:
         def text() -> Text:
@@ -273,11 +293,17 @@ class CollectScreen(Screen[None]):
         self.app.push_screen(Page("Devices and events", text))
 
     def action_help(self) -> None:
-        self.app.push_screen(Page("Help", lambda: help_text(self.BINDINGS)))
+        self.app.push_screen("help" if self._coordinator else self._help_page())
+
+    def _help_page(self) -> Page:
+        text = help_text(self.BINDINGS)
+        return Page("Help", lambda: text)
 
 
-def _plan_row(entry: tuple[PlannedTrial, TrialStatus]) -> Text:
+def _plan_row(entry: tuple[PlannedTrial, TrialStatus]) -> Content:
     trial, status = entry
     sign, colour = _STATUS_SIGNS[status]
-    name, labels = plain(f" {trial.id!s:24}"), plain(wording.conditions(trial), FAINT)
-    return Text.assemble((f"{sign} {status:8}", colour), name, " ", labels)
+    conditions = printable(wording.conditions(trial.labels))
+    return Content.assemble(
+        (f"{sign} {status:8}", colour), f" {trial.id!s:24} ", (conditions, FAINT)
+    )

@@ -7,7 +7,8 @@ from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
-from textual.screen import ModalScreen
+from textual.content import Content
+from textual.screen import ModalScreen, Screen
 from textual.widgets import Input, Static
 
 from acquire.coordinator.commands import AddNote, Command, MarkBad
@@ -15,6 +16,8 @@ from operator_tui.widgets.banner import Banner
 from operator_tui.widgets.picker import Picker
 from operator_tui.wording import plain
 from sessions.names import TrialId
+
+MAX_LIST_LINES = 15
 
 Answer = TypeVar("Answer")
 
@@ -26,13 +29,14 @@ class Dialog(ModalScreen[Answer]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", show=False)]
 
     def banner(self) -> list[Banner]:
-        """The state stays in sight, since recording goes on behind a dialog."""
+        """Return a copy of the banner below, if any, since recording goes on behind a dialog."""
         below = (screen.query(Banner) for screen in self.app.screen_stack)
-        return next(([found.first().twin()] for found in below if found), [])
+        return next(([found.first().mirror()] for found in below if found), [])
 
     def box(self, title: str, keys: str, classes: str = "") -> Vertical:
         box = Vertical(classes=f"dialog {classes}")
-        box.border_title, box.border_subtitle = plain(title), keys
+        box.border_title = plain(title)
+        box.border_subtitle = keys
         return box
 
 
@@ -44,7 +48,8 @@ class Confirm(Dialog[bool]):
 
     def __init__(self, question: str, consequence: str) -> None:
         super().__init__()
-        self._question, self._consequence = question, consequence
+        self._question = question
+        self._consequence = consequence
 
     def compose(self) -> ComposeResult:
         yield from self.banner()
@@ -53,11 +58,12 @@ class Confirm(Dialog[bool]):
 
 
 class Ask(Dialog[str]):
-    """One line of text, which may not be empty."""
+    """Asks for one line of text, which may not be empty."""
 
     def __init__(self, question: str, example: str) -> None:
         super().__init__()
-        self._question, self._example = question, example
+        self._question = question
+        self._example = example
 
     def compose(self) -> ComposeResult:
         yield from self.banner()
@@ -70,27 +76,34 @@ class Ask(Dialog[str]):
 
 
 class Choose(Dialog[Answer], Generic[Answer]):
-    """One entry of a list."""
+    """Asks for one of the entries that `offer` was last given."""
 
-    def __init__(
-        self, title: str, entries: Sequence[Answer], describe: Callable[[Answer], Text], index: int
-    ) -> None:
+    def __init__(self, title: str, describe: Callable[[Answer], Content | Text]) -> None:
         super().__init__()
-        self._title, self._picker = title, Picker(describe)
-        self._picker.entries, self._picker.index = entries, index
-        self._picker.styles.height = min(len(entries), 15)
+        self._title = title
+        self._picker = Picker(describe)
+
+    def offer(self, entries: Sequence[Answer], index: int) -> None:
+        self._picker.styles.height = min(len(entries), MAX_LIST_LINES)
+        self._picker.show(entries, index)
 
     def compose(self) -> ComposeResult:
         yield from self.banner()
         with self.box(self._title, "↑↓ PgUp PgDn move · enter choose · esc cancel"):
             yield self._picker
 
-    def on_picker_chosen(self) -> None:
+    def on_option_list_option_selected(self) -> None:
         self.dismiss(self._picker.current)
 
 
+def keep_mounted(app: App, screen: Screen, name: str) -> None:
+    """Mount a screen now and keep it when it is closed, so that it opens at once."""
+    app.install_screen(screen, name)
+    app.get_screen(name)
+
+
 def ask_why_bad(app: App, send: Callable[[Command], None], trial: TrialId) -> None:
-    """The trial is named now, because hands-free recording may move on during the typing."""
+    """Ask for a reason. The trial is named now, since hands-free recording may move on."""
     question = Ask(f"Why is {trial} bad?", "such as: someone crossed the room")
     app.push_screen(question, lambda reason: send(MarkBad(reason, trial)) if reason else None)
 

@@ -11,10 +11,11 @@ from acquire.coordinator.events import DeviceState
 from operator_tui import wording
 from operator_tui.screens.dialogs import Dialog
 from operator_tui.widgets.devices import device_row
-from operator_tui.widgets.reader import Reader
+from operator_tui.widgets.scrolling_text import ScrollingText
 from operator_tui.wording import ACCENT, FAINT, plain
 
 DETAIL_LINES = 60
+UPDATE_PERIOD_S = 1.0
 
 LEGEND = """
 Floor plan  S start, E end. Dotted: intended. Solid, ending in ●: measured.
@@ -27,17 +28,22 @@ Direction   Odd repetitions go forwards, even ones backwards. After a
 
 
 class Page(Dialog[None]):
-    """Text that scrolls, and follows its source."""
+    """Text that scrolls, and is read from its source again every second."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,d,question_mark", "dismiss", show=False)]
 
     def __init__(self, title: str, source: Callable[[], Text]) -> None:
         super().__init__()
-        self._title, self._reader = title, Reader(source)
+        self._title = title
+        self._source = source
+        self._text = ScrollingText(source())
 
     def compose(self) -> ComposeResult:
         with self.box(self._title, "↑↓ scroll · esc close", "page"):
-            yield self._reader
+            yield self._text
+
+    def on_mount(self) -> None:
+        self.set_interval(UPDATE_PERIOD_S, lambda: self._text.show(self._source()))
 
 
 def help_text(bindings: Iterable[BindingType]) -> Text:
@@ -54,7 +60,7 @@ def details_text(devices: Iterable[DeviceState], log: Iterable[Text]) -> Text:
     for device in sorted(devices, key=lambda device: not device.status.problem):
         readings = plain(wording.readings(device), FAINT)
         lines.append(Text.assemble(device_row(device, 14), "  ", readings))
-        if trouble := wording.trouble(device):
-            lines.append(Text("    ") + trouble)
-    newest_first = list(log)[: -DETAIL_LINES - 1 : -1]
+        if problem := wording.problem(device):
+            lines.append(Text("    ") + problem)
+    newest_first = reversed(list(log)[-DETAIL_LINES:])
     return Text("\n").join([*lines, Text("\nEvents, newest first", "bold"), *newest_first])

@@ -9,10 +9,10 @@ from textual.widgets import Button, Input, Static
 
 from acquire.coordinator.commands import ChangeParticipant, DescribeParticipant
 from acquire.coordinator.coordinator import Coordinator
-from operator_tui.forms import filled, labelled
+from operator_tui.forms import build_model, parse_labels
 from operator_tui.screens.dialogs import Dialog
 from operator_tui.widgets.field import text_field
-from operator_tui.wording import BAD, plain
+from operator_tui.wording import BAD, conditions, plain
 from rigs import XgaitError, suggest
 from sessions.people.participants import Participant, Visit
 
@@ -31,7 +31,8 @@ class ParticipantForm(Dialog[int]):
 
     def __init__(self, coordinator: Coordinator, user: int) -> None:
         super().__init__()
-        self._coordinator, self._user = coordinator, user
+        self._coordinator = coordinator
+        self._user = user
         self._users = {str(user): user for user in coordinator.plan.users}
 
     def compose(self) -> ComposeResult:
@@ -59,12 +60,11 @@ class ParticipantForm(Dialog[int]):
         values = {
             "day": visit.day,
             **{name: visit.labels.get(name) for name in USUAL_LABELS},
-            "labels": ", ".join(f"{key}={value}" for key, value in others.items()),
+            "labels": conditions(others),
             **self._coordinator.participants.get(user, Participant()).model_dump(),
         }
         for name, value in values.items():
-            shown = ("yes" if value else "no") if isinstance(value, bool) else value
-            self.query_one(f"#{name}", Input).value = str(shown or "")
+            self.query_one(f"#{name}", Input).value = _as_typed(value)
 
     @on(Input.Submitted)
     @on(Button.Pressed)
@@ -75,9 +75,11 @@ class ParticipantForm(Dialog[int]):
                 known = suggest(values["user"], self._users)
                 raise XgaitError(f"User '{values['user']}' is not in the plan. {known}")
             labels = {name: values[name] for name in USUAL_LABELS if values[name]}
-            labels |= labelled(values["labels"])
-            visit = filled(Visit, {"day": values["day"], "labels": labels})
-            details = filled(Participant, {name: values[name] for name in Participant.model_fields})
+            labels |= parse_labels(values["labels"])
+            visit = build_model(Visit, {"day": values["day"], "labels": labels})
+            details = build_model(
+                Participant, {name: values[name] for name in Participant.model_fields}
+            )
         except XgaitError as refusal:
             self.query_one("#problem", Static).update(plain(f"✗ {refusal}", BAD))
             return
@@ -85,3 +87,9 @@ class ParticipantForm(Dialog[int]):
             self._coordinator.send(DescribeParticipant(user, details))
         self._coordinator.send(ChangeParticipant(user, visit))
         self.dismiss(user)
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else str(value)

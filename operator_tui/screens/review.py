@@ -1,5 +1,7 @@
 """Past takes, accepted or not, with their tracks and reasons."""
 
+from datetime import datetime
+from functools import cache
 from typing import ClassVar
 
 from rich.text import Text
@@ -7,6 +9,7 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
+from textual.content import Content
 from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Static
@@ -19,7 +22,7 @@ from operator_tui.screens.dialogs import ask_for_note, ask_why_bad
 from operator_tui.widgets.floor_plan import DrawnWalk, FloorPlan
 from operator_tui.widgets.key_bar import KeyBar
 from operator_tui.widgets.picker import Picker
-from operator_tui.widgets.reader import Reader
+from operator_tui.widgets.scrolling_text import ScrollingText
 from operator_tui.wording import BAD, CAUTION, FAINT, GOOD, plain
 from rigs import XgaitError
 from sessions.names import TrialId
@@ -38,122 +41,149 @@ class ReviewScreen(Screen[None]):
         Binding("escape,v,q", "leave", "Back", key_display="esc", id="back"),
     ]
 
-    class Gathered(Message):
-        pass
+    class NotesLoaded(Message):
+        """The notes or the queued retakes have changed."""
 
     def __init__(self, coordinator: Coordinator) -> None:
         super().__init__()
-        self.takes = Picker(self._row, "No takes to show.")
-        self._coordinator, self._plan = coordinator, FloorPlan(id="track")
-        self._about, self._news = Reader(self._describe), Static(id="news")
+        self.takes = Picker(_row)
+        self._coordinator = coordinator
+        self._floor_plan = FloorPlan(id="track")
+        self._details = ScrollingText()
+        self._message = Static(id="message")
         self._failed_only = False
+        self._starts_at_newest = True
         self._queued: set[TrialId] = set()
         self._notes: list[Note] = []
+
+    @property
+    def _current(self) -> TakeSummary | None:
+        entry = self.takes.current
+        return entry[0] if entry else None
 
     def compose(self) -> ComposeResult:
         with Horizontal(id="review"):
             yield self.takes
             with Vertical():
-                yield self._plan
-                yield self._about
-        yield self._news
+                yield self._floor_plan
+                yield self._details
+        yield self._message
         yield KeyBar(self.BINDINGS)
 
     def on_mount(self) -> None:
-        self._gather()
+        self._show_takes()  # The rows are made now, so that the screen opens at once.
+        self._load_notes()
 
     def on_screen_resume(self) -> None:
-        self._list()
-        self._gather()
+        self._show_takes()
+        self._starts_at_newest = False
+        self._load_notes()
 
-    def hear(self, event: Event) -> None:
+    def show_event(self, event: Event) -> None:
         if isinstance(event, Logged):
-            self._news.update(plain(event.text, "" if event.level == "info" else CAUTION))
-            self._gather()
+            self._message.update(plain(event.text, "" if event.level == "info" else CAUTION))
+            self._load_notes()
         if isinstance(event, Logged | TakeJudged):
-            self._list()
+            self._show_takes()
 
-    def on_review_screen_gathered(self) -> None:
-        self.takes.redraw()
-        self._about.redraw()
+    def on_review_screen_notes_loaded(self) -> None:
+        self._show_takes()
 
-    def on_picker_moved(self) -> None:
-        take = self.takes.current
-        walk = (
-            DrawnWalk(take.trial, take.labels.get("layout"), take.verdict.track) if take else None
-        )
-        self._plan.show(self._coordinator.rig, walk)
-        if self._plan.border_title != (title := str(take.trial if take else "")):
-            self._plan.border_title = plain(title)
-        self._about.redraw()
+    def on_option_list_option_highlighted(self) -> None:
+        self._show_current()
 
     def action_leave(self) -> None:
-        """The next visit begins at the newest take."""
-        self.takes.entries = ()
         self.app.pop_screen()
+        self._starts_at_newest = True
 
     def action_filter(self) -> None:
         self._failed_only = not self._failed_only
-        self._list()
+        self._show_takes()
 
     def action_retake(self) -> None:
-        if take := self.takes.current:
+        if take := self._current:
             self._coordinator.send(Retake(take.trial, queue=True))
 
     def action_mark_bad(self) -> None:
-        if (take := self.takes.current) and take.outcome == "accepted":
+        if (take := self._current) and take.outcome == "accepted":
             ask_why_bad(self.app, self._coordinator.send, take.trial)
         elif take:
-            self._news.update(plain("That take is already under rejected/.", CAUTION))
+            self._message.update(plain("That take is already under rejected/.", CAUTION))
 
     def action_note(self) -> None:
-        if take := self.takes.current:
+        if take := self._current:
             ask_for_note(self.app, self._coordinator.send, take.trial)
 
-    def _list(self) -> None:
-        history, current = self._coordinator.history(), self.takes.current
-        takes = history[::-1]
+    def _show_takes(self) -> None:
+        takes = self._coordinator.history()[::-1]
         if self._failed_only:
             takes = [take for take in takes if not take.counts and take.outcome != "replaced"]
-        same = (k for k, take in enumerate(takes) if current and take.take == current.take)
-        self.takes.show(takes, next(same, 0))
-        self.on_picker_moved()  # now, so that the screen is painted once
-        shown = f"{len(takes)} failed" if self._failed_only else f"{len(history)} takes"
-        self.takes.border_title = f"Review: {shown}, newest first"
+        names = [take.take for take in takes]
+        current = None if self._starts_at_newest else self._current
+        index = names.index(current.take) if current and current.take in names else 0
+        self.takes.show([(take, take.trial in self._queued) for take in takes], index)
+        self._show_current()  # Waiting for the list's message would paint the screen twice.
+        kind = "failed" if self._failed_only else "takes"
+        self.takes.border_title = f"Review: {len(takes)} {kind}, newest first"
 
-    def _row(self, take: TakeSummary) -> Text:
-        if take.counts and take.trial in self._queued:
-            word, colour = "↻ queued", CAUTION
-        elif take.counts:
-            word, colour = ("! passed", CAUTION) if take.verdict.findings else ("✓ passed", GOOD)
-        elif take.outcome == "replaced":
-            word, colour = "· replaced", FAINT
-        else:
-            word, colour = f"✗ {take.outcome}".replace("accepted", "failed").replace("_", " "), BAD
-        when = f"{take.started.astimezone():%H:%M} "
-        return Text.assemble((when, FAINT), (f"{word:14}", colour), plain(take.trial))
+    def _show_current(self) -> None:
+        take = self._current
+        walk = None
+        if take:
+            walk = DrawnWalk(take.trial, take.labels.get("layout"), take.verdict.track)
+        self._floor_plan.set_titles(plain(take.trial if take else ""))
+        self._floor_plan.show(self._coordinator.rig, walk)
+        self._details.show(self._describe(take) if take else Text("No takes to show.", FAINT))
 
-    def _describe(self) -> Text:
-        if not (take := self.takes.current):
-            return Text()
-        labels = "".join(f", {key}={value}" for key, value in take.labels.items())
-        when = f"{take.started.astimezone():%Y-%m-%d %H:%M:%S}"
-        lines = [plain(f"{when}, {take.duration_s:.1f} s{labels}", FAINT)]
+    def _describe(self, take: TakeSummary) -> Text:
+        facts = [f"{take.started.astimezone():%Y-%m-%d %H:%M:%S}", f"{take.duration_s:.1f} s"]
+        if take.labels:
+            facts.append(wording.conditions(take.labels))
+        lines = [plain(", ".join(facts), FAINT)]
         if take.reason and take.reason != take.verdict.reason:
             lines.append(plain(take.reason, BAD))
-        lines.append(wording.findings(take.verdict) or Text("✓ Every check passed.", GOOD))
+        lines.append(wording.findings(take.verdict.findings) or Text("✓ Every check passed.", GOOD))
         if take.pending:
             lines.append(plain(f"Still to come: {', '.join(sorted(take.pending))}."))
-        lines += [plain(f"Note: {n.text}") for n in self._notes if n.trial == str(take.trial)]
+        notes = [note for note in self._notes if note.trial == str(take.trial)]
+        lines += [plain(f"Note: {note.text}") for note in notes]
         return Text("\n").join(lines)
 
     @work(thread=True, exclusive=True)
-    def _gather(self) -> None:
-        """The notes and the queue, which the screen does not wait for."""
+    def _load_notes(self) -> None:
+        """Read the notes and the queued retakes, without making the screen wait."""
+        notes = self._notes
         try:
-            self._notes = read_notes(self._coordinator.folder)
+            notes = read_notes(self._coordinator.folder)
         except (XgaitError, OSError) as refusal:
             self.app.notify(str(refusal), severity="warning", markup=False)
-        entries = self._coordinator.entries()
-        self._queued = {trial.id for trial, standing in entries if standing == "queued"}
-        self.takes.post_message(self.Gathered())
+        queued = {trial.id for trial, status in self._coordinator.entries() if status == "queued"}
+        if notes != self._notes or queued != self._queued:
+            self._notes = notes
+            self._queued = queued
+            self.post_message(self.NotesLoaded())
+
+
+def _row(entry: tuple[TakeSummary, bool]) -> Content:
+    take, is_queued = entry
+    return _cached_row(take.started, take.trial, *_status(take, is_queued))
+
+
+def _status(take: TakeSummary, is_queued: bool) -> tuple[str, str]:
+    """Return a take's status in words, and its colour."""
+    if take.counts and is_queued:
+        return "↻ queued", CAUTION
+    if take.counts:
+        return ("! passed", CAUTION) if take.verdict.findings else ("✓ passed", GOOD)
+    if take.outcome == "replaced":
+        return "· replaced", FAINT
+    if take.outcome == "accepted":  # Its late files failed it.
+        return "✗ failed", BAD
+    return f"✗ {take.outcome.replace('_', ' ')}", BAD
+
+
+@cache
+def _cached_row(started: datetime, trial: TrialId, status: str, colour: str) -> Content:
+    return Content.assemble(
+        (f"{started.astimezone():%H:%M} ", FAINT), (f"{status:14}", colour), str(trial)
+    )

@@ -13,9 +13,9 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Button, Input, Select, Static
 
-from operator_tui.choices import Resumable, StartChoices, find_choices, new_folder
+from operator_tui.choices import StartChoices, StoredSession, find_choices, new_folder
 from operator_tui.connection import Launch
-from operator_tui.forms import filled, listed
+from operator_tui.forms import build_model, parse_list
 from operator_tui.screens.dialogs import Ask
 from operator_tui.widgets.field import field, text_field
 from operator_tui.widgets.key_bar import KeyBar
@@ -25,12 +25,15 @@ from rigs import XgaitError, bundled_rigs, load_rig
 from sessions import layout
 from sessions.plan import Plan
 
-ANOTHER, MAKE = "\0another", "\0make"
+# These menu values cannot be mistaken for a path, which never holds a null character.
+ANOTHER_RIG = "\0another"
+MAKE_PLAN = "\0make"
+BREAK_S = 120
 DEVICES = (("Simulated: no hardware needed", True), ("Real: the hosts that the rig names", False))
 
 
 class StartScreen(Screen[None]):
-    """What the command line gave is filled in already."""
+    """The form for a new session, filled in with what the command line gave."""
 
     AUTO_FOCUS = "#start"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -58,11 +61,14 @@ class StartScreen(Screen[None]):
         second_copy: Path | None = None,
     ) -> None:
         super().__init__()
-        self._given_rig, self._given_plan, self._given_out, self._sim = rig, plan, out, sim
+        self._given_rig = rig
+        self._given_plan = plan
+        self._given_out = out
+        self._sim = sim
         self._given_copy = str(second_copy or "")
         self._choices = StartChoices()
         self._proposed_folder = ""
-        self._sessions: Picker[Resumable | None] = Picker(_session_row, "Looking…")
+        self._sessions: Picker[StoredSession | None] = Picker(_session_row)
 
     def compose(self) -> ComposeResult:
         with Vertical(id="new") as box:
@@ -91,7 +97,7 @@ class StartScreen(Screen[None]):
         yield KeyBar(self.BINDINGS)
 
     def on_mount(self) -> None:
-        self._look(self._given_rig)
+        self._find_choices(self._given_rig)
 
     @property
     def _simulated(self) -> bool:
@@ -101,16 +107,17 @@ class StartScreen(Screen[None]):
         self.query_one("#problem", Static).update(plain(f"✗ {problem}", BAD))
 
     @work(thread=True, exclusive=True)
-    def _look(self, rig: str | None) -> None:
-        choices, self._given_rig = find_choices(Path()), rig
+    def _find_choices(self, rig: str | None) -> None:
+        self._given_rig = rig
+        choices = find_choices(Path())
         try:
             choices.rigs = ({rig: load_rig(rig)} if rig else {}) | choices.rigs
         except (XgaitError, OSError) as refusal:
             self.app.call_from_thread(self.refuse, refusal)
         self.post_message(self.Found(choices))
 
-    def _look_again(self, rig: str | None) -> None:
-        self._look(rig and str(Path(rig).expanduser()))
+    def _use_rig_file(self, rig: str | None) -> None:
+        self._find_choices(str(Path(rig).expanduser()) if rig else None)
 
     @on(Found)
     def _offer(self, found: Found) -> None:
@@ -126,18 +133,23 @@ class StartScreen(Screen[None]):
         given = [self._given_plan] if self._given_plan else []
         plans = [(plain(file), str(file)) for file in dict.fromkeys([*given, *choices.plans])]
         for id, options, value in (
-            ("rig", [*rigs, (Text("Another file…"), ANOTHER)], first),
-            ("plan", [(Text("Make one here"), MAKE), *plans], str(given[0]) if given else MAKE),
+            ("rig", [*rigs, (Text("Another file…"), ANOTHER_RIG)], first),
+            (
+                "plan",
+                [(Text("Make one here"), MAKE_PLAN), *plans],
+                str(given[0]) if given else MAKE_PLAN,
+            ),
         ):
             select = self.query_one(f"#{id}", Select)
             select.set_options(options)
-            select.prompt, select.value = f"Choose a {id}", value
+            select.prompt = f"Choose a {id}"
+            select.value = value
         self._sessions.show([*choices.sessions, None])
 
     @on(Select.Changed, "#rig")
     def _rig_changed(self, changed: Select.Changed) -> None:
-        if changed.value == ANOTHER:
-            self.app.push_screen(Ask("Rig file", "such as rigs/office.yaml"), self._look_again)
+        if changed.value == ANOTHER_RIG:
+            self.app.push_screen(Ask("Rig file", "such as rigs/office.yaml"), self._use_rig_file)
         elif rig := self._choices.rigs.get(str(changed.value)):
             # Bundled rigs name no hosts, so they can only be simulated.
             self.query_one("#sim", Select).value = self._sim or changed.value in bundled_rigs()
@@ -149,11 +161,12 @@ class StartScreen(Screen[None]):
 
     @on(Select.Changed, "#plan")
     def _plan_changed(self, changed: Select.Changed) -> None:
-        self.query_one("#making").display = changed.value == MAKE
+        self.query_one("#making").display = changed.value == MAKE_PLAN
 
     @on(Select.Changed, "#sim")
     def _propose_folder(self) -> None:
-        folder, rig = self.query_one("#out", Input), str(self.query_one("#rig", Select).value)
+        folder = self.query_one("#out", Input)
+        rig = str(self.query_one("#rig", Select).value)
         if folder.value == self._proposed_folder and rig in self._choices.rigs:
             taken = {session.folder for session in self._choices.sessions}
             name = new_folder(rig, self._simulated, taken)
@@ -171,7 +184,7 @@ class StartScreen(Screen[None]):
                 Launch(
                     Path(values["out"]).expanduser(),
                     rig,
-                    _made_plan(values) if plan == MAKE else Path(plan),
+                    _plan_from_fields(values) if plan == MAKE_PLAN else Path(plan),
                     self._simulated,
                     Path(values["copy"]).expanduser() if values["copy"] else None,
                 )
@@ -190,7 +203,8 @@ class StartScreen(Screen[None]):
     def action_resume(self) -> None:
         self._sessions.focus()
 
-    def on_picker_chosen(self) -> None:
+    @on(Picker.OptionSelected, "Picker")
+    def _resume_chosen(self) -> None:
         def resume(folder: str | Path | None) -> None:
             if folder:
                 self.post_message(self.Chosen(Launch(Path(folder).expanduser())))
@@ -201,17 +215,17 @@ class StartScreen(Screen[None]):
             self.app.push_screen(Ask("Session folder", "such as /data/gait/lab"), resume)
 
 
-def _made_plan(values: dict[str, str]) -> Plan:
-    lists = {name: listed(values[name]) for name in ("users", "paths", "activities")}
+def _plan_from_fields(values: dict[str, str]) -> Plan:
+    lists = {name: parse_list(values[name]) for name in ("users", "paths", "activities")}
     counts = {name: values[name] for name in ("repetitions", "rounds")}
-    breaks = values["every"] and {"every": values["every"], "duration": 120}
-    return filled(Plan, {**lists, **counts, "breaks": breaks})
+    breaks = {"every": values["every"], "duration": BREAK_S} if values["every"] else None
+    return build_model(Plan, {**lists, **counts, "breaks": breaks})
 
 
-def _session_row(session: Resumable | None) -> Text:
+def _session_row(session: StoredSession | None) -> Text:
     if session is None:
         return Text("Another folder…", FAINT)
-    about = (
-        f"{session.recorded}/{session.planned}, {session.rig}{', simulated' * session.simulated}"
-    )
+    about = f"{session.recorded}/{session.planned}, {session.rig}"
+    if session.simulated:
+        about += ", simulated"
     return Text.assemble(plain(session.folder), "  ", plain(about, FAINT))

@@ -1,16 +1,20 @@
-"""The state, large, with what to do about it."""
+"""The phase in large letters, with what to do about it."""
 
 import math
+from dataclasses import dataclass
+from weakref import WeakSet
 
-from rich.segment import Segment
 from rich.text import Text
 
 from acquire.coordinator.events import State
+from operator_tui.widgets.drawing import Drawing
 from operator_tui.widgets.lettering import lettering
-from operator_tui.widgets.sketch import Sketch
 from operator_tui.wording import plain
 
-# The word, and the colours of ink and ground.
+LARGE_FROM_LINES = 8
+MIN_GAP_CELLS = 3
+
+# Each phase's word, and its text and background colours.
 _LOOKS = {
     "preflight": ("PREFLIGHT", "#ffffff on #3b4a63"),
     "ready": ("READY", "#04210f on #3fd07a"),
@@ -26,45 +30,62 @@ _LOOKS = {
     "done": ("DONE", "#04210f on #3fd07a"),
     "closed": ("CLOSING", "#ffffff on #3b4a63"),
 }
+_WALK_BACK = ("WALK BACK", "#ffffff on #1f6feb")
 
 
-class Banner(Sketch):
-    """The word on the left; on the right a clock, or who walks which path."""
+@dataclass(frozen=True)
+class _BannerContent:
+    word: str
+    style: str
+    figure: str = ""
+    advice: str = ""
 
-    word = "PREFLIGHT"
-    _shown = ("", "", _LOOKS["preflight"][1])
-    _twin: "Banner | None" = None
 
-    def twin(self) -> "Banner":
-        """Another that shows the same from now on, for a screen that covers this one."""
-        self._twin = twin = Banner()
-        twin.word, twin._shown = self.word, self._shown
-        return twin
+class Banner(Drawing):
+    """Shows the phase on the left, and on the right a clock or who walks which path."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._content = _BannerContent(*_LOOKS["preflight"])
+        self._mirrors: WeakSet[Banner] = WeakSet()
+
+    @property
+    def word(self) -> str:
+        return self._content.word
+
+    def mirror(self) -> "Banner":
+        """Return a banner that shows the same from now on, for a screen that covers this one."""
+        mirror = Banner()
+        mirror._content = self._content
+        self._mirrors.add(mirror)
+        return mirror
 
     def show(self, state: State, now: float) -> None:
-        if self._twin:
-            self._twin.show(state, now)
         word, style = _LOOKS[state.phase]
         if state.phase == "ready" and state.walk_back:
-            word, style = "WALK BACK", _LOOKS["waiting"][1]
-        shown = _figure(state, now), _advice(state), style
-        if (word, shown) != (self.word, self._shown):
-            self.word, self._shown = word, shown
-            self.redraw()
+            word, style = _WALK_BACK
+        content = _BannerContent(word, style, _figure(state, now), _advice(state))
+        if content != self._content:
+            for banner in [self, *self._mirrors]:
+                banner._content = content
+                banner.redraw()
 
-    def draw(self, width: int, height: int) -> list[Text | list[Segment]]:
-        figure, advice, style = self._shown
-        large = height >= 8
+    def draw(self, width: int, height: int) -> list[Text]:
+        content = self._content
+        large = height >= LARGE_FROM_LINES
         margin = " " * (3 if large else 1)
-        left, right = lettering(self.word, large), lettering(figure, large)
-        if (gap := width - len(left[0]) - len(right[0]) - 2 * len(margin)) < 3:
-            right = [""] * len(left)
-        blank = [""] * large
-        rows = [*blank, *(a + " " * gap + b for a, b in zip(left, right, strict=True)), *blank]
+        inner_width = width - 2 * len(margin)
+        rows = lettering(content.word, large)
+        figure = lettering(content.figure, large)
+        gap = inner_width - len(rows[0]) - len(figure[0])
+        if gap >= MIN_GAP_CELLS:
+            rows = [left + " " * gap + right for left, right in zip(rows, figure, strict=True)]
+        if large:
+            rows = ["", *rows, ""]
         lines = [Text(row) for row in rows]
-        lines += plain(advice, "bold").wrap(self.app.console, width - 2 * len(margin))
+        lines += plain(content.advice, "bold").wrap(self.app.console, inner_width)
         lines += [Text()] * (height - len(lines))
-        padded = (Text.assemble(margin, line, style=style) for line in lines)
+        padded = (Text.assemble(margin, line, style=content.style) for line in lines)
         return [line + Text(" " * (width - line.cell_len)) for line in padded]
 
 
@@ -89,11 +110,11 @@ def _advice(state: State) -> str:
         case "recording":
             stops = state.hands_free or state.until is not None
             ending = "It stops by itself." if stops else "Space stops."
-            return f"{message} {'Walk seen. ' * state.walking}{ending}"
+            return f"{message} Walk seen. {ending}" if state.walking else f"{message} {ending}"
         case "failed" if state.blocked:
             return "The take failed, and the rig is not ready yet."
         case "failed" if state.trial:
-            back = " Walk back to S first." * state.walk_back
+            back = " Walk back to S first." if state.walk_back else ""
             return f"The reason is below.{back} Space records {state.trial.id}."
         case "finishing":
             return f"{message} {state.blocked or ''}".replace("\n", " ")

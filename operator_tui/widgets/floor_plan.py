@@ -3,22 +3,22 @@
 from dataclasses import dataclass
 
 import numpy as np
-from rich.segment import Segment
-from rich.text import Text
 
-from operator_tui.widgets.dots import Dots
-from operator_tui.widgets.sketch import Sketch
+from operator_tui.widgets.braille import BrailleCanvas
+from operator_tui.widgets.drawing import Drawing, Line
 from operator_tui.wording import ACCENT, CAUTION, FAINT, GOOD, plain
 from rigs import Rig
 from rigs.geometry.polyline import at_shares
 from rigs.geometry.spots import node_spots, walking_area
 from sessions.names import TrialId
 
-WALL, FURNITURE = "#566074", "#8a7350"
+WALL = "#566074"
+FURNITURE = "#8a7350"
+START_STYLE = f"bold #10141c on {GOOD}"
 LETTERS = {"wifi": "w", "acoustic": "a", "fr3": "r", "camera": "C"}
 ARROWS = "→↗↑↖←↙↓↘"
-ROOMY = 40
-"""Cells across from which there is space for the outer walls and the nodes' names."""
+DETAILED_FROM_CELLS = 40
+"""From this width on there is space for the outer walls and the nodes' names."""
 
 
 @dataclass(frozen=True)
@@ -30,75 +30,88 @@ class DrawnWalk:
     track: tuple[tuple[float, float], ...] = ()
 
 
-class FloorPlan(Sketch):
+class FloorPlan(Drawing):
     """S is the start and E the end. Under a track, the intended route is dotted."""
 
     walk: DrawnWalk | None = None
     _rig: Rig | None = None
+    _walking_bounds: tuple[np.ndarray, ...] = ()
 
     def show(self, rig: Rig, walk: DrawnWalk | None) -> None:
         if rig is not self._rig or walk != self.walk:
-            self._rig, self.walk = rig, walk
+            if rig is not self._rig:
+                area = walking_area(rig)
+                self._walking_bounds = (area.min(0), area.max(0))
+            self._rig = rig
+            self.walk = walk
             self.redraw()
 
-    def draw(self, width: int, height: int) -> list[Text | list[Segment]]:
+    def draw(self, width: int, height: int) -> list[Line]:
         if not (rig := self._rig):
             return []
-        dots, roomy, spots = Dots(width, height), width >= ROOMY, node_spots(rig)
-        corners = [*walking_area(rig), *(spot.position[:2] for spot in spots.values())]
-        corners += rig.room.outline if rig.room and roomy else ()
-        place = _Projection(np.array(corners), width, height)
+        canvas = BrailleCanvas(width, height)
+        is_detailed = width >= DETAILED_FROM_CELLS
+        spots = node_spots(rig)
+        corners = [*self._walking_bounds, *(spot.position[:2] for spot in spots.values())]
+        corners += rig.room.outline if rig.room and is_detailed else ()
+        project = _Projection(np.array(corners), width, height)
         if rig.room:
-            dots.line(place([*rig.room.outline, rig.room.outline[0]]), WALL)
+            canvas.line(project([*rig.room.outline, rig.room.outline[0]]), WALL)
             for wall in rig.room.walls:
-                dots.line(place(wall.points), WALL)
+                canvas.line(project(wall.points), WALL)
             layout = self.walk.layout if self.walk else None
             for piece in rig.layouts.get(layout or "", rig.room.furniture):
                 (a, b), (c, d) = piece.corners
-                dots.line(place([(a, b), (c, b), (c, d), (a, d), (a, b)]), FURNITURE)
+                canvas.line(project([(a, b), (c, b), (c, d), (a, d), (a, b)]), FURNITURE)
         marks: dict[tuple[float, ...], str] = {}
         for name, spot in spots.items():
             modality, _, node = name.partition("/")
             letter = LETTERS.get(modality, "+")
-            mark = letter.upper() if node == "tx" else letter + node.removeprefix("r") * roomy
+            mark = letter
+            if node == "tx":
+                mark = letter.upper()
+            elif is_detailed:
+                mark = letter + node.removeprefix("r")
             shared = marks.get(spot.position[:2], "")
             marks[spot.position[:2]] = shared + (mark if mark.isascii() else letter)
         for position, mark in marks.items():
-            dots.write(place(position), mark[:6], FAINT)
+            canvas.write(project(position), mark[:6], FAINT)
         if self.walk:
-            _draw_walk(dots, place, rig, self.walk)
-        lines: list[Text | list[Segment]] = [*dots.lines()]
+            _draw_walk(canvas, project, rig, self.walk)
+        lines: list[Line] = [*canvas.lines()]
         if self.walk and (activity := self.walk.trial.activity):
             lines[-1] = plain(activity.center(width), f"bold {ACCENT}")
         return lines
 
 
 class _Projection:
-    """Metres to dots, at one scale both ways, with y upwards."""
+    """Converts metres to dots, at one scale both ways and with y upwards."""
 
     def __init__(self, points: np.ndarray, width: int, height: int) -> None:
         low, high = points.min(0), points.max(0)
-        self._middle, self._centre = (low + high) / 2, np.array([2 * width - 1, 4 * height - 1]) / 2
+        self._middle = (low + high) / 2
+        self._centre = np.array([2 * width - 1, 4 * height - 1]) / 2
         self._scale = np.min(2 * self._centre / np.maximum(high - low, 1)) * np.array([1, -1])
 
     def __call__(self, points: object) -> np.ndarray:
         return self._centre + (np.asarray(points, float) - self._middle) * self._scale
 
 
-def _draw_walk(dots: Dots, place: _Projection, rig: Rig, walk: DrawnWalk) -> None:
+def _draw_walk(canvas: BrailleCanvas, project: _Projection, rig: Rig, walk: DrawnWalk) -> None:
     trial = walk.trial
     if trial.activity and (spot := rig.activity(trial.activity).position):
-        dots.write(place(spot), "S", f"bold #10141c on {GOOD}")
+        canvas.write(project(spot), "S", START_STYLE)
     if trial.path is None or trial.path not in rig.paths:
         return
-    route = place(rig.path(trial.path).route(trial.repetition))
-    dots.line(route, ACCENT, every=3 if walk.track else 0.7, cover=True)
+    route = project(rig.path(trial.path).route(trial.repetition))
+    canvas.line(route, ACCENT, every=3 if walk.track else 0.7, cover=True)
     if walk.track:
-        dots.line(track := place(walk.track), f"bold {CAUTION}")
-        dots.write(track[-1], "●", CAUTION)
+        track = project(walk.track)
+        canvas.line(track, f"bold {CAUTION}")
+        canvas.write(track[-1], "●", CAUTION)
     else:
         here, ahead = at_shares(route, [0.35, 0.37])
         turn = np.arctan2(here[1] - ahead[1], ahead[0] - here[0])
-        dots.write(here, ARROWS[round(turn / (np.pi / 4)) % 8], f"bold {ACCENT}")
-    dots.write(route[-1], "E", f"bold {ACCENT}")
-    dots.write(route[0], "S", f"bold #10141c on {GOOD}")
+        canvas.write(here, ARROWS[round(turn / (np.pi / 4)) % 8], f"bold {ACCENT}")
+    canvas.write(route[-1], "E", f"bold {ACCENT}")
+    canvas.write(route[0], "S", START_STYLE)

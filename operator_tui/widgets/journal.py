@@ -3,44 +3,45 @@
 from collections import deque
 from datetime import datetime
 
-from rich.segment import Segment
 from rich.text import Text
 
 from acquire.coordinator.events import Examined, Logged, TakeJudged
 from operator_tui import wording
-from operator_tui.widgets.sketch import Sketch
+from operator_tui.widgets.drawing import Drawing, Line
 from operator_tui.wording import BAD, CAUTION, FAINT, GOOD, plain
-from sessions.records import Verdict
 
 KEPT_LINES = 500
+_MORE = "… d for all"
 _LEVELS = {"info": ("", ""), "warning": ("! ", CAUTION), "error": ("✗ ", BAD)}
 
 
 def outcome(judged: TakeJudged) -> Text:
-    """`✓ user1-3-2 passed`, and its findings."""
+    """Return a line such as `✓ user1-3-2 passed`, followed by the take's findings."""
     passed = judged.verdict.passed
-    word = (
-        "was interrupted" if judged.outcome == "interrupted" else "passed" if passed else "failed"
-    )
-    tail = " (practice: not kept)" * (judged.outcome == "practice")
-    style = f"bold {GOOD if passed else BAD}"
-    line = plain(f"{'✓' if passed else '✗'} {judged.trial.id} {word}{tail}", style)
-    if not (findings := wording.findings(judged.verdict)):
+    sign, word, colour = ("✓", "passed", GOOD) if passed else ("✗", "failed", BAD)
+    if judged.outcome == "interrupted":
+        word = "was interrupted"
+    elif judged.outcome == "practice":
+        word += " (practice: not kept)"
+    line = plain(f"{sign} {judged.trial.id} {word}", f"bold {colour}")
+    if not judged.verdict.findings:
         return line
-    return Text.assemble(line, (": ", style), findings if passed else findings[2:])
+    findings = wording.findings(judged.verdict.findings, sign_first=passed)
+    return Text.assemble(line, (": ", f"bold {colour}"), findings)
 
 
 def checkup(examined: Examined) -> Text:
-    count, working = len(examined.diagnoses), sum(each.works for each in examined.diagnoses)
+    count = len(examined.diagnoses)
+    working = len([each for each in examined.diagnoses if each.works])
     sign, colour = ("✓", GOOD) if working == count else ("✗", BAD)
     line = Text(
         f"{sign} Check-up: {working} of {count} devices deliver good data.", f"bold {colour}"
     )
     found = tuple(finding for each in examined.diagnoses for finding in each.findings)
-    return Text.assemble(line, " ", wording.findings(Verdict(findings=found)))
+    return Text.assemble(line, " ", wording.findings(found))
 
 
-class Journal(Sketch):
+class Journal(Drawing):
     """The verdict stays until the next one, however much is logged meanwhile."""
 
     def __init__(self, *, id: str) -> None:
@@ -62,14 +63,16 @@ class Journal(Sketch):
             self._verdict_entry = self.entries[-1]
         self.redraw()
 
-    def draw(self, width: int, height: int) -> list[Text | list[Segment]]:
+    def draw(self, width: int, height: int) -> list[Line]:
         console = self.app.console
         top = [*self.verdict.wrap(console, width)] if self.verdict else []
-        if len(top) > (most := max(height - 1, 1)):
+        most = max(height - 1, 1)
+        if len(top) > most:
             top = top[:most]
-            top[-1].truncate(width - 12)
-            top[-1].append("… d for all", FAINT)
-        room, log = height - len(top), list[Text]()
+            top[-1].truncate(width - len(_MORE) - 1)
+            top[-1].append(_MORE, FAINT)
+        room = height - len(top)
+        log: list[Text] = []
         for entry in reversed(self.entries):
             if len(log) >= room:
                 break

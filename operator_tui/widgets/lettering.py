@@ -40,7 +40,7 @@ _HALVES = {"..": " ", "#.": "▀", ".#": "▄", "##": "█"}
 
 
 def lettering(text: str, large: bool) -> list[str]:
-    """Three lines of half blocks or, twice as wide, five of whole ones."""
+    """Return text as three lines of half blocks or, if large, as five lines of whole blocks."""
     rows = [".".join(_GLYPHS[letter].split()[row] for letter in text) for row in range(5)]
     if large:
         return [row.replace("#", "██").replace(".", "  ") for row in rows]

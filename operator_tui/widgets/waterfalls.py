@@ -1,5 +1,6 @@
 """Each link's last seconds of Doppler: time runs to the right, and approaching is up."""
 
+import math
 from functools import cache
 from itertools import groupby
 
@@ -9,30 +10,32 @@ from rich.style import Style
 from rich.text import Text
 
 from operator_tui.doppler import DopplerFeed
-from operator_tui.widgets.dots import Dots
-from operator_tui.widgets.sketch import Sketch
+from operator_tui.widgets.braille import BrailleCanvas
+from operator_tui.widgets.drawing import Drawing, Line
 from operator_tui.wording import FAINT, plain
 
 HEAT = ("#0b0d14", "#22124a", "#52156e", "#8a226a", "#c03a51", "#e9612b", "#fb9b06", "#f8e56b")
-"""Ever brighter, so that it reads in grey too."""
-NARROWEST = 12
-SHADED_FROM = 5
-"""Lines of height. Below that, dots show more than shades do."""
+"""Each shade is brighter than the last, so that the picture also reads in grey."""
+MIN_PANE_CELLS = 12
+SHADED_FROM_LINES = 5
+"""In a lower pane, dots show more than shades do."""
 DOT_LEVELS = ((0.45, HEAT[4]), (0.6, HEAT[6]), (0.75, HEAT[7]))
 FAINTEST_PEAK = 0.55
 """Each picture is scaled to its own peak, but never so far that noise looks like a walker."""
 
 
-class Waterfalls(Sketch):
-    """As many links as fit. `turn_page` shows the others."""
+class Waterfalls(Drawing):
+    """Shows as many links as fit. `turn_page` shows the others."""
 
     def __init__(self, feed: DopplerFeed, *, id: str) -> None:
         super().__init__(id=id)
         self.links: list[str] = []
-        self._feed, self._page = feed, 0
+        self._feed = feed
+        self._page = 0
         self._pictures: dict[str, np.ndarray] = {}
 
     def follow(self) -> None:
+        """Draw again if the feed has new pictures."""
         if self._feed.pictures is not self._pictures:
             self._pictures = self._feed.pictures
             self.links += [name for name in self._pictures if name not in self.links]
@@ -42,20 +45,21 @@ class Waterfalls(Sketch):
         self._page += 1
         self.redraw()
 
-    def draw(self, width: int, height: int) -> list[Text | list[Segment]]:
+    def draw(self, width: int, height: int) -> list[Line]:
         if not self.links:
             return [Text(" No link has a live picture.", FAINT)]
-        rows = 2 if height > 2 * SHADED_FROM + 1 and len(self.links) > 3 else 1
-        across = max(min(-(-len(self.links) // rows), (width + 1) // (NARROWEST + 1)), 1)
-        pages = -(-len(self.links) // (rows * across))
+        rows = 2 if height > 2 * SHADED_FROM_LINES + 1 and len(self.links) > 3 else 1
+        across = max(min(math.ceil(len(self.links) / rows), (width + 1) // (MIN_PANE_CELLS + 1)), 1)
+        pages = math.ceil(len(self.links) / (rows * across))
         shown = self.links[self._page % pages * rows * across :][: rows * across]
         self._feed.hidden = frozenset(self.links) - set(shown)
-        cells, lines = (width + 1) // across - 1, height // rows - 1
-        drawn: list[Text | list[Segment]] = []
+        cells = (width + 1) // across - 1
+        lines = height // rows - 1
+        drawn: list[Line] = []
         for first in range(0, len(shown), across):
             names = shown[first : first + across]
             titles = [plain(name, FAINT) for name in names]
-            if pages > 1 and not first:
+            if pages > 1 and first == 0:
                 titles[-1] = plain(f"{names[-1]:{cells - 2}.{cells - 2}} w", FAINT)
                 titles[-1].stylize("reverse", -1)
             for title in titles:
@@ -68,22 +72,23 @@ class Waterfalls(Sketch):
 
 def _pane(picture: np.ndarray | None, width: int, height: int) -> list[list[Segment]]:
     picture = np.zeros((1, 1)) if picture is None else picture / max(picture.max(), FAINTEST_PEAK)
-    if height >= SHADED_FROM:
+    if height >= SHADED_FROM_LINES:
         shades = (_resized(picture, width, 2 * height) * len(HEAT)).clip(0, len(HEAT) - 1)
         pairs = zip(*(shades[half::2].astype(int).tolist() for half in (0, 1)), strict=True)
         return [
             [_half_blocks(*cell, len(list(run))) for cell, run in groupby(zip(*pair, strict=True))]
             for pair in pairs
         ]
-    dots, levels = Dots(width, height), _resized(picture, 2 * width, 4 * height)
+    canvas = BrailleCanvas(width, height)
+    levels = _resized(picture, 2 * width, 4 * height)
     for threshold, colour in DOT_LEVELS:
-        dots.plot(np.argwhere(threshold < levels.T), colour)
+        canvas.plot(np.argwhere(threshold < levels.T), colour)
     ground = Style(bgcolor=HEAT[0])
-    return [list(Segment.apply_style(line, ground)) for line in dots.lines()]
+    return [list(Segment.apply_style(line, ground)) for line in canvas.lines()]
 
 
 def _resized(picture: np.ndarray, width: int, height: int) -> np.ndarray:
-    """(row, column), each the mean of what it covers or the nearest of what it does not."""
+    """Resample to (row, column), by averaging when shrinking and by repeating when stretching."""
     for axis, count in ((0, width), (1, height)):
         edges = np.arange(count + 1) * picture.shape[axis] // count
         sizes = np.expand_dims(np.maximum(np.diff(edges), 1), 1 - axis)

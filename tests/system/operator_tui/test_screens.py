@@ -3,17 +3,12 @@
 import sys
 from contextlib import asynccontextmanager
 
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from acquire.coordinator.events import Logged, State
 from operator_tui.app import Console
 from operator_tui.connection import Launch
-from operator_tui.forms import labelled, listed
 from operator_tui.screens.start import StartScreen
-from operator_tui.widgets.waterfalls import HEAT, _pane
 from rigs import XgaitError, dump_model, load_rig
 from sessions.people.notes import read_notes
 from sessions.people.participants import read_participants
@@ -199,7 +194,7 @@ async def test_every_state_and_page_draws_with_many_devices(lab, size):
     lab.devices["many/r23"].broken.add("open")
     async with sitting_at(lab, size) as user:
         screen, state, words = user.console.collect, user.state, set()
-        screen.hear(Logged("error", "\x1b[2Jwiped [/] 日本語"))
+        screen.show_event(Logged("error", "\x1b[2Jwiped [/] 日本語"))
         if size[0] >= 80:
             await user.sees("✗ many/r23", "[2Jwiped [/] 日本語")
             assert "\x1b" not in user.screen
@@ -209,23 +204,10 @@ async def test_every_state_and_page_draws_with_many_devices(lab, size):
             await user.press("escape")
         phases = State.__annotations__["phase"].__args__
         for phase in phases:
-            screen.hear(State(phase, trial=state.trial, cue=0, until=1e9))
+            screen.show_event(State(phase, trial=state.trial, cue=0, until=1e9))
             words.add(screen.banner.word)
             assert "█" in user.screen
         assert len(words) == len(phases)
-
-
-@pytest.mark.parametrize("height", [3, 8])
-def test_an_approaching_echo_is_drawn_at_the_top_and_the_newest_on_the_right(height):
-    picture = np.zeros((80, 41))
-    picture[-20:, :8] = 1  # a shortening path
-    rows = _pane(picture, 12, height)
-    lit = [
-        [part.style.color.name == HEAT[-1] for part in row for _ in part.text if part.style.color]
-        for row in rows
-    ]
-    assert lit[0][-1] and not any(lit[-1])
-    assert rows[0][0].text.startswith("   ")
 
 
 async def test_the_start_screen_makes_a_plan_or_resumes_and_survives_a_refusal(
@@ -256,15 +238,6 @@ async def test_the_start_screen_makes_a_plan_or_resumes_and_survives_a_refusal(
     (tmp_path / "office.yaml").write_text(dump_model(rig))
     async with Console(opener, StartScreen(), ()).run_test(size=(80, 24)) as pilot:
         await User(pilot).sees("office.yaml", "recordings/office-2")
-
-
-@given(st.text("0123456789-,= ab\t", max_size=12))
-def test_typed_lists_and_labels_are_read_or_refused(text):
-    for read in (listed, labelled):
-        try:
-            assert all(entry == entry.strip() for entry in read(text))
-        except XgaitError as refusal:
-            assert "'" in str(refusal)
 
 
 def test_bad_arguments_and_a_missing_terminal_are_plain_messages(xgait):

@@ -12,8 +12,8 @@ _BITS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
 _BRAILLE = 0x2800
 
 
-class Dots:
-    """A cell has one colour, that of whatever was drawn in it last."""
+class BrailleCanvas:
+    """A grid of dots. A cell has one colour, that of whatever was drawn in it last."""
 
     def __init__(self, width: int, height: int) -> None:
         self._cells = np.zeros((height, width), int)
@@ -32,16 +32,18 @@ class Dots:
         self._styles[y // 4, x // 2] = style
 
     def line(self, points: np.ndarray, style: str, every: float = 0.7, cover: bool = False) -> None:
-        """A polyline with a dot every so many dots of its length."""
+        """Draw a polyline with a dot every so many dots of its length."""
         self.plot(evenly(points, every, most=5000), style, cover)
 
     def write(self, point: np.ndarray, text: str, style: str) -> None:
         """Put one-cell characters at a dot, moved left if they would not fit."""
         height, width = self._cells.shape
-        row, column = round(point[1]) // 4, round(point[0]) // 2
+        row = round(point[1]) // 4
+        column = round(point[0]) // 2
         if 0 <= row < height and 0 <= column < width:
             for at, letter in enumerate(text[:width], max(min(column, width - len(text)), 0)):
-                self._letters[row, at], self._styles[row, at] = letter, style
+                self._letters[row, at] = letter
+                self._styles[row, at] = style
 
     def lines(self) -> list[list[Segment]]:
         rows = [[chr(_BRAILLE + c) if c else " " for c in row] for row in self._cells.tolist()]
