@@ -3,6 +3,7 @@
 import json
 import runpy
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from tests.support.fault_runs import small_rig
 from tests.support.learning_studies import write_logs
 from tests.support.pages import DOCS, blocks, commands, run_page
 from tests.support.signals import LAB, write_trial
+from tests.support.starvation import despite_starvation
 from tests.support.study import record_study
 
 
@@ -47,7 +49,8 @@ def test_sharing(tmp_path):
 def test_sessions():
     Path("RIG").write_text(dump_model(small_rig(camera=False)))
     Path("PLAN").write_text("users: [1]\nactivities: [stand]\nrepetitions: 1\nduration: 1")
-    _, verified = run_page("sessions.md", additions={"collect": "--sim --retakes 9"})
+    page = partial(run_page, "sessions.md", additions={"collect": "--sim"})
+    _, verified = despite_starvation(page, Path("DIR"))
     assert verified.startswith("OK. Trials: 1")
 
 
@@ -60,7 +63,8 @@ def test_radio():
     Path("short.yaml").write_text(
         "users: [1]\nactivities: [sit_left, walk_right]\nrepetitions: 1\nduration: 1.5"
     )
-    run_page("radio.md", additions={"collect": "--plan short.yaml --retakes 9"})
+    page = partial(run_page, "radio.md", additions={"collect": "--plan short.yaml"})
+    despite_starvation(page, Path("radio"))
     assert load_plan(Path("plan.yaml"), load_rig("fr3-lab")).size == 6
     Path("example.py").write_text(blocks("radio.md", "python")[0])
     assert runpy.run_path("example.py")["capture"].channel().shape[1:] == (2, 4, 250)

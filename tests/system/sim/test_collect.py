@@ -17,6 +17,7 @@ from sim.live.bench import FOLDER, Bench
 from sim.live.launcher import SimulatedRig
 from tests.support import fault_runs
 from tests.support.openssh import wait_until
+from tests.support.starvation import despite_starvation, failed_checks
 from xgait_cli.wiring import open_coordinator
 
 
@@ -29,37 +30,49 @@ def test_collect_survives_sigkill_and_ctrl_c_and_its_hosts_die_with_it(tmp_path,
     rig, plan, out = tmp_path / "rig.yaml", tmp_path / "plan.yaml", tmp_path / "a séance"
     rig.write_text(dump_model(fault_runs.small_rig(camera=False)))
     plan.write_text("{users: [1], activities: [sit], repetitions: 1, duration: 600}")
-    arguments = ["collect", rig, "--plan", plan, "--out", out, "--sim", "--retakes", "9"]
+    arguments = ["collect", rig, "--plan", plan, "--out", out, "--sim"]
     command = [sys.executable, "-m", "xgait_cli", *map(str, arguments)]
+    printed = []
     for ending, status in ((signal.SIGKILL, -9), (signal.SIGINT, 130)):
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             try:
-                assert any(line.startswith("[1/1] User 1: sit") for line in process.stdout)
+                for line in process.stdout:
+                    printed.append(line)
+                    if "] User 1: sit" in line:
+                        break
                 ports = [Bench(out / FOLDER, host).port() for host in ("wifi-r1", "acoustic-r1")]
                 assert not any(map(is_closed, ports))
             finally:
                 process.send_signal(ending)
             assert process.wait() == status
         wait_until(lambda ports=ports: all(map(is_closed, ports)))
+        plan.write_text("{users: [1], activities: [sit], repetitions: 2, duration: 600}")
+    assert "plan.repetitions: 1 -> 2" in "".join(printed)
 
     plan.write_text("{users: [1], activities: [sit], repetitions: 2, duration: 1}")
-    printed = xgait(*arguments).stdout
-    assert "plan.repetitions: 1 -> 2" in printed
-    assert "Recorded 2 of 2 simulated trials" in printed
+    finished = despite_starvation(lambda: xgait(*arguments), out, intended=["interrupted"])
+    assert "Recorded 2 of 2 simulated trials" in finished.stdout
     assert "Trials: 2" in xgait("verify", out).stdout
     cut = [take for take in read_history(out) if take.outcome == "interrupted"]
     assert [len(list(take.folder.glob("user1/*/*-r1.*"))) for take in cut] == [2, 2]
 
 
 def test_a_walk_that_never_happens_is_retaken(tmp_path):
-    operator, plan = Unattended(retakes=9), Plan(users=[1], paths=[4], repetitions=1)
-    with open_coordinator(
-        "laboratory", plan, tmp_path, sim=True, listeners=[operator.listen]
-    ) as it:
-        it.device_set.simulator.mistakes.append("no_walk")
-        operator.run(it)
-    first, *_, last = read_history(tmp_path)
-    assert (first.outcome, last.outcome) == ("failed", "accepted")
+    plan = Plan(users=[1], paths=[4], repetitions=1)
+
+    def record():
+        operator = Unattended()
+        with open_coordinator(
+            "laboratory", plan, tmp_path, sim=True, listeners=[operator.listen]
+        ) as coordinator:
+            if not coordinator.history():
+                coordinator.device_set.simulator.mistakes.append("no_walk")
+            operator.run(coordinator)
+
+    despite_starvation(record, tmp_path, intended=["no_walk"])
+    first, *others = read_history(tmp_path)
+    assert (first.outcome, others[-1].outcome) == ("failed", "accepted")
+    assert not any("no_walk" in failed_checks(take) for take in others)
     trial = open_session(tmp_path)["user1-4-1"]
     assert len(trial.files) == 6
     truth = np.load(trial.truth_file)

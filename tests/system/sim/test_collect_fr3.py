@@ -8,17 +8,26 @@ from sessions.session import open_session
 from sessions.storage.history import read_history
 from sessions.storage.verify import verify
 from tests.support.fault_runs import small_rig
+from tests.support.starvation import despite_starvation, failed_checks
 from xgait_cli.wiring import collect, open_coordinator
 
 
 def test_an_activity_plan_retakes_an_empty_room_that_was_not(tmp_path):
-    operator = Unattended(retakes=9)
     plan = Plan(users=[1], activities=["empty", "walk_middle"], repetitions=1, duration=2)
-    with open_coordinator("fr3-lab", plan, tmp_path, sim=True, listeners=[operator.listen]) as it:
-        it.device_set.simulator.mistakes.append("intruder")
-        it.device_set.simulator.inject("overflow", "fr3")
-        operator.run(it)
-    first = read_history(tmp_path)[0]
+
+    def record_plan():
+        operator = Unattended()
+        with open_coordinator(
+            "fr3-lab", plan, tmp_path, sim=True, listeners=[operator.listen]
+        ) as coordinator:
+            if not coordinator.history():
+                coordinator.device_set.simulator.mistakes.append("intruder")
+                coordinator.device_set.simulator.inject("overflow", "fr3")
+            operator.run(coordinator)
+
+    despite_starvation(record_plan, tmp_path, intended=["not_empty"])
+    first, *others = read_history(tmp_path)
+    assert not any("not_empty" in failed_checks(take) for take in others)
     [record] = first.folder.glob("user1/trials/*.json")
     assert first.outcome == "failed"
     assert '"not_empty"' in record.read_text()
@@ -32,7 +41,7 @@ def test_all_four_modalities_share_a_trial_with_host_commanded_bands_and_raw_iq(
     rig = small_rig(camera=True)
     rig = rig.model_validate(rig.model_dump() | {"fr3": radio})
     plan = Plan(users=[1], activities=["stand"], repetitions=1, duration=1.5)
-    collect(rig, plan, tmp_path, sim=True, operator=Unattended(retakes=9))
+    despite_starvation(lambda: collect(rig, plan, tmp_path, sim=True), tmp_path)
     found = verify(tmp_path)
     assert (found.trials, found.problems, found.pending) == (1, [], [])
     session = open_session(tmp_path)
