@@ -54,7 +54,7 @@ def findings(results: Sequence[Result]) -> list[str]:
     """Say where a score for new captures fails on a new group, and what each leak adds."""
     groups = []
     leaks = []
-    for captures in (r for r in results if _protocol(r) == "capture held out"):
+    for captures in (r for r in results if _held_out(r) == "capture"):
         shown = captures.protocol.point.shown
         task = captures.protocol.data.task
         usual = captures.scores.accuracy
@@ -66,7 +66,7 @@ def findings(results: Sequence[Result]) -> list[str]:
             score = other.scores.accuracy
             if other.protocol.point.shown != shown | {"protocol": name}:
                 continue
-            if name == f"{by} held out" and usual - score > MIN_DROP:
+            if _held_out(other) and usual - score > MIN_DROP:
                 share = min((usual - score) / max(usual - chance, 1e-9), 1)
                 verdict = f"{share:.0%} of its lead over chance is"
                 if share > WHOLE_LEAD_SHARE:
@@ -78,6 +78,13 @@ def findings(results: Sequence[Result]) -> list[str]:
             elif by in LEAKY and score - usual > MIN_DROP:
                 leaks.append(f"{opening} {name} would claim {score:.0%}. That is leakage.")
     return groups + leaks
+
+
+def _held_out(result: Result) -> str | None:
+    """Return what a protocol holds out, unless it leaks or adapts on a part of it."""
+    run = result.protocol.point.run
+    by = result.protocol.split.by
+    return None if by in LEAKY or run.share or run.shots else by
 
 
 def _protocol(result: Result) -> str:
