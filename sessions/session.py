@@ -278,7 +278,7 @@ def _index(folder: Path) -> tuple[dict[TrialId, dict[str, Path]], dict[Path, str
                 ignored[file] = "its name is not user-path-repetition[-day]-receiver"
                 continue
             name, role = stream[0], f"{_MODALITY_OF_SUFFIX[suffix]}/{stream[1]}"
-        elif (kind, suffix) in _WHOLE_TRIAL_FILES:
+        elif (kind, suffix) in _WHOLE_TRIAL_FILES and not file.stem.lower().endswith(".iq"):
             role = _WHOLE_TRIAL_FILES[kind, suffix]
             if not (whole := parse_trial(file.stem)):
                 ignored[file] = "its name is not user-path-repetition[-day]"

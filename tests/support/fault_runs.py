@@ -198,9 +198,9 @@ def flaws(trial):
     def into_file(name):
         return (edges - streams[name].timing.start_s) / streams[name].timing.scale
 
-    if not np.histogram(read_csi(trial.files["wifi/r1"]).times, into_file("wifi/r1"))[0].all():
+    if not np.histogram(read_csi(trial.found["wifi/r1"]).times, into_file("wifi/r1"))[0].all():
         yield "0.2 s without CSI"
-    audio = read_wav(trial.files["acoustic/r1"])
+    audio = read_wav(trial.found["acoustic/r1"])
     size = audio.rate // 5
     near_tone = abs(np.fft.rfftfreq(size, 1 / audio.rate) - trial.rig.acoustic.tone)
     for start in (into_file("acoustic/r1")[:-1] * audio.rate).astype(int):
@@ -210,6 +210,6 @@ def flaws(trial):
     if trial.rig.camera:
         import av
 
-        with av.open(str(trial.files["video"])) as movie:
+        with av.open(str(trial.found["video"])) as movie:
             if sum(1 for _ in movie.decode(video=0)) < duration * trial.rig.camera.frame_rate:
                 yield "a short clip"
