@@ -25,15 +25,20 @@ Key = Sequence[str | int]
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def _check_format(version: int) -> int:
-    if version > 1:
-        raise ValueError(f"format {version} is newer than this xgait reads; upgrade xgait")
-    if version < 1:
-        raise ValueError(f"there is no format {version}; write 'format: 1'")
-    return version
+def formats_up_to(latest: int) -> AfterValidator:
+    """Return the validator of a `format` key that may be anything from 1 to `latest`."""
+
+    def check(version: int) -> int:
+        if version > latest:
+            raise ValueError(f"format {version} is newer than this xgait reads; upgrade xgait")
+        if version < 1:
+            raise ValueError(f"there is no format {version}; write 'format: 1'")
+        return version
+
+    return AfterValidator(check)
 
 
-Format = Annotated[int, AfterValidator(_check_format)]
+Format = Annotated[int, formats_up_to(1)]
 """The version of a stored file, so that one from a later release is refused and not misread."""
 
 

@@ -2,15 +2,18 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue
 
 from rigs import Format, StrictModel
-from rigs.document import read_json_document
+from rigs.document import formats_up_to, read_json_document
 from sessions.layout import LATE_FOLDER
 
 RejectionKind = Literal["failed", "interrupted", "replaced", "marked_bad", "unrecorded"]
+
+OVERRIDE_FORMAT = 2
+"""The format of a trial's record that has an override. All others are of format 1."""
 
 
 class FileEntry(StrictModel):
@@ -87,9 +90,14 @@ class Finding(StrictModel):
     remedy: str | None = None
     fatal: bool = True
 
-    def __str__(self) -> str:
-        text = f"{self.message} {self.remedy}" if self.remedy else self.message
+    @property
+    def summary(self) -> str:
+        """The device and the message, without the remedy. An export keeps only the check."""
+        text = self.message or f"Failed the check '{self.check}'."
         return f"{self.device}: {text}" if self.device else text
+
+    def __str__(self) -> str:
+        return f"{self.summary} {self.remedy}" if self.remedy else self.summary
 
 
 class Verdict(StrictModel):
@@ -109,10 +117,31 @@ class Verdict(StrictModel):
         return "\n".join(str(finding) for finding in self.findings if finding.fatal)
 
 
-class TrialRecord(StrictModel):
-    """The record of one take. A trial exists once this is in place, and it never changes."""
+class Override(StrictModel):
+    """The operator's decision that a take counts, whatever was found."""
 
-    format: Format = 1
+    reason: str
+    when: datetime
+    outcome: RejectionKind
+    """What had become of the take until then."""
+    findings: tuple[Finding, ...] = ()
+    """The failures that are overridden. One that is found later still fails the take."""
+    earlier: "Override | None" = None
+    """An override from before the take was last rejected."""
+
+    def __str__(self) -> str:
+        text = f"Accepted by the operator: {self.reason}"
+        overridden = " ".join(finding.summary for finding in self.findings)
+        return f"{text} (Overridden: {overridden})" if overridden else text
+
+
+class TrialRecord(StrictModel):
+    """The record of one take. A trial exists once this is in place.
+
+    Nothing in it ever changes, except that an override may be added.
+    """
+
+    format: Annotated[int, formats_up_to(OVERRIDE_FORMAT)] = 1
     trial: str
     take: str | None = None
     """Which attempt at the trial this is."""
@@ -127,6 +156,11 @@ class TrialRecord(StrictModel):
     """By device name, such as `wifi/r1`."""
     files: tuple[FileEntry, ...] = ()
     verdict: Verdict | None = None
+    override: Override | None = None
+
+    def with_override(self, override: Override | None) -> Self:
+        version = OVERRIDE_FORMAT if override else 1
+        return self.model_copy(update={"override": override, "format": version})
 
 
 class LateRecord(StrictModel):
@@ -165,6 +199,11 @@ class SessionInfo(StrictModel):
     """The seed of the simulated world."""
     second_copy: str | None = None
     """A folder that gets a verified copy of each take before the nodes delete theirs."""
+
+
+def as_recorded(record: TrialRecord | LateRecord) -> TrialRecord | LateRecord:
+    """Return a record as it was first written, so that its versions can be compared."""
+    return record.with_override(None) if isinstance(record, TrialRecord) else record
 
 
 def read_record(file: Path) -> TrialRecord:

@@ -10,6 +10,7 @@ from sessions.people.notes import Note
 from sessions.people.participants import Participant, Participants, Visit, read_participants
 from sessions.storage import staging
 from sessions.storage.history import TakeSummary
+from sessions.storage.overriding import accept_take
 from sessions.storage.writer import SessionWriter
 
 MAX_NOTE_CHARACTERS = 10_000
@@ -48,12 +49,21 @@ class Bookkeeping:
                 _refuse_if(running is not None and trial in (None, running.trial))
                 take = self._trials.accepted.get(trial) if trial else self._last_take()
                 return self._mark_bad(take, reason)
+            case commands.Accept(reason, name):
+                chosen = self._take_named(name) if name else self._last_take()
+                _refuse_if(running is not None and (not name or chosen.trial == running.trial))
+                return self._accept(chosen, reason)
         raise TypeError(f"{command!r} is not a bookkeeping command.")
 
     def _last_take(self) -> TakeSummary:
         if not self._trials.takes:
             raise XgaitError("Nothing has been recorded yet.")
         return next(reversed(self._trials.takes.values()))
+
+    def _take_named(self, name: str) -> TakeSummary:
+        if name not in self._trials.takes:
+            raise XgaitError(f"This session has no take {name}.")
+        return self._trials.takes[name]
 
     def _save_visits(self) -> None:
         self._session.save(layout.VISITS_FILE, dump_model(self._trials.visits()))
@@ -86,6 +96,15 @@ class Bookkeeping:
         self._session.retire(take.trial, "marked_bad", reason)
         self._trials.note_take(self._session.summary(take.trial, take.take) or take)
         return f"{take.trial} is marked bad and will be recorded again: {reason}"
+
+    def _accept(self, take: TakeSummary, reason: str) -> str:
+        acceptance = accept_take(self._session, take.trial, take.take, reason)
+        text = f"{take.trial} is accepted: {reason}"
+        if acceptance.replaced:
+            self._trials.note_take(acceptance.replaced)
+            text = f"{take.trial} is accepted, and its other take goes to rejected/: {reason}"
+        self._trials.note_override(acceptance.take)
+        return text
 
     def _add_note(self, text: str, trial: TrialId | None, running: ActiveTake | None) -> str:
         """Attach a note to the latest take of a trial, or to the latest take of all."""

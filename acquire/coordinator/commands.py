@@ -67,6 +67,14 @@ class MarkBad(Command):
 
 
 @dataclass(frozen=True)
+class Accept(Command):
+    """Make a take count whatever its findings, by default the last. Its record keeps the reason."""
+
+    reason: str
+    take: str | None = None
+
+
+@dataclass(frozen=True)
 class AddNote(Command):
     """Keep a remark with a trial, by default the running or last one, if there is one."""
 

@@ -74,7 +74,10 @@ class CommitQueue:
         take = self._session.summary(reported.trial, reported.take) or reported
         known = self._trials.takes[take.take].verdict.findings
         self._trials.note_take(take)
-        return take.verdict.findings[len(known) :] if take.outcome == "accepted" else ()
+        if take.outcome != "accepted":
+            return ()
+        added = take.verdict.findings[len(known) :]
+        return tuple(each for each in added if not each.fatal or each in take.failures)
 
     def _update_trials(self, take: ActiveTake) -> None:
         """Tell the trial queue about this take, and about the one that it may have replaced."""

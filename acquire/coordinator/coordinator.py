@@ -89,6 +89,8 @@ class Coordinator:
             self._emit,
             in_place_at_once=device_set.simulator is not None,
         )
+        self._failed_take: str | None = None
+        """The stored take whose failure was the last to hold the collection up."""
         self._crash: BaseException | None = None
         self._thread = threading.Thread(
             target=self._run,
@@ -258,7 +260,7 @@ class Coordinator:
         if judged is None:
             self._fail(str(self._commits.obstacle))
         elif not judged.verdict.passed:
-            self._fail(judged.verdict.reason)
+            self._fail(judged.verdict.reason, judged.take)
 
     def _run_take(self, take: ActiveTake, trial: PlannedTrial, cue: float) -> bool | None:
         """Record until the take ends. Return whether the participant walked, if that is known."""
@@ -299,14 +301,18 @@ class Coordinator:
         self._sync.request()
         if isinstance(command, commands.ChangeParticipant):
             self._machine.participant_changed()
+        if self._failed_take and self._trials.takes[self._failed_take].counts:
+            self._failed_take = None
+            self._machine.clear_failure()
 
     def _note_late_files(self, take: TakeSummary) -> None:
         for finding in self._commits.note_late_files(take):
             self._emit(Logged("error" if finding.fatal else "warning", f"{take.trial}: {finding}"))
             if finding.fatal:
-                self._fail(f"{take.trial} must be recorded again. {finding}")
+                self._fail(f"{take.trial} must be recorded again. {finding}", take.take)
 
-    def _fail(self, reason: str) -> None:
+    def _fail(self, reason: str, take: str | None = None) -> None:
+        self._failed_take = take if take in self._trials.takes else None
         self._machine.fail(reason)
         if self.state.hands_free and not self._machine.is_closing:
             self._recorder.sound("alert")

@@ -161,6 +161,11 @@ class StateMachine:
     def fail(self, reason: str) -> None:
         self._add_hold(Hold("failed", reason))
 
+    def clear_failure(self) -> None:
+        """Go on, because the operator has accepted the take that failed."""
+        if self._hold and self._hold.phase == "failed":
+            self._resume()
+
     def participant_changed(self) -> None:
         """Note that the operator has chosen the participant, so need not confirm them again."""
         self._pacing.confirm_participant(self._trials.next())

@@ -84,6 +84,7 @@ TABLE: Mapping[type[Command], Mapping[Phase, Action]] = {
     commands.ChangeParticipant: _row(Action.EDIT, recording=Action.REFUSE_DURING_TAKE),
     commands.Retake: _row(Action.EDIT),
     commands.MarkBad: _row(Action.EDIT),
+    commands.Accept: _row(Action.EDIT),
     commands.AddNote: _row(Action.EDIT),
     commands.DescribeParticipant: _row(Action.EDIT),
 }

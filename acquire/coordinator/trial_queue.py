@@ -44,6 +44,8 @@ class TrialQueue:
         self.attempts: Counter[TrialId] = Counter()
         self._position: tuple[float, float] | None = None
         """The marker at which the walker stands, if that is known."""
+        self._last_walk: str | None = None
+        """The take that left the walker there."""
         self._open: set[TrialId] = set()
         self._planned: dict[TrialId, PlannedTrial] = {}
         self._by_user: dict[int, list[PlannedTrial]] = {}
@@ -107,6 +109,13 @@ class TrialQueue:
             del self.accepted[take.trial]
         self._update_status(take.trial)
 
+    def note_override(self, take: TakeSummary) -> None:
+        """Note that the operator has accepted a take. If it was the last, the walk was whole."""
+        self._retakes.discard(take.take)
+        self.note_take(take)
+        if take.take == self._last_walk and (trial := self._planned.get(take.trial)):
+            self.note_walk(trial, walked=True)
+
     def next(self) -> PlannedTrial | None:
         """Return the trial to record next. The current user's trials come before any other's."""
         if self._jumped_to:
@@ -150,6 +159,7 @@ class TrialQueue:
             self._cursor += 1
         self._jumped_to = None
         self._position = None
+        self._last_walk = next(reversed(self.takes), None)
         if trial.id.path and walked is not None:
             path = self.rig.path(trial.id.path)
             repetition = trial.id.repetition
@@ -158,6 +168,7 @@ class TrialQueue:
     def forget_position(self) -> None:
         """Note that the walker may be anywhere, as after a changeover."""
         self._position = None
+        self._last_walk = None
 
     def skip(self) -> PlannedTrial:
         if not (trial := self.next()):
@@ -187,7 +198,7 @@ class TrialQueue:
             known = suggest(str(user), map(str, self.plan.users))
             raise XgaitError(f"User {user} is not in the plan; add them and resume. {known}")
         if user != self._user:
-            self._position = None
+            self.forget_position()
         self._user = user
         self._cursor = 0
         self._jumped_to = None

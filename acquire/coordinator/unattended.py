@@ -1,6 +1,7 @@
 """Drives a coordinator to the end of its plan with nobody at the console."""
 
 import queue
+import shlex
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -86,7 +87,8 @@ class Unattended:
             self._failures_in_a_row += 1
             tried = self._takes_by_trial[state.trial.id] if state.trial else 0
             if max(self._failures_in_a_row, tried) > self._retakes:
-                raise _stop_error(state, f"{self._retakes} retakes did not help.\n{state.message}")
+                reason = f"{self._retakes} retakes did not help.\n{state.message}"
+                raise _stop_error(state, reason + _how_to_override(coordinator))
             coordinator.send(Resume())
         elif state.phase == "changeover":
             if not self._confirm(state.message):
@@ -110,6 +112,18 @@ class Unattended:
         if judged.stopped is not None:
             # Late files can fail a trial that was accepted, so every take is counted.
             self._takes_by_trial[judged.trial.id] += 1
+
+
+def _how_to_override(coordinator: Coordinator) -> str:
+    """Say how to keep the last take, if it failed after its cue."""
+    last = next(reversed(coordinator.history()), None)
+    if not last or last.outcome != "failed" or not last.duration_s:
+        return ""
+    command = shlex.join(["xgait", "accept", str(coordinator.folder), last.folder.name])
+    return (
+        "\nIf the check is wrong, change it under 'quality' in the rig, or keep the take:\n"
+        f"{command} --reason TEXT"
+    )
 
 
 def _stop_error(state: State, reason: str) -> XgaitError:

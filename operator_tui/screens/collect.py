@@ -17,7 +17,13 @@ from acquire.coordinator.transitions import BUSY_PHASES
 from acquire.coordinator.trial_queue import TrialStatus
 from operator_tui import wording
 from operator_tui.connection import Connection
-from operator_tui.screens.dialogs import Choose, ask_for_note, ask_why_bad, keep_mounted
+from operator_tui.screens.dialogs import (
+    Choose,
+    ask_for_note,
+    ask_why_bad,
+    ask_why_good,
+    keep_mounted,
+)
 from operator_tui.screens.pages import Page, details_text, help_text
 from operator_tui.screens.participant import ParticipantForm
 from operator_tui.widgets.banner import Banner
@@ -30,6 +36,7 @@ from operator_tui.widgets.waterfalls import Waterfalls
 from operator_tui.wording import BAD, CAUTION, FAINT, GOOD, plain, printable
 from sessions.names import TrialId
 from sessions.plan import PlannedTrial
+from sessions.storage.history import TakeSummary
 
 FRAME_PERIOD_S = 0.2
 DEVICES_PERIOD_S = 0.5
@@ -59,6 +66,7 @@ class CollectScreen(Screen[None]):
         _key("x", "abort", "", "Abandon the running take; it is kept under rejected/"),
         _key("r", "retake", "Retake", "Record the last trial again; the old take stays till then"),
         _key("s", "skip", "Skip", "Pass over the next trial"),
+        _key("a", "accept", "Accept", "Keep the last take although it failed, with a reason"),
         _key("b", "mark_bad", "Bad", "Mark the last take bad, with a reason"),
         _key("n", "note", "Note", "Add a note to the running or last take"),
         _key("j", "jump", "Jump", "Jump to another trial of the plan"),
@@ -89,8 +97,9 @@ class CollectScreen(Screen[None]):
         self._waterfalls = Waterfalls(connection.doppler, id="waterfalls")
         self._jump_dialog = Choose("Jump to", _plan_row)
         self._coordinator: Coordinator | None = None
-        self._last_accepted: TrialId | None = None
-        """The trial that `b` marks bad, if the last take was accepted."""
+        self._last_take: str | None = None
+        """The take whose verdict is shown, which `a` and `b` refer to."""
+        self._shows_override = False
         self._confirmed_user: int | None = None
 
     def compose(self) -> ComposeResult:
@@ -139,7 +148,22 @@ class CollectScreen(Screen[None]):
             )
             sign, colour = ("✓", GOOD) if event.verdict.passed else ("✗", BAD)
             self.last_plan.border_title = plain(self._title(sign, trial.id), colour)
-            self._last_accepted = trial.id if event.outcome == "accepted" else None
+            self._last_take = event.take
+            self._shows_override = False
+        if isinstance(event, Logged) and not self._shows_override:
+            self._show_override()
+
+    def _show_override(self) -> None:
+        """Take the failure off the screen once the operator has accepted the last take."""
+        take = self._last_stored_take()
+        if take and take.override and take.counts:
+            self._shows_override = True
+            self.journal.show_override(take)
+            self.last_plan.border_title = plain(self._title("✓", take.trial), CAUTION)
+
+    def _last_stored_take(self) -> TakeSummary | None:
+        takes = self._coordinator.history() if self._coordinator else []
+        return next((take for take in reversed(takes) if take.take == self._last_take), None)
 
     def closing(self) -> None:
         self._show(replace(self.state, phase="closed", message="Closing the devices."))
@@ -237,9 +261,18 @@ class CollectScreen(Screen[None]):
     def action_waterfalls(self) -> None:
         self._waterfalls.turn_page()
 
+    def action_accept(self) -> None:
+        take = self._last_stored_take()
+        if take and not take.counts:
+            ask_why_good(self.app, self._connection.send, take)
+        else:
+            text = "No failed take is shown. Press v to accept an earlier one."
+            self.journal.add(Logged("warning", text))
+
     def action_mark_bad(self) -> None:
-        if trial := self._last_accepted:
-            ask_why_bad(self.app, self._connection.send, trial)
+        take = self._last_stored_take()
+        if take and take.outcome == "accepted":
+            ask_why_bad(self.app, self._connection.send, take.trial)
         else:
             text = "The last take was not accepted in this run. Press v to mark an earlier one."
             self.journal.add(Logged("warning", text))

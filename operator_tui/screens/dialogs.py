@@ -11,11 +11,12 @@ from textual.content import Content
 from textual.screen import ModalScreen, Screen
 from textual.widgets import Input, Static
 
-from acquire.coordinator.commands import AddNote, Command, MarkBad
+from acquire.coordinator.commands import Accept, AddNote, Command, MarkBad
 from operator_tui.widgets.banner import Banner
 from operator_tui.widgets.picker import Picker
 from operator_tui.wording import plain
 from sessions.names import TrialId
+from sessions.storage.history import TakeSummary
 
 MAX_LIST_LINES = 15
 
@@ -106,6 +107,11 @@ def ask_why_bad(app: App, send: Callable[[Command], None], trial: TrialId) -> No
     """Ask for a reason. The trial is named now, since hands-free recording may move on."""
     question = Ask(f"Why is {trial} bad?", "such as: someone crossed the room")
     app.push_screen(question, lambda reason: send(MarkBad(reason, trial)) if reason else None)
+
+
+def ask_why_good(app: App, send: Callable[[Command], None], take: TakeSummary) -> None:
+    question = Ask(f"Why keep this take of {take.trial}?", "such as: I saw the right path walked")
+    app.push_screen(question, lambda reason: send(Accept(reason, take.take)) if reason else None)
 
 
 def ask_for_note(app: App, send: Callable[[Command], None], trial: TrialId | None) -> None:

@@ -18,7 +18,7 @@ from acquire.coordinator.commands import Retake
 from acquire.coordinator.coordinator import Coordinator
 from acquire.coordinator.events import Event, Logged, TakeJudged
 from operator_tui import wording
-from operator_tui.screens.dialogs import ask_for_note, ask_why_bad
+from operator_tui.screens.dialogs import ask_for_note, ask_why_bad, ask_why_good
 from operator_tui.widgets.floor_plan import DrawnWalk, FloorPlan
 from operator_tui.widgets.key_bar import KeyBar
 from operator_tui.widgets.picker import Picker
@@ -35,6 +35,7 @@ class ReviewScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f", "filter", "Failed only", id="filter"),
         Binding("r", "retake", "Queue retake", id="queue"),
+        Binding("a", "accept", "Accept", id="review_accept"),
         Binding("b", "mark_bad", "Bad", id="review_bad"),
         Binding("n", "note", "Note", id="review_note"),
         Binding("p", "app.process", "Process", id="process"),
@@ -104,6 +105,12 @@ class ReviewScreen(Screen[None]):
         if take := self._current:
             self._coordinator.send(Retake(take.trial, queue=True))
 
+    def action_accept(self) -> None:
+        if (take := self._current) and not take.counts:
+            ask_why_good(self.app, self._coordinator.send, take)
+        elif take:
+            self._message.update(plain("That take is accepted already.", CAUTION))
+
     def action_mark_bad(self) -> None:
         if (take := self._current) and take.outcome == "accepted":
             ask_why_bad(self.app, self._coordinator.send, take.trial)
@@ -142,6 +149,8 @@ class ReviewScreen(Screen[None]):
         lines = [plain(", ".join(facts), FAINT)]
         if take.reason and take.reason != take.verdict.reason:
             lines.append(plain(take.reason, BAD))
+        if take.override and take.outcome == "accepted":
+            lines.append(plain(f"Accepted by the operator: {take.override.reason}", CAUTION))
         lines.append(wording.findings(take.verdict.findings) or Text("✓ Every check passed.", GOOD))
         if take.pending:
             lines.append(plain(f"Still to come: {', '.join(sorted(take.pending))}."))
@@ -173,6 +182,8 @@ def _status(take: TakeSummary, is_queued: bool) -> tuple[str, str]:
     """Return a take's status in words, and its colour."""
     if take.counts and is_queued:
         return "↻ queued", CAUTION
+    if take.counts and take.override:
+        return "! accepted", CAUTION
     if take.counts:
         return ("! passed", CAUTION) if take.verdict.findings else ("✓ passed", GOOD)
     if take.outcome == "replaced":

@@ -115,7 +115,7 @@ def _advice(state: State) -> str:
             return "The take failed, and the rig is not ready yet."
         case "failed" if state.trial:
             back = " Walk back to S first." if state.walk_back else ""
-            return f"The reason is below.{back} Space records {state.trial.id}."
+            return f"{back} Space records {state.trial.id}, or a accepts this take.".lstrip()
         case "finishing":
             return f"{message} {state.blocked or ''}".replace("\n", " ")
         case "ready" if not state.hands_free:

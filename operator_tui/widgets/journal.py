@@ -9,6 +9,7 @@ from acquire.coordinator.events import Examined, Logged, TakeJudged
 from operator_tui import wording
 from operator_tui.widgets.drawing import Drawing, Line
 from operator_tui.wording import BAD, CAUTION, FAINT, GOOD, plain
+from sessions.storage.history import TakeSummary
 
 KEPT_LINES = 500
 _MORE = "… d for all"
@@ -61,6 +62,14 @@ class Journal(Drawing):
         self.entries.append(Text.assemble((f"{datetime.now():%H:%M:%S} ", FAINT), text))
         if not isinstance(event, Logged):
             self._verdict_entry = self.entries[-1]
+        self.redraw()
+
+    def show_override(self, take: TakeSummary) -> None:
+        """Replace the verdict by the operator's, with the findings that stay on record."""
+        overridden = " ".join(each.summary for each in take.verdict.findings if each.fatal)
+        self.verdict = plain(f"✓ {take.trial} accepted by you", f"bold {CAUTION}")
+        if overridden:
+            self.verdict += plain(f", despite: {overridden}", CAUTION)
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Line]:

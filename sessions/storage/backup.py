@@ -4,12 +4,13 @@ A file counts as copied because of its content, never because of its name. Whate
 holds under that name goes to the copy's own `rejected/`, so no recording is ever overwritten.
 """
 
+import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
 from rigs import XgaitError
 from sessions import layout
-from sessions.records import LateRecord, Rejection, TrialRecord, read_any_record
+from sessions.records import LateRecord, Rejection, TrialRecord, as_recorded, read_any_record
 from sessions.storage import staging
 from sessions.storage.atomic import checksum, copy_atomically, make_private_folder, move
 from sessions.storage.privacy import close_to_others
@@ -62,6 +63,8 @@ def update_second_copy(
     for file in records.keys() - rejected:
         _retire_other_take(copy, file, records[file])
     copy_files(files - rejected)
+    for file in records.keys() - rejected:
+        _drop_rejected_twin(copy, records[file])
 
 
 def _files_in(session: Path, paths: Iterable[PurePosixPath]) -> set[PurePosixPath]:
@@ -69,7 +72,8 @@ def _files_in(session: Path, paths: Iterable[PurePosixPath]) -> set[PurePosixPat
     for path in paths:
         for file in [session / path, *(session / path).rglob("*")]:
             relative = PurePosixPath(*file.relative_to(session).parts)
-            if not any(part.startswith(".") for part in relative.parts) and file.is_file():
+            is_hidden = any(part.startswith(".") for part in relative.parts)
+            if not is_hidden and file.is_file():
                 files.add(relative)
     return files
 
@@ -95,7 +99,7 @@ def _record_in(folder: Path, file: PurePosixPath) -> TrialRecord | LateRecord | 
 def _retire_other_take(copy: Path, file: PurePosixPath, record: TrialRecord | LateRecord) -> None:
     """Set aside what the copy has in a record's place, together with the files that it lists."""
     other = _record_in(copy, file)
-    if other is None or other == record:
+    if other is None or as_recorded(other) == as_recorded(record):
         return
     leaving = [other]
     if isinstance(other, TrialRecord):
@@ -113,12 +117,36 @@ def _retire_other_take(copy: Path, file: PurePosixPath, record: TrialRecord | La
     staging.move_out(copy, staging.paths_of(leaving), staging.unique_name(), rejection)
 
 
+def _drop_rejected_twin(copy: Path, record: TrialRecord | LateRecord) -> None:
+    """Clear the folder that a take had under `rejected/` before the operator accepted it.
+
+    Otherwise a session that is restored from the copy would have the take twice.
+    """
+    if not (isinstance(record, TrialRecord) and record.override and record.take):
+        return
+    twin = copy / layout.rejected_folder(record.trial, record.take)
+    if not twin.is_dir():
+        return
+    for file in sorted(path for path in twin.rglob("[!.]*") if path.is_file()):
+        within = PurePosixPath(*file.relative_to(twin).parts)
+        is_bookkeeping = within.name == layout.REJECTION_FILE or _record_in(twin, within)
+        if not is_bookkeeping and not _has_checksum(copy / within, checksum(file)):
+            _set_aside(copy, PurePosixPath(*file.relative_to(copy).parts))
+    shutil.rmtree(twin)
+
+
+def _differs_only_by_override(session: Path, copy: Path, file: PurePosixPath) -> bool:
+    ours = _record_in(session, file)
+    theirs = _record_in(copy, file)
+    return ours is not None and theirs is not None and as_recorded(ours) == as_recorded(theirs)
+
+
 def _copy(session: Path, copy: Path, file: PurePosixPath, expected: str) -> None:
     source, target = session / file, copy / file
     if target.is_file():
         if checksum(target) == expected:
             return
-        if file.parts[0] not in _CHANGEABLE:
+        if file.parts[0] not in _CHANGEABLE and not _differs_only_by_override(session, copy, file):
             if checksum(source) != expected:
                 return  # The session's file is damaged too, and may be the worse of the two.
             _set_aside(copy, file)

@@ -10,6 +10,7 @@ from sessions.names import TrialId
 from sessions.records import (
     Finding,
     LateRecord,
+    Override,
     RejectionKind,
     TrialRecord,
     Verdict,
@@ -38,10 +39,17 @@ class TakeSummary:
     """The devices whose files are still to come."""
     folder: Path
     """The session, or the take's folder under `rejected/`."""
+    override: Override | None = None
+
+    @property
+    def failures(self) -> list[Finding]:
+        """The fatal findings that the operator has not overridden."""
+        overridden = self.override.findings if self.override else ()
+        return [each for each in self.verdict.findings if each.fatal and each not in overridden]
 
     @property
     def counts(self) -> bool:
-        return self.outcome == "accepted" and self.verdict.passed
+        return self.outcome == "accepted" and not self.failures
 
 
 def read_history(session: Path) -> list[TakeSummary]:
@@ -99,4 +107,5 @@ def _summarise(root: Path, record: TrialRecord, late: list[LateRecord]) -> TakeS
         verdict=verdict.model_copy(update={"findings": findings}),
         pending=frozenset(pending - {each.source for each in late}),
         folder=root,
+        override=record.override,
     )

@@ -109,13 +109,28 @@ def paths_of(records: Iterable[TrialRecord | LateRecord]) -> list[str]:
     return [str(record_path(record)) for record in records] + files
 
 
-def move_in(stage: Path, root: Path, record: TrialRecord | LateRecord) -> None:
-    """Move a committed stage's files into `root`, and remove the stage."""
+def staged_paths(stage: Path, trial: TrialId) -> list[str]:
+    """List what a committed stage still holds: its records, and then their files."""
+    return [path for path in paths_of(records_of(stage, trial)) if (stage / path).exists()]
+
+
+def move_in(stage: Path, root: Path, paths: list[str]) -> None:
+    """Move a stage's `staged_paths` into `root`, and remove the stage."""
     close_to_others(stage)
-    for path in reversed(paths_of([record])):
-        if (stage / path).exists():
-            move(stage / path, root / path)
+    for path in reversed(paths):
+        move(stage / path, root / path)
     shutil.rmtree(stage)
+
+
+def set_aside_unlisted(session: Path, rejected: Path, trial: TrialId) -> PurePosixPath:
+    """Give the files that someone has put in a rejected take's folder a folder of their own."""
+    known = {layout.REJECTION_FILE, *paths_of(records_of(rejected, trial))}
+    target = layout.rejected_folder(trial, unique_name())
+    for file in sorted(rejected.rglob("[!.]*")):
+        path = file.relative_to(rejected)
+        if not file.is_dir() and path.as_posix() not in known:
+            move(file, session / target / path)
+    return target
 
 
 def move_out(session: Path, paths: list[str], name: str, rejection: Rejection) -> PurePosixPath:

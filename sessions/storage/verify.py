@@ -7,7 +7,14 @@ from pathlib import Path
 
 from rigs import XgaitError, load_model
 from sessions import layout
-from sessions.records import FileEntry, LateRecord, SessionInfo, TrialRecord, read_any_record
+from sessions.records import (
+    FileEntry,
+    LateRecord,
+    SessionInfo,
+    TrialRecord,
+    as_recorded,
+    read_any_record,
+)
 from sessions.storage import staging
 from sessions.storage.atomic import checksum
 from sessions.storage.manifest import MANIFEST_FILE, exported_rooms, published_files, read_manifest
@@ -24,6 +31,8 @@ class Verification:
 
     trials: int = 0
     rejected: int = 0
+    overridden: int = 0
+    """How many of the trials count on the operator's word."""
     files: int = 0
     size: int = 0
     problems: list[str] = field(default_factory=list)
@@ -73,7 +82,7 @@ def _check_second_copy(
         return
     if copy is None:
         return
-    known = {record.model_dump_json() for own in records.values() for record in own}
+    known = {as_recorded(record).model_dump_json() for own in records.values() for record in own}
     entries: list[tuple[Path, FileEntry]] = []
     uncopied = 0
     for root, own in records.items():
@@ -88,8 +97,8 @@ def _check_second_copy(
             f"{copied_root / staging.record_path(record)}: the second copy has take {record.take}, "
             f"which is not as in {folder}. If the session has lost it, restore it from there. "
             "If the session has its own, resume recording to have that copied."
-            for text, record in copied.items()
-            if text not in known
+            for record in copied.values()
+            if as_recorded(record).model_dump_json() not in known
         ]
     found.problems += _check_files(entries)
     found.second_copy = f"{len(entries)} files checked in {copy}."
@@ -134,6 +143,7 @@ def _check_accepted(folder: Path, records: list[Record], found: Verification) ->
     trials = {record.trial: record for record in records if isinstance(record, TrialRecord)}
     late = {(record.trial, record.source) for record in records if isinstance(record, LateRecord)}
     found.trials = len(trials)
+    found.overridden = sum(1 for record in trials.values() if record.override)
     found.pending = [
         f"{name} {device}"
         for name, record in trials.items()

@@ -62,7 +62,8 @@ class SessionWriter:
         """How the rig and plan given to `start` differ from those of the last run."""
         self.notices: list[str] = []
         """What else the operator should hear when recording starts."""
-        self._mutex = threading.RLock()
+        self.mutex = threading.RLock()
+        """Held while takes move. Hold it to make several steps one for other threads."""
         self._copying = threading.Lock()
         self._uncopied = {PurePosixPath()}
         """Files and folders that the second copy may lack. At first that is the whole session."""
@@ -145,7 +146,7 @@ class SessionWriter:
         """Write a small file that belongs to no take."""
         write_atomically(self.folder / path, text)
         close_to_others(self.folder / path)
-        with self._mutex:
+        with self.mutex:
             self._uncopied.add(PurePosixPath(path))
 
     def stage(self, tag: str = "") -> Stage:
@@ -167,7 +168,7 @@ class SessionWriter:
         The take, its files and the versions in force are filled in if the record omits them.
         """
         record = self._complete(stage, record)
-        with self._mutex:
+        with self.mutex:
             staging.write_record(stage.folder, record)
             self._move_in(stage.folder, record)
         return record
@@ -178,7 +179,7 @@ class SessionWriter:
         """Keep a take or late files that do not count, and return their folder."""
         record = self._complete(stage, record) if isinstance(record, TrialRecord) else record
         rejection = Rejection(trial=record.trial, kind=kind, reason=reason, when=staging.now())
-        with self._mutex:
+        with self.mutex:
             # The reason is written first, as recovery accepts a stage that has only a record.
             write_atomically(
                 stage.folder / layout.REJECTION_FILE, rejection.model_dump_json(indent=1)
@@ -188,11 +189,26 @@ class SessionWriter:
 
     def retire(self, trial: TrialId, kind: RejectionKind, reason: str) -> None:
         """Move an accepted trial and its late files to `rejected/`."""
-        with self._mutex:
+        with self.mutex:
             if not (records := staging.records_of(self.folder, trial)):
                 raise XgaitError(f"{trial} has not been recorded in {self.folder}.")
             take = records[0].take if isinstance(records[0], TrialRecord) else None
             self._move_out(staging.paths_of(records), take, str(trial), kind, reason)
+
+    def bring_back(self, rejected: Path, record: TrialRecord | LateRecord) -> None:
+        """Move a folder under `rejected/` into the session, with this as its record.
+
+        What the session has in its place goes to `rejected/`.
+        """
+        stage = self.folder / layout.INCOMING_FOLDER / rejected.name.partition(".")[2]
+        trial = staging.trial_of(record)
+        with self.mutex:
+            self._uncopied.add(staging.set_aside_unlisted(self.folder, rejected, trial))
+            move(rejected, stage)
+            staging.write_record(stage, record)
+            # Until the reason is gone, recovery puts the stage back under rejected/.
+            (stage / layout.REJECTION_FILE).unlink(missing_ok=True)
+            self._move_in(stage, record)
 
     def attach(self, stage: Stage, record: LateRecord) -> LateRecord:
         """Attach staged files to a take, by default the trial's accepted one.
@@ -201,7 +217,7 @@ class SessionWriter:
         to `rejected/`.
         """
         record = record.model_copy(update={"files": record.files or stage.entries()})
-        with self._mutex:
+        with self.mutex:
             if record.take is None:
                 records = staging.records_of(self.folder, staging.trial_of(record))
                 if not records:
@@ -217,7 +233,7 @@ class SessionWriter:
         return record
 
     def summary(self, trial: TrialId, take: str) -> TakeSummary | None:
-        with self._mutex:
+        with self.mutex:
             return read_take(self.folder, trial, take)
 
     def intact(
@@ -228,7 +244,7 @@ class SessionWriter:
         :return: each one's checksum, by where it now lies in the session.
         """
         wanted = set(map(str, paths))
-        with self._mutex:
+        with self.mutex:
             root = staging.root_of(self.folder, trial, take)
             records = [each for each in staging.records_of(root, trial) if each.take == take]
         entries = [entry for record in records for entry in record.files if entry.path in wanted]
@@ -248,7 +264,7 @@ class SessionWriter:
         with self._copying:
             # A take may move to rejected/ while it is being copied, which adds to the work.
             while True:
-                with self._mutex:
+                with self.mutex:
                     changed = self._uncopied
                     self._uncopied = set()
                 if not changed and not reread:
@@ -258,14 +274,14 @@ class SessionWriter:
                         update_second_copy(self.folder, copy, changed, reread or {})
                         find_second_copy(self.folder)  # The disk must not have gone meanwhile.
                 except BaseException:
-                    with self._mutex:
+                    with self.mutex:
                         self._uncopied |= changed
                     raise
                 reread = None
 
     def recover(self) -> None:
         """Finish every move that was decided before a crash or a failed write."""
-        with self._mutex:
+        with self.mutex:
             if any(self.folder.glob(f"{layout.OUTGOING_FOLDER}/[!.]*")):
                 staging.finish_all_moving_out(self.folder)
                 self._uncopied.add(PurePosixPath(layout.REJECTED_FOLDER))
@@ -298,18 +314,20 @@ class SessionWriter:
     def _move_in(self, stage: Path, record: TrialRecord | LateRecord) -> None:
         trial = staging.trial_of(record)
         root = staging.root_of(self.folder, trial, record.take)
+        waiting = staging.staged_paths(stage, trial)
         if root == self.folder:
             earlier = staging.records_of(root, trial)
             if isinstance(record, LateRecord):
                 same = [r for r in earlier if staging.record_path(r) == staging.record_path(record)]
                 reason = f"A later {record.source} was attached."
                 self._move_out(staging.paths_of(same), None, record.trial, "replaced", reason)
-            elif earlier:
-                self.retire(trial, "replaced", f"Recorded again as take {record.take}.")
-            waiting = [path for path in staging.paths_of([record]) if (stage / path).exists()]
+            elif any(each.take != record.take for each in earlier):
+                how = "The operator accepted" if record.override else "Recorded again as"
+                self.retire(trial, "replaced", f"{how} take {record.take}.")
             strays = [path for path in waiting if (root / path).exists()]
             self._move_out(strays, None, record.trial, "unrecorded", "No record listed these.")
-        staging.move_in(stage, root, record)
+        staging.move_in(stage, root, waiting)
+        self._uncopied.update(self._relative(root / path) for path in waiting)
         self._uncopied.update(self._relative(root / path) for path in staging.paths_of([record]))
 
     def _move_out(

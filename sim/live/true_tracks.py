@@ -20,7 +20,10 @@ from sim.world import World
 def attaching_true_tracks(
     session: SessionWriter, folder: Path
 ) -> Iterator[Callable[[Event], None]]:
-    """Yield a listener that attaches the walker's true track to each accepted take."""
+    """Yield a listener that attaches the walker's true track to each take that was cued.
+
+    Failed takes get one too, since the operator may accept them.
+    """
     bench = Bench(folder, COORDINATOR)
     world = World(bench.setup.rig, bench.setup.seed)
     jobs: list[Future[None]] = []
@@ -37,11 +40,14 @@ def attaching_true_tracks(
         session.attach(stage, LateRecord(trial=str(scene.trial), take=scene.take, source="truth"))
 
     def listen(event: Event) -> None:
-        if isinstance(event, TakeJudged) and event.outcome == "accepted" and event.trial.record:
-            scene = bench.scene()
-            if scene and scene.take == event.take:  # else it is left over from an earlier run
-                jobs[:] = [job for job in jobs if not job.done() or job.exception()]
-                jobs.append(pool.submit(attach, scene, event.trial.record.duration_s))
+        if not isinstance(event, TakeJudged) or event.outcome not in ("accepted", "failed"):
+            return
+        record = event.trial.record
+        scene = bench.scene()
+        # A take that is not the announced one is left over from an earlier run.
+        if record and record.duration_s and scene and scene.take == event.take:
+            jobs[:] = [job for job in jobs if not job.done() or job.exception()]
+            jobs.append(pool.submit(attach, scene, record.duration_s))
 
     with ThreadPoolExecutor(1) as pool:
         yield listen

@@ -79,7 +79,7 @@ def test_the_model_says_what_it_said_and_keeps_its_exemplars(model):
 
 
 def as_a_later_release_wrote(file):
-    text, count = re.subn(r'(\bformat"?: ?)1\b', r"\g<1>2", file.read_text(), count=1)
+    text, count = re.subn(r'(\bformat"?: ?)1\b', r"\g<1>99", file.read_text(), count=1)
     assert count, f"{file} has no version"
     file.write_text(text)
 

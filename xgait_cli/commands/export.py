@@ -26,7 +26,7 @@ def export(
         list[str] | None,
         typer.Option(
             metavar="WHAT",
-            help="What is left out otherwise: video, speech, hosts, attributes, devices.",
+            help="What is left out otherwise: video, speech, hosts, attributes, reasons, devices.",
         ),
     ] = None,
     consented: Annotated[

@@ -18,6 +18,8 @@ def verify(
     found = verify_session(folder)
     for pending in found.pending:
         print(f"pending: {pending}")
+    if found.overridden:
+        print(f"accepted by the operator: {found.overridden} of the trials")
     if found.second_copy:
         print(f"second copy: {found.second_copy}")
     for problem in found.problems:

@@ -84,6 +84,8 @@ class Summary(BaseModel):
     links: list[str] = []
     problems: list[str] = []
     simulated: bool = False
+    override: str | None = None
+    """Why the operator accepted the take, and which failures that overrode."""
     untracked: str | None = None
     """Why there is no track."""
     length: float | None = None
@@ -175,6 +177,7 @@ def _describe_links(analysis: Analysis) -> Summary:
         links=[link.name for link in analysis.usable_links],
         problems=unusable + unknown,
         simulated=bool(trial.record and trial.record.simulated),
+        override=str(trial.record.override) if trial.record and trial.record.override else None,
         disputed_clocks=analysis.disputed_clocks,
     )
 

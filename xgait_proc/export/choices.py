@@ -15,6 +15,7 @@ SENSITIVE = {
     "speech": "The audible band of the microphones and of clips",
     "hosts": "Host names, addresses and the names of devices",
     "attributes": "Participants' heights and weights",
+    "reasons": "The operator's reasons for accepting takes that had failed",
     "devices": "Files of devices whose drivers come from other packages",
 }
 """What is left out unless it is asked for."""

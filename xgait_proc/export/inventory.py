@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from sessions import layout
 from sessions.names import parse_stream, parse_trial
+from sessions.records import Override
 from sessions.session import Session, Trial
 from sessions.storage.manifest import exported_rooms, published_files
 from xgait_proc.export.choices import ARRAYS_FOLDER
@@ -51,6 +52,15 @@ class Inventory:
         return sum(1 for _, trial in self.trials if trial.record and trial.record.simulated)
 
     @cached_property
+    def overrides(self) -> dict[str, Override]:
+        """The operator's overrides, by the trial's id in the index."""
+        return {
+            self._id(room, trial): trial.record.override
+            for room, trial in self.trials
+            if trial.record and trial.record.override
+        }
+
+    @cached_property
     def labels(self) -> list[str]:
         records = filter(None, (trial.record for _, trial in self.trials))
         return sorted({name for record in records for name in record.labels})
@@ -83,7 +93,13 @@ class Inventory:
         """Return a table with a row for each trial."""
         header = ["id", "folder", "trial", "user", "task", "repetition", "day"]
         rows = [self._row(room, trial) for room, trial in self.trials]
-        return Table([*header, *(f"label_{name}" for name in self.labels)], rows)
+        header += [f"label_{name}" for name in self.labels]
+        if self.overrides:
+            header.append("override")
+            for row in rows:
+                override = self.overrides.get(str(row[0]))
+                row.append(str(override) if override else None)
+        return Table(header, rows)
 
     def setup_lines(self, room: Session, included: Collection[str]) -> list[str]:
         """Return what each modality says about its recordings in a room."""
@@ -96,10 +112,13 @@ class Inventory:
     def place(self, room: Session) -> str:
         return room.folder.relative_to(self.folder).as_posix()
 
+    def _id(self, room: Session, trial: Trial) -> str:
+        return str(PurePosixPath(self.place(room), str(trial.id)))
+
     def _row(self, room: Session, trial: Trial) -> list[object]:
         name = trial.id
         place = self.place(room)
         labels = trial.record.labels if trial.record else {}
-        row: list[object] = [str(PurePosixPath(place, str(name))), place, str(name)]
+        row: list[object] = [self._id(room, trial), place, str(name)]
         row += [name.user, name.task, name.repetition, name.day]
         return row + [labels.get(label) for label in self.labels]

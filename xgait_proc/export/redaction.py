@@ -14,8 +14,10 @@ from pydantic import ValidationError
 
 from rigs import Rig, XgaitError
 from sessions.layout import RECEIVER_SUFFIXES
-from sessions.records import Finding, StreamRecord, TrialRecord
+from sessions.records import Finding, Override, StreamRecord, TrialRecord
 from xgait_proc.links import matching_links
+
+WITHHELD_REASON = "the reason is not published."
 
 _PUBLIC_RIG_KEYS = {"name", "kind", "port", "card"}
 _PRIVATE_RIG_KEYS = {"description", "tools", "tags"}
@@ -143,7 +145,7 @@ def public_record(
     verdict = record.verdict
     if verdict:
         verdict = verdict.model_copy(update={"findings": public_findings(verdict.findings, names)})
-    return TrialRecord(
+    public = TrialRecord(
         trial=record.trial,
         labels=record.labels,
         started=record.started,
@@ -157,6 +159,16 @@ def public_record(
         },
         verdict=verdict,
     )
+    if override := record.override:
+        return public.with_override(
+            Override(
+                reason=override.reason if "reasons" in included else WITHHELD_REASON,
+                when=override.when,
+                outcome=override.outcome,
+                findings=public_findings(override.findings, names),
+            )
+        )
+    return public
 
 
 def _without_private_keys(section: dict[str, Any]) -> dict[str, Any]:

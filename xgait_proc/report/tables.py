@@ -48,6 +48,7 @@ def _trial_cells(job: TrialJob, summary: Summary, compared: list[str]) -> dict[s
         cells[f"{kind}_path_error"] = summary.errors[kind].path if kind in summary.errors else None
     shifts = (f"{link}:{shift:+.3f}" for link, shift in summary.disputed_clocks.items())
     cells["disputed_clocks"] = " ".join(shifts)
+    cells["override"] = summary.override
     reasons = dict.fromkeys(filter(None, [summary.untracked, *summary.problems]))
     cells["problems"] = " | ".join(reasons)
     return cells
@@ -62,6 +63,8 @@ def problems(results: Results) -> list[tuple[str, str]]:
         if summary.untracked and not job.trial.id.activity:
             reason = summary.untracked.removeprefix(f"{job.trial.id} ")
             untracked.setdefault(reason, []).append(name)
+        if summary.override:
+            found.append((name, summary.override))
         found += [(name, text) for text in summary.problems if text != summary.untracked]
         found += [
             (name, f"{link}: the motion puts it {shift:+.2f} s from its clock record, and is used")

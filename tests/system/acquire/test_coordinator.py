@@ -391,3 +391,25 @@ def test_hands_free_ends_a_walk_when_the_detector_says_so(lab):
     collect(lab, duration=None, repetitions=1, detector=Detector)
     assert any(isinstance(event, State) and event.walking for event in lab.events)
     assert lab.coordinator.history()[0].duration_s > 2
+
+
+def test_an_accepted_failure_counts_and_ends_the_hold(lab):
+    lab.verdicts = [FAILED]
+    with lab.running() as coordinator:
+        failed = walk(lab)
+        lab.reach("failed")
+        coordinator.send(do.Accept("I saw the walk"))
+        state = lab.reach("ready")
+        assert (state.done, str(state.trial.id), state.walk_back) == (1, "user1-1-2", False)
+    assert (lab.session / "user1/toy/user1-1-1-a.bin").read_text() == failed.take
+
+
+def test_a_clip_that_failed_its_check_can_be_accepted(lab):
+    lab.add("video", late=True).findings = DAMAGED
+    with lab.running(repetitions=1) as coordinator:
+        take = walk(lab).take
+        lab.hear("It is cut short")
+        lab.reach("failed")
+        coordinator.send(do.Accept("It plays to its end"))
+        assert lab.reach("done").done == 1
+    assert (lab.session / "user1/video/user1-1-1.bin").read_text() == take

@@ -65,7 +65,7 @@ async def test_after_a_failed_walk_the_way_back_is_next_or_the_walker_is_sent_ba
         assert "●" in user.screen
         await user.record()
         await user.record()
-        await user.sees("Walk back to S first. Space records user1-1-1.")
+        await user.sees("Walk back to S first. Space records user1-1-1,")
         await user.record()
         assert [name[-1] for name, outcome in lab.outcomes() if outcome == "accepted"] == ["2", "1"]
 
@@ -243,3 +243,14 @@ async def test_the_start_screen_makes_a_plan_or_resumes_and_survives_a_refusal(
 def test_bad_arguments_and_a_missing_terminal_are_plain_messages(xgait):
     assert "Did you mean 'laboratory'" in xgait("console", "laboratry", status=1).stderr
     assert "needs a terminal" in xgait("console", status=1).stderr
+
+
+async def test_the_operator_accepts_a_failed_take(lab):
+    lab.verdicts += [WRONG]
+    async with sitting_at(lab) as user:
+        await user.record()
+        await user.sees("a accepts")
+        await user.answer("a", "ok")
+        await user.sees("accepted by you, despite: It followed path 2.", "1/2", "Space starts")
+        await user.press("v")
+        await user.sees("! accepted", "Accepted by the operator: ok")

@@ -9,6 +9,7 @@ from rigs import XgaitError
 from sessions.records import TrialRecord
 from sessions.session import open_session
 from sessions.storage.history import read_history
+from sessions.storage.overriding import accept_take
 from sessions.storage.staging import now
 from sessions.storage.verify import verify
 from sessions.storage.writer import SessionWriter, stored_setup
@@ -55,7 +56,7 @@ class Crash(BaseException):
     pass
 
 
-@pytest.mark.parametrize("action", ["replace", "reject", "mark_bad", "attach"])
+@pytest.mark.parametrize("action", ["replace", "reject", "mark_bad", "attach", "override"])
 def test_a_crash_at_any_step_loses_nothing_and_leaves_a_sound_session(
     tmp_path, monkeypatch, action
 ):
@@ -82,6 +83,10 @@ def test_a_crash_at_any_step_loses_nothing_and_leaves_a_sound_session(
         copy = shutil.copytree(tmp_path / "copy0", tmp_path / "copy")
         with SessionWriter(folder) as session, monkeypatch.context() as patch:
             stage, record = staged(session, b"new")
+            if action == "override":
+                session.reject(stage, record, "failed", "why")
+                attach(session, b"wid", stage.take)
+                session.back_up()
             countdown = itertools.count(steps, -1)
             for name in ("rename", "replace", "unlink", "mkdir"):
                 patch.setattr(Path, name, failing(getattr(Path, name), countdown))
@@ -91,6 +96,7 @@ def test_a_crash_at_any_step_loses_nothing_and_leaves_a_sound_session(
                     "reject": lambda: session.reject(stage, record, "failed", "why"),  # noqa: B023
                     "mark_bad": lambda: session.retire(TRIAL, "marked_bad", "why"),
                     "attach": lambda: attach(session, b"vid"),
+                    "override": lambda: accept_take(session, TRIAL, stage.take, "fine"),  # noqa: B023
                 }[action]()
                 session.back_up()
                 break
@@ -103,6 +109,11 @@ def test_a_crash_at_any_step_loses_nothing_and_leaves_a_sound_session(
         assert verify(folder).problems == verify(copy).problems == []
         assert contents(copy, "user1/*/*") == contents(folder, "user1/*/*")
         assert contents(copy / "rejected") == contents(folder / "rejected")
+        if action == "override":
+            assert contents(folder, "user1/*/*") in (
+                [b"old", b"old", b"vid"],
+                [b"new", b"new", b"wid"],
+            )
     assert steps > 5
 
 

@@ -17,7 +17,10 @@ from sessions.formats.wav import read_wav
 from sessions.plan import Plan
 from sessions.selection import Selection
 from sessions.session import open_session, open_study
+from sessions.storage.history import read_history
+from sessions.storage.overriding import accept_take
 from sessions.storage.verify import verify
+from sessions.storage.writer import SessionWriter
 from sim.offline import simulate_session
 from tests.support.results import write_study
 from tests.support.signals import LAB, tone, write_trial
@@ -123,6 +126,21 @@ def test_what_is_asked_for_is_included_but_never_notes(session):
         assert len(ours.streams.audio) == 1 and not mentions(out, SECRET)
     wav = "user1/acoustic/user1-4-1-r1.wav"
     assert (out / wav).read_bytes() == (session / wav).read_bytes()
+
+
+def test_an_override_is_shown_and_its_reason_only_on_request(session, tmp_path):
+    with SessionWriter(session) as writer:
+        take = next(take for take in read_history(session) if take.counts)
+        writer.retire(take.trial, "marked_bad", "by mistake")
+        accept_take(writer, take.trial, take.take, f"{SECRET} walked well")
+    out, _ = export(session, selection=Selection(users=[1]))
+    assert not mentions(out, SECRET)
+    assert open_study([out])[0]["user1-4-1"].record.override.outcome == "marked_bad"
+    assert {file.name for file in mentions(out, "Accepted by the operator:")} == {
+        *("DATASHEET.md", "index.csv")
+    }
+    out, _ = export(session, out=tmp_path / "b", selection=Selection([1]), included=["reasons"])
+    assert len(mentions(out, f"{SECRET} walked well")) == 3
 
 
 def test_a_real_person_needs_a_yes_in_every_session_and_a_no_is_final(session):
