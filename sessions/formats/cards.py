@@ -14,11 +14,19 @@ from rigs.errors import XgaitError
 from sessions.formats import csi_npz, intel5300
 from sessions.formats.card import HEAD_BYTES, Card
 from sessions.formats.csi import CsiLog
+from sessions.formats.readers import atheros, esp32, intel_ax, nexmon, picoscenes
 
 BUILT_IN: tuple[Card, ...] = (
-    intel5300.CARD,
+    nexmon.CARD,
     csi_npz.CARD,
+    intel5300.CARD,
+    atheros.CARD,
+    picoscenes.CARD,
+    intel_ax.FEITCSI_CARD,
+    intel_ax.IAX_CARD,
+    esp32.CARD,
 )
+"""Those that look only at a file's first bytes come before those that search its whole head."""
 ENTRY_POINTS = "xgait.cards"
 MAX_LOG_BYTES = 4 << 30
 

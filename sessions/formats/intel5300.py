@@ -39,6 +39,11 @@ def _socket_table() -> np.ndarray:
 _SOCKETS = _socket_table()
 
 
+def chain_sockets(chains: np.ndarray, antenna_sel: np.ndarray) -> np.ndarray:
+    """Return the antenna socket behind each of a record's chains, as (record, chain)."""
+    return _SOCKETS.reshape(-1, 3).take(chains.astype(np.intp) << 8 | antenna_sel, axis=0)
+
+
 @dataclass(eq=False)
 class Intel5300Log(CsiLog):
     """The whole CSI records of a log. Values are unpacked only when asked for."""
@@ -101,8 +106,7 @@ class Intel5300Log(CsiLog):
     @property
     def sockets(self) -> np.ndarray:
         """The antenna socket behind each of a record's first `nrx` chains, as (record, chain)."""
-        index = self.nrx.astype(np.intp) << 8 | self.headers["antenna_sel"]
-        return _SOCKETS.reshape(-1, 3).take(index, axis=0)
+        return chain_sockets(self.nrx, self.headers["antenna_sel"])
 
     @property
     def present(self) -> np.ndarray:
