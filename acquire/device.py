@@ -50,6 +50,9 @@ class Status(StrictModel):
     problem: str | None = None
     """Why a take would fail now. Repeated problems make the coordinator reopen the device."""
     remedy: str | None = None
+    hears_nothing: bool = False
+    """The problem is that no signal arrives. If all receivers say so, their transmitter is
+    reopened."""
     warning: str | None = None
     """Something that deserves attention but is no reason to stop, such as a low battery."""
     readings: dict[str, float] = {}

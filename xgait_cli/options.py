@@ -1,10 +1,27 @@
 """Arguments and options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+
+def _use_ssh_config(file: Path | None) -> None:
+    # Set for the whole process, since drivers, agents and the sudo rule all look hosts up.
+    if file:
+        os.environ["XGAIT_SSH_CONFIG"] = str(file.absolute())
+
+
+SshConfig = Annotated[
+    Path | None,
+    typer.Option(
+        "--ssh-config",
+        metavar="FILE",
+        callback=_use_ssh_config,
+        help="In place of ~/.ssh/config. Default: $XGAIT_SSH_CONFIG.",
+    ),
+]
 Folders = Annotated[
     list[Path], typer.Argument(metavar="DIR...", help="Sessions, or a folder that holds them.")
 ]

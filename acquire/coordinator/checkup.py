@@ -17,6 +17,7 @@ from acquire.coordinator.take_recorder import (
     main_files,
     with_deliveries,
 )
+from acquire.coordinator.transmitters import TRANSMITTER, is_receiver_of
 from acquire.device import explain_failure
 from rigs import Rig, XgaitError
 from sessions.names import TrialId
@@ -28,7 +29,6 @@ RECORD_S = 2.0
 
 _TAKE_PREFIX = "doctor-"
 _TRIAL = TrialId(1, "checkup", 1)
-_TRANSMITTER = "/tx"
 _SILENCE_CHECKS = {"failing", "no_data", "tone_level"}
 """A receiver fails one of these when its transmitter is silent."""
 
@@ -61,7 +61,7 @@ def examine(
 
     diagnoses = [check.diagnosis(verdict) for check in checks]
     for diagnosis in diagnoses:
-        if diagnosis.device.endswith(_TRANSMITTER):
+        if diagnosis.device.endswith(TRANSMITTER):
             _attribute_silence(diagnosis, diagnoses)
     return diagnoses
 
@@ -141,10 +141,7 @@ class _DeviceCheck:
 
 def _attribute_silence(transmitter: Diagnosis, diagnoses: Sequence[Diagnosis]) -> None:
     """Blame a transmitter that no receiver hears, and excuse the receivers of one that is down."""
-    prefix = transmitter.device.removesuffix(_TRANSMITTER) + "/"
-    receivers = [
-        each for each in diagnoses if each is not transmitter and each.device.startswith(prefix)
-    ]
+    receivers = [each for each in diagnoses if is_receiver_of(transmitter.device, each.device)]
     silences = [_silence(receiver) for receiver in receivers]
     first = silences[0] if len(silences) > 1 else None
     if transmitter.works and first and all(_is_same_fault(first, each) for each in silences):

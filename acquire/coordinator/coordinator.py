@@ -19,6 +19,7 @@ from acquire.coordinator.state_machine import StateMachine
 from acquire.coordinator.supervisor import DeviceSupervisor, in_parallel
 from acquire.coordinator.take_recorder import ActiveTake, Judge, TakeRecorder
 from acquire.coordinator.transitions import Action
+from acquire.coordinator.transmitters import watch_transmitters
 from acquire.coordinator.trial_queue import TrialQueue, TrialStatus
 from acquire.coordinator.walk_detection import DetectorFactory, WalkDetection
 from acquire.device_set import DeviceSet
@@ -74,6 +75,7 @@ class Coordinator:
             DeviceSupervisor(spec, device, clock, self._on_device_event, self._on_health_change)
             for spec, device in device_set.devices
         ]
+        self._transmitters = watch_transmitters(supervisors)
         self._trials = trials = TrialQueue(plan, rig, read_history(folder), read_visits(folder))
         self._bookkeeping = Bookkeeping(session, trials)
         self._recorder = TakeRecorder(session, supervisors, clock, judge, self._emit)
@@ -192,6 +194,9 @@ class Coordinator:
         if self._commits.has_waiting and not device_problems(self._supervisors):
             self._commits.retry()
             self._sync.request()
+        for transmitter in self._transmitters:
+            if transmitter.reopen_if_unheard():
+                self._emit(Logged("warning", f"Nothing hears {transmitter.name}. Reopening it."))
         state = self._machine.refresh()
         wait = 0.0 if state.until is None else state.until - self.clock.now()
         starts_by_itself = state.hands_free and state.phase in ("ready", "waiting")

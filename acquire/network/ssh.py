@@ -133,7 +133,7 @@ def _log_in(
         transport.start_client(timeout=CONNECT_TIMEOUT_S)
         if not transport.initial_kex_done:
             raise TimeoutError("no answer in time")
-        _check_host_key(target, transport.get_remote_server_key(), known)
+        _check_host_key(target, transport, known)
         _authenticate(target, transport)
     except paramiko.ssh_exception.IncompatiblePeer as error:
         raise SshError(
@@ -174,7 +174,11 @@ def _dial(
     return link
 
 
-def _check_host_key(target: SshTarget, key: paramiko.PKey, known: list[paramiko.PKey]) -> None:
+def _check_host_key(
+    target: SshTarget, transport: paramiko.Transport, known: list[paramiko.PKey]
+) -> None:
+    key = transport.get_remote_server_key()
+    banner = transport.remote_version
     if key in known:
         return
     if not known:
@@ -182,6 +186,13 @@ def _check_host_key(target: SshTarget, key: paramiko.PKey, known: list[paramiko.
             f"{target.host} is not a known host; its {key.algorithm_name} key is "
             f"{key.fingerprint}. Run '{target.command}' once and accept the key if it matches "
             "the one on that machine."
+        )
+    if {each.get_name() for each in known} == {"ssh-rsa"} and is_too_old_for_rsa(banner):
+        raise SshError(
+            f"known_hosts has only the RSA key of {target.host}, whose server ({banner}) signs "
+            f"with it in a way that is no longer safe. Run '{target.command} cat "
+            "/etc/ssh/ssh_host_ecdsa_key.pub', and add what it prints to "
+            f"{target.known_hosts[0]} on a line that begins '{target.key_name} '."
         )
     raise SshError(
         f"The host key of {target.host} has changed to {key.fingerprint}, so another machine may "
@@ -195,13 +206,18 @@ def _authenticate(target: SshTarget, transport: paramiko.Transport) -> None:
     keys: list[paramiko.PKey] = []
     listed: list[bytes] = []
     locked = []
+    takes_rsa = not is_too_old_for_rsa(transport.remote_version)
     for file in target.identities:
+        is_rsa = False
         with suppress(OSError, ValueError):
-            listed.append(PublicBlob.from_file(f"{file}.pub").key_blob)
+            public = PublicBlob.from_file(f"{file}.pub")
+            listed.append(public.key_blob)
+            is_rsa = public.key_type == "ssh-rsa"
         try:
             keys.append(paramiko.PKey.from_path(file))
         except TypeError:  # how cryptography says that a passphrase is needed
-            locked.append(file)
+            if takes_rsa or not is_rsa:
+                locked.append(file)
         except (OSError, ValueError, paramiko.SSHException, UnknownKeyType):
             continue  # OpenSSH also passes over files that hold no usable key
 
@@ -218,13 +234,13 @@ def _authenticate(target: SshTarget, transport: paramiko.Transport) -> None:
             if transport.is_authenticated():
                 return
 
-    if is_too_old_for_rsa(transport.remote_version):
+    if locked:
+        remedy = f"{locked[0]} needs its passphrase: run 'ssh-add {shlex.quote(str(locked[0]))}'."
+    elif not takes_rsa:
         remedy = (
             f"Its server ({transport.remote_version}) is too old for RSA keys as they are signed "
             "today: run 'ssh-keygen -t ecdsa', then install that key with ssh-copy-id."
         )
-    elif locked:
-        remedy = f"{locked[0]} needs its passphrase: run 'ssh-add {shlex.quote(str(locked[0]))}'."
     else:
         remedy = "Make a key with 'ssh-keygen -t ecdsa' and install it with ssh-copy-id."
     raise SshError(f"{target.host} accepted none of {len(keys)} SSH keys for '{user}'. {remedy}")

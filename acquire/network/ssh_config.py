@@ -1,6 +1,7 @@
 """What the user's OpenSSH configuration and known_hosts files say about a host."""
 
 import glob
+import os
 import re
 import shlex
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
 
 from rigs.errors import XgaitError
 
+CONFIG_VARIABLE = "XGAIT_SSH_CONFIG"
 USER_FOLDER = "~/.ssh"
 DEFAULT_IDENTITIES = [f"{USER_FOLDER}/id_{kind}" for kind in ("ecdsa", "ed25519", "rsa")]
 MAX_INCLUDE_DEPTH = 16
@@ -42,11 +44,16 @@ class SshTarget:
 
 
 def look_up(host: str, config: str | None = None) -> SshTarget:
-    """Resolve `[user@]name[:port]` through `~/.ssh/config`, or the file given in its place."""
+    """Resolve `[user@]name[:port]` through a file, else `$XGAIT_SSH_CONFIG` or `~/.ssh/config`."""
+    config = config or os.environ.get(CONFIG_VARIABLE)
     if not (match := _HOST.fullmatch(host)):
         raise XgaitError(f"'{host}' is not a host; write name, user@name or user@name:port.")
     user, name, port = match[1], match[2] or match[3], match[4]
     file = Path(config or f"{USER_FOLDER}/config").expanduser()
+    if config and not file.exists():
+        raise XgaitError(
+            f"There is no SSH configuration at {file}. Correct --ssh-config or {CONFIG_VARIABLE}."
+        )
     try:
         text = _with_includes(file, "Host *", MAX_INCLUDE_DEPTH) if file.exists() else ""
         options = paramiko.SSHConfig.from_text(text).lookup(name)

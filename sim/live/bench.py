@@ -35,6 +35,8 @@ MAX_OFFSET_S = 10.0
 DeviceFault = Literal[
     "logger_exits",
     "silent",
+    "stalled",
+    "restarts",
     "unplugged",
     "busy",
     "gone",

@@ -45,6 +45,8 @@ class Toy(SpoolingDevice):
 
     def check(self):
         self.attempt("check")
+        if "hear" in self.broken:
+            return Status(problem="Nothing arrives.", hears_nothing=True)
         return Status(readings={"level": 1}, free_bytes=self.free_bytes)
 
     def preview(self):

@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from xgait_cli.options import SshConfig
+
 app = typer.Typer()
 
 
@@ -36,6 +38,7 @@ def collect(
     speed: Annotated[
         float, typer.Option(min=0.1, max=100, help="Run the simulated clock this much faster.")
     ] = 1,
+    ssh_config: SshConfig = None,
 ) -> None:
     """Record a plan hands-free. Running it again resumes."""
     from acquire.coordinator.unattended import Unattended

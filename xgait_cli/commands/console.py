@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from xgait_cli.options import SshConfig
+
 app = typer.Typer()
 
 
@@ -20,6 +22,7 @@ def console(
     second_copy: Annotated[
         Path | None, typer.Option(help="Keep a verified copy here too, from now on.")
     ] = None,
+    ssh_config: SshConfig = None,
 ) -> None:
     """Run a collection from the keyboard.
 

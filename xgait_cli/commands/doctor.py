@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from xgait_cli.options import SshConfig
+
 app = typer.Typer()
 
 
@@ -22,6 +24,7 @@ def doctor(
         bool, typer.Option("--sudoers", help="Only print the sudo rules that the mini-PCs need.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    ssh_config: SshConfig = None,
 ) -> None:
     """Check every device from its data, and name the remedy. Exits 1 unless the rig can record."""
     from acquire.drivers.wifi.sudoers import sudoers_file

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from acquire.network.address import DEFAULT_PORT, format_address
+from xgait_cli.options import SshConfig
 
 app = typer.Typer(
     name="node",
@@ -75,14 +76,12 @@ def deploy(
     python: Annotated[str, typer.Option(help="Python 3.11 or later on the host.")] = "python3",
     port: Port = DEFAULT_PORT,
     bind: Bind = None,
-    ssh_config: Annotated[str | None, typer.Option(help="In place of ~/.ssh/config.")] = None,
+    ssh_config: SshConfig = None,
 ) -> None:
     """Install or update the agent over SSH. Recording then starts it whenever it is needed."""
     from acquire.network.deploy import AgentHost
 
-    endpoint = AgentHost(host, ssh_config).deploy(
-        extra or ["audio"], python=python, bind=bind, port=port
-    )
+    endpoint = AgentHost(host).deploy(extra or ["audio"], python=python, bind=bind, port=port)
     where = format_address(endpoint.address)
     print(f"The agent is running at {where}. In the rig, write host: {host}")
 
@@ -90,10 +89,10 @@ def deploy(
 @app.command()
 def stop(
     host: Host,
-    ssh_config: Annotated[str | None, typer.Option(help="In place of ~/.ssh/config.")] = None,
+    ssh_config: SshConfig = None,
 ) -> None:
     """Have an agent exit, unless it is recording."""
     from acquire.network.deploy import AgentHost
 
-    AgentHost(host, ssh_config).stop()
+    AgentHost(host).stop()
     print(f"No agent is running on {host} now.")

@@ -104,6 +104,7 @@ class MicrophoneDriver(SpoolingDevice):
                 problem=f"The {self._options.tone / 1000:g} kHz tone is not heard.",
                 remedy="Turn the speaker on and up. Turn off noise suppression and other sound "
                 "effects, and use a wired microphone.",
+                hears_nothing=True,
                 readings=readings,
             )
         warning = "The input clips: lower its gain." if peak >= CLIPPING else None

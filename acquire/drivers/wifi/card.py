@@ -14,6 +14,8 @@ from rigs import StrictModel
 from rigs.sections.wifi import Bandwidth, CsiTools
 
 CSI_FIRMWARE = "8.24.2.12"
+SIZE_MISMATCH = "Firmware size does not match"
+"""What the driver says of Intel's own iwlwifi-5000-2.ucode, which has the same version."""
 INJECTION_INTERFACE = "mon0"
 """The name that random_packets insists on."""
 RETRY_S = 0.2
@@ -33,7 +35,19 @@ _REMEDIES = {
         "Install it with 'sudo install' in a folder that only root can write, such as "
         "/usr/local/bin, and give that path under 'wifi.tools'."
     ),
+    r"liborcon": "Install LORCON version 1, which random_packets needs, and run ldconfig.",
+    r"Error opening LORCON interface": (
+        f"The injector found no interface {INJECTION_INTERFACE}. Re-initialise the node, and if "
+        "'wifi.tools.setup' is your own, have it add that monitor interface and bring it up."
+    ),
+    r"unknown parameter": (
+        "This is the stock driver. Build and install the CSI Tool's; a kernel update removes it."
+    ),
     r"command not found|No such file": "Install it, or give its path under 'wifi.tools'.",
+    r"Unable to transmit.*No buffer space": (
+        "The card's transmit queue is full, because packets are made faster than they leave. "
+        "Lower packet_rate or packet_bytes, or choose a quieter channel."
+    ),
     r"No buffer space": (
         "The logger fell behind the card. Re-initialise the node; if it happens often, lower "
         "packet_rate or raise net.core.rmem_default on that machine."
@@ -48,8 +62,8 @@ _REMEDIES = {
         "The card's regulatory domain may forbid this channel: see 'iw list', and choose another."
     ),
     r"Module \S+ not found": "Build the CSI Tool's driver for the running kernel.",
-    r"LORCON|liborcon": "Install LORCON version 1, which random_packets needs, and run ldconfig.",
 }
+"""The first pattern that matches a command's output gives the remedy."""
 
 Run = Callable[[Sequence[str], str], tuple[int, str]]
 """Runs a command with some input on the mini-PC, and returns its status and output."""
@@ -186,7 +200,7 @@ def prepare_card(options: WifiOptions, run: Run, connection: str) -> dict[str, J
             "Mount debugfs, and build the CSI Tool's driver with CONFIG_IWLWIFI_DEBUGFS.",
         )
     settings = _read_back(options, run)
-    if settings.get("firmware", CSI_FIRMWARE) != CSI_FIRMWARE and options.role == "receiver":
+    if settings.get("stock_firmware") and options.role == "receiver":
         raise DeviceError(
             f"The card runs stock firmware {settings['firmware']}, which reports no CSI.",
             "Install the CSI Tool's iwlwifi-5000-2.ucode and rename the other iwlwifi-5000 files.",
@@ -236,7 +250,11 @@ def _read_back(options: WifiOptions, run: Run) -> dict[str, JsonValue]:
             raise DeviceError(
                 f"The card is on channel {tuned[1]}, not {options.channel}.", _REMEDIES["busy"]
             )
-    log = run(["sh", "-c", "dmesg | grep 'iwl.*loaded firmware version'"], "")[1]
-    if versions := re.findall(r"firmware version ([\d.]+)", log):
-        settings["firmware"] = versions[-1]
+    search = f"dmesg | grep -E 'iwl.*(loaded firmware version|{SIZE_MISMATCH})'"
+    log = run(["sh", "-c", search], "")[1]
+    # Each load of the driver ends with the version, and only the last load counts.
+    if loads := re.findall(r"(.*?)loaded firmware version ([\d.]+)", log, re.DOTALL):
+        complaints, version = loads[-1]
+        settings["firmware"] = version
+        settings["stock_firmware"] = version != CSI_FIRMWARE or SIZE_MISMATCH in complaints
     return settings

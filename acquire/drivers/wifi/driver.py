@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,15 @@ MAX_TAKE_S = 3600.0
 RECORDS_PER_BLOCK = 44
 """The most that the logger holds back: 4096 bytes of one-antenna records."""
 LOW_RATE_SHARE = 0.8
+COUNTER_SLACK_S = 0.05
+MAX_BACKLOG_S = 10.0
+"""No read can catch up on more than this, so a longer step is a jump of the card's counter."""
 
+COUNTER_RESTART = Finding(
+    check="counter_restart",
+    message="The card's counter jumped during the take, as when its firmware restarts.",
+    remedy="Record it again. If that recurs, look for 'Microcode SW error' in dmesg there.",
+)
 NO_CSI = (
     "The logger runs but no CSI arrives.",
     "If every receiver says so, check the transmitter and that the channel is allowed here. "
@@ -178,6 +187,7 @@ class WifiReceiver(_MiniPc):
             return Status(
                 problem=error.problem,
                 remedy=error.remedy,
+                hears_nothing=error.problem == NO_CSI[0],
                 readings={"packet_rate": 0},
                 free_bytes=state["free_bytes"],
             )
@@ -226,8 +236,12 @@ class WifiReceiver(_MiniPc):
         if reason := notes.get("write_error"):
             error = _unwritable(reason)
             findings.append(Finding(check="disk", message=error.problem, remedy=error.remedy))
+        arrivals = notes.get("pairs", [])
+        if unbroken := _count_before_restart(arrivals):
+            findings.append(COUNTER_RESTART)
+            arrivals = arrivals[:unbroken]
         clock = SampleClock(MAX_TAKE_S)
-        for card_us, host_s in notes.get("pairs", []):
+        for card_us, host_s in arrivals:
             clock.add((card_us - notes["first_us"]) * 1e-6, host_s)
         pairs = clock.pairs(since=0)
         return Capture(
@@ -254,6 +268,16 @@ class WifiReceiver(_MiniPc):
             return _unwritable(state["write_error"])
         is_silent = state["quiet_s"] is None or state["quiet_s"] > self._patience_s
         return DeviceError(*NO_CSI) if is_silent else None
+
+
+def _count_before_restart(arrivals: Sequence[Sequence[float]]) -> int | None:
+    """Return how many (card, host) pairs came before the card's counter jumped, if it did."""
+    for count, (before, after) in enumerate(pairwise(arrivals), start=1):
+        card_s = (after[0] - before[0]) * 1e-6
+        host_s = after[1] - before[1]
+        if card_s < -COUNTER_SLACK_S or card_s > host_s + MAX_BACKLOG_S:
+            return count
+    return None
 
 
 def _unwritable(reason: str) -> DeviceError:

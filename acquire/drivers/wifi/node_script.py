@@ -25,6 +25,8 @@ import time
 LEASE_S = 10.0
 RECENT_S = 2.0
 MAX_DRIFT = 1e-3
+RESTART_US = 50000
+"""A counter that steps back by this much has begun again, as when the firmware restarts."""
 F_SETPIPE_SZ = 1031
 CSI_CODE = b"\xbb"
 CSI_HEADER_BYTES = 23
@@ -94,6 +96,7 @@ class Program(object):
 
     def __init__(self, command, stdin):
         self.keyboard, self.terminal = os.openpty()
+        self.terminal_name = os.ttyname(self.terminal)
         self.complaints = b""
         # The logger prints a line per packet, and stalls on a pipe that nobody reads.
         with open(os.devnull, "r+b") as nowhere:
@@ -109,7 +112,10 @@ class Program(object):
 
     def _take_terminal(self):
         os.setsid()
-        fcntl.ioctl(self.terminal, termios.TIOCSCTTY, 0)
+        # Python 2.7.3 has closed the inherited descriptor by now.
+        terminal = os.open(self.terminal_name, os.O_RDWR)
+        fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
+        os.close(terminal)
         for number in (signal.SIGINT, signal.SIGHUP):
             signal.signal(number, signal.SIG_DFL)
 
@@ -167,7 +173,10 @@ class Feed(object):
         cut = len(self.rest) >= 7 and self.rest[2:3] == CSI_CODE
         newest_us = self._unwrap(self.rest, 0) if cut else whole_us
         offset = host_s - newest_us * 1e-6
-        if self.pair:  # the quickest delivery so far, forgotten as fast as clocks can drift
+        if self.pair and newest_us < self.pair[0] - RESTART_US:
+            self.recent.clear()
+            self.unseen = 0
+        elif self.pair:  # the quickest delivery so far, forgotten as fast as clocks can drift
             offset = min(offset, self.offset + MAX_DRIFT * (host_s - self.pair[1]))
         self.offset, self.pair, self.heard = offset, (newest_us, host_s), elapsed()
 

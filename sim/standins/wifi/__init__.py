@@ -33,8 +33,8 @@ def prepare(folder: Path) -> None:
 def card_folder(bench: Bench) -> Path:
     """Return the folder that holds the card's state until the next reboot.
 
-    An empty file there breaks the machine as its name says: no_sudo, stock_driver, stock_firmware,
-    no_debugfs or ssh_over_card.
+    An empty file there breaks the machine as its name says: no_sudo, stock_driver,
+    old_stock_driver, stock_firmware, newer_firmware, no_debugfs or ssh_over_card.
     """
     return bench.folder.resolve() / "wifi" / f"{bench.disk.name}.{bench.boot}"
 

@@ -4,6 +4,7 @@ import fcntl
 import socket
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from acquire.clocks.clock import Clock
@@ -19,6 +20,8 @@ BLOCK_S = 0.1
 MAX_LAG_S = 3.0
 """Packets that a slow machine renders this late are dropped, as from the driver's full queue."""
 UNPLUGGED_DB = -40.0
+RESTART_STEP_S = 300.0
+"""Firmware that restarts counts from zero again, as if it had run for this long."""
 
 
 def air_file(bench: Bench) -> Path:
@@ -44,6 +47,9 @@ def _feed(
     start = true.now()
     while not bench.has_fault(name, "logger_exits"):
         start = max(start, true.now() - MAX_LAG_S * true.rate)
+        if bench.has_fault(name, "restarts"):
+            bench.set_fault(name, "restarts", False)
+            card.clock = replace(card.clock, offset_s=card.clock.offset_s - RESTART_STEP_S)
         batch = [BATCH.pack(0)]
         if _hears(name, bench, state):
             stage.follow(start)
@@ -62,8 +68,9 @@ def _feed(
 def _hears(name: str, bench: Bench, state: Path) -> bool:
     """CSI needs the modified driver and firmware, and 802.11n packets to the injection address
     on this very channel."""
-    if any(bench.has_fault(device, "silent") for device in (name, "wifi/tx")):
-        return False
+    for device in (name, "wifi/tx"):
+        if bench.has_fault(device, "silent") or bench.has_fault(device, "stalled"):
+            return False
     try:
         logs = int((state / "connector_log").read_text()) & 1
         tuned = (state / "channel").read_text().strip()

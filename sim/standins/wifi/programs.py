@@ -15,6 +15,7 @@ import sys
 import time
 
 STDIO_BUFFER = 4096
+MAX_DESCRIPTORS = 64
 BATCH = struct.Struct("=i")
 """Leads what the simulated driver sends: a count of packets, or -1 for an overrun."""
 PACKET = struct.Struct("=dH")
@@ -79,8 +80,13 @@ def random_packets(count: str, length: str, mode: str, delay_us: str) -> None:
 
 def python(code: str) -> None:
     """The host's interpreter: this machine's, with the host's clock and the host's disk."""
+    import subprocess
+    from typing import Any
+
     offset, rate = map(float, os.environ["XGAIT_CLOCK"].split())
-    write, statvfs = os.write, os.statvfs
+    write = os.write
+    statvfs = os.statvfs
+    popen = subprocess.Popen
 
     def write_unless_full(descriptor: int, data: bytes) -> int:
         if _has_fault("disk_full") and stat.S_ISREG(os.fstat(descriptor).st_mode):
@@ -90,6 +96,17 @@ def python(code: str) -> None:
     def measure_disk(path: str) -> os.statvfs_result:
         return os.statvfs_result([0] * 10) if _has_fault("disk_full") else statvfs(path)
 
+    def start_as_2_7_3(*arguments: Any, preexec_fn: Any = None, **options: Any) -> Any:
+        """Python 2.7.3, as on Ubuntu 12.04, closes inherited terminals before `preexec_fn`."""
+
+        def prepare() -> None:
+            for descriptor in filter(os.isatty, range(3, MAX_DESCRIPTORS)):
+                os.close(descriptor)
+            preexec_fn()
+
+        return popen(*arguments, preexec_fn=preexec_fn and prepare, **options)
+
+    vars(subprocess).update(Popen=start_as_2_7_3)
     vars(time).update(monotonic=lambda: offset + rate * time.perf_counter())
     vars(os).update(write=write_unless_full, statvfs=measure_disk)
     exec(code, {"__name__": "__main__"})

@@ -16,11 +16,14 @@ case "${0##*/} $*" in
 "xgait-guard "*) exec "${0%/*}/sudo" -n "$@" ;;
 "modprobe -r iwldvm") ;;
 "modprobe -r iwlwifi")
+    if [ -e "$XGAIT_FAULTS.stalled" ]; then rm "$XGAIT_FAULTS.stalled"; fi
     for state in connector_log "$wlan.type" "$wlan.up" mon0.type mon0.up channel rate_word; do
         : >"$card/$state"
     done ;;
 "modprobe iwlwifi connector_log="*)
     [ -s "$card/$wlan.type" ] && exit 0
+    [ -e "$card/old_stock_driver" ] && fail 1 \
+        "FATAL: Error inserting iwlwifi: Unknown symbol in module, or unknown parameter (see dmesg)"
     [ -e "$card/stock_driver" ] || echo $((${2#*=})) >"$card/connector_log"
     echo managed >"$card/$wlan.type" ;;
 "modprobe "*) fail 1 "modprobe: FATAL: Module $1 not found." ;;
@@ -29,8 +32,14 @@ case "${0##*/} $*" in
     echo "$value" ;;
 "cat "*) exec /bin/cat "$@" ;;
 "dmesg "*)
-    [ -e "$card/stock_firmware" ] && version=8.83.5.1 || version=8.24.2.12
-    echo "[    9.1] iwlwifi 0000:03:00.0: loaded firmware version $version op_mode iwldvm" ;;
+    # The load at boot found Intel's own file, which has the same version as the CSI Tool's.
+    say() { echo "[    9.1] iwlwifi 0000:03:00.0: $1"; }
+    mismatch="Firmware size does not match iwlwifi-5000-2.ucode.sigcomm2010."
+    say "$mismatch"
+    say "loaded firmware version 8.24.2.12 op_mode iwldvm"
+    [ -e "$card/stock_firmware" ] && say "$mismatch"
+    [ -e "$card/newer_firmware" ] && version=8.83.5.1 || version=8.24.2.12
+    say "loaded firmware version $version op_mode iwldvm" ;;
 "ip -o addr show dev "*)
     [ -e "$card/ssh_over_card" ] && echo "3: $5    inet 127.0.0.1/24 scope global $5"
     exit 0 ;;

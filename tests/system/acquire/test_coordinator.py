@@ -413,3 +413,17 @@ def test_a_clip_that_failed_its_check_can_be_accepted(lab):
         coordinator.send(do.Accept("It plays to its end"))
         assert lab.reach("done").done == 1
     assert (lab.session / "user1/video/user1-1-1.bin").read_text() == take
+
+
+def test_a_transmitter_is_reopened_only_when_no_receiver_hears_it(lab, monkeypatch):
+    monkeypatch.setattr("acquire.coordinator.transmitters.MIN_PATIENCE_S", 0)
+    transmitter = lab.add("toy/tx")
+    with lab.running():
+        lab.reach("ready")
+        lab.devices["toy/a"].broken.add("hear")
+        wait_until(lambda: lab.coordinator.devices["toy/a"].health == "failing")
+        lab.reach("preflight")
+        assert transmitter.opened == 1
+        lab.devices["toy/b"].broken.add("hear")
+        lab.hear("Nothing hears toy/tx")
+        wait_until(lambda: transmitter.opened > 1)

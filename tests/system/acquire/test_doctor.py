@@ -1,5 +1,4 @@
 import json
-import os
 
 from acquire.doctor import check_devices, describe
 from rigs import Rig, dump_model, load_rig
@@ -42,9 +41,8 @@ def test_each_fault_is_laid_at_the_right_door(xgait, tmp_path):
 
 
 def test_over_openssh_a_transmitter_that_nobody_hears_is_blamed(xgait, tmp_path):
-    """No --sim: hosts come from ~/.ssh/config, and the stand-ins from the rig's own `tools`."""
-    (tmp_path / ".ssh").mkdir()
-    with mini_pcs(tmp_path / "lab") as lab, (tmp_path / ".ssh" / "config").open("w") as config:
+    """No --sim: hosts come from --ssh-config, and the stand-ins from the rig's own `tools`."""
+    with mini_pcs(tmp_path / "lab") as lab, (tmp_path / "hosts").open("w") as config:
         nodes = {}
         for name in ("tx", "r1", "r2"):
             edge = lab.openssh_edge(f"wifi/{name}")
@@ -55,8 +53,7 @@ def test_over_openssh_a_transmitter_that_nobody_hears_is_blamed(xgait, tmp_path)
         rig = Rig(format=1, name="bench", wifi=wifi | {"receivers": nodes})
         (tmp_path / "rig.yaml").write_text(dump_model(rig))
         lab.bench("wifi/tx").set_fault("wifi/tx", "silent")
-        env = os.environ | {"HOME": str(tmp_path)}
-        text = xgait("doctor", tmp_path / "rig.yaml", status=1, env=env).stdout
+        text = xgait("doctor", tmp_path / "rig.yaml", "--ssh-config", config.name, status=1).stdout
         assert not lab.processes("wifi/tx", "random_packets")
     assert "every receiver says: The logger runs but no CSI arrives" in " ".join(text.split())
     assert "Not ready to record: wifi/tx" in text

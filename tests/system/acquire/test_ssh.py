@@ -147,3 +147,30 @@ def test_a_configuration_that_includes_itself_is_refused(tmp_path):
     (tmp_path / "config").write_text(f"Include {tmp_path}/conf*\n")
     with pytest.raises(XgaitError, match="includes itself"):
         look_up("lab", str(tmp_path / "config"))
+
+
+@pytest.fixture
+def old_server(monkeypatch):
+    """Take today's sshd for OpenSSH 6.6, which cannot use RSA keys with us."""
+    monkeypatch.setattr("acquire.network.ssh.is_too_old_for_rsa", lambda banner: True)
+
+
+@pytest.mark.parametrize(("kind", "remedy"), [("ecdsa", "ssh-add"), ("rsa", "ssh-keygen -t ecdsa")])
+def test_a_locked_key_for_an_old_server_gets_the_remedy_that_would_work(
+    sshd, tmp_path, old_server, kind, remedy
+):
+    make_key(tmp_path / "key", kind, "secret")
+    config = sshd.config(tmp_path, f"IdentityFile {tmp_path / 'key'}", "IdentityAgent none")
+    with pytest.raises(SshError, match=remedy):
+        connect("lab", config)
+
+
+def test_an_old_server_known_by_its_rsa_key_is_not_said_to_have_changed(sshd, tmp_path, old_server):
+    known = f"[127.0.0.1]:{sshd.port} {make_key(tmp_path / 'host', 'rsa')}"
+    with pytest.raises(SshError, match=r"only the RSA key.*ssh_host_ecdsa_key\.pub"):
+        connect("lab", sshd.config(tmp_path, known=known))
+
+
+@pytest.mark.parametrize("command", ["doctor", "collect", "console"])
+def test_every_command_that_reaches_hosts_takes_an_ssh_configuration(xgait, command):
+    assert "--ssh-config" in xgait(command, "--help").stdout

@@ -201,6 +201,30 @@ def test_a_logger_that_exits_is_noticed_and_its_words_and_data_are_kept(lab, tra
     assert len(download(receiver, "take", capture))
 
 
+def test_a_restart_of_the_cards_counter_fails_one_take_and_delays_nothing(lab, transmitter):
+    receiver = start(lab, lab.edge(RX))
+    receiver.arm("across")
+    lab.bench(RX).set_fault(RX, "restarts")
+    wait_until(lambda: not lab.bench(RX).has_fault(RX, "restarts"))
+    assert checks(receiver.stop("across", receiver.read_clock() + 0.6)) == ["counter_restart"]
+    receiver.preview()
+    assert receiver.read_clock() - wait_until(receiver.preview).times()[-1] < 30
+    receiver.arm("after")
+    assert checks(receiver.stop("after")) == []
+
+
+def test_a_stalled_transmitter_works_again_once_it_is_set_up_anew(lab, transmitter, monkeypatch):
+    receiver = start(lab, lab.edge(RX))
+    lab.bench(TX).set_fault(TX, "stalled")
+    with monkeypatch.context() as patch:
+        patch.setattr(driver, "SILENCE_S", 0.3)
+        wait_until(lambda: receiver.status().hears_nothing)
+    assert transmitter.status().problem is None
+    transmitter.close()
+    transmitter.open()
+    receiver.arm("heard")
+
+
 def test_a_silent_receiver_is_reinitialised_alone(lab, transmitter, monkeypatch):
     receiver = start(lab, lab.edge(RX))
     (other := lab.device("wifi/r2", lab.edge("wifi/r2"))).open()
@@ -239,6 +263,7 @@ def test_an_injector_that_exits_fails_the_take(lab, transmitter):
     transmitter.arm("take")
     lab.bench(TX).set_fault(TX, "logger_exits")
     assert "Unable to transmit" in wait_until(lambda: transmitter.status().problem)
+    assert "transmit queue" in transmitter.status().remedy
     assert checks(transmitter.stop("take")) == ["injector_exit"]
     with pytest.raises(DeviceError, match="injector exited"):
         transmitter.arm("next")
@@ -258,7 +283,9 @@ def test_a_full_disk_fails_the_take_and_keeps_whole_records(lab, transmitter):
     ("name", "flaw", "message"),
     [
         (RX, "stock_driver", "stock iwlwifi driver.*kernel update"),
-        (RX, "stock_firmware", "stock firmware 8.83.5.1.*iwlwifi-5000-2.ucode"),
+        (RX, "old_stock_driver", "unknown parameter.*stock driver"),
+        (RX, "stock_firmware", "stock firmware 8.24.2.12.*iwlwifi-5000-2.ucode"),
+        (RX, "newer_firmware", "stock firmware 8.83.5.1.*iwlwifi-5000-2.ucode"),
         (RX, "no_sudo", "password is required.*--sudoers"),
         (RX, "ssh_over_card", "through wlan0.*Ethernet"),
         (RX, "busy", "set channel 64 HT20.*NetworkManager"),
