@@ -12,10 +12,16 @@ MEMORY_S = 60.0
 FLOOR_S = 50e-6
 """Even the promptest arrival is about this late, and nothing here can see it."""
 
+MAX_CARD_DRIFT = 2e-4
 SLIP_S = 0.004
 SLIP_BUCKETS = 4
 STEADY_S = 0.001
 """Data was lost if the lag rises by `SLIP_S` and then stays within this for `SLIP_BUCKETS`."""
+STEADY_SHARE = 1 / 3
+MAX_STEADY_S = 0.015
+"""After a longer loss the lag may vary by this share of it, up to one tick of Windows' timer."""
+LASTING_BUCKETS = 12
+"""Over this many buckets the lag need not be steady, if its floor is."""
 
 
 class SampleClock:
@@ -53,6 +59,8 @@ class SampleClock:
         level = lag - drift * at
         # Two arrivals always lie on the line, so the uncertainty is read from the next tenth.
         spread = np.sort(level)[min(len(level) // 10 + 2, len(level) - 1)] - level.min()
+        # If the latest arrivals are all late, data may have been lost before them.
+        spread = max(spread, level[-LASTING_BUCKETS:].min() - level.min())
         return Timing(
             start_s=origin + float(level.min()),
             scale=1 + drift,
@@ -65,13 +73,22 @@ class SampleClock:
         A busy host is late by varying amounts and catches up. After a loss, every arrival is late
         by the same amount.
         """
-        if len(self._pairs) <= 2 * SLIP_BUCKETS:
-            return None
-        closed = [self._pairs[k] for k in range(-2 * SLIP_BUCKETS - 1, -1)]
-        before = [lag for _, lag in closed[:SLIP_BUCKETS]]
-        after = [lag for _, lag in closed[SLIP_BUCKETS:]]
-        steady = max(after) - min(after) < STEADY_S
-        return closed[SLIP_BUCKETS][0] if steady and min(after) - min(before) > SLIP_S else None
+        for span in (SLIP_BUCKETS, LASTING_BUCKETS):
+            if len(self._pairs) <= span + SLIP_BUCKETS:
+                return None
+            count = min(span + LASTING_BUCKETS, len(self._pairs) - 1)
+            closed = [self._pairs[k] for k in range(-count - 1, -1)]
+            before = sorted(lag for _, lag in closed[:-span])
+            after = [lag for _, lag in closed[-span:]]
+            # Measured from the upper quartile, so that a host's usual jitter is no rise.
+            rise = min(after) - before[(len(before) - 1) * 3 // 4]
+            stride = span // SLIP_BUCKETS
+            floors = [min(after[k : k + stride]) for k in range(0, span, stride)]
+            allowed = min(max(STEADY_SHARE * rise, STEADY_S), MAX_STEADY_S)
+            is_steady = max(floors) - min(floors) < allowed
+            if is_steady and rise > SLIP_S + MAX_CARD_DRIFT * count * BUCKET_S:
+                return closed[-span][0]
+        return None
 
 
 def _slope_under(x: np.ndarray, y: np.ndarray) -> float:

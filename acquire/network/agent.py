@@ -13,7 +13,7 @@ from typing import Any, Self
 import zmq
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
-from zmq.auth.thread import ThreadAuthenticator
+from zmq.utils import z85
 
 from acquire.clocks.clock import Clock
 from acquire.device import Device, DeviceError, explain_failure
@@ -41,6 +41,7 @@ POLL_MS = 250
 LINGER_MS = 500
 """How long the last replies may take to leave when the agent exits."""
 
+_ZAP_ADDRESS = "inproc://zeromq.zap.01"
 _LOCK_FILE = ".lock"
 _EXIT_REQUEST_FILE = ".exit"
 _QUEUES = {"status": "live", "preview": "live", "cue": "live", "fetch": "fetch"}
@@ -132,10 +133,9 @@ class Agent:
                 raise XgaitError(f"Another agent is using {self._spool}. Stop it first.") from None
             context = stack.enter_context(zmq.Context())
             context.setsockopt(zmq.LINGER, 0)
-            authenticator = ThreadAuthenticator(context)
-            authenticator.start()
-            stack.callback(authenticator.stop)
-            authenticator.configure_curve_callback(credentials_provider=self)
+            # pyzmq's own authenticator needs an event loop that Windows lacks without tornado.
+            self._authentication = stack.enter_context(context.socket(zmq.REP))
+            self._authentication.bind(_ZAP_ADDRESS)
             self._socket = stack.enter_context(context.socket(zmq.ROUTER))
             self._socket.curve_secretkey = self._keys.secret.encode()
             self._socket.curve_server = True
@@ -161,10 +161,6 @@ class Agent:
     def __exit__(self, *_: object) -> None:
         self._resources.close()
 
-    def callback(self, domain: str, key: bytes) -> bool:
-        """Say whether a client's public key may connect. pyzmq calls this by name."""
-        return key == self._keys.peer.encode()
-
     def shut_down(self) -> None:
         """Make `serve` return. Any thread or signal handler may call it."""
         self._serving = False
@@ -173,8 +169,12 @@ class Agent:
         poller = zmq.Poller()
         poller.register(self._socket, zmq.POLLIN)
         poller.register(self._finished, zmq.POLLIN)
+        poller.register(self._authentication, zmq.POLLIN)
         while self._serving:
             for socket, _ in poller.poll(POLL_MS):
+                if socket is self._authentication:
+                    self._authenticate()
+                    continue
                 first, *frames = socket.recv_multipart()
                 if socket is self._finished:
                     self._socket.send_multipart([self._under_way.pop(first.decode()), *frames])
@@ -186,6 +186,15 @@ class Agent:
                     hosted.submit("close", hosted.close)
             if not self._is_in_use and (self._spool / _EXIT_REQUEST_FILE).exists():
                 self.shut_down()
+
+    def _authenticate(self) -> None:
+        """Answer one request of ZeroMQ's authentication protocol: only our peer's key passes."""
+        version, number, _domain, _address, _identity, *credentials = (
+            self._authentication.recv_multipart()
+        )
+        is_peer = credentials == [b"CURVE", z85.decode(self._keys.peer.encode())]
+        status = b"200" if is_peer else b"400"
+        self._authentication.send_multipart([version, number, status, b"", b"", b""])
 
     @property
     def _is_in_use(self) -> bool:

@@ -37,7 +37,7 @@ class Band(StrictModel):
     gpio: int | None = Field(default=None, ge=1, le=0xFFF)
     """The lines of bank FP0 that select it, as a number. Default: line 0, line 1, ... in order."""
     high_lo: Hertz | None = None
-    """What a Pi-Radio is told. Default: the frequency, offset by the intermediate frequency."""
+    """What a Pi-Radio's first oscillator is tuned to. Recording with Pi-Radios needs it."""
 
     @model_validator(mode="before")
     @classmethod
@@ -117,16 +117,17 @@ class Fr3Setup(StrictModel):
     )
     frame_rate: float = Field(default=200.0, ge=1, le=MAX_SLOT_RATE)
     """Frames per second in each band, while it is that band's turn."""
-    sample_rate: float = Field(default=20e6, ge=1e6, le=200e6)
+    sample_rate: float = Field(default=40e6, ge=1e6, le=200e6)
     master_clock_rate: float = 200e6
     """200e6 or 184.32e6. The sample rate must divide it."""
     intermediate_frequency: Hertz = 3e9
     """What the X310s are tuned to, once."""
-    fft_size: int = Field(default=256, ge=256, le=2048)
+    fft_size: int = Field(default=512, ge=256, le=2048)
     subcarriers: int = Field(default=250, ge=64)
     switching: Annotated[Literal["gpio", "pi-radio"], _LOWER_CASE] = "gpio"
     guard: float | None = Field(default=None, gt=0, le=10)
-    """Seconds allowed for a change of band. Default: 0.001 by GPIO and 0.1 by Pi-Radio."""
+    """Seconds allowed for a change of band. Real front ends need it; simulated ones take 0.001
+    by GPIO and 0.1 by Pi-Radio."""
     dwell: float = Field(default=0.4, gt=0, le=60)
     """With Pi-Radios: seconds of sounding in one band before the next."""
     low_lo: Hertz | None = None
@@ -179,8 +180,13 @@ class Fr3Setup(StrictModel):
 
     @property
     def high_los(self) -> tuple[float, ...]:
-        offsets = {"upper": -self.intermediate_frequency, "lower": self.intermediate_frequency}
-        return tuple(band.high_lo or band.frequency + offsets[band.sideband] for band in self.bands)
+        """The Pi-Radios' oscillator for each band that gives one."""
+        return tuple(band.high_lo for band in self.bands if band.high_lo)
+
+    @property
+    def occupied_share(self) -> float:
+        """The share of the sample rate that the pilots span."""
+        return (self.subcarriers + 1) / self.fft_size
 
     @property
     def guard_s(self) -> float:

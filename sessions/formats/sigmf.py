@@ -4,8 +4,6 @@ One SigMF sample is one slot's estimate, with a channel for each stream and subc
 were lost are not stored: a new capture segment follows, whose `core:global_index` is its slot.
 """
 
-import hashlib
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -101,12 +99,15 @@ def write_raw_meta(
 
 
 def _write_meta(file: Path, hardware: str, facts: dict[str, Any], captures: list[dict]) -> None:
-    with file.with_suffix(DATA).open("rb") as data:
-        digest = hashlib.file_digest(data, "sha512").hexdigest()
-    common = {"core:datatype": "ci16_le", "core:version": "1.2.0", "core:recorder": "xgait"}
-    common |= {"core:hw": hardware, "core:sha512": digest}
-    meta = {"global": common | facts, "captures": captures, "annotations": []}
-    write_atomically(file, json.dumps(meta) + "\n")
+    from sigmf import SigMFFile  # Only writers pay for loading it.
+
+    common = {"core:datatype": "ci16_le", "core:recorder": "xgait", "core:hw": hardware}
+    # The library adds the version of the standard, and the data's checksum if there is any data.
+    meta = SigMFFile(
+        {"global": common | facts, "captures": captures, "annotations": []},
+        data_file=file.with_suffix(DATA) if captures else None,
+    )
+    write_atomically(file, meta.dumps(pretty=False) + "\n")
 
 
 @dataclass(frozen=True, eq=False)

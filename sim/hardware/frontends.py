@@ -5,7 +5,7 @@ from scipy import fft
 
 from rigs.sections.fr3 import Fr3Setup
 from sim.hardware.x310 import BurstBatch
-from sim.physics.modalities import FR3_STEPS, fr3_link
+from sim.physics.modalities import FR3_STEPS, fr3_link, fr3_span_hz
 from sim.physics.phasors import interpolate, phasors
 from sim.seeds import complex_noise, generator
 from sim.world import World
@@ -16,6 +16,8 @@ GAIN_AT_1_M_DB = -30.0
 EXTRA_LOSS_DB_PER_GHZ = 0.5
 """In cables and mixers, on top of what smaller antennas lose."""
 NOISE_DBFS = -55.0
+NOISE_BANDWIDTH_HZ = 20e6
+"""The noise has that power in this bandwidth, and grows with the sample rate."""
 FILTER_DELAY = 47.3
 """The delay of both X310s' filters together, in samples."""
 OFFSET_PPM = 0.25
@@ -24,9 +26,10 @@ GAIN_FLICKER = 0.003
 """The standard deviation of the gain from burst to burst, as a share of it."""
 CHAIN_GAIN_SPREAD = 0.1
 """The standard deviation of the logarithm of each antenna pair's gain."""
-EDGE_LOSS = 0.75
-EDGE_ORDER = 16
-"""The half-band filters lose 6 dB each at the band's edge, and this power law shapes the slope."""
+FILTER_CUTOFF = 0.88
+FILTER_ORDER = 32
+"""Both X310s' filters together, as a share of the sample rate: flat over the 83% that UHD calls
+usable, and 15 dB down at 98%."""
 _NOISE_STORE = 1 << 19
 
 
@@ -38,7 +41,8 @@ class FrontEnds:
         self._setup = setup
         self._rng = generator(world.seed, "fr3 noise", key)
         # Drawing noise afresh for every burst would be most of the work.
-        self._noise = complex_noise(self._rng, _NOISE_STORE) * np.float32(10 ** (NOISE_DBFS / 20))
+        noise_power = 10 ** (NOISE_DBFS / 10) * setup.sample_rate / NOISE_BANDWIDTH_HZ
+        self._noise = complex_noise(self._rng, _NOISE_STORE) * np.float32(np.sqrt(noise_power))
         hardware = generator(world.seed, "front ends")
         self._offset = hardware.uniform(0.5, 1) * OFFSET_PPM * 1e-6
         shape = len(setup.bands), setup.receiver.antennas, setup.transmitter.antennas, 1
@@ -81,7 +85,8 @@ class FrontEnds:
         if band.sideband == "lower":
             room = room[..., ::-1].conj()
         steps = np.ascontiguousarray(np.moveaxis(room, -1, 0)).view(np.float32)
-        fine = interpolate(steps, (frequencies + 0.5) * FR3_STEPS).view(np.complex64)
+        across = frequencies * self._setup.sample_rate / fr3_span_hz(self._setup) + 0.5
+        fine = interpolate(steps, across.clip(0, 1 - 1e-9) * FR3_STEPS).view(np.complex64)
         filters = phasors(-2 * np.pi * FILTER_DELAY * frequencies)
-        filters *= np.float32(1 - EDGE_LOSS * (2 * frequencies) ** EDGE_ORDER)
+        filters /= np.sqrt(1 + (2 * frequencies / FILTER_CUTOFF) ** FILTER_ORDER, dtype=np.float32)
         return np.ascontiguousarray(np.moveaxis(fine, 0, -1)) * filters

@@ -1,5 +1,6 @@
 """Stands in for `uhd.usrp.MultiUSRP` and the front ends' web interface, over an `X310Pair`."""
 
+import json
 from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -15,6 +16,7 @@ from sim.hardware.x310_streams import ReceiveStreamer, TransmitStreamer
 # No vendor states these three times, so they are assumptions.
 GPIO_SETTLING_S = 200e-6
 LO_SETTLING_S = 0.02
+HIGH_LO_RANGE_HZ = (6e9, 22e9)
 REQUEST_S = 0.005
 
 # A UBX daughterboard's limits.
@@ -159,16 +161,22 @@ class MultiUsrp:
         return self._types.SensorValue(name, is_locked, "locked", "unlocked")
 
 
-def _answer_http_get(pair: X310Pair, host: str, path: str) -> None:
+def _answer_http_get(pair: X310Pair, host: str, path: str) -> bytes:
+    """Act as a Pi-Radio, which answers with the value that it has taken."""
     pair.front_end_requests.append((host, path))
     url = urlsplit(path)
-    if url.path != "/high_lo":
-        return
-    pair.wait_until(pair.now + REQUEST_S)
-    band = _band_of(float(dict(parse_qsl(url.query))["freq"]), pair.setup.high_los)
-    for board, radio in enumerate((pair.setup.transmitter, pair.setup.receiver)):
-        if str(radio.front_end) == host:
-            pair.retune_front_end(board, band, pair.now, LO_SETTLING_S)
+    asked = dict(parse_qsl(url.query))
+    if url.path == "/gain":
+        return json.dumps({asked["trx"]: {asked["chan"]: float(asked["v"])}}).encode()
+    frequency = float(asked["freq"])
+    if url.path == "/high_lo":
+        frequency = min(max(frequency, HIGH_LO_RANGE_HZ[0]), HIGH_LO_RANGE_HZ[1])
+        pair.wait_until(pair.now + REQUEST_S)
+        band = _band_of(frequency, pair.setup.high_los)
+        for board, radio in enumerate((pair.setup.transmitter, pair.setup.receiver)):
+            if str(radio.front_end) == host:
+                pair.retune_front_end(board, band, pair.now, LO_SETTLING_S)
+    return json.dumps({"frequency": frequency}).encode()
 
 
 def _band_of(value: float, value_by_band: tuple[float, ...]) -> int | None:

@@ -7,7 +7,7 @@ with a hole in it) and `send_timeout`.
 
 from collections import deque
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -71,6 +71,7 @@ class ReceiveStreamer:
         self._channels = channels
         self._windows: deque[_Window] = deque()
         self._overflowed = False
+        self._was_late = False
 
     def issue_stream_cmd(self, command: Any) -> None:
         pair = self._pair
@@ -96,15 +97,21 @@ class ReceiveStreamer:
             self._overflowed = False
             return fail_with("overflow")
         if windows and windows[0].samples is None:
-            self._render()
+            pair.update_faults()
         if pair.faults & {"mute", "gone"}:
             windows.clear()
+        while windows and windows[0].is_late:
+            windows.popleft()
+            self._was_late = True
         if not windows or windows[0].start > pair.now + timeout:
             pair.wait_until(pair.now + timeout)
-            return fail_with("timeout")
+            # UHD looks for a late command only once it has waited for samples in vain.
+            error = "late" if self._was_late else "timeout"
+            self._was_late = False
+            return fail_with(error)
+        if windows[0].samples is None:
+            self._render()
         window = windows.popleft()
-        if window.is_late or window.samples is None:
-            return fail_with("late")
         pair.wait_until(window.start + window.count / pair.setup.sample_rate)
         count = window.count
         accident = _next_accident(pair, "overflow", "dropped_packet", "stall")
@@ -119,7 +126,7 @@ class ReceiveStreamer:
             restart = window.start + RESTART_S * pair.rng.uniform(0.1, 1.2)
             while windows and windows[0].start < restart:
                 windows.popleft()
-        samples[:, :count] = window.samples[:, :count]
+        samples[:, :count] = cast(np.ndarray, window.samples)[:, :count]
         metadata.has_time_spec = True
         metadata.time_spec = self._types.TimeSpec(window.start)
         metadata.error_code = self._types.RXMetadataErrorCode.none
@@ -128,7 +135,6 @@ class ReceiveStreamer:
     def _render(self) -> None:
         """Render all queued windows at once, since many cost little more than one."""
         pair = self._pair
-        pair.update_faults()
         bursts = list(pair.sent_bursts)
         starts = np.array([start for start, _ in bursts])
         by_band: dict[int, list[tuple[_Window, np.ndarray]]] = {}

@@ -105,6 +105,11 @@ def _acoustic(rig: Rig, setup: AcousticSetup, link: Link, sender: str, streams: 
     )
 
 
+def fr3_span_hz(setup: Fr3Setup) -> float:
+    """Return the bandwidth over which the room is rendered: the pilots' and a little more."""
+    return min((setup.subcarriers + 6) / setup.fft_size, 1) * setup.sample_rate
+
+
 def _fr3(rig: Rig, setup: Fr3Setup, link: Link, sender: str, streams: int) -> LinkPhysics:
     def array(position: tuple[float, ...], antennas: int) -> Transducer:
         return Transducer(
@@ -115,7 +120,7 @@ def _fr3(rig: Rig, setup: Fr3Setup, link: Link, sender: str, streams: int) -> Li
         radio_waves(link.wavelength),
         array(link.transmitter_position, setup.transmitter.antennas),
         array(_unstacked_receiver(link), setup.receiver.antennas),
-        (np.arange(-1, FR3_STEPS + 2) / FR3_STEPS - 0.5) * setup.sample_rate,
+        (np.arange(-1, FR3_STEPS + 2) / FR3_STEPS - 0.5) * fr3_span_hz(setup),
         sender,
         densely_read=False,
         drift=FR3_DRIFT,

@@ -1,7 +1,8 @@
 """Stands in for the `sounddevice` module: one card, wired to the simulated room.
 
 Faults: `unplugged` and `gone` (callbacks cease and the card vanishes), `silent` (zeros in, nothing
-out) and `overflow` (a fifth of a second is lost once, and flagged).
+out), `overflow` (a fifth of a second is lost once, and flagged) and `stalled` (the same with no
+flag, as under WASAPI).
 """
 
 import threading
@@ -18,7 +19,7 @@ from acquire.kinds import DeviceSpec
 from rigs.sections.acoustic import Speaker
 from sim.hardware.clock import DeviceClock
 from sim.hardware.soundcard import SoundCard
-from sim.live.bench import Bench
+from sim.live.bench import Bench, DeviceFault
 from sim.standins.air import Air
 from sim.standins.stage import HostWorld
 
@@ -26,6 +27,7 @@ BLOCK_S = 0.04
 MAX_BLOCK_S = 0.16
 """Blocks grow with the clock's speed, which keeps down the number of callbacks."""
 LOST_S = 0.2
+_LOSSES: tuple[DeviceFault, ...] = ("overflow", "stalled")
 ECHOES_S = 0.1
 SPEAKER_WAIT_S = 0.1
 USUAL_LEVEL = Speaker.model_fields["level"].default
@@ -118,12 +120,14 @@ class _Stream(ABC):
         """Wait until then, and say whether the stream is still running."""
         return not self._true.wait(self._ended, true_time - self._true.now()) and self._card.plugged
 
-    def _lost_samples(self) -> int:
+    def _loss(self) -> tuple[int, bool]:
+        """Return how many samples are lost just now, and whether PortAudio flags that."""
         bench, name = self._card.bench, self._card.name
-        if not bench.has_fault(name, "overflow"):
-            return 0
-        bench.set_fault(name, "overflow", False)
-        return round(LOST_S * self.samplerate)
+        for fault in _LOSSES:
+            if bench.has_fault(name, fault):
+                bench.set_fault(name, fault, False)
+                return round(LOST_S * self.samplerate), fault == "overflow"
+        return 0, False
 
 
 class _Input(_Stream):
@@ -138,7 +142,8 @@ class _Input(_Stream):
         (bench.folder / _start_file(bench)).write_text(repr(microphone.started))
         first, level = 0, air.level
         while True:
-            first += (lost := self._lost_samples())
+            lost, flagged = self._loss()
+            first += lost
             start, end = microphone.true_time(first), microphone.true_time(first + frames)
             patience = time.perf_counter() + SPEAKER_WAIT_S
             while not air.is_ahead_of(end) and time.perf_counter() < patience:
@@ -150,7 +155,7 @@ class _Input(_Stream):
             block = microphone.record(first, frames, levels, cues)
             block *= not bench.has_fault(name, "silent")
             samples = np.repeat(block[:, None], self._channels, axis=1)
-            status = SimpleNamespace(input_overflow=lost > 0, input_underflow=False)
+            status = SimpleNamespace(input_overflow=flagged, input_underflow=False)
             if not self._reach(end):
                 return
             times = SimpleNamespace(currentTime=self._true.now(), inputBufferAdcTime=start)
@@ -168,11 +173,12 @@ class _Output(_Stream):
         bend = 2 * np.cos(2 * np.pi * self._card.options.tone / self.samplerate)
         played = np.zeros(3)
         while self._reach(started + first * period - lead):
-            first += (lost := self._lost_samples())
+            lost, flagged = self._loss()
+            first += lost
             samples = np.empty((frames, self._channels), np.float32)
             leaves = started + first * period
             times = SimpleNamespace(currentTime=self._true.now(), outputBufferDacTime=leaves)
-            self._callback(samples, frames, times, SimpleNamespace(output_underflow=lost > 0))
+            self._callback(samples, frames, times, SimpleNamespace(output_underflow=flagged))
             played = np.r_[played[-3:], samples.sum(1) * (not bench.has_fault(name, "silent"))]
             # The room renders the tone itself. Three taps take it out and leave the cues.
             cues = (played[2:] - bend * played[1:-1] + played[:-2]) / (2 - bend)

@@ -28,6 +28,7 @@ FILE_ADDED = 2
 CHOICES = {
     "capturetarget": ("Internal RAM", "Memory card"),
     "movierecordtarget": ("None", "Card"),
+    "movieservoaf": ("On", "Off"),
     "iso": ("Auto", "100", "200", "400", "800", "1600", "3200"),
     "aperture": ("4", "5.6", "8", "11"),
     "shutterspeed": ("1/60", "1/125", "1/250", "1/500"),
@@ -72,6 +73,10 @@ class Canon:
     card: MemoryCard
     values: dict[str, Any] = field(default_factory=lambda: {"viewfinder": 0})
     announced: set[str] = field(default_factory=set)
+    movie_mode: bool = True
+    """Where the switch beside the viewfinder stands."""
+    dial: str = "Manual"
+    """In any other mode, the body acknowledges exposure settings and meters by itself."""
     size_limit: int = 1 << 32
     """The smallest file size that the body cannot report."""
     oversize_listing: Literal["zero", "wrapped"] = "zero"
@@ -139,6 +144,10 @@ class _Connection:
             return _Widget(body.values[name], TOGGLE)
         if name == "batterylevel":
             return _Widget("Low" if body.bench.has_fault(body.name, "low_battery") else "100%")
+        if name == "eosmovieswitch":
+            return _Widget("1" if body.movie_mode else "0")
+        if name == "autoexposuremode":
+            return _Widget(body.dial, RADIO, ("P", "TV", "AV", "Manual"))
         if name == "cameramodel":
             return _Widget("Canon EOS 80D")
         raise GPhoto2Error(-2, "Bad parameters")
@@ -146,7 +155,9 @@ class _Connection:
     def set_single_config(self, name: str, widget: _Widget) -> None:
         body = self._reachable_body(idle=True)
         if widget.choices and widget.value not in widget.choices:
-            return  # libgphoto2 ignores such a value too.
+            raise GPhoto2Error(-1, "Unspecified error")  # Its tables compare exactly.
+        if name == "movierecordtarget" and not body.movie_mode:
+            raise GPhoto2Error(-110, "I/O in progress")
         if name != "movierecordtarget":
             body.values[name] = widget.value
         elif widget.value == "None":

@@ -22,6 +22,7 @@ REAL_UHD = __import__("uhd") if os.environ.get("XGAIT_REAL_UHD") else None
 CABLE = np.array([[[0.5, 0.2j], [-0.3, 0.4]], [[0.1, -0.25], [0.15j, 0.05]]], np.complex64)
 """(band, receive antenna, transmit antenna)."""
 DELAY = 40
+PI_RADIO_BANDS = [{"frequency": 10e9, "high_lo": 7e9}, {"frequency": 15e9, "high_lo": 12e9}]
 
 
 def radio_setup(transmitter=(), receiver=(), **settings):
@@ -31,6 +32,8 @@ def radio_setup(transmitter=(), receiver=(), **settings):
     }
     ends["transmitter"].update(transmitter)
     ends["receiver"].update(receiver)
+    if settings.get("switching") == "pi-radio":
+        settings.setdefault("bands", PI_RADIO_BANDS)
     return Fr3Setup.model_validate(ends | settings)
 
 

@@ -3,7 +3,6 @@
 import queue
 import threading
 from dataclasses import dataclass
-from time import perf_counter
 from typing import Any, Protocol
 
 import numpy as np
@@ -61,8 +60,9 @@ class CardInput(CardStream):
         self._broken = self._count > 0
 
     def callback(self, samples: np.ndarray, frames: int, time: Any, status: Any) -> None:
-        arrived, self.called_at = self._clock.now(), perf_counter()
-        lost = self._broken or status.input_overflow or status.input_underflow
+        arrived = self._clock.now()
+        overdue = self.note_callback(frames)
+        lost = overdue or self._broken or status.input_overflow or status.input_underflow
         self._broken = False
         age = time.currentTime - time.inputBufferAdcTime - frames / self.rate
         self._blocks.put(_Block(samples.copy(), arrived, lost, age))

@@ -21,7 +21,23 @@ BUFFER_S = 0.1
 WATCHDOG_S = 2.0
 """Real seconds without a callback after which a card counts as gone."""
 
-WASAPI, CORE_AUDIO = "Windows WASAPI", "Core Audio"
+WASAPI = "Windows WASAPI"
+CORE_AUDIO = "Core Audio"
+
+_WHY_UNLISTED = {
+    "linux": "A card is not listed while another program holds it, nor over SSH unless the "
+    "account is in group 'audio' (sudo usermod -aG audio USER).",
+}
+_WHY_ZEROS = {
+    "darwin": "Unmute it, and allow the terminal the microphone under Privacy & Security. macOS "
+    "gives an agent that SSH started only zeros, so run 'xgait node run' in Terminal there.",
+    "win32": "Unmute it, and let desktop apps use the microphone in the privacy settings.",
+}
+
+
+def zeros_remedy() -> str:
+    """Return what to do about a microphone on this system that delivers only zeros."""
+    return _WHY_ZEROS.get(sys.platform, "Unmute it and raise its gain, for example in alsamixer.")
 
 
 class CardStream(ABC):
@@ -36,10 +52,25 @@ class CardStream(ABC):
         self.buffer_s = BUFFER_S
         self.called_at = 0.0
         """When the callback last ran, or the stream started, in real seconds."""
+        self.flags_losses = True
+        """False under WASAPI, where PortAudio never sets the overflow and underflow flags."""
+        self._has_been_called = False
 
     @property
     def delivering(self) -> bool:
         return self.handle is not None and perf_counter() - self.called_at < WATCHDOG_S
+
+    def note_start(self) -> None:
+        self._has_been_called = False
+        self.called_at = perf_counter()
+
+    def note_callback(self, frames: int) -> bool:
+        """Note a callback, and say whether it is so late that sound was lost without a flag."""
+        now = perf_counter()
+        waited_s = now - self.called_at if self._has_been_called else 0.0
+        self.called_at = now
+        self._has_been_called = True
+        return not self.flags_losses and waited_s > self.buffer_s + 2 * frames / self.rate
 
     @property
     @abstractmethod
@@ -79,16 +110,17 @@ class SoundCards:
             found = [c for c in cards if name in (c["name"].casefold(), c["label"].casefold())] or [
                 c for c in cards if all(word in c["label"].casefold() for word in name.split())
             ]
-        # Windows lists each card under four APIs, of which the older ones hide lost samples.
+        # Windows lists each card under four APIs, and only WASAPI can bypass its resampling.
         found = [card for card in found if card["api"] == WASAPI] or found
         if len(found) == 1 or (found and node.device is None):
             return found[0]
         wanted = f"{direction} device" + (f" matches '{node.device}'" if node.device else "")
         labels = "; ".join(f"'{card['label']}'" for card in found or cards) or "there are none"
-        raise DeviceError(
-            f"{'More than one' if found else 'No'} {wanted}.",
-            f"Plug it in, or set 'device' in the rig to one of these: {labels}.",
-        )
+        remedy = f"Plug it in, or set 'device' in the rig to one of these: {labels}."
+        if found:
+            raise DeviceError(f"More than one {wanted}.", remedy)
+        unlisted = _WHY_UNLISTED.get(sys.platform, "A card that another program holds is unlisted.")
+        raise DeviceError(f"No {wanted}.", f"{remedy} {unlisted}")
 
     def open(self, stream: CardStream) -> None:
         with self.lock:
@@ -140,13 +172,17 @@ class SoundCards:
             ctypes.windll.ole32.CoInitialize(None)  # WASAPI needs it in each thread that opens
         kind = sounddevice.InputStream if stream.direction == "input" else sounddevice.OutputStream
         stream.restarted()
-        stream.called_at = perf_counter()
+        stream.note_start()
+        stream.flags_losses = card["api"] != WASAPI
+        # Asked for one channel, a stereo card mixes both inputs or plays on both outputs.
+        channels = min(max(stream.channels, 2), available)
+        if card["api"] == WASAPI and not node.exclusive:
+            channels = available  # Shared WASAPI takes only the device's own count.
         try:
             stream.handle = kind(
                 device=card["index"],
                 samplerate=stream.rate,
-                # Asked for one channel, a stereo card mixes both inputs or plays on both outputs.
-                channels=min(max(stream.channels, 2), available),
+                channels=channels,
                 dtype="float32",
                 latency=BUFFER_S,
                 extra_settings=self._exclusive(card["api"]) if node.exclusive else None,
@@ -155,11 +191,7 @@ class SoundCards:
             stream.handle.start()
         except sounddevice.PortAudioError as error:
             self._stop(stream)
-            raise DeviceError(
-                f"'{card['label']}' would not open at {stream.rate} Hz: {error.args[0]}.",
-                f"Its own rate is {card['default_samplerate']:g} Hz. Set it to {stream.rate} Hz in "
-                "the system's sound settings, and close other programs that use it.",
-            ) from None
+            raise _refusal(card, stream.rate, channels, str(error.args[0])) from None
         stream.buffer_s = stream.handle.latency
         stream.settings = {
             "device": card["name"],
@@ -167,7 +199,9 @@ class SoundCards:
             "sample_rate": stream.handle.samplerate,
             "default_sample_rate": card["default_samplerate"],
             "buffer_s": stream.buffer_s,
-            "exclusive": node.exclusive and card["api"] in (WASAPI, CORE_AUDIO),
+            # Core Audio still mixes other programs in. It only promises not to resample.
+            "exclusive": node.exclusive and card["api"] == WASAPI,
+            "fixed_rate": node.exclusive and card["api"] in (WASAPI, CORE_AUDIO),
         }
 
     def _exclusive(self, api: str) -> Any:
@@ -192,6 +226,17 @@ class SoundCards:
 def cards_of(sounddevice: Any) -> SoundCards:
     """The cards behind the `sounddevice` module or its stand-in."""
     return SoundCards(sounddevice)
+
+
+def _refusal(card: dict[str, Any], rate: int, channels: int, reason: str) -> DeviceError:
+    own_rate = card["default_samplerate"]
+    if "channels" in reason:
+        remedy = f"It refuses {channels} channels. Try the other setting of 'exclusive' in the rig."
+    elif own_rate != rate:
+        remedy = f"Its own rate is {own_rate:g} Hz. Set it to {rate} Hz in the sound settings."
+    else:
+        remedy = "Close other programs that use it, and plug it in again."
+    return DeviceError(f"'{card['label']}' would not open at {rate} Hz: {reason}.", remedy)
 
 
 def _abandon(handle: Any) -> None:

@@ -11,7 +11,7 @@ import soundfile
 
 from acquire.device import Capture, DeviceError, Status
 from acquire.drivers.acoustic.capture import CardInput
-from acquire.drivers.acoustic.cards import WATCHDOG_S, cards_of
+from acquire.drivers.acoustic.cards import WATCHDOG_S, cards_of, zeros_remedy
 from acquire.drivers.acoustic.options import AcousticOptions
 from acquire.kinds import Surroundings
 from acquire.spool import STEM, SpoolingDevice
@@ -92,7 +92,7 @@ class MicrophoneDriver(SpoolingDevice):
         if not samples.any():
             return Status(
                 problem="The microphone delivers nothing but zeros.",
-                remedy="Unmute it, and let the terminal use it in the system's privacy settings.",
+                remedy=zeros_remedy(),
             )
         tone = tone_level(samples, self._rate, self._options.tone)
         peak = float(np.abs(samples).max())

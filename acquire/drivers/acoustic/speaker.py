@@ -5,7 +5,6 @@ import threading
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
-from time import perf_counter
 from typing import Any, get_args
 
 import numpy as np
@@ -65,9 +64,17 @@ class ToneOutput(CardStream):
         self._reports.clear()
 
     def callback(self, samples: np.ndarray, frames: int, time: Any, status: Any) -> None:
-        now, self.called_at = self._clock.now(), perf_counter()
-        first, steps = self.count, np.arange(frames)
-        if status.output_underflow:
+        now = self._clock.now()
+        overdue = self.note_callback(frames)
+        first = self.count
+        steps = np.arange(frames)
+        if (slip := self._sample_clock.slip()) is not None:
+            # The hole is past, so the tone goes on as it is. Only its timing starts afresh.
+            self._sample_clock.restart()
+            self._reports.clear()
+            if (underflows := self.underflows) is not None:
+                underflows.append(round(slip * self.rate))
+        if overdue or status.output_underflow:
             self.restarted()
             if (underflows := self.underflows) is not None:
                 underflows.append(first)
@@ -167,6 +174,7 @@ class SpeakerDriver(SpoolingDevice):
         if not (output := self._output) or (underflows := output.underflows) is None:
             return Capture()
         output.underflows = None
+        underflows = [sample for sample in underflows if sample >= self._first]
         findings = []
         if underflows:
             findings.append(

@@ -4,6 +4,7 @@ import posixpath
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from fractions import Fraction
 from typing import Any, TypeVar
 
 from acquire.device import DeviceError
@@ -92,6 +93,8 @@ class CameraBody:
         if widget is None:
             known = self._retrying(lambda: list(self._camera.list_config().keys()))
             raise DeviceError(f"The {self.name} has no setting '{name}'.", suggest(name, known))
+        if choices := self._choices(widget):
+            value = self._choice(name, value, choices)
         types = {
             self._gp.GP_WIDGET_TOGGLE: int,
             self._gp.GP_WIDGET_DATE: int,
@@ -109,17 +112,18 @@ class CameraBody:
         self._retrying(put)
 
     def set(self, name: str, value: str) -> None:
-        """Set a value and wait to read it back, since cameras ignore values silently."""
+        """Set a value and wait to read it back, since cameras ignore values silently.
+
+        What is read back is libgphoto2's cache, so it proves only that the camera acknowledged it.
+        """
         deadline = time.monotonic() + BUSY_FOR_S
         if not _matches(self.get(name), value):
             self.send(name, value)
         while not _matches(self.get(name), value):
             if time.monotonic() > deadline:
-                widget = self._widget(name)
-                listed = widget.get_type() in (self._gp.GP_WIDGET_RADIO, self._gp.GP_WIDGET_MENU)
                 raise DeviceError(
-                    f"The camera kept '{name}' at '{widget.get_value()}' when asked for '{value}'.",
-                    suggest(value, widget.get_choices()) if listed else None,
+                    f"The camera kept '{name}' at '{self.get(name)}' when asked for '{value}'.",
+                    "Turn its mode dial to M, or set it on the body and take it out of the rig.",
                 )
             self.poll()
 
@@ -167,6 +171,20 @@ class CameraBody:
         self._retrying(lambda: self._camera.file_delete(*posixpath.split(path)))
         self._announced.discard(path)
 
+    def _choices(self, widget: Any) -> list[str]:
+        is_listed = widget.get_type() in (self._gp.GP_WIDGET_RADIO, self._gp.GP_WIDGET_MENU)
+        return list(widget.get_choices()) if is_listed else []
+
+    def _choice(self, name: str, value: str, choices: list[str]) -> str:
+        """Return the camera's own spelling of a value, since libgphoto2 compares exactly."""
+        for choice in choices:
+            if _matches(choice, value):
+                return choice
+        raise DeviceError(
+            f"The {self.name} has no value '{value}' for '{name}' in its present mode.",
+            suggest(value, choices),
+        )
+
     def _walk(self, folder: str) -> Iterator[str]:
         files = self._camera.folder_list_files(folder).keys()
         yield from (posixpath.join(folder, name) for name in files)
@@ -204,8 +222,16 @@ class CameraBody:
 
 
 def _matches(actual: str | None, wanted: str) -> bool:
-    """Compare a setting with the value asked for, given that sliders read back as floats."""
-    return actual in (wanted, f"{wanted}.0")
+    return actual is not None and _canonical(actual) == _canonical(wanted)
+
+
+def _canonical(value: str) -> str | Fraction:
+    """Return one form for `Off`, `off` and YAML's `False`, and one for `4`, `4.0` and `f/4`."""
+    word = value.strip().casefold().removeprefix("f/")
+    try:
+        return Fraction(word)
+    except (ValueError, ZeroDivisionError):
+        return {"false": "off", "true": "on"}.get(word, word)
 
 
 def _choose_camera(attached: list[tuple[str, str]], model: str | None) -> tuple[str, str]:

@@ -11,7 +11,7 @@ from pydantic import Field, JsonValue
 
 from acquire.device import Capture, Cue, DeviceError, Status
 from acquire.drivers.camera.body import BUSY, SWITCH_ON, CameraBody, CameraError, CardFile
-from acquire.drivers.camera.gauges import read_gauges
+from acquire.drivers.camera.gauges import check_switches, read_gauges
 from acquire.drivers.camera.inspection import ClipInspection, clip_finding
 from acquire.drivers.camera.ledger import Ledger, read_ledger, update_ledger
 from acquire.drivers.camera.transfer import copy_places, copy_some
@@ -124,6 +124,7 @@ class CameraDriver(SpoolingDevice):
             status = read_gauges(body)
             if status.problem:
                 raise DeviceError(status.problem, status.remedy)
+            check_switches(body, self._options.camera)
             clip = _UnclosedClip(folder, Ledger(before=tuple(body.movies())))
             clip.ledger.write(folder)
             self._clip = clip
@@ -259,6 +260,7 @@ class CameraDriver(SpoolingDevice):
                     f"The {body.name} cannot record movies over USB.",
                     "Use a Canon EOS body, with its switch at movie mode.",
                 )
+            check_switches(body, setup)
             body.set("capturetarget", "Memory card")
             body.send("viewfinder", "1")
             ready = self.clock.now() + LIVE_VIEW_S

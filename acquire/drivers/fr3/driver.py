@@ -28,6 +28,12 @@ STOPPING_S = 2.0
 """The longest that `stop` goes on transmitting to reach the time that it is given."""
 CLIPPED_SHARE = 0.01
 PREVIEW_SUBCARRIERS = 16
+USABLE_SHARE = 0.83
+"""The share of the sample rate over which an X310's filters are flat."""
+IN_FILTER_EDGE = (
+    "The outer subcarriers are weakened by the X310s' filters. Double fr3.sample_rate and "
+    "fr3.fft_size, which keeps their spacing."
+)
 
 _SETUP_FILE = "setup.json"
 
@@ -78,7 +84,9 @@ class Fr3Driver(SpoolingDevice):
             return Status(problem=problem.problem, remedy=problem.remedy)
         if not self._radio:
             return Status(problem="It is not open.", remedy="Re-initialise it.")
-        return Status(readings=self._snr_readings(take) if take else self._readings)
+        readings = self._snr_readings(take) if take else self._readings
+        in_filter_edge = self._setup.occupied_share > USABLE_SHARE
+        return Status(warning=IN_FILTER_EDGE if in_filter_edge else None, readings=readings)
 
     def preview(self) -> Signal | None:
         """The lowest band's estimates, thinned to (frame, stream, subcarrier)."""

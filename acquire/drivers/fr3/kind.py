@@ -8,7 +8,7 @@ from acquire.drivers.fr3.sounder import Sounder
 from acquire.drivers.fr3.switching import http_get
 from acquire.drivers.fr3.usrp import BOARDS, Fr3Edge
 from acquire.kinds import DeviceKind, DeviceSpec, Surroundings
-from rigs import Rig
+from rigs import Rig, XgaitError
 from rigs.sections.fr3 import Fr3Setup
 
 SAMPLE_BYTES = 4
@@ -20,8 +20,15 @@ class Fr3Kind(DeviceKind):
     def specs(self, rig: Rig) -> list[DeviceSpec]:
         if not (setup := rig.fr3):
             return []
+        if setup.switching == "pi-radio" and len(setup.high_los) < len(setup.bands):
+            raise XgaitError(
+                "With Pi-Radios, every entry of fr3.bands needs its high_lo, as in "
+                "{frequency: 10e9, high_lo: 7e9}. It depends on how your boards mix, and a wrong "
+                "one sounds another band unnoticed, so check it with a spectrum analyser."
+            )
         values = setup.streams * setup.subcarriers
-        values += setup.raw_iq * setup.receiver.antennas * Sounder(setup).window
+        if setup.raw_iq:
+            values += setup.receiver.antennas * Sounder(setup).window
         spec = DeviceSpec(
             name="fr3",
             kind="fr3",
@@ -45,6 +52,12 @@ class Fr3Kind(DeviceKind):
         if missing:
             raise DeviceError(
                 f"The rig does not give {' or '.join(missing)}.", "Add them, or run with --sim."
+            )
+        if setup.guard is None and len(setup.bands) > 1:
+            raise DeviceError(
+                "The rig does not give fr3.guard, the seconds that a change of band takes.",
+                "Give your front ends' settling time. For Pi-Radios, begin with 2 and shorten it "
+                "while the first frames of each band stay like the rest.",
             )
         try:
             return Fr3Edge(importlib.import_module("uhd"), http_get)

@@ -37,7 +37,11 @@ class BurstWriter:
         """Estimate and append. Gives the bursts' slots too."""
         places = np.array([(burst.slot, burst.tick) for burst in bursts], np.int64)
         heard = np.stack([burst.samples for burst in bursts])
-        estimates = self._sounder.estimate(heard, self._slots.band(places[:, 0]))
+        bands = self._slots.band(places[:, 0])
+        estimates = self._sounder.estimate(heard, bands)
+        # The lower sideband mirrors the spectrum, and raw bursts are stored as they were on air.
+        mirrored = self._sounder.mirrored[bands]
+        heard[mirrored] = heard[mirrored].conj()
         found = estimates.found
         parts = [(estimates.channel[found], places[found]), (heard.swapaxes(1, 2), places)]
         for (data, index), (values, rows) in zip(self._pairs, parts, strict=False):

@@ -48,7 +48,7 @@ class Sounder:
         self._size, self._rate = setup.fft_size, setup.sample_rate
         self._prefix = setup.fft_size // 8
         self._numbers, senders = setup.subcarrier_numbers, setup.transmitter.antennas
-        self._mirrored = np.array([band.sideband == "lower" for band in setup.bands])
+        self.mirrored = np.array([band.sideband == "lower" for band in setup.bands])
         self._signs = np.repeat(_SIGNS[:senders, :senders], REPEATS, axis=1)
         self._symbol_starts = np.arange(self._signs.shape[1]) * (self._size + self._prefix)
         self._pilots = np.array([self._pilot(band) for band in range(len(setup.bands))])
@@ -97,7 +97,7 @@ class Sounder:
         undo /= self._gain * len(self._symbol_starts)
         channel = (self._signs @ spectra.swapaxes(1, 2)) * undo[:, None, None]
         channel = channel.reshape(len(heard), -1, len(self._numbers)).astype(np.complex64)
-        mirrored = self._mirrored[bands]
+        mirrored = self.mirrored[bands]
         channel[mirrored] = channel[mirrored, :, ::-1].conj()
         return Estimates(found, channel, snr, turn * self._rate / (2 * np.pi), clipped)
 

@@ -25,7 +25,7 @@ LAST_WORD_S = 0.002
 STAMP_TOLERANCE = 16
 """Samples by which a burst's timestamp may differ from the one asked for."""
 HELD = 2
-"""Bursts kept back until the transmitter has had its say about them."""
+"""This many bursts are held until any transmit error could have arrived."""
 MAX_SILENCES = 5
 """Fresh starts in a row that bring no burst."""
 MAX_EVENTS = 100
@@ -67,6 +67,7 @@ class Sweep:
         self._spoilt: deque[int] = deque(maxlen=4 * AHEAD)
         self._band: int | None = None
         self._silences = 0
+        self._explained_losses = 0
         self._heard_about = pair.types.RXMetadata()
         self._sent_about = pair.types.TXAsyncMetadata()
         self.next_slot = 0
@@ -150,6 +151,7 @@ class Sweep:
             return
         if error == "overflow" and about.out_of_sequence:
             self.mishaps.note("dropped_packet", due)  # the network's loss: the queue is intact
+            self._explained_losses += 1
             return
         self.mishaps.note(error, due)
         if error == "late" and self._held:
@@ -176,6 +178,7 @@ class Sweep:
         is_whole = count == samples.shape[1]
         if is_whole and abs(tick + LEAD - slot * self._slots.ticks) <= STAMP_TOLERANCE:
             if slot in self._queued:
+                self._note_skipped(slot)
                 self._held.append(Burst(slot, tick, samples))
                 self._silences, self.heard_tick = 0, tick + count
         else:
@@ -183,6 +186,21 @@ class Sweep:
         while self._queued and self._queued[0] <= slot:
             self._queued.popleft()
         return error
+
+    def _note_skipped(self, slot: int) -> None:
+        """Account for bursts that were due before this one and never came.
+
+        UHD reports a late command only once a `recv` times out, which it never does while later
+        bursts arrive.
+        """
+        skipped = [queued for queued in self._queued if queued < slot][self._explained_losses :]
+        self._explained_losses = 0
+        for late in skipped:
+            self.mishaps.note("late", late)
+        if skipped:
+            # The changes of band on either side may have come too late to settle.
+            self._spoilt.append(slot)
+            self._spoilt += [burst.slot for burst in self._held][-1:]
 
     def _release(self, keep: int, wait_s: float = 0.0) -> list[Burst]:
         about = self._sent_about
@@ -203,3 +221,4 @@ class Sweep:
             if error != "none":
                 self.mishaps.note(error, self.next_slot)
         self._queued.clear()
+        self._explained_losses = 0

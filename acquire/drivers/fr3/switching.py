@@ -1,12 +1,14 @@
 """Changing band outside the X310s, which stay tuned to one intermediate frequency."""
 
 import http.client
+import json
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import reduce
-from operator import or_
+from operator import getitem, or_
 
 from acquire.device import DeviceError
 from acquire.drivers.fr3.usrp import UsrpPair
@@ -72,20 +74,20 @@ class PiRadioSwitch(Switch):
 
     timed = False
 
-    def __init__(self, get: Callable[[str, str], None], setup: Fr3Setup) -> None:
+    def __init__(self, get: Callable[[str, str], bytes], setup: Fr3Setup) -> None:
         self._get, self._setup = get, setup
         self._radios = {"tx": setup.transmitter, "rx": setup.receiver}
         self.stop()
         self._set_gain("rx", setup.receiver.front_end_gain)
         if setup.low_lo:
-            self._tell_both(f"/low_lo?freq={setup.low_lo:.0f}")
+            self._tune_both("low_lo", setup.low_lo)
         self.select(0, 0)
 
     def start(self) -> None:
         self._set_gain("tx", self._setup.transmitter.front_end_gain)
 
     def select(self, band: int, tick: int) -> None:
-        self._tell_both(f"/high_lo?freq={self._setup.high_los[band]:.0f}")
+        self._tune_both("high_lo", self._setup.high_los[band])
 
     def stop(self) -> None:
         # A gain that the rig does not give could not be put back, so it is left alone.
@@ -93,28 +95,43 @@ class PiRadioSwitch(Switch):
 
     def _set_gain(self, way: str, gain: float | None) -> None:
         radio = self._radios[way]
-        for channel in range(radio.antennas if gain is not None else 0):
-            self._tell(radio, f"/gain?trx={way}&chan={channel}&v={gain:g}")
+        if gain is None:
+            return
+        for channel in range(radio.antennas):
+            path = f"/gain?trx={way}&chan={channel}&v={gain:g}"
+            self._tell(radio, path, (way, str(channel)), gain)
 
-    def _tell_both(self, path: str) -> None:
+    def _tune_both(self, oscillator: str, hertz: float) -> None:
+        def tune(radio: Radio) -> None:
+            self._tell(radio, f"/{oscillator}?freq={hertz:.0f}", ("frequency",), hertz)
+
         with ThreadPoolExecutor(2) as pool:
-            list(pool.map(lambda radio: self._tell(radio, path), self._radios.values()))
+            list(pool.map(tune, self._radios.values()))
 
-    def _tell(self, radio: Radio, path: str) -> None:
-        self._get(str(radio.front_end), path)
+    def _tell(self, radio: Radio, path: str, keys: tuple[str, ...], value: float) -> None:
+        """Make a request, and require the value at `keys` in the board's JSON answer."""
+        answer = self._get(str(radio.front_end), path)
+        with suppress(ValueError, LookupError, TypeError):
+            if math.isclose(float(reduce(getitem, keys, json.loads(answer))), value, rel_tol=1e-6):
+                return
+        raise DeviceError(
+            f"The front end at {radio.front_end} did not confirm {path}. It answered: "
+            f"{answer[:80].decode(errors='replace') or 'nothing'}",
+            "Check that it is a Pi-Radio, and that the value is within its range.",
+        )
 
 
-def http_get(host: str, path: str) -> None:
-    """Straight to the board: a proxy in the environment must not come between."""
+def http_get(host: str, path: str) -> bytes:
+    """Return a board's answer. No proxy in the environment comes between."""
     name, _, port = host.partition(":")
     problem = "does not answer"
     connection = http.client.HTTPConnection(name, int(port or PI_RADIO_PORT), HTTP_TIMEOUT_S)
     with suppress(OSError, http.client.HTTPException), closing(connection):
         connection.request("GET", path)
         with connection.getresponse() as response:
-            response.read(4096)
+            answer = response.read(4096)
             if response.status == http.HTTPStatus.OK:
-                return
+                return answer
             problem = f"answers {response.status} to"
     raise DeviceError(
         f"The front end at {host} {problem} {path}.",

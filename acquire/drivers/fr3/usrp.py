@@ -32,7 +32,7 @@ class Fr3Edge:
 
     uhd: Any
     """The `uhd` module."""
-    http_get: Callable[[str, str], None]
+    http_get: Callable[[str, str], bytes]
     """Asks a front end, given as host or host:port, for a path."""
 
 

@@ -86,7 +86,7 @@ def python(code: str) -> None:
     offset, rate = map(float, os.environ["XGAIT_CLOCK"].split())
     write = os.write
     statvfs = os.statvfs
-    popen = subprocess.Popen
+    popen: Any = subprocess.Popen
 
     def write_unless_full(descriptor: int, data: bytes) -> int:
         if _has_fault("disk_full") and stat.S_ISREG(os.fstat(descriptor).st_mode):

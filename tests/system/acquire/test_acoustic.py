@@ -253,3 +253,12 @@ def test_an_unclear_name_is_refused_with_the_choices(device, words):
 def test_cues_may_not_clip_the_tone():
     with pytest.raises(ValueError, match="add up to more than 1"):
         Speaker(position=(0, 0), level=0.9)
+
+
+def test_a_hole_in_the_tone_fails_the_take_without_a_flag(room):
+    speaker = room.speaker
+    speaker.arm("a")
+    speaker.clock.sleep(1.3)
+    room.bench.set_fault("acoustic/tx", "stalled")
+    wait_until(lambda: speaker._output.underflows)
+    assert checks(speaker.stop("a", speaker.read_clock())) == ["underflow"]

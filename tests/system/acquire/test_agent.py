@@ -198,3 +198,10 @@ def test_pickles_paths_and_commands_are_refused_and_the_agent_goes_on(node):
             assert json.loads(link.recv())["problem"], message
         device.open()
         assert device.held() == []
+
+
+def test_the_agent_needs_no_event_loop_which_pyzmq_lacks_on_windows(node, monkeypatch):
+    monkeypatch.setattr("asyncio.new_event_loop", None)
+    with node.serving():
+        (device := node.device(silence_s=10)).open()
+        assert device.status().problem is None

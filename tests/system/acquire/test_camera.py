@@ -262,12 +262,30 @@ def test_battery_and_card_are_watched(studio, driver):
 
 def test_a_setting_that_the_camera_ignores_is_refused(studio, monkeypatch):
     monkeypatch.setattr(body, "BUSY_FOR_S", 0.2)
-    with pytest.raises(DeviceError, match=r"kept 'iso' at 'Auto'.*Did you mean '1600'"):
+    with pytest.raises(DeviceError, match=r"no value '16000' for 'iso'.*Did you mean '1600'"):
         studio.driver(settings={"iso": "16000"}).open()
     with pytest.raises(DeviceError, match=r"'D750'.*Canon EOS 80D"):
         studio.driver(model="D750").open()
     with pytest.raises(ValueError, match="opcode"):
         CameraSetup(position=(0, 0), settings={"opcode": "0x100f"})
+
+
+def test_settings_are_taken_as_people_type_them(studio):
+    typed = {"aperture": "f/8.0", "movieservoaf": "False", "whitebalance": "daylight"}
+    studio.driver(settings=typed).open()
+    assert [studio.canon.values[name] for name in typed] == ["8", "Off", "Daylight"]
+
+
+@pytest.mark.parametrize(
+    ("switch", "position", "words"), [("movie_mode", False, "movie mode"), ("dial", "AV", "to M")]
+)
+def test_a_switch_in_the_wrong_position_is_named(studio, driver, switch, position, words):
+    setattr(studio.canon, switch, position)
+    with pytest.raises(DeviceError, match=words):
+        driver.arm("a")
+    driver.close()
+    with pytest.raises(DeviceError, match=words):
+        driver.open()
 
 
 def test_the_auto_mounter_is_named():

@@ -82,7 +82,7 @@ def test_it_transmits_only_while_armed_and_stores_both_bands(opened, tmp_path):
     assert [tunings[-1].band for tunings in pair.tunings] == [None, None]
     assert capture.findings == ()
     assert capture.settings["receive"][1] == {
-        "rate": 20e6,
+        "rate": 40e6,
         "freq": 3e9,
         "gain": 15,
         "antenna": "RX2",
@@ -97,7 +97,7 @@ def test_it_transmits_only_while_armed_and_stores_both_bands(opened, tmp_path):
     assert began - 1e-3 < capture.timing.start_s < until
     assert capture.timing.start_s + stored.duration_s >= until - 0.01
     raw = json.loads((tmp_path / "one/data.iq.sigmf-meta").read_text())["captures"]
-    assert [burst["core:global_index"] for burst in raw] == (stored.slots * 50_000 - LEAD).tolist()
+    assert [burst["core:global_index"] for burst in raw] == (stored.slots * 100_000 - LEAD).tolist()
 
 
 @pytest.mark.parametrize(
@@ -339,3 +339,27 @@ if REAL_UHD:
                 getattr(usrp, name)(*arguments)
         with pytest.raises(AttributeError):
             usrp.set_rx_frequency(3e9)
+
+
+def test_a_front_end_that_takes_another_value_than_asked_is_refused():
+    setup = radio_setup(switching="pi-radio", bands=[{"frequency": 8e9, "high_lo": 5e9}])
+    with pytest.raises(DeviceError, match=r"did not confirm /high_lo\?freq=5000000000.*6000000000"):
+        start_sweep(setup)
+    with pytest.raises(DeviceError, match=r"did not confirm.*<html>"):
+        PiRadioSwitch(lambda host, path: b"<html>It works!</html>", setup)
+
+
+def test_a_late_burst_among_timely_ones_is_on_record_and_its_neighbours_are_left_out():
+    setup = radio_setup()
+    _, sweep = start_sweep(setup)
+    bursts = run(sweep, 5)
+    late = sweep._pair.receive_stream
+    getattr(late, "_stand_in", late)._windows[3].is_late = True
+    bursts += run(sweep, 20)
+    assert sweep.mishaps.counts == {"late": 1}
+    assert set(np.diff([burst.slot for burst in bursts])) == {1, 4}
+
+
+def test_pilots_in_the_filters_edge_are_warned_of(opened):
+    _, driver = opened(sample_rate=20e6, fft_size=256)
+    assert "filters" in driver.status().warning

@@ -8,6 +8,7 @@ from sessions.session import open_session
 from sessions.storage.history import read_history
 from sessions.storage.verify import verify
 from tests.support.fault_runs import small_rig
+from tests.support.radio_bench import PI_RADIO_BANDS
 from tests.support.starvation import despite_starvation, failed_checks
 from xgait_cli.wiring import collect, open_coordinator
 
@@ -38,6 +39,7 @@ def test_an_activity_plan_retakes_an_empty_room_that_was_not(tmp_path):
 
 def test_all_four_modalities_share_a_trial_with_host_commanded_bands_and_raw_iq(tmp_path):
     radio = load_rig("fr3-lab").fr3.model_dump() | {"switching": "pi-radio", "raw_iq": True}
+    radio["bands"] = PI_RADIO_BANDS
     rig = small_rig(camera=True)
     rig = rig.model_validate(rig.model_dump() | {"fr3": radio})
     plan = Plan(users=[1], activities=["stand"], repetitions=1, duration=1.5)

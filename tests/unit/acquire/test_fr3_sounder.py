@@ -9,7 +9,7 @@ from acquire.drivers.fr3.recording import BurstWriter
 from acquire.drivers.fr3.sounder import PILOT_RMS, Sounder
 from acquire.drivers.fr3.sweep import Burst
 from benchmarks.radio import excess_over_least_squares, through_taps
-from rigs import load_rig
+from rigs import XgaitError, load_rig
 from tests.support.radio_bench import radio_setup
 
 
@@ -72,3 +72,23 @@ def test_without_addresses_the_real_radio_is_never_searched_for():
     [spec] = KIND.specs(load_rig("fr3-lab"))
     with pytest.raises(DeviceError, match=r"fr3\.transmitter\.address or fr3\.receiver\.address"):
         KIND.edge(spec)
+
+
+def test_what_no_vendor_states_must_be_in_the_rig():
+    rig = load_rig("fr3-lab")
+    unstated = radio_setup(switching="pi-radio", bands=[10e9, 15e9])
+    with pytest.raises(XgaitError, match="needs its high_lo"):
+        KIND.specs(rig.model_copy(update={"fr3": unstated}))
+    [spec] = KIND.specs(rig.model_copy(update={"fr3": radio_setup()}))
+    with pytest.raises(DeviceError, match=r"fr3\.guard"):
+        KIND.edge(spec)
+
+
+def test_raw_bursts_of_a_lower_sideband_are_stored_as_they_were_on_air(tmp_path):
+    setup = radio_setup(bands=[{"frequency": 10e9, "sideband": "lower"}], raw_iq=True)
+    sounder = Sounder(setup)
+    falling = 0.5 * np.exp(-0.1j * np.arange(sounder.window), dtype=np.complex64)
+    writer = BurstWriter(setup, sounder, tmp_path / "data", tmp_path)
+    writer.add([Burst(0, 0, np.stack([falling, falling]))])
+    raw = np.fromfile(tmp_path / "data.iq.sigmf-data", "<i2").astype(float).view(complex)[::2]
+    assert np.angle(raw[1] / raw[0]) == pytest.approx(0.1, abs=1e-3)

@@ -125,9 +125,11 @@ def replaced(samples, part, by):
         (sound(1e-4), {"tone_level": False}),
         (sound(1.3), {"clipping": True}),
         (replaced(sound(), slice(5000, 5010), np.ones(9999)), {"clipping": False}),
-        (replaced(sound(), slice(5000, 6024), sound(0, 0)), {"dropout": True}),
+        (replaced(sound(), slice(5000, 6024), sound(0, 0)), {"dropout": True, "tone_lost": True}),
         (replaced(sound(), slice(RATE, None), sound(0)), {"tone_lost": True}),
-        (replaced(sound(), slice(RATE, None), sound(1e-3)), {}),
+        (replaced(sound(), slice(RATE, RATE + 1440), sound(0)), {"tone_lost": True}),
+        (replaced(sound(), slice(RATE, RATE + 12_000), sound(0)), {"tone_lost": True}),
+        (sound(np.interp(np.arange(2 * RATE), [RATE, 1.1 * RATE], [0.05, 1e-3])), {}),
     ],
 )
 def test_microphone_faults(samples, expected):

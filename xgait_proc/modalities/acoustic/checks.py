@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from rigs.sections.quality import USUAL_LIMITS, QualitySetup
 from sessions.formats.wav import CLIPPED
@@ -21,6 +22,12 @@ DROPOUT_S = 0.02
 TONE_LOST_S = 0.2
 FADE_DB, NOISE_PEAK_DB = 20.0, 12.0
 """A passing body fades the tone. It is lost only where nothing stands out from the noise."""
+
+_STEADY_S = 0.05
+_FALL_S = 0.01
+_HOLE_S = 0.015
+_HOLE_DB = 15.0
+"""In a hole, the tone stays this far below the least that it was just before."""
 
 _BAND_HZ = 300.0
 _HANN_BANDWIDTH = 1.5
@@ -95,8 +102,16 @@ def _check_tone(
             remedy="Turn the speaker up, or move the microphone by a centimetre.",
             fatal=False,
         )
-    block = round(TONE_LOST_S * mixed.rate)
     power = np.abs(mixed.samples[0]) ** 2
+    if (hole := _first_hole(power, mixed.rate)) is not None:
+        yield Finding(
+            check="tone_lost",
+            message=f"The tone drops out {hole:.1f} s into the recording.",
+            remedy="Check the speaker's cable, close other programs on its machine, and keep it "
+            "from switching itself to standby.",
+        )
+        return
+    block = round(TONE_LOST_S * mixed.rate)
     power = power[: len(power) // block * block].reshape(-1, block).mean(1)
     faded = np.flatnonzero(power < np.percentile(power, 90) * 10 ** (-FADE_DB / 10))
     heard_until = (samples[: round((n + 1) * block / mixed.rate * rate)] for n in faded)
@@ -108,3 +123,15 @@ def _check_tone(
             message=f"The tone drops out {at:.1f} s into the recording.",
             remedy="Check the speaker's cable and that it does not switch itself to standby.",
         )
+
+
+def _first_hole(power: np.ndarray, rate: float) -> float | None:
+    """Return when a steady tone first vanishes faster than a passing body could fade it."""
+    steady, fall, hole = (max(round(s * rate), 1) for s in (_STEADY_S, _FALL_S, _HOLE_S))
+    count = len(power) - steady - fall - hole
+    if count <= 0:
+        return None
+    before = minimum_filter1d(power, steady, origin=-(steady // 2))[:count]
+    after = maximum_filter1d(power, hole, origin=-(hole // 2))[steady + fall :][:count]
+    holes = np.flatnonzero(after < before * 10 ** (-_HOLE_DB / 10))
+    return (holes[0] + steady + fall) / rate if len(holes) else None

@@ -14,7 +14,7 @@ def test_the_bundled_rig_has_the_studys_shape_and_activities():
     rig = load_rig("fr3-lab")
     radio = rig.fr3
     assert (radio.frequencies, radio.streams, radio.subcarriers) == ((10e9, 15e9), 4, 250)
-    assert (radio.sample_rate, radio.fft_size, radio.slots.rate) == (20e6, 256, 400)
+    assert (radio.sample_rate, radio.fft_size, radio.slots.rate) == (40e6, 512, 400)
     assert [link.name for link in rig.links()] == ["fr3"]
     doings = {f"{k}_{p}" for k in ("sit", "stand", "walk") for p in ("left", "middle", "right")}
     assert set(rig.activities) == doings | {"empty"}
@@ -23,7 +23,7 @@ def test_the_bundled_rig_has_the_studys_shape_and_activities():
 def test_a_band_is_a_number_or_says_how_it_is_selected(tmp_path):
     radio = load(tmp_path, "bands: [8e9, {frequency: 15e9, gpio: 12, sideband: Lower}]").fr3
     assert radio.gpio_words == (1, 12)
-    assert radio.high_los == (5e9, 18e9)
+    assert radio.bands[1].sideband == "lower"
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_a_band_is_a_number_or_says_how_it_is_selected(tmp_path):
         ("bands: [10e9, {frequency: 15e9, gpio: 1}]", "same gpio"),
         ("sample_rate: 30.72e6", "nearest that master_clock_rate allows is 28571429"),
         ("frame_rate: 1000", "use at most 453"),
-        ("subcarriers: 256", "at most 254"),
+        ("subcarriers: 512", "at most 510"),
         ("fft_size: 300", "power of two"),
         ("swiching: gpio", "Did you mean 'switching'"),
     ],

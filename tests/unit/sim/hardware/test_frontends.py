@@ -13,7 +13,11 @@ def sound(world, band, times):
     sounder, front_ends = Sounder(setup), FrontEnds(world, setup)
     burst = np.pad(sounder.bursts[band], ((0, 0), (LEAD, sounder.window)))[:, : sounder.window]
     heard = front_ends(BurstBatch(band, times, np.repeat(burst[None], len(times), 0), 30))
-    truth = front_ends.response(band, times, setup.subcarrier_numbers / 256) * PILOT_RMS * 10**1.5
+    truth = (
+        front_ends.response(band, times, setup.subcarrier_numbers / setup.fft_size)
+        * PILOT_RMS
+        * 10**1.5
+    )
     return sounder.estimate(heard, np.full(len(times), band)), truth.reshape(len(times), 4, 250)
 
 
@@ -52,3 +56,11 @@ def test_each_capture_has_a_fingerprint_and_a_layout_changes_more():
     within = abs(first[0] - first[1]).mean()
     between = np.mean([abs(first - other).mean() for other in others])
     assert 2 * within < between < abs(first - amplitudes("user1-sit_left-1", "b")).mean()
+
+
+def test_by_default_the_outermost_subcarriers_are_clear_of_the_filters_edge():
+    def edge_loss_db(**settings):
+        world = cued("user1-empty-1", changed(load_rig("fr3-lab"), "fr3", **settings))
+        return 20 * np.log10(abs(sound(world, 0, np.array([1.0, 1.1]))[0].channel[..., 0]).mean())
+
+    assert 12 < edge_loss_db() - edge_loss_db(sample_rate=20e6, fft_size=256) < 18
