@@ -13,8 +13,9 @@ class XgaitError(Exception):
 def suggest(word: str, choices: Iterable[str]) -> str:
     """Name the choice nearest to a mistyped word, then all of them."""
     names = list(choices)
-    nearest = difflib.get_close_matches(word.lower(), names, n=1, cutoff=0.5)
-    guess = f"Did you mean '{nearest[0]}'? " if nearest else ""
+    spelt = {name.lower(): name for name in names}
+    nearest = difflib.get_close_matches(word.lower(), spelt, n=1, cutoff=0.5)
+    guess = f"Did you mean '{spelt[nearest[0]]}'? " if nearest else ""
     return f"{guess}Valid: {', '.join(names)}."
 
 

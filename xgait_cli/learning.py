@@ -20,7 +20,12 @@ Text = str | None
 Task = Annotated[Text, option("--task", "TASK", "user, activity, user+activity or another label.")]
 Model = Annotated[
     Text,
-    option("--model", "NAME", "default, m1 to m5, logistic, nearest, or a CNN: femto to kilo."),
+    option(
+        "--model",
+        "NAME",
+        "default, m1 to m5, logistic, nearest, a CNN from femto to kilo, or MODULE:NAME for a "
+        "scikit-learn classifier or torch module of your own.",
+    ),
 ]
 Input = Annotated[
     Text,

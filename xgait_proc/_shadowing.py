@@ -6,6 +6,7 @@ from pathlib import Path
 
 _NEEDED = ("rigs", "sessions")
 _OTHERS = ("acquire", "calibration", "operator_tui", "sim", "xgait_cli")
+PACKAGES = (*_NEEDED, *_OTHERS, "xgait_proc")
 
 
 def report_shadowing() -> None:

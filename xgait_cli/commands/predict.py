@@ -24,6 +24,10 @@ def predict(
         bool, typer.Option("--closed-set", help="Always name the likeliest class.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    code: Annotated[
+        str | None,
+        learning.option("--model", "MODULE:NAME", "The code of your own model, if it has moved."),
+    ] = None,
     user: options.Users = None,
     path: options.Paths = None,
     day: options.Days = None,
@@ -38,8 +42,9 @@ def predict(
     from xgait_proc.learning import predict
     from xgait_proc.learning.data.captures import captures_at, select
     from xgait_proc.learning.model_files import load_saved
+    from xgait_proc.learning.models.own.maker import NamedMaker
 
-    saved = load_saved(model)
+    saved = load_saved(model, maker=NamedMaker(code) if code else None)
     captures = select(captures_at(paths), learning.filters(user, path, day, None))
     with learning.progress_by_stage() as progress:
         found = predict.predict(

@@ -46,13 +46,18 @@ def train(
 ) -> None:
     """Train a model for 'xgait predict', or adapt one. Running it again resumes."""
     from xgait_proc.learning.evaluation.experiment import Experiment
+    from xgait_proc.learning.models.names import is_own
 
-    design = {"split": split, "model": model, "input": input_name, "links": links, "band": band}
+    design = {"split": split, "input": input_name, "links": links, "band": band}
     design |= {"transform": transform, "method": method, "bins": bins, "windows": windows}
+    # With --from, MODULE:NAME may still say where the code of the user's own model is.
+    if source and model and not is_own(model):
+        design["model"] = model
     if source and (fixed := [name for name, value in design.items() if value is not None]):
         raise typer.BadParameter(f"the model given with --from fixes --{fixed[0]}; leave it out")
     run = Experiment().changed(
         task=task,
+        model=model,
         epochs=epochs,
         minutes=minutes,
         seed=seed,

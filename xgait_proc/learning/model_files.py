@@ -4,11 +4,13 @@ model.json            what it recognises and from which input, and checksums of 
 weights.safetensors
 exemplars/            features of some training captures, which `train --from` rehearses
 
-A model is made to be passed on, so none of its files holds a path.
+A model is made to be passed on, so none of its files holds a path. A user's own model also needs
+the code that `model.json` names, which is imported from the working folder.
 """
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -26,8 +28,10 @@ from xgait_proc.learning.data.feature_files import StoredFeatures, only_parts, r
 from xgait_proc.learning.data.samples import Samples, windows_of
 from xgait_proc.learning.evaluation.fold_jobs import encode_state
 from xgait_proc.learning.inputs.spec import InputSpec
-from xgait_proc.learning.models.base import Classifier
-from xgait_proc.learning.models.catalogue import build, check_model
+from xgait_proc.learning.models.base import Classifier, OwnClassifier
+from xgait_proc.learning.models.catalogue import build, build_estimator, build_own, check_model
+from xgait_proc.learning.models.own.maker import ModelMaker
+from xgait_proc.learning.models.own.saved import PROBE, OwnCode, computes_the_same, find_maker
 from xgait_proc.learning.open_set import Clusters
 
 CARD = "model.json"
@@ -40,6 +44,7 @@ MAX_EXEMPLAR_BYTES = 64 << 20
 class ModelCard(StrictModel):
     format: Format = 1
     model: str
+    own_code: OwnCode | None = None
     task: str
     classes: tuple[str, ...] = Field(min_length=2)
     input: InputSpec
@@ -82,13 +87,16 @@ class SavedModel:
 def save_model(saved: SavedModel, learnt: Samples, folder: DerivedFolder) -> None:
     """Write the card last, so that an interrupted save leaves no model that is half of two."""
     kept = dict(_exemplar_contents(learnt, len(saved.card.classes)))
+    state = saved.model.state()
+    if isinstance(saved.model, OwnClassifier):
+        state[PROBE] = saved.model.probe()
     folder.check_replaceable(kept)
     folder.remove([CARD, *(name for name in folder.entries if name.startswith(f"{EXEMPLARS}/"))])
     clusters = {
         "clusters.centres": saved.clusters.centres,
         "clusters.spread": saved.clusters.spread,
     }
-    weights = folder.write(WEIGHTS, encode_state(saved.model.state() | clusters))
+    weights = folder.write(WEIGHTS, encode_state(state | clusters))
     exemplar_files = [folder.write(name, content) for name, content in kept.items()]
     checksums = {
         "weights_sha256": checksum(weights),
@@ -97,24 +105,32 @@ def save_model(saved: SavedModel, learnt: Samples, folder: DerivedFolder) -> Non
     folder.write(CARD, saved.card.model_copy(update=checksums).model_dump_json(indent=1))
 
 
-def load_saved(folder: Path, extra_classes: int = 0) -> SavedModel:
+def load_saved(folder: Path, extra_classes: int = 0, maker: ModelMaker | None = None) -> SavedModel:
     """Open a model, and refuse it if its weights are not those that were saved.
 
     :param extra_classes: room to leave for classes that are about to be added.
+    :param maker: the code of a user's own model, if it is not where the model names it.
     """
     card = read_card(folder)
-    check_model(card.model, card.input)
+    if card.own_code:
+        maker = maker or find_maker(card.model, card.own_code, folder)
+    elif maker:
+        raise XgaitError(f"{folder} is xgait's own model '{card.model}'. Leave --model out.")
     damaged = XgaitError(
         f"{folder / WEIGHTS} is missing, damaged or not the one that {CARD} describes. "
         "Copy the model's folder again, or train it again."
     )
-    model = build(card.model, card.input, card.shapes, len(card.classes) + extra_classes, card.seed)
+    model = _untrained(card, maker, len(card.classes) + extra_classes)
     try:
         if card.weights_sha256 and checksum(folder / WEIGHTS) != card.weights_sha256:
             raise damaged
         state = load_file(folder / WEIGHTS)
         clusters = Clusters(state.pop("clusters.centres"), state.pop("clusters.spread"))
-        model.restore(state)
+        if maker and card.own_code and maker.source_digest != card.own_code.source_sha256:
+            _restore_with_changed_code(model, state, folder, maker.name)
+        else:
+            state.pop(PROBE, None)
+            model.restore(state)
         is_intact = bool(card.weights_sha256) or (model.is_plausible() and clusters.is_plausible())
     except (SafetensorError, OSError, LookupError, ValueError):
         raise damaged from None
@@ -142,6 +158,31 @@ def exemplars(folder: Path, card: ModelCard) -> Samples:
         )
     index = windows_of(np.arange(len(found)), np.array([each.windows for each in found]))
     return Samples([each.file for each in found], card.shapes, index, targets[index[:, 0]])
+
+
+def _untrained(card: ModelCard, maker: ModelMaker | None, classes: int) -> Classifier:
+    if not card.own_code:
+        check_model(card.model, card.input)
+        return build(card.model, card.input, card.shapes, classes, card.seed)
+    if not maker:
+        return build_estimator(card.model, None, card.shapes, classes)
+    made_for = card.own_code.made_for
+    return build_own(maker, card.input, card.shapes, classes, card.seed, made_for=made_for)
+
+
+def _restore_with_changed_code(
+    model: Classifier, state: dict[str, np.ndarray], folder: Path, name: str
+) -> None:
+    """Accept an edit to the user's code only if the model still computes what it did."""
+    saved_outputs = state.pop(PROBE)
+    with suppress(LookupError, ValueError):
+        model.restore(state)
+        if isinstance(model, OwnClassifier) and computes_the_same(model, saved_outputs):
+            return
+    raise XgaitError(
+        f"{name} has changed since {folder} was trained, and no longer computes the same. "
+        "Go back to the earlier code, or train the model again."
+    )
 
 
 def _exemplar_contents(learnt: Samples, classes: int) -> Iterator[tuple[str, bytes]]:

@@ -28,6 +28,8 @@ from xgait_proc.learning.model_files import (
     save_model,
 )
 from xgait_proc.learning.models.base import Classifier, TrainingOptions
+from xgait_proc.learning.models.catalogue import Model
+from xgait_proc.learning.models.own.saved import OwnCode
 from xgait_proc.learning.open_set import Clusters
 from xgait_proc.report.page import Table
 
@@ -61,6 +63,8 @@ def adapt(source: Path, folders: Sequence[Path], run: Run, context: RunContext) 
         raise XgaitError(
             f"{source} recognises the {card.task}, not the {run.task}. Leave --task out."
         )
+    named = context.model(run.model)
+    maker = None if isinstance(named, str) else named
     run = run.model_copy(update={"task": card.task, "model": card.model})
     earlier = exemplars(source, card)
     captures = chosen_captures(find_captures(folders, context.out), run)
@@ -72,7 +76,7 @@ def adapt(source: Path, folders: Sequence[Path], run: Run, context: RunContext) 
         new = data.samples(windows_of(np.arange(len(data.stored)), data.window_counts), card.shapes)
         new = replace(new, targets=numbers[new.targets])
 
-        model = load_saved(source, extra_classes=len(classes) - len(card.classes)).model
+        model = load_saved(source, len(classes) - len(card.classes), maker).model
         options = TrainingOptions(
             run.seed, epochs=run.epochs, minutes=run.minutes, progress=context.show_training
         )
@@ -93,7 +97,9 @@ def _train(
     captures: list[CaptureEntry], run: Run, context: RunContext, folder: DerivedFolder
 ) -> Trained:
     loader = Loader(captures, context)
+    chosen = context.model(run.model)
     data = loader.load(run)
+    check_run(run, chosen, run.split or data.strictest_split(), data)
     fold = _validation_fold(run, data)
     # With no validation, nothing shows that the standing channel would hold in another visit.
     tested = fold.validation if len(fold.validation) else fold.train
@@ -103,11 +109,13 @@ def _train(
     train = windows_of(fold.train, data.window_counts)
     validation = windows_of(fold.validation, data.window_counts)
     sides = Partition(train, validation, tuning=train[:0], test=train[:0], borrowed=0)
-    training = training_spec(run, data, sides, seed=run.seed, like_test=fold.validation_like_test)
+    like_test = fold.validation_like_test
+    training = training_spec(run, chosen, data, sides, seed=run.seed, like_test=like_test)
     model, history = training.fit(context.out, context.show_training)
     clusters = Clusters.fit(model, training.train, training.classes)
     card = ModelCard(
-        model=run.model,
+        model=chosen if isinstance(chosen, str) else chosen.name,
+        own_code=_own_code(chosen, training.classes),
         task=data.task,
         classes=tuple(data.classes),
         input=data.spec,
@@ -131,10 +139,15 @@ def _train(
     return _save(card, model, learnt, data, folder, data_warnings(data.pool, data.task))
 
 
+def _own_code(model: Model, classes: int) -> OwnCode | None:
+    if isinstance(model, str):
+        return None
+    return OwnCode(is_network=model.is_network, made_for=classes, source_sha256=model.source_digest)
+
+
 def _validation_fold(run: Run, data: Dataset) -> Fold:
     """Set aside a group of the run's split to make choices on, or else some takes of each class."""
     split = run.split or data.strictest_split()
-    check_run(run, split, data)
     everything = np.arange(len(data.stored))
     # Nothing is tested here, so a fold's test side serves as validation.
     suitable = [

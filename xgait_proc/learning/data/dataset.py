@@ -25,7 +25,7 @@ from xgait_proc.learning.evaluation.experiment import Run, Split
 from xgait_proc.learning.inputs.spec import PROFILE, InputSpec, choose_input
 from xgait_proc.learning.inputs.transforms import STATIC_REMOVED
 from xgait_proc.learning.models.catalogue import check_model
-from xgait_proc.learning.models.names import NEAREST
+from xgait_proc.learning.models.names import DEFAULT, LOGISTIC, NEAREST
 
 MAX_CLASSES = 1000
 RAW_CHANNEL_INPUTS = ("csi", "fr3", "fr3-summary")
@@ -113,8 +113,7 @@ class Loader:
         ]
         if not spec:
             _check_classes(task, captures)
-        chosen = spec or choose_input(run, captures)
-        check_model(run.model, chosen)
+        chosen = spec or self._choose_input(run, captures)
         stored = self._features(captures, chosen)
         problems |= {c.name: "; ".join(stored[c].problems.values()) for c in captures}
         if not (usable := [capture for capture in captures if stored[capture].shapes]):
@@ -145,6 +144,14 @@ class Loader:
             data = self.load(run, data.spec.model_copy(update={"transform": STATIC_REMOVED}))
         return replace(data, reads_profile=False)
 
+    def _choose_input(self, run: Run, captures: list[CaptureEntry]) -> InputSpec:
+        model = self._context.model(run.model)
+        if isinstance(model, str):
+            spec = choose_input(run, captures)
+            check_model(model, spec)
+            return spec
+        return stackable_input(run, captures, as_images=model.is_network)
+
     def _features(
         self, captures: list[CaptureEntry], spec: InputSpec
     ) -> dict[CaptureEntry, StoredFeatures]:
@@ -152,6 +159,13 @@ class Loader:
         if any(capture not in known for capture in captures):
             known |= zip(captures, extract(captures, spec, self._context), strict=True)
         return known
+
+
+def stackable_input(run: Run, captures: Sequence[CaptureEntry], *, as_images: bool) -> InputSpec:
+    """Choose an input for a user's model, as for our networks or else as for our default."""
+    like = LOGISTIC if as_images or run.transform else DEFAULT
+    spec = choose_input(run.model_copy(update={"model": like}), captures)
+    return spec.model_copy(update={"one_grid": spec.name == "doppler"})
 
 
 def chosen_captures(captures: Sequence[CaptureEntry], run: Run) -> list[CaptureEntry]:

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,8 @@ from xgait_proc.learning.data.samples import Shapes
 from xgait_proc.learning.inputs import fr3, gait, images, motion
 from xgait_proc.learning.inputs.source import Source
 from xgait_proc.learning.inputs.spec import InputSpec, Parts
+from xgait_proc.learning.models.names import is_own
+from xgait_proc.learning.models.own.maker import ModelMaker, NamedMaker
 
 MAX_FRAMES = 512
 """The length of an image, which is half a minute of Doppler. A longer capture gives its middle."""
@@ -53,6 +55,16 @@ class RunContext:
     jobs: int | None = None
     scheduler: str | None = None
     progress: Progress = quiet
+    makers: dict[str, ModelMaker] = field(default_factory=dict)
+    """The user's own models, by the names that runs give them."""
+
+    def model(self, name: str) -> str | ModelMaker:
+        """Return one of our names as it is, or the user's model, imported when first named."""
+        if not is_own(name):
+            return name
+        if name not in self.makers:
+            self.makers[name] = NamedMaker(name)
+        return self.makers[name]
 
     def show_training(self, share: float) -> None:
         self.progress("Training (%)", int(100 * share), 100)

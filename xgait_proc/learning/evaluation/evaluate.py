@@ -15,6 +15,8 @@ from xgait_proc.learning.evaluation.audit import AUDIT, audit_points, findings
 from xgait_proc.learning.evaluation.experiment import MAX_RUNS, Experiment, Point
 from xgait_proc.learning.evaluation.fold_jobs import FoldOutcome, run_jobs
 from xgait_proc.learning.evaluation.protocol import Protocol, Result, plan_run, score_run
+from xgait_proc.learning.models.names import is_own
+from xgait_proc.learning.models.own.reference import OwnModelError
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +82,8 @@ def evaluate(
     failures = {}
     for point in _points(experiment, loader):
         try:
-            protocols.append(plan_run(point, loader, context.out))
-        except LeakError:
+            protocols.append(plan_run(point, loader, context))
+        except (LeakError, OwnModelError):
             raise
         except XgaitError as problem:
             failures[point.name] = str(problem)
@@ -93,6 +95,11 @@ def evaluate(
             failures[protocol.point.name] = reasons[0]
         else:
             results.append(score_run(protocol, [o for o in found if isinstance(o, FoldOutcome)]))
+    scored = {result.protocol.point.run.model for result in results}
+    for point in (protocol.point for protocol in protocols):
+        # Another model's score must not pass for that of the user's.
+        if is_own(point.run.model) and point.run.model not in scored:
+            raise OwnModelError(failures[point.name])
     if not results:
         raise XgaitError(next(iter(failures.values())))
     return Evaluation(experiment, results, failures)

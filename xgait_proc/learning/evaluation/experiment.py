@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 
 from rigs import Format, StrictModel, XgaitError, load_model, suggest
 from rigs.document import explain
-from xgait_proc.learning.models.names import DEFAULT, check_model_name
+from xgait_proc.learning.models.names import DEFAULT, check_model_name, is_own
 
 EXPERIMENTS = Path(__file__).parent / "experiments"
 PLANS = Path(__file__).parent / "plans"
@@ -17,6 +17,9 @@ MAX_RUNS = 1000
 DEFAULT_RESERVE = 0.3
 
 Word = Annotated[str, AfterValidator(lambda text: text.strip().lower())]
+ModelName = Annotated[
+    str, AfterValidator(lambda text: text.strip() if is_own(text) else text.strip().lower())
+]
 Values = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 ]
@@ -68,7 +71,8 @@ class Run(StrictModel):
     shuffle_labels: bool = False
     """The control that must score at chance."""
 
-    model: Word = DEFAULT
+    model: ModelName = DEFAULT
+    """One of ours, or `module:name` for the user's own."""
     input: Word | None = None
     """Default: what suits the model and the data."""
     links: Word = "all"

@@ -19,6 +19,7 @@ from xgait_proc.batch.parallel import map_items, usable_cores
 from xgait_proc.code_digest import code_digest
 from xgait_proc.learning.data.features import RunContext
 from xgait_proc.learning.data.samples import Samples
+from xgait_proc.learning.data.stacking import stacked_shape
 from xgait_proc.learning.inputs.spec import InputSpec
 from xgait_proc.learning.models.base import (
     Classifier,
@@ -27,8 +28,7 @@ from xgait_proc.learning.models.base import (
     TrainingOptions,
     ignore_progress,
 )
-from xgait_proc.learning.models.catalogue import build
-from xgait_proc.learning.models.names import NETWORKS
+from xgait_proc.learning.models.catalogue import Model, build, is_network
 
 FITS_FOLDER = "fits"
 DEFAULT_MAX_WORKERS = 4
@@ -40,7 +40,7 @@ MIN_PROBABILITY = 1e-30
 class TrainingSpec:
     """Everything that a trained model depends on. The test side is no part of it."""
 
-    model: str
+    model: Model
     input: InputSpec
     classes: int
     train: Samples
@@ -51,7 +51,11 @@ class TrainingSpec:
     def key(self) -> str:
         options = self.options
         settings = options.seed, options.validation_like_test, options.epochs, options.minutes
-        facts = code_digest(), self.model, self.classes, settings
+        model = self.model
+        if not isinstance(model, str):
+            shape = stacked_shape(self.train.shapes)
+            model = f"{model.name} {model.digest(shape=shape, classes=self.classes)}"
+        facts = code_digest(), model, self.classes, settings
         return _digest(repr(facts), self.train, self.validation)
 
     def untrained(self) -> Classifier:
@@ -102,7 +106,7 @@ def run_jobs(jobs: Sequence[FoldJob], context: RunContext) -> dict[Path, FoldOut
     for file, job in distinct.items():
         if outcome := _read_outcome(file):
             done[file] = outcome
-        elif job.training.model in NETWORKS and not workers_asked_for:
+        elif is_network(job.training.model) and not workers_asked_for:
             in_process.append(job)
         else:
             in_workers.append(job)

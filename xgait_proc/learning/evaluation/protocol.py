@@ -1,13 +1,13 @@
 """One run: its folds and seeds as jobs to be done, and their outcomes as scores."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from rigs import XgaitError
 from xgait_proc.learning.data.confounds import follows_time
 from xgait_proc.learning.data.dataset import Dataset, Loader
+from xgait_proc.learning.data.features import RunContext
 from xgait_proc.learning.data.partition import Partition, is_leaky, partition
 from xgait_proc.learning.data.samples import UNKNOWN_CLASS, captures_of, pool_windows
 from xgait_proc.learning.data.splits import PROTOCOLS, Fold, groups_of, known_share, make_folds
@@ -18,7 +18,7 @@ from xgait_proc.learning.evaluation.metrics import Predictions, Scores, score
 from xgait_proc.learning.evaluation.no_motion import no_motion_accuracy
 from xgait_proc.learning.inputs.spec import PROFILE
 from xgait_proc.learning.models.base import TrainingOptions
-from xgait_proc.learning.models.names import NETWORKS
+from xgait_proc.learning.models.catalogue import Model, is_network
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,31 +71,36 @@ class Result:
         return self.protocol.point.name or self.protocol.point.run.model
 
 
-def plan_run(point: Point, loader: Loader, out: Path) -> Protocol:
+def plan_run(point: Point, loader: Loader, context: RunContext) -> Protocol:
     """Split the data, and refuse what cannot be scored, before anything is trained."""
     run = point.run
+    model = context.model(run.model)
     data = loader.load(run)
     split = run.split or data.strictest_split()
-    check_run(run, split, data)
+    check_run(run, model, split, data)
     folds = _seeded_folds(run, split, data)
     if not is_leaky(run):
         allowed = readable_data(loader, run, data, _learnt_and_tested(folds))
         if allowed.spec != data.spec:  # Another input may leave out other captures.
             folds = _seeded_folds(run, split, allowed)
         data = allowed
+    # Not every estimator can be saved, and adapting one fits it afresh in any case.
+    is_estimator = not (isinstance(model, str) or model.is_network)
     jobs = []
     for each in folds:
         like_test = each.fold.validation_like_test
-        training = training_spec(run, data, each.sides, seed=each.seed, like_test=like_test)
+        training = training_spec(run, model, data, each.sides, seed=each.seed, like_test=like_test)
         job = FoldJob(
             training,
             tuning=data.samples(each.sides.tuning, training.train.shapes),
             head_only=run.adapt == "head",
             test=data.samples(each.sides.test, training.train.shapes),
-            out=out.absolute(),
-            keep_model=run.reserved > 0 and run.adapt != "mix",
+            out=context.out.absolute(),
+            keep_model=run.reserved > 0 and run.adapt != "mix" and not is_estimator,
         )
         jobs.append(job)
+    if not isinstance(model, str):
+        jobs[0].training.untrained()  # A module that cannot read the input fails before any work.
     return Protocol(point, split, data, folds, jobs)
 
 
@@ -117,7 +122,7 @@ def readable_data(
 
 
 def training_spec(
-    run: Run, data: Dataset, sides: Partition, *, seed: int, like_test: bool
+    run: Run, model: Model, data: Dataset, sides: Partition, *, seed: int, like_test: bool
 ) -> TrainingSpec:
     shapes = data.shapes(sides.train)
     train = data.samples(sides.train, shapes)
@@ -128,16 +133,16 @@ def training_spec(
         groups = groups_of(data.pool, run.adversary)[sides.train[:, 0]]
         train = replace(train, domains=np.unique(groups, axis=0, return_inverse=True)[1].ravel())
     options = TrainingOptions(seed, like_test, run.epochs, run.minutes)
-    return TrainingSpec(run.model, data.spec, len(data.classes), train, validation, options)
+    return TrainingSpec(model, data.spec, len(data.classes), train, validation, options)
 
 
-def check_run(run: Run, split: Split, data: Dataset) -> None:
+def check_run(run: Run, model: Model, split: Split, data: Dataset) -> None:
     if shared := set(split.by.split("+")) & set(data.task.split("+")):
         raise XgaitError(
             f"Holding out a {shared.pop()} tests only classes that training never sees, as the "
             f"task is {data.task}. Choose another --split, or score another label with --collapse."
         )
-    if run.model not in NETWORKS and (run.adversary or run.adapt == "head"):
+    if not is_network(model) and (run.adversary or run.adapt == "head"):
         what = "Adversarial training" if run.adversary else "Adapting the head alone"
         raise XgaitError(f"{what} is for networks, not '{run.model}'. Add --model nano or m1.")
 

@@ -11,7 +11,7 @@ from rigs import dump_model
 from xgait_proc.learning.data.samples import captures_of
 from xgait_proc.learning.evaluation.evaluate import Evaluation
 from xgait_proc.learning.evaluation.protocol import Result, SeededFold
-from xgait_proc.learning.models.names import NETWORKS
+from xgait_proc.learning.models.catalogue import is_network
 from xgait_proc.report.page import Table
 
 PACKAGES = ("xgait", "scikit-learn", "numpy")
@@ -20,7 +20,8 @@ PACKAGES = ("xgait", "scikit-learn", "numpy")
 def result_files(evaluation: Evaluation, folders: Sequence[Path]) -> dict[str, bytes | str]:
     """Return the content of each file of results, by its name."""
     packages = list(PACKAGES)
-    if any(result.protocol.point.run.model in NETWORKS for result in evaluation.results):
+    jobs = [job for result in evaluation.results for job in result.protocol.jobs]
+    if any(is_network(job.training.model) for job in jobs):
         packages.append("torch")
     splits = _SplitTable()
     runs = [_describe(result, splits) for result in evaluation.results]

@@ -25,8 +25,10 @@ def doppler(source: Source) -> Parts:
         raise source.unusable()
     frames = _frame_edges([spectrum.times for spectrum in spectra.values()])
     parts = {}
+    grids = {name: find_modality(name).spectrogram(method) for name in spec.by_modality()}
+    narrowest = min(grids.values(), key=lambda grid: grid.max_rate)
     for modality, links in spec.by_modality().items():
-        grid = find_modality(modality).spectrogram(method)
+        grid = narrowest if spec.one_grid else grids[modality]
         most = 2 * round(grid.max_rate / grid.rate_step) + 1
         bins = min(spec.bins or most, most)
         rates = np.linspace(-grid.max_rate, grid.max_rate, bins + 1)

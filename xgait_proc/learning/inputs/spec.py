@@ -38,6 +38,8 @@ class InputSpec(StrictModel):
     antenna_phase: Literal["kept", "removed"] = "kept"
     """Whether FR3 inputs show each stream's constant phase. New models never see it. Those of
     release 0.1.0 did, and their files lack this key."""
+    one_grid: bool = False
+    """Whether every modality's spectra have the same bins, so that they can be stacked."""
 
     @property
     def is_image(self) -> bool:

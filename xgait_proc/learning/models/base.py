@@ -148,3 +148,11 @@ class Classifier(ABC):
         bounds = [(-MAX_LOG_SCALE, MAX_LOG_SCALE), *((-weight, None) for weight in prior)]
         best = optimize.minimize(cost, np.zeros(1 + len(prior)), bounds=bounds)
         self.member_weights = weights(best.x).astype(np.float32)
+
+
+class OwnClassifier(Classifier):
+    """A model whose code is the user's, and so may change after its state has been saved."""
+
+    @abstractmethod
+    def probe(self) -> np.ndarray:
+        """Return its outputs for a fixed input, which show whether it still computes the same."""

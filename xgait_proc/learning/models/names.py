@@ -11,6 +11,14 @@ NETWORKS = (*PUBLISHED, LOGISTIC, *CNN_SIZES)
 MODELS = (DEFAULT, NEAREST, *NETWORKS)
 
 
+def is_own(name: str) -> bool:
+    """Tell whether a name is the `module:name` of a user's own model."""
+    return ":" in name
+
+
 def check_model_name(name: str) -> None:
-    if name not in MODELS:
-        raise XgaitError(f"There is no model '{name}'. {suggest(name, MODELS)}")
+    if name not in MODELS and not is_own(name):
+        raise XgaitError(
+            f"There is no model '{name}'. {suggest(name, MODELS)} "
+            "Name your own as MODULE:NAME, such as mine:Net for Net in mine.py."
+        )

@@ -11,7 +11,9 @@ from xgait_proc.learning.models.networks import published
 from xgait_proc.learning.models.networks.classifier import NetworkClassifier
 from xgait_proc.learning.models.networks.cnn_family import SIZES, Cnn, Flat
 from xgait_proc.learning.models.networks.network import Backbone, Network
+from xgait_proc.learning.models.networks.own import OwnNetwork, own_network
 from xgait_proc.learning.models.networks.trainer import Recipe
+from xgait_proc.learning.models.own.maker import ModelMaker
 
 _TRANSFORMER_RECIPE = Recipe(weight_decay=4e-5, warm_up_epochs=5)
 _CNN_RECIPE = Recipe(batch_size=64, weight_decay=1e-4, learning_rate=3e-3, epochs=20, patience=8)
@@ -38,5 +40,19 @@ def build_network(
     """Return an untrained network, on the GPU if there is one."""
     torch.manual_seed(seed)
     make_backbone, recipe = ARCHITECTURES[name]
-    network = Network(make_backbone(shapes), shapes, classes).to("cuda" if has_gpu() else "cpu")
+    network = Network(make_backbone(shapes), shapes, classes).to(_device())
     return NetworkClassifier(network, recipe, prescaled=prescaled)
+
+
+def build_own_network(
+    maker: ModelMaker, shapes: Shapes, classes: int, seed: int, *, made_for: int, prescaled: bool
+) -> OwnNetwork:
+    """Return the user's module untrained, on the GPU if there is one."""
+    torch.manual_seed(seed)
+    return own_network(
+        maker, shapes, classes, made_for=made_for, device=_device(), prescaled=prescaled
+    )
+
+
+def _device() -> str:
+    return "cuda" if has_gpu() else "cpu"

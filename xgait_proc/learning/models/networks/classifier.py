@@ -48,7 +48,7 @@ class NetworkClassifier(Classifier):
 
     @property
     def parameter_count(self) -> int:
-        return sum(parameter.numel() for parameter in self._network.parameters())
+        return sum(each.numel() for each in self._network.parameters() if each.requires_grad)
 
     def forward(self, batch: Batch) -> Outputs:
         self._network.eval()
@@ -79,6 +79,7 @@ class NetworkClassifier(Classifier):
         batches = math.ceil(len(samples) / self._recipe.batch_size)
         epochs = max(TUNING_EPOCHS, MIN_TUNING_STEPS // batches)
         recipe = replace(self._recipe, epochs=epochs, warm_up_epochs=0)
+        self._network.head.requires_grad_(True)
         if head_only:
             trainer = Trainer(self._network, self._network.head, recipe, options)
         else:

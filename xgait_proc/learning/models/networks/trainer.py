@@ -89,8 +89,11 @@ class Trainer:
     def run(self, train: Samples, validation: Samples) -> History:
         """Train, and leave the network as in its best validation epoch, or else in its last."""
         self._resume()
-        self._network.requires_grad_(False)
-        self._trained.requires_grad_(True)
+        # Layers that a user's module freezes for itself stay frozen.
+        learning = {each for each in self._network.parameters() if each.requires_grad}
+        held = learning - set(self._trained.parameters())
+        for parameter in held:
+            parameter.requires_grad_(False)
         status = self._status
         saved_at = time.monotonic()
         while self._progress() < 1 and status.epochs_without_gain < self._recipe.patience:
@@ -99,6 +102,8 @@ class Trainer:
             if time.monotonic() - saved_at > CHECKPOINT_INTERVAL_S:
                 self._save_checkpoint()
                 saved_at = time.monotonic()
+        for parameter in held:
+            parameter.requires_grad_(True)
         self._network.restore(self._best)
         if self._options.checkpoint:
             self._options.checkpoint.unlink(missing_ok=True)
