@@ -7,6 +7,8 @@ from unicodedata import normalize
 from rigs.sections.nodes import NAME_PATTERN
 
 DAY_PATTERN = r"\w{1,40}"
+FREE_WALK = 0
+"""The path number of a walk with no marker and no route. A rig's own paths count from 1."""
 
 _NUMBER = r"[0-9]{1,9}"
 _TRIAL = re.compile(
@@ -37,6 +39,10 @@ class TrialId:
     @property
     def path(self) -> int | None:
         return self.task if isinstance(self.task, int) else None
+
+    @property
+    def is_free_walk(self) -> bool:
+        return self.task == FREE_WALK
 
     @property
     def activity(self) -> str | None:

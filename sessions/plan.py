@@ -13,10 +13,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from rigs import Format, Rig, StrictModel, XgaitError
 from rigs.document import read_document
 from rigs.sections.nodes import Name
-from sessions.names import DAY_PATTERN, TrialId
+from sessions.names import DAY_PATTERN, FREE_WALK, TrialId
 
 MAX_TRIALS = 100_000
 ACTIVITY_DURATION_S = 4.0
+MIN_FREE_WALK_S = 3
 NOBODY = "nobody"
 """The `user` label of a capture of the empty room."""
 
@@ -71,6 +72,8 @@ class Plan(StrictModel):
     users: Annotated[tuple[UserNumber, ...], Field(min_length=1), *_LIST]
     paths: Annotated[tuple[int, ...], *_LIST] = ()
     activities: Annotated[tuple[Name, ...], *_LIST] = ()
+    free_walk: float | None = Field(default=None, ge=MIN_FREE_WALK_S, le=3600)
+    """Seconds of walking about with no marker and no route. Such trials are named as path 0."""
     repetitions: int = Field(ge=1)
     day: Day | None = None
     """A tag for the file names, such as d1."""
@@ -94,7 +97,10 @@ class Plan(StrictModel):
     @model_validator(mode="after")
     def _check_size(self) -> Self:
         if not self.tasks:
-            raise ValueError("nothing to record; add 'paths: [1, 2]' or 'activities: [sit, empty]'")
+            raise ValueError(
+                "nothing to record; add 'paths: [1, 2]', 'activities: [sit, empty]' or, for "
+                "20 seconds of walking about, 'free_walk: 20'"
+            )
         if self.layouts and "layout" in self.labels:
             raise ValueError("'layouts' sets the label 'layout'; remove it from 'labels'")
         if self.size > MAX_TRIALS:
@@ -105,7 +111,8 @@ class Plan(StrictModel):
 
     @property
     def tasks(self) -> tuple[int | str, ...]:
-        return (*self.paths, *self.activities)
+        free_walks = [FREE_WALK] if self.free_walk else []
+        return (*self.paths, *free_walks, *self.activities)
 
     @property
     def size(self) -> int:
@@ -136,7 +143,10 @@ def load_plan(file: Path, rig: Rig) -> Plan:
         try:
             rig.path(path)
         except XgaitError as error:
-            raise XgaitError(f"{document.locate(['paths', index])}: {error}") from None
+            raise XgaitError(
+                f"{document.locate(['paths', index])}: {error} For 20 seconds of walking with "
+                "no path, write 'free_walk: 20'."
+            ) from None
     return plan
 
 
@@ -181,6 +191,8 @@ def _schedule_user(
 
 
 def _planned(trial: TrialId, labels: dict[str, str], plan: Plan, rig: Rig) -> PlannedTrial:
+    if trial.is_free_walk:
+        return PlannedTrial(trial, labels, plan.free_walk)
     if not trial.activity:
         return PlannedTrial(trial, labels, plan.duration)
     if rig.activity(trial.activity).kind == "empty":
@@ -217,7 +229,7 @@ def _round_trips(trials: list[TrialId]) -> list[list[TrialId]]:
     """Pair each walk out with its walk back, for shuffling. The last pair comes first."""
     runs: list[list[TrialId]] = []
     for trial in sorted(trials):
-        is_return = trial.path is not None and trial.repetition % 2 == 0
+        is_return = bool(trial.path) and trial.repetition % 2 == 0
         if is_return and runs and runs[-1][-1].repetition == trial.repetition - 1:
             runs[-1].append(trial)
         else:

@@ -17,10 +17,13 @@ from sim.walker.mocap.walk import RecordedWalk, recorded_person
 from sim.walker.person import draw_person
 from sim.walker.poses import IdleMotion, StationaryPose
 from sim.walker.stride import Walk
+from sim.walker.wander import wander
 
 Mistake = Literal["wrong_path", "wrong_direction", "no_walk", "stops_short", "intruder"]
 
 MAX_PATH_M = 200
+FREE_WALK_S = 20.0
+"""A free walk lasts this long if its cue gives no duration."""
 
 # These are chosen.
 REACTION_S = (0.3, 0.7)
@@ -83,6 +86,9 @@ class Scene:
         if trial.activity:
             self.duration_s = cue.duration_s or ACTIVITY_DURATION_S
             self._motion = self._activity(trial.activity, kind, cue.mistake)
+        elif trial.is_free_walk:
+            self.duration_s = cue.duration_s or FREE_WALK_S
+            self._motion = self._free_walk(cue.mistake)
         else:
             self._motion = self._path(cue.mistake)
             end = ACTIVITY_DURATION_S
@@ -139,6 +145,14 @@ class Scene:
         if self._cycle:
             return RecordedWalk(self._cycle, self.person, route, start_s, self._rng)
         return Walk(self.person, route, start_s, self._rng)
+
+    def _free_walk(self, mistake: Mistake | None) -> Walk | StationaryPose:
+        """Return the motion of someone who walks about until after the take has ended."""
+        rng = self._rng
+        route, stops = wander(self._rig, (self.duration_s + 1) * self.person.speed, rng)
+        if mistake == "no_walk":
+            return StationaryPose(self.person, route[0], rng.uniform(0, 2 * np.pi))
+        return Walk(self.person, route, rng.uniform(*REACTION_S), rng, stops)
 
     def _activity(self, name: str, kind: str, mistake: Mistake | None) -> Walk | StationaryPose:
         """Return the motion of someone who is asked to perform an activity."""

@@ -110,7 +110,7 @@ class RoomSurfaces:
     """The room in one furniture layout. Slabs are the outer walls, partitions, then furniture."""
 
     def __init__(self, rig: Rig, layout: str | None) -> None:
-        room = rig.room or _room_around(rig)
+        room = room_of(rig)
         self.height = room.height
         self.layout = layout
         sides = [(*side, room.material) for side in pairwise([*room.outline, room.outline[0]])]
@@ -175,7 +175,10 @@ def visited_centre(rig: Rig) -> np.ndarray:
     return (points.min(0) + points.max(0)) / 2
 
 
-def _room_around(rig: Rig) -> Room:
+def room_of(rig: Rig) -> Room:
+    """Return the rig's room, or else a plain one around its nodes and paths."""
+    if rig.room:
+        return rig.room
     nodes = node_positions(rig)
     points = np.vstack([nodes[:, :2], visited_points(rig)])
     left, near = points.min(0) - MARGIN_M

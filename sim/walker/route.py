@@ -9,6 +9,7 @@ from sim.walker.person import SimulatedPerson
 
 STEP_M = 0.02
 TICK_S = 0.005
+NO_STOPS = np.empty((0, 2))
 
 # These are chosen.
 CORNER_M = 0.2
@@ -25,10 +26,17 @@ SPEED_VARIATION = 0.025
 
 
 class WalkedRoute:
-    """The line that the pelvis follows and the progress along it. Time zero is the first move."""
+    """The line that the pelvis follows and the progress along it. Time zero is the first move.
+
+    :param stops: (stop, 2): where the walker pauses, as a share of the way, and for how long.
+    """
 
     def __init__(
-        self, marked: np.ndarray, person: SimulatedPerson, rng: np.random.Generator
+        self,
+        marked: np.ndarray,
+        person: SimulatedPerson,
+        rng: np.random.Generator,
+        stops: np.ndarray = NO_STOPS,
     ) -> None:
         points = _evenly(marked)[1]
         along = np.arange(len(points)) * STEP_M
@@ -38,7 +46,7 @@ class WalkedRoute:
         self._along, self._points = _evenly(points)
         tangent = np.gradient(self._points, axis=0)
         self._headings = np.unwrap(np.arctan2(tangent[:, 1], tangent[:, 0]))
-        self.times, self.distances = self._pace(person, rng)
+        self.times, self.distances = self._pace(person, rng, stops)
         self.speeds = np.gradient(self.distances, TICK_S)
 
     @property
@@ -54,7 +62,7 @@ class WalkedRoute:
         return np.interp(distance, self._along, self._headings)
 
     def _pace(
-        self, person: SimulatedPerson, rng: np.random.Generator
+        self, person: SimulatedPerson, rng: np.random.Generator, stops: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return times, `TICK_S` apart, and the distance walked by each."""
         curvature = np.abs(np.gradient(self._headings, self._along))
@@ -64,6 +72,8 @@ class WalkedRoute:
         speed = np.maximum(speed, MIN_SPEED)
         arrival = np.cumsum(np.gradient(self._along) / speed)
         arrival -= arrival[0]
+        for share, seconds in stops:
+            arrival[self._along > share * self._along[-1]] += seconds
         # Smoothing steady progress in time gives the start, the stop and the braking for bends.
         ramp = np.hanning(round(1.4 * person.start_up_s / TICK_S))
         ticks = np.arange(-len(ramp), arrival[-1] / TICK_S + len(ramp)) * TICK_S

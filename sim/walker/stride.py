@@ -18,7 +18,7 @@ from sim.walker.body import (
     standing_height,
 )
 from sim.walker.person import SimulatedPerson
-from sim.walker.route import TICK_S, WalkedRoute
+from sim.walker.route import NO_STOPS, TICK_S, WalkedRoute
 
 TAU = 2 * np.pi
 LAST_STEP_M = 0.2
@@ -55,10 +55,15 @@ class Walk:
     """One walk from standing to standing. Phase counts cycles, and a heel lands at each half."""
 
     def __init__(
-        self, person: SimulatedPerson, marked: np.ndarray, start_s: float, rng: np.random.Generator
+        self,
+        person: SimulatedPerson,
+        marked: np.ndarray,
+        start_s: float,
+        rng: np.random.Generator,
+        stops: np.ndarray = NO_STOPS,
     ) -> None:
         self.person = person
-        self.route = WalkedRoute(marked, person, rng)
+        self.route = WalkedRoute(marked, person, rng, stops)
         self.start_s = start_s
         closing = (0, round(CLOSING_S / TICK_S))
         speeds = np.pad(self.route.speeds, closing)
