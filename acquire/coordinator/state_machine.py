@@ -292,6 +292,8 @@ class StateMachine:
         layout = trial.labels.get("layout")
         where = f" (layout {layout})" if layout else ""
         marker = self._trials.marker(trial)
+        if name.is_free_walk:
+            return f"User {name.user} walks about freely for {trial.duration_s:g} s{where}."
         if marker is None:
             return f"User {name.user}: {name.activity}, repetition {name.repetition}{where}."
         start = f"({marker[0]:g}, {marker[1]:g})"

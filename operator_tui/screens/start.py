@@ -82,6 +82,7 @@ class StartScreen(Screen[None]):
             with Vertical(id="making"):
                 yield text_field("  Users", "users", "such as 1-20", "1")
                 yield text_field("  Paths", "paths", "such as 1, 3, 5-9")
+                yield text_field("  Free walk", "free_walk", "or seconds with no path, such as 20")
                 yield text_field("  Activities", "activities", "or such as sit, walk_left, empty")
                 yield text_field("  Repetitions", "repetitions", value="2")
                 yield text_field("  Rounds", "rounds", "1; several are shuffled")
@@ -217,7 +218,7 @@ class StartScreen(Screen[None]):
 
 def _plan_from_fields(values: dict[str, str]) -> Plan:
     lists = {name: parse_list(values[name]) for name in ("users", "paths", "activities")}
-    counts = {name: values[name] for name in ("repetitions", "rounds")}
+    counts = {name: values[name] for name in ("free_walk", "repetitions", "rounds")}
     breaks = {"every": values["every"], "duration": BREAK_S} if values["every"] else None
     return build_model(Plan, {**lists, **counts, "breaks": breaks})
 

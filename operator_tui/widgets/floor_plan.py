@@ -97,18 +97,24 @@ class _Projection:
         return self._centre + (np.asarray(points, float) - self._middle) * self._scale
 
 
+def _draw_track(canvas: BrailleCanvas, project: _Projection, walk: DrawnWalk) -> None:
+    if walk.track:
+        track = project(walk.track)
+        canvas.line(track, f"bold {CAUTION}")
+        canvas.write(track[-1], "●", CAUTION)
+
+
 def _draw_walk(canvas: BrailleCanvas, project: _Projection, rig: Rig, walk: DrawnWalk) -> None:
     trial = walk.trial
     if trial.activity and (spot := rig.activity(trial.activity).position):
         canvas.write(project(spot), "S", START_STYLE)
     if trial.path is None or trial.path not in rig.paths:
+        _draw_track(canvas, project, walk)
         return
     route = project(rig.path(trial.path).route(trial.repetition))
     canvas.line(route, ACCENT, every=3 if walk.track else 0.7, cover=True)
     if walk.track:
-        track = project(walk.track)
-        canvas.line(track, f"bold {CAUTION}")
-        canvas.write(track[-1], "●", CAUTION)
+        _draw_track(canvas, project, walk)
     else:
         here, ahead = at_shares(route, [0.35, 0.37])
         turn = np.arctan2(here[1] - ahead[1], ahead[0] - here[0])

@@ -1,5 +1,6 @@
 """Track errors against ground truth."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +11,9 @@ from sessions.formats.truth import Truth
 from xgait_proc.tracking.track import Track
 
 CURVE_POINTS = 200
-
-_SHARES = np.linspace(0, 1, CURVE_POINTS)
+"""Curves are compared at this many points for each `CURVE_M` of the truth, or part of it."""
+CURVE_M = 20.0
+MAX_CURVE_POINTS = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +32,7 @@ class Score:
 
 def score_track(track: Track, truth: Truth) -> Score:
     """Return a track's errors against the truth."""
-    estimate = at_shares(track.positions, _SHARES)
-    actual = at_shares(truth.positions, _SHARES)
+    estimate, actual = _resampled(track.positions, truth.positions)
     path_error, point_errors = _warp(estimate, actual)
     timed_error = None
     if truth.times is not None:
@@ -43,7 +44,14 @@ def score_track(track: Track, truth: Truth) -> Score:
 
 def path_error(a: np.ndarray, b: np.ndarray) -> float:
     """Return `Score.path_error` between two polylines, (point, xy)."""
-    return _warp(at_shares(a, _SHARES), at_shares(b, _SHARES))[0]
+    return _warp(*_resampled(a, b))[0]
+
+
+def _resampled(estimate: np.ndarray, actual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Space points evenly along both curves, closely enough that the spacing adds little error."""
+    count = CURVE_POINTS * max(math.ceil(length_of(actual) / CURVE_M), 1)
+    shares = np.linspace(0, 1, min(count, MAX_CURVE_POINTS))
+    return at_shares(estimate, shares), at_shares(actual, shares)
 
 
 @compiled(nogil=True)

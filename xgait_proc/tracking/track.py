@@ -11,6 +11,8 @@ from rigs.geometry.polyline import interpolate, length_of
 
 MAX_LAG_S = 1.25
 """How far apart in time the motion may find two links."""
+RIVAL_M = 0.5
+"""Two tracks that are never this far apart count as the same answer."""
 WALKING_SPEED = 0.25
 """Metres per second; anything slower is standing or shuffling."""
 

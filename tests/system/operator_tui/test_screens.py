@@ -225,7 +225,7 @@ async def test_the_start_screen_makes_a_plan_or_resumes_and_survives_a_refusal(
     async with Console(opener, StartScreen(), ()).run_test(size=(80, 24)) as pilot:
         user = User(pilot)
         await user.sees("laboratory (bundled)", "recordings/laboratory-sim-", "old  0/4, home")
-        await user.press(*["up"] * 8, *"3-1", "enter")
+        await user.press(*["up"] * 9, *"3-1", "enter")
         await user.sees("'3-1' must run upwards")
         await user.press("ctrl+u", *"1-3,7", "enter")
         await user.sees("is locked.")

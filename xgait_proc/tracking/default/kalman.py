@@ -30,14 +30,19 @@ class Gains(NamedTuple):
 
 
 def compute_gains(
-    jacobians: np.ndarray, precisions: np.ndarray, process_noise: np.ndarray, step_s: float
+    jacobians: np.ndarray,
+    precisions: np.ndarray,
+    process_noise: np.ndarray,
+    step_s: float,
+    start_variance: float = 0.0,
 ) -> Gains:
-    """Run the filter's covariance recursion for a walk whose first position is known.
+    """Run the filter's covariance recursion.
 
     :param jacobians: (time, measurement, 4).
     :param precisions: (time, measurement), inverse variances. 0 leaves a measurement out.
     :param process_noise: (time, 4), added at each step: the variance of each coordinate of
         position, then the covariance of velocity as xx, xy and yy.
+    :param start_variance: of each coordinate of the first position. 0 means that it is known.
     """
     gains = Gains(
         jacobians=jacobians,
@@ -46,14 +51,17 @@ def compute_gains(
         covariances=np.empty((len(jacobians), 4, 4)),
         step_s=step_s,
     )
-    _fill_gains(precisions, process_noise, gains)
+    _fill_gains(precisions, process_noise, float(start_variance), gains)
     return gains
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
-def _fill_gains(precisions: np.ndarray, process_noise: np.ndarray, out: Gains) -> None:
+def _fill_gains(
+    precisions: np.ndarray, process_noise: np.ndarray, start_variance: float, out: Gains
+) -> None:
     jacobians, gains, innovation_precisions, covariances, step_s = out
     covariance = np.zeros((4, 4))
+    covariance[0, 0] = covariance[1, 1] = start_variance
     covariance[2, 2] = covariance[3, 3] = _INITIAL_VELOCITY_VARIANCE
     cross_covariance = np.empty(4)
     for t in range(len(jacobians)):
@@ -99,7 +107,7 @@ def smooth(problem: Gains, values: np.ndarray, x: float, y: float) -> tuple[np.n
     are held as four scalars so that they stay in registers.
 
     :param values: (time, measurement), what was measured.
-    :param x: with `y`, the first position.
+    :param x: with `y`, the prior mean of the first position.
     """
     jacobians, gains, innovation_precisions, covariances, step_s = problem
     steps, measurements = values.shape

@@ -1,14 +1,16 @@
 """The default tracker: align the links, search all velocities, then smooth the whole walk."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.method import SmootherParameters
+from xgait_proc.tracking.default.hypotheses import Choice, choose_fit
 from xgait_proc.tracking.default.likelihood import torso_likelihood
 from xgait_proc.tracking.default.link_alignment import motion_shifts, packet_shifts
-from xgait_proc.tracking.default.trajectory_fit import TrajectoryFit
+from xgait_proc.tracking.default.trajectory_fit import FitProblem, TrajectoryFit
 from xgait_proc.tracking.default.uncertainty import USUAL_SCATTER
 from xgait_proc.tracking.track import Alignment, Track
 
@@ -29,20 +31,20 @@ _OVERRULING_AGREEMENT = 1.04
 class SmoothingTracker:
     """A `Tracker` that fits one trajectory to all links' whole spectra.
 
-    :param start: the walker's first position, (x, y) in metres.
+    :param start: the walker's first position, (x, y) in metres, or None to find it.
     """
 
     def __init__(
         self,
         spectra: Sequence[LinkSpectrum],
-        start: Sequence[float],
+        start: Sequence[float] | None,
         parameters: SmootherParameters,
     ) -> None:
         self._spectra = spectra
-        self._start = np.array(start, float)
+        self._start = None if start is None else np.array(start, float)
         self._parameters = parameters
         self._likelihood = torso_likelihood(spectra, parameters)
-        self._aligned_fit: TrajectoryFit | None = None
+        self._aligned: Choice | None = None
 
     def align(self, clocked: np.ndarray) -> Alignment:
         """Trust packets first, then clocks, then motion, but let clear motion overrule a clock.
@@ -57,33 +59,39 @@ class SmoothingTracker:
         by_motion -= _reference_shift(by_motion, clocked)
         timed = np.isin(groups, groups[clocked])
         shifts = np.where(timed, by_packets, by_motion)
-        fit = self._fit_and_retime(shifts, groups, all_timed=bool(timed.all()))
+        choice = self._fit_and_retime(shifts, groups, all_timed=bool(timed.all()))
 
         suspect = timed & (np.abs(by_motion - shifts) > DISPUTE_S)
         if suspect.any():
             other_shifts = np.where(suspect, by_motion, shifts)
-            other_fit = self._fit_and_retime(other_shifts, groups, all_timed=False)
-            if other_fit.agreement(suspect) > _OVERRULING_AGREEMENT * fit.agreement(suspect):
-                fit = other_fit
+            other = self._fit_and_retime(other_shifts, groups, all_timed=False)
+            if other.fit.agreement(suspect) > _OVERRULING_AGREEMENT * choice.fit.agreement(suspect):
+                choice = other
                 shifts = other_shifts
 
-        shifts = shifts + fit.shifts
+        shifts = shifts + choice.fit.shifts
         self._likelihood = self._likelihood.shifted(shifts)
-        self._aligned_fit = fit
+        self._aligned = choice
         return Alignment(shifts, disputed=clocked & (np.abs(shifts) > DISPUTE_S))
 
     def track(self, links: Sequence[int], end: Sequence[float] | None = None) -> Track:
-        if self._aligned_fit is not None and end is None and len(links) == len(self._spectra):
-            return self._aligned_fit.track()
-        fit = TrajectoryFit(self._likelihood.select(links), self._start, self._parameters, end)
+        if self._aligned is not None and end is None and len(links) == len(self._spectra):
+            return self._aligned.track()
+        problem = FitProblem.of(self._likelihood.select(links), self._parameters, end)
+        return choose_fit(problem, self._start, self._refine).track()
+
+    def _fit_and_retime(self, shifts: np.ndarray, groups: np.ndarray, *, all_timed: bool) -> Choice:
+        problem = FitProblem.of(self._likelihood.shifted(shifts), self._parameters)
+        refine = partial(self._refine_and_retime, groups=groups, all_timed=all_timed)
+        return choose_fit(problem, self._start, refine)
+
+    def _refine(self, fit: TrajectoryFit) -> None:
         for _ in range(self._parameters.iterations):
             fit.refine()
-        return fit.track()
 
-    def _fit_and_retime(
-        self, shifts: np.ndarray, groups: np.ndarray, *, all_timed: bool
-    ) -> TrajectoryFit:
-        fit = TrajectoryFit(self._likelihood.shifted(shifts), self._start, self._parameters)
+    def _refine_and_retime(
+        self, fit: TrajectoryFit, *, groups: np.ndarray, all_timed: bool
+    ) -> None:
         rounds = self._parameters.iterations
         for _ in range(min(rounds, _ROUNDS_BEFORE_RETIMING)):
             fit.refine()
@@ -95,7 +103,6 @@ class SmoothingTracker:
         for _ in range(_ROUNDS_BEFORE_RETIMING, rounds):
             fit.refine(groups, sigma_s)
         fit.remove_common_shift()
-        return fit
 
 
 def _reference_shift(shifts: np.ndarray, clocked: np.ndarray) -> float:

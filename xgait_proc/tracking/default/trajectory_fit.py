@@ -1,18 +1,21 @@
 """Fitting one whole trajectory to the links' likelihoods under a model of walking."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from xgait_proc.dsp.filters import interpolate_rows, running_mean
 from xgait_proc.dsp.presence import walking_weight
 from xgait_proc.method import SmootherParameters
+from xgait_proc.tracking.default.folds import CLEARANCE_M, fold_offsets
 from xgait_proc.tracking.default.kalman import Gains, compute_gains, responses, smooth
 from xgait_proc.tracking.default.likelihood import TorsoLikelihood
 from xgait_proc.tracking.default.measurement import Readings, linearise, read_links, window_area
 from xgait_proc.tracking.default.motion_model import STEP_S, process_noise
 from xgait_proc.tracking.default.uncertainty import expected_errors
-from xgait_proc.tracking.default.viterbi import search_velocities
+from xgait_proc.tracking.default.viterbi import OUTLIER_LIKELIHOOD
 from xgait_proc.tracking.track import Track, common_times
 
 _END_MARKER_PRECISION = 1e4
@@ -23,6 +26,9 @@ _FIRST_WIDTH = 0.6
 _LAST_WIDTH = 0.12
 """Links are read this near their predictions, in m/s. Each round halves the gap to the last."""
 _AGREEMENT_WIDTH = 0.25
+_FREE_START_VARIANCE = 1.0
+_FOLD_PRECISION = 30.0
+_FOLD_CROSSING_STEPS = 10
 _STANDING_PRECISION = 400.0
 """A standing walker's velocity is 0 to within 0.05 m/s."""
 _RELIABILITY_HALF_WINDOW = 10
@@ -33,52 +39,85 @@ _MAX_SHIFT_CHANGE_S = 0.06
 """One round moves a link by no more than this, within which its PLCR is nearly linear in time."""
 
 
-class TrajectoryFit:
-    """An iterated Kalman smoother. It starts from the coarse search, and each `refine` is a round.
+@dataclass(frozen=True, eq=False)
+class FitProblem:
+    """What a trajectory is fitted to, and what is known about it beforehand."""
 
-    :param start: (xy,), the walker's first position in metres.
-    :param end: the last position, if the track is to be pinned there.
-    """
+    likelihood: TorsoLikelihood
+    parameters: SmootherParameters
+    times: np.ndarray
+    walking: np.ndarray
+    """(time,), from 0 (standing) to 1."""
+    start_variance: float = 0.0
+    """How far the first position may move from the first guess, in square metres."""
+    end: Sequence[float] | None = None
+    """The last position, if the track is to be pinned there."""
+    pair: np.ndarray | None = None
+    sides: np.ndarray | None = None
+    """(time,): the side of the fold of the links in `pair` that the track must keep to."""
 
-    def __init__(
-        self,
+    @classmethod
+    def of(
+        cls,
         likelihood: TorsoLikelihood,
-        start: np.ndarray,
         parameters: SmootherParameters,
         end: Sequence[float] | None = None,
-    ) -> None:
-        self._likelihood = likelihood
-        self._start = start
-        self._parameters = parameters
-        self._links = len(likelihood.log_snr)
-        self._rounds = 0
-        self._problem: Gains | None = None
-
-        self.times = common_times(likelihood.frame_times, STEP_S)
-        self.shifts = np.zeros(self._links)
-        """(link,): the seconds that the fit has added to each link's times."""
-        self.walking = np.ones(len(self.times))
+    ) -> Self:
+        """Return the problem of following the whole recording from a known start."""
+        times = common_times(likelihood.frame_times, STEP_S)
+        walking = np.ones(len(times))
         if parameters.hold_still:
             levels = list(zip(likelihood.frame_times, likelihood.log_snr, strict=True))
-            self.walking = walking_weight(levels, self.times)
+            walking = walking_weight(levels, times)
+        return cls(likelihood, parameters, times, walking, end=end)
 
-        coarse = search_velocities(likelihood.maps, self.times, self.walking, start)
-        velocities = running_mean(coarse, 2)
-        positions = start + (np.cumsum(velocities, 0) - velocities) * STEP_S
-        self._states = np.hstack([positions, velocities])
+    def with_free_start(self) -> Self:
+        return replace(self, start_variance=_FREE_START_VARIANCE)
 
-        # After the links come two pseudo-measurements, which say that a standing walker's vx and
-        # vy are 0. In the last state of a pinned track they give x and y instead.
-        shape = (len(self.times), self._links + 2)
+    def section(self, steps: slice) -> Self:
+        """Return the same problem over some of its times, with no pinned end."""
+        sides = None if self.sides is None else self.sides[steps]
+        return replace(
+            self, times=self.times[steps], walking=self.walking[steps], end=None, sides=sides
+        )
+
+
+class TrajectoryFit:
+    """An iterated Kalman smoother, in which each `refine` is one round.
+
+    :param states: (time, 4), the first guess.
+    """
+
+    def __init__(self, problem: FitProblem, states: np.ndarray) -> None:
+        self.problem = problem
+        self.states = states
+        self.times = problem.times
+        self.walking = problem.walking
+        self._likelihood = problem.likelihood
+        self._parameters = problem.parameters
+        self._start = states[0, :2].copy()
+        self._links = len(problem.likelihood.log_snr)
+        self._rounds = 0
+        self._gains: Gains | None = None
+        self.shifts = np.zeros(self._links)
+        """(link,): the seconds that the fit has added to each link's times."""
+
+        # After the links comes a pseudo-measurement for the fold, if there is one. The last two
+        # say that a standing walker's vx and vy are 0, or give x and y at a pinned track's end.
+        shape = (len(self.times), self._links + (2 if problem.sides is None else 3))
         self._jacobians = np.zeros((*shape, 4))
         self._values = np.zeros(shape)
         self._precisions = np.zeros(shape)
         self._jacobians[:, -2:, 2:] = np.eye(2)
         self._precisions[:, -2:] = _STANDING_PRECISION * (1 - self.walking[:, None]) ** 2
-        if end is not None:
+        if problem.end is not None:
             self._jacobians[-1, -2:] = np.eye(2, 4)
-            self._values[-1, -2:] = end
+            self._values[-1, -2:] = problem.end
             self._precisions[-1, -2:] = _END_MARKER_PRECISION
+
+    @property
+    def positions(self) -> np.ndarray:
+        return self.states[:, :2]
 
     def refine(self, groups: np.ndarray | None = None, shift_sigma_s: float = 0) -> None:
         """Run one Gauss-Newton round: read the links near the track, and smooth.
@@ -88,14 +127,18 @@ class TrajectoryFit:
         """
         parameters = self._parameters
         readings = self._read(_LAST_WIDTH + (_FIRST_WIDTH - _LAST_WIDTH) * 0.5**self._rounds)
-        linearise(readings, self._states, self._jacobians, self._values)
+        linearise(readings, self.states, self._jacobians, self._values)
         self._precisions[:, : self._links] = parameters.trust * self._reliability(readings)
-        noise = process_noise(self._states, parameters.surge, parameters.swerve, parameters.drift)
-        self._problem = compute_gains(self._jacobians, self._precisions, noise, STEP_S)
-        self._states, innovations = smooth(self._problem, self._values, *self._start)
+        noise = process_noise(self.states, parameters.surge, parameters.swerve, parameters.drift)
+        self._hold_to_side()
+        start_variance = self.problem.start_variance
+        self._gains = compute_gains(
+            self._jacobians, self._precisions, noise, STEP_S, start_variance
+        )
+        self.states, innovations = smooth(self._gains, self._values, *self._start)
         self._rounds += 1
         if groups is not None and groups.max() > 0:
-            self._retime(self._problem, innovations, readings, groups, shift_sigma_s)
+            self._retime(self._gains, innovations, readings, groups, shift_sigma_s)
 
     def remove_common_shift(self) -> None:
         """Take back the shift that all links share, which the motion cannot tell from none."""
@@ -117,17 +160,35 @@ class TrajectoryFit:
         """
         return float(self.walking @ self._read(_LAST_WIDTH).strength[:, links].sum(1))
 
+    def log_likelihood(self) -> float:
+        """Return a score by which fits of one walk are compared. It counts each 0.15 s once."""
+        return float(self._parts() @ [1, -1, -0.2])
+
+    def _parts(self) -> np.ndarray:
+        strength = self._read(_LAST_WIDTH).strength
+        fit = self.walking @ np.log(running_mean(strength, 1) + OUTLIER_LIKELIHOOD).sum(1)
+        v = running_mean(self.states[:, 2:].copy(), 5)
+        changes = np.hypot(*np.diff(v, axis=0).T) * 3
+        motion = np.sum(2 * np.hypot(1, changes / 0.25) - 2)
+        ends = self._likelihood.maps.ends[..., :2]
+        d = (((self.positions[:, None, None] - ends) ** 2).sum(-1) + 1).prod(-1)
+        return np.array([fit, motion, self.walking @ np.log(d).mean(1)]) / 3
+
+    def distance_to(self, other: "TrajectoryFit") -> float:
+        """Return the greatest distance in metres between two fits of one walk at equal times."""
+        return float(np.hypot(*(self.positions - other.positions).T).max())
+
     def track(self) -> Track:
         """Return the trajectory as it stands. It has an uncertainty once it has been refined."""
         readings = self._read(_LAST_WIDTH)
         uncertainty = None
-        if self._problem is not None:
+        if self._gains is not None:
             scatter = self._scatter(readings)
-            uncertainty = expected_errors(self._problem, self.walking, self._links, scatter)
+            uncertainty = expected_errors(self._gains, self.walking, self._links, scatter)
         return Track(
             times=self.times,
-            positions=self._states[:, :2],
-            velocities=self._states[:, 2:],
+            positions=self.states[:, :2],
+            velocities=self.states[:, 2:],
             rhythm=self._rhythm(),
             link_rates=np.where(readings.strength > 0, readings.measured, np.nan),
             uncertainty=uncertainty,
@@ -137,7 +198,20 @@ class TrajectoryFit:
     def _read(self, width: float) -> Readings:
         maps = self._likelihood.shifted(self.shifts).maps
         radius = self._parameters.body_radius
-        return read_links(maps, self.times, self._states, radius=radius, width=width)
+        return read_links(maps, self.times, self.states, radius=radius, width=width)
+
+    def _hold_to_side(self) -> None:
+        """Push the track back wherever it comes too near to the fold, or crosses it."""
+        pair, sides = self.problem.pair, self.problem.sides
+        if pair is None or sides is None:
+            return
+        offsets = fold_offsets(self.positions, pair)
+        normals = sides[:, None] * offsets[:, 1:]
+        shortfall = CLEARANCE_M - sides * offsets[:, 0]
+        settled = np.abs(running_mean(sides[:, None], _FOLD_CROSSING_STEPS)[:, 0]) > 0.999
+        self._jacobians[:, -3, :2] = normals
+        self._values[:, -3] = np.sum(normals * self.positions, 1) + np.minimum(shortfall, 0.5)
+        self._precisions[:, -3] = _FOLD_PRECISION * (shortfall > 0) * settled * self.walking
 
     def _reliability(self, readings: Readings) -> np.ndarray | float:
         """Weigh each (time, link) by its ridge's strength, then and over the steps around it."""
@@ -171,7 +245,7 @@ class TrajectoryFit:
         change = np.linalg.solve(normal, weighted @ innovations.ravel() - current / sigma_s**2)
         change = np.clip(change, -_MAX_SHIFT_CHANGE_S, _MAX_SHIFT_CHANGE_S)
         self.shifts = self.shifts + change[groups]
-        self._states -= (change @ state_changes.reshape(count, -1)).reshape(-1, 4)
+        self.states -= (change @ state_changes.reshape(count, -1)).reshape(-1, 4)
 
     def _scatter(self, readings: Readings) -> float:
         return float(self._bandwidths().sum() / (np.sum(self.walking @ readings.strength) + 1e-6))

@@ -9,6 +9,7 @@ import numpy as np
 
 from rigs.compiling import compiled
 from rigs.geometry.links import BODY_HEIGHT_M
+from xgait_proc.tracking.default.folds import keep_to_side
 from xgait_proc.tracking.default.likelihood import LikelihoodMaps
 from xgait_proc.tracking.default.measurement import compiled_gradient
 
@@ -21,7 +22,7 @@ _MAX_CHANGE = 4
 """Cells by which velocity may change along each axis in one step."""
 
 # These were tuned on the witraj walks and on simulated rooms.
-_OUTLIER_LIKELIHOOD = 0.03
+OUTLIER_LIKELIHOOD = 0.03
 """Every PLCR has this much likelihood, so that one wrong link cannot veto a velocity."""
 _STANDING_COST = 8
 """The cost of each m/s while the echoes say that the walker stands."""
@@ -69,7 +70,13 @@ _RUNNING_GRID = _make_grid(spacing=0.3, usual_speed=3.2)
 
 
 def search_velocities(
-    maps: LikelihoodMaps, times: np.ndarray, walking: np.ndarray, start: np.ndarray
+    maps: LikelihoodMaps,
+    times: np.ndarray,
+    walking: np.ndarray,
+    start: np.ndarray,
+    *,
+    pair: np.ndarray | None = None,
+    sides: np.ndarray | None = None,
 ) -> np.ndarray:
     """Return the most likely velocities, (time, xy) in m/s, by the Viterbi algorithm.
 
@@ -79,14 +86,19 @@ def search_velocities(
 
     :param walking: (time,), from 0 (standing) to 1.
     :param start: (xy,) in metres.
+    :param sides: (time,), the side of the fold of the links in `pair` to keep to, if any.
     """
     coarse = np.arange(times[0], times[-1] + STEP_S, STEP_S)
-    scores = np.log(_average_over_steps(maps, coarse) + np.float32(_OUTLIER_LIKELIHOOD))
+    scores = np.log(average_over_steps(maps, coarse) + np.float32(OUTLIER_LIKELIHOOD))
     standing = (1 - np.interp(coarse, times, walking)).astype(np.float32)
+    coarse_sides = np.zeros(len(coarse))
+    if sides is not None:
+        coarse_sides = sides[np.searchsorted(times[:-1], coarse)]
+    fold = (maps.ends if pair is None else pair, coarse_sides)
 
     def search(grid: _Grid) -> tuple[np.ndarray, float]:
         totals = np.multiply.outer(standing, -_STANDING_COST * grid.speeds) - grid.speeding_costs
-        log_likelihood = _forward(scores, maps.rate_step, maps.ends, grid, start, totals)
+        log_likelihood = _forward(scores, maps.rate_step, maps.ends, grid, start, fold, totals)
         cells = _backtrack(totals, grid.change_costs)
         return np.array([grid.vx[cells], grid.vy[cells]]), log_likelihood
 
@@ -100,13 +112,15 @@ def search_velocities(
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
-def _average_over_steps(maps: LikelihoodMaps, times: np.ndarray) -> np.ndarray:
+def average_over_steps(maps: LikelihoodMaps, times: np.ndarray) -> np.ndarray:
     """Return the mean likelihood in each step of the search, as (time, link, bin)."""
     links, _, bins = maps.values.shape
     means = np.zeros((len(times), links, bins), np.float32)
     for link in range(links):
         share = np.float32(maps.hop_s[link] / STEP_S)
-        for frame in range(maps.frame_counts[link]):
+        first = int((times[0] - STEP_S - maps.start_s[link]) / maps.hop_s[link])
+        last = int((times[-1] + STEP_S - maps.start_s[link]) / maps.hop_s[link])
+        for frame in range(max(first, 0), min(last, maps.frame_counts[link])):
             t = round((maps.start_s[link] + frame * maps.hop_s[link] - times[0]) / STEP_S)
             if 0 <= t < len(times):
                 for b in range(bins):
@@ -121,6 +135,7 @@ def _forward(
     ends: np.ndarray,
     grid: _Grid,
     start: np.ndarray,
+    fold: tuple[np.ndarray, np.ndarray],
     totals: np.ndarray,
 ) -> float:
     """Accumulate the score of the best sequence into each cell, and return the best of all.
@@ -128,6 +143,7 @@ def _forward(
     The links' geometry is taken at the position that the best sequence so far has reached.
 
     :param scores: (time, link, bin), log-likelihoods.
+    :param fold: a pair of links, and the side of their fold to keep to at each step.
     :param totals: (time, cell). It comes in as the log prior, and the scores are added to it.
     """
     steps, links, bins = scores.shape
@@ -178,8 +194,7 @@ def _forward(
         for c in range(_CELLS):
             buffers[0, padding + c] = total[c] - peak
         log_likelihood += float(peak)
-        x += vx[best] * STEP_S
-        y += vy[best] * STEP_S
+        x, y = keep_to_side(x + vx[best] * STEP_S, y + vy[best] * STEP_S, fold[0], fold[1][t])
     return log_likelihood
 
 

@@ -1,0 +1,82 @@
+"""The lines across which two links cannot tell one side from the other.
+
+Two path lengths fix a position only locally. Where the links' gradients are parallel, as on the
+line between a transmitter and its receiver, the map from position to path lengths folds over, and
+a walker who crosses the fold looks like one who turns back. The same holds for any number of
+links whose nodes all stand in a row.
+"""
+
+from itertools import combinations
+
+import numpy as np
+
+from rigs.compiling import compiled
+from rigs.geometry.links import BODY_HEIGHT_M
+from xgait_proc.tracking.default.measurement import compiled_gradient
+
+CLEARANCE_M = 0.25
+"""A track that is held to one side stays this far from the fold, which is half a body's width."""
+
+_IN_A_ROW_M = 0.15
+_DIFFERENCE_M = 0.02
+_MAX_MOVE_M = 0.5
+
+
+def folding_pair(ends: np.ndarray) -> np.ndarray | None:
+    """Return the ends of two links whose folds all the links share, or None if there are none.
+
+    :param ends: (link, transmitter or receiver, xyz).
+    """
+    if len(ends) < 2:
+        return None
+    if len(ends) == 2:
+        return ends
+    nodes = ends[..., :2].reshape(-1, 2)
+    nodes = nodes - nodes.mean(0)
+    across = np.linalg.eigh(nodes.T @ nodes)[1][:, 0]
+    if np.abs(nodes @ across).max() > _IN_A_ROW_M:
+        return None
+    middles = ends.mean(1)
+    pairs = combinations(range(len(ends)), 2)
+    return ends[list(max(pairs, key=lambda pair: np.ptp(middles[list(pair)], axis=0).sum()))]
+
+
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def fold_offset(x: float, y: float, pair: np.ndarray) -> tuple[float, float, float]:
+    """Return the signed distance to the fold, to first order, and the way in which it grows."""
+    here = _determinant(x, y, pair)
+    slope_x = (_determinant(x + _DIFFERENCE_M, y, pair) - here) / _DIFFERENCE_M
+    slope_y = (_determinant(x, y + _DIFFERENCE_M, pair) - here) / _DIFFERENCE_M
+    slope = np.sqrt(slope_x * slope_x + slope_y * slope_y) + 1e-9
+    return here / slope, slope_x / slope, slope_y / slope
+
+
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def fold_offsets(positions: np.ndarray, pair: np.ndarray) -> np.ndarray:
+    """Return `fold_offset` for each of (time, xy) positions, as (time, 3)."""
+    offsets = np.empty((len(positions), 3))
+    for t in range(len(positions)):
+        offsets[t] = fold_offset(positions[t, 0], positions[t, 1], pair)
+    return offsets
+
+
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def keep_to_side(x: float, y: float, pair: np.ndarray, side: float) -> tuple[float, float]:
+    """Return the position moved clear of the fold, to the side of this sign. 0 is either side."""
+    if side == 0:
+        return x, y
+    for _ in range(3):
+        offset, normal_x, normal_y = fold_offset(x, y, pair)
+        move = side * min(CLEARANCE_M - side * offset, _MAX_MOVE_M)
+        if side * move <= 0:
+            break
+        x += move * normal_x
+        y += move * normal_y
+    return x, y
+
+
+@compiled(inline="always", fastmath=True, error_model="numpy")
+def _determinant(x: float, y: float, pair: np.ndarray) -> float:
+    ax, ay = compiled_gradient(x, y, BODY_HEIGHT_M, pair[0])
+    bx, by = compiled_gradient(x, y, BODY_HEIGHT_M, pair[1])
+    return ax * by - ay * bx
