@@ -1,6 +1,7 @@
-"""Open recorded sessions, and any folder of Widar-named files, without writing to them."""
+"""Open recorded sessions, Widar-named files and labelled sets, without writing to them."""
 
 import os
+import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -11,22 +12,28 @@ from pathlib import Path, PurePosixPath
 from rigs import Rig, XgaitError, load_model, load_rig
 from rigs.scenario import SCENARIO_FILE
 from sessions import layout
-from sessions.names import TrialId, is_movie_part, parse_stream, parse_trial
+from sessions.formats.labels_csv import LABELS_FILE, LabelledCapture, labels_file, read_labels
+from sessions.importing.advice import UnknownLayoutError, command_line
+from sessions.labelled import (
+    gesture_captures,
+    has_fixed_numbers,
+    is_gesture_file,
+    name_trials,
+    with_rig_receivers,
+)
+from sessions.listing import (
+    LATE_RECORD,
+    candidate_files,
+    folder_day,
+    index_files,
+    rig_file_in,
+    visible_entries,
+)
+from sessions.names import TrialId, date_in, parse_trial
 from sessions.records import FileEntry, SessionInfo, TrialRecord, read_late_record, read_record
 
 MAX_STUDY_DEPTH = 3
 """How far below a folder its sessions may lie: the XGait download has data/FusionGait/Home."""
-
-_WHOLE_TRIAL_FILES = {
-    ("video", ".mp4"): "video",
-    ("video", ".mov"): "video",
-    ("fr3", ".sigmf-meta"): "fr3",
-    (layout.RECORD_FOLDER, ".json"): "record",
-    (layout.TRUTH_FOLDER.lower(), ".npy"): "truth",
-    (layout.TRUTH_TIMES_FOLDER, ".npy"): "truth_times",
-}
-_MODALITY_OF_SUFFIX = {suffix: name for name, suffix in layout.RECEIVER_SUFFIXES.items()}
-_LATE_RECORD = "late record of "
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +48,10 @@ class Trial:
     truth_file: Path | None = None
     truth_times_file: Path | None = None
     late_record_files: tuple[Path, ...] = ()
+    labels: dict[str, str] = field(default_factory=dict)
+    """What `labels.csv` or a gesture's name says of it. A recorded trial's are in its record."""
+    has_rig: bool = True
+    """False if its folder has no rig file. `rig` then holds only a name, and no links."""
 
     @property
     def files(self) -> dict[str, Path]:
@@ -110,9 +121,9 @@ class Trial:
 class RigVersions:
     """A session's rigs by version, each read once."""
 
-    def __init__(self, first_file: Path) -> None:
+    def __init__(self, first_file: Path, first: Rig | None = None) -> None:
         self._folder = first_file.parent
-        self._rigs = {1: load_rig(first_file)}
+        self._rigs = {1: first or load_rig(first_file)}
 
     def __call__(self, version: int) -> Rig:
         if version not in self._rigs:
@@ -131,6 +142,10 @@ class Session:
     trials: dict[TrialId, Trial]
     ignored: dict[Path, str]
     """Recordings that belong to no trial, each with the reason."""
+    has_rig: bool = True
+    """False for a labelled set or a folder of gestures that has no rig file."""
+    has_fixed_numbers: bool = True
+    """False if its people have names, and their numbers would change when one of them left."""
 
     def __iter__(self) -> Iterator[Trial]:
         return iter(self.trials.values())
@@ -140,6 +155,8 @@ class Session:
 
     def __getitem__(self, name: str | TrialId) -> Trial:
         key = parse_trial(name) if isinstance(name, str) else name
+        if key not in self.trials:  # its day may come from the folder
+            key = next((each for each in self.trials if str(each) == str(key)), None)
         if key is None or key not in self.trials:
             first = f"Its first is {next(iter(self.trials))}." if self.trials else "It is empty."
             raise XgaitError(f"{self.folder} has no trial '{name}'. {first}")
@@ -147,16 +164,25 @@ class Session:
 
 
 def open_session(folder: str | Path) -> Session:
-    """List a folder's trials. It needs `rig.yaml` or, failing that, `senario_cfg.json`."""
+    """List a folder's trials.
+
+    It needs `rig.yaml` or `senario_cfg.json`, unless it has a `labels.csv` or Widar3's names.
+    """
     folder = Path(folder)
-    if not (rig_file := rig_file_in(folder)):
+    rig_file = _rig_file_for(folder) if folder.is_dir() else None
+    if not (rig_file or _opens_without_rig(folder)):
         raise _no_session(folder)
-    rigs = RigVersions(rig_file)
-    found, ignored = _index(folder)
+    title = folder.resolve().name
+    rig = load_rig(rig_file) if rig_file else Rig(format=1, name=title[:100] or "unnamed")
+    rigs = RigVersions(folder / layout.RIG_FILE, rig)
+    has_rig = rig_file is not None
+    found, ignored = index_files(folder)
     # In a session that xgait recorded, files without a record are a take that was never finished.
     needs_record = (folder / layout.SESSION_FILE).exists()
     if needs_record:
         load_model(folder / layout.SESSION_FILE, SessionInfo)  # This refuses a later layout.
+    captures = [] if needs_record else _listed_captures(folder, found, ignored)
+    labels = _add_captures(captures, rig, found, ignored)
     days = Counter(replace(name, day=None) for name in found if found[name].keys() - {"truth"})
     trials = {}
     for name in sorted(found):
@@ -164,7 +190,7 @@ def open_session(folder: str | Path) -> Session:
         record = files.pop("record", None)
         truth = files.pop("truth", None)
         times = files.pop("truth_times", None)
-        late = tuple(files.pop(role) for role in list(files) if role.startswith(_LATE_RECORD))
+        late = tuple(files.pop(role) for role in list(files) if role.startswith(LATE_RECORD))
         if needs_record and not record:
             ignored |= dict.fromkeys(files.values(), "its trial has no record")
         elif record or files:
@@ -174,12 +200,52 @@ def open_session(folder: str | Path) -> Session:
                 untagged = replace(name, day=None)
                 if days[untagged] == 1:
                     truth = found.get(untagged, {}).get("truth")
-            trials[name] = Trial(name, files, rigs, record, truth, times, late)
+            own = name.gesture_labels | labels.get(name, {})
+            trials[name] = Trial(name, files, rigs, record, truth, times, late, own, has_rig)
     used = {trial.truth_file for trial in trials.values()}
     for files in found.values():
         if "truth" in files and files["truth"] not in used:
             ignored[files["truth"]] = "it is the truth of no single trial here"
-    return Session(folder.resolve().name, folder, rigs(1), trials, ignored)
+    return Session(title, folder, rig, trials, ignored, has_rig, has_fixed_numbers(captures))
+
+
+def _listed_captures(
+    folder: Path, found: dict[TrialId, dict[str, Path]], ignored: dict[Path, str]
+) -> list[LabelledCapture]:
+    """Return the rows of `labels.csv`, or else the gestures of users who have a letter."""
+    if not (table := labels_file(folder)):
+        return gesture_captures(ignored, folder_day(folder))
+    try:
+        return read_labels(table, may_be_empty=True)
+    except XgaitError as error:
+        if not found:
+            raise
+        ignored[table] = str(error)  # the names alone give trials
+        return []
+
+
+def _add_captures(
+    captures: list[LabelledCapture],
+    rig: Rig,
+    found: dict[TrialId, dict[str, Path]],
+    ignored: dict[Path, str],
+) -> dict[TrialId, dict[str, str]]:
+    """Add the captures that no file name has made a trial of, and return each trial's labels."""
+    named = {file: name for name, files in found.items() for file in files.values()}
+    taken = {name for name, files in found.items() if any("/" in role for role in files)}
+    labels = {}
+    others = []
+    for capture in captures:
+        if name := named.get(next(iter(capture.files.values()))):
+            labels[name] = capture.labels
+        else:
+            others.append(capture)
+    for name, capture in name_trials(others, taken).items():
+        found.setdefault(name, {}).update(with_rig_receivers(capture.files, rig))
+        labels[name] = capture.labels
+        for file in capture.files.values():
+            ignored.pop(file, None)
+    return labels
 
 
 def open_study(folders: Iterable[str | Path]) -> list[Session]:
@@ -190,7 +256,23 @@ def open_study(folders: Iterable[str | Path]) -> list[Session]:
             raise _no_session(folder)
         found |= {session.resolve(): session for session in below}
     names = _distinct_names(list(found))
-    return [replace(open_session(found[full]), name=name) for name, full in names.items()]
+    sessions = [replace(open_session(found[full]), name=name) for name, full in names.items()]
+    if sessions and not any(sessions):
+        _check_nothing_to_import(sessions[0])
+    return sessions
+
+
+def _check_nothing_to_import(empty: Session) -> None:
+    """Refuse a folder with a rig whose recordings all have names that we cannot read."""
+    folder = empty.folder
+    if (folder / layout.SESSION_FILE).exists() or labels_file(folder):
+        return
+    reason = f"No trials in {folder}. Files are named like user1/wifi/user1-3-2-r1.dat."
+    for file, why in list(empty.ignored.items())[:1]:
+        reason += f" {file} is ignored: {why}."
+    error = UnknownLayoutError(folder, reason)
+    if error.has_recordings:
+        raise error
 
 
 def _distinct_names(folders: list[Path]) -> dict[str, Path]:
@@ -204,99 +286,51 @@ def _distinct_names(folders: list[Path]) -> dict[str, Path]:
 
 
 def _no_session(folder: Path) -> XgaitError:
-    if not folder.is_dir():
+    if folder.is_dir():
+        return UnknownLayoutError(
+            folder,
+            f"{folder}: not a session, as it has no {layout.RIG_FILE}, {SCENARIO_FILE} or "
+            f"{LABELS_FILE}. Tracking needs a rig, which 'xgait rig new' writes.",
+        )
+    if not folder.exists():
         return XgaitError(f"{folder}: no such folder. Give the folder that holds user1, user2, ...")
+    if zipfile.is_zipfile(folder) or {".tar", ".tgz", ".rar", ".7z"} & set(folder.suffixes):
+        return XgaitError(f"{folder} is an archive. Unpack it, and give the folder.")
     return XgaitError(
-        f"{folder}: not a session, as it has neither {layout.RIG_FILE} nor {SCENARIO_FILE}. "
-        f"Write its rig with: xgait rig new"
+        f"{folder} is a file, and this takes a folder. Give the folder that holds the "
+        f"recordings, or look at one with: {command_line('show', folder)}"
     )
 
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    """List a folder by name, without the hidden files that file managers leave behind."""
-    with os.scandir(folder) as entries:
-        visible = [e for e in entries if not e.name.startswith((".", "__MACOSX"))]
-    return sorted(visible, key=lambda entry: entry.name)
-
-
-def rig_file_in(folder: Path) -> Path | None:
-    """Return a folder's `rig.yaml` or `senario_cfg.json`, in whatever case it is spelt."""
-    if not folder.is_dir():
+def _rig_file_for(folder: Path) -> Path | None:
+    """Return a folder's own rig. Days of gestures may share one that lies above them."""
+    if own := rig_file_in(folder):
+        return own
+    if not (folder_day(folder) and _has_gestures(folder)):
         return None
-    names = {entry.name.lower(): entry.name for entry in _entries(folder)}
-    for wanted in (layout.RIG_FILE, SCENARIO_FILE):
-        if wanted in names:
-            return folder / names[wanted]
-    return None
+    above = folder.resolve().parents[: 1 if date_in(folder.resolve().name) else 2]
+    return next(filter(None, map(rig_file_in, above)), None)
+
+
+def _has_gestures(folder: Path) -> bool:
+    return any(is_gesture_file(file) for file, _, _ in candidate_files(folder))
+
+
+def _opens_without_rig(folder: Path) -> bool:
+    """Tell whether a folder's labels are known from `labels.csv` or from Widar3's names."""
+    return folder.is_dir() and bool(labels_file(folder) or _has_gestures(folder))
 
 
 def _session_folders(folder: Path, depth: int) -> Iterator[Path]:
-    if not folder.is_dir():
+    if not folder.is_dir() or not os.access(folder, os.R_OK):
         return
     has_rig = rig_file_in(folder)
-    if has_rig and next(_candidates(folder), None):
+    if (has_rig and next(candidate_files(folder), None)) or _opens_without_rig(folder):
         yield folder
         return
     # A rig file without recordings may just be lying beside the sessions made from it.
-    children = [Path(entry) for entry in _entries(folder)] if depth else []
+    children = [Path(entry) for entry in visible_entries(folder)] if depth else []
     below = [session for child in children for session in _session_folders(child, depth - 1)]
     yield from below
     if not below and has_rig and depth == MAX_STUDY_DEPTH:
         yield folder
-
-
-def _candidates(folder: Path) -> Iterator[tuple[Path, str, int | None]]:
-    """Yield each file that may be a trial's, with its folder's kind and that folder's user."""
-    for entry in _entries(folder):
-        name = entry.name.lower()
-        if not entry.is_dir():
-            if Path(name).suffix in _MODALITY_OF_SUFFIX:
-                yield Path(entry), "", None
-        elif (number := name.removeprefix("user")).isdecimal():
-            if not rig_file_in(Path(entry)):
-                yield from _files_below(Path(entry), int(number))
-        elif name in layout.RECEIVER_SUFFIXES or name == layout.TRUTH_FOLDER.lower():
-            yield from ((folder / entry.name / e.name, name, None) for e in _entries(Path(entry)))
-
-
-def _files_below(folder: Path, user: int) -> Iterator[tuple[Path, str, int]]:
-    for entry in _entries(folder):
-        inner = folder / entry.name
-        if entry.is_dir():
-            yield from ((inner / e.name, entry.name.lower(), user) for e in _entries(inner))
-        else:
-            yield inner, "", user
-
-
-def _index(folder: Path) -> tuple[dict[TrialId, dict[str, Path]], dict[Path, str]]:
-    found: dict[TrialId, dict[str, Path]] = {}
-    ignored: dict[Path, str] = {}
-    for file, kind, user in _candidates(folder):
-        suffix = file.suffix.lower()
-        if suffix in _MODALITY_OF_SUFFIX:
-            if not (stream := parse_stream(file.stem)):
-                ignored[file] = "its name is not user-path-repetition[-day]-receiver"
-                continue
-            name, role = stream[0], f"{_MODALITY_OF_SUFFIX[suffix]}/{stream[1]}"
-        elif (kind, suffix) in _WHOLE_TRIAL_FILES and not file.stem.lower().endswith(".iq"):
-            role = _WHOLE_TRIAL_FILES[kind, suffix]
-            if not (whole := parse_trial(file.stem)):
-                ignored[file] = "its name is not user-path-repetition[-day]"
-                continue
-            name = whole
-        elif (kind, suffix) == (layout.LATE_FOLDER, ".json"):
-            stem, _, source = file.stem.partition(".")
-            if not (whole := parse_trial(stem)):
-                continue
-            name = whole
-            role = _LATE_RECORD + source
-        else:
-            continue
-        if user not in (None, name.user):
-            ignored[file] = f"it is named for user {name.user} but lies in user {user}'s folder"
-        elif (first := found.setdefault(name, {}).setdefault(role, file)) is not file:
-            ignored[file] = f"it has the same trial and receiver as {first}"
-    # The camera's `user1-1-1-part2.mp4` continues a movie. A trial of a day with that tag has more.
-    for name in [n for n in found if is_movie_part(n) and found[n].keys() == {"video"}]:
-        del found[name]
-    return found, ignored

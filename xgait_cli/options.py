@@ -53,3 +53,18 @@ Scheduler = Annotated[
     str | None,
     typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
 ]
+Rate = Annotated[
+    int | None,
+    typer.Option(
+        "--rate", "--sample-rate", min=1, metavar="N", help="Raw audio: samples a second."
+    ),
+]
+Channels = Annotated[
+    int | None, typer.Option("--channels", min=1, max=64, metavar="N", help="Raw audio: channels.")
+]
+SampleFormat = Annotated[
+    str | None,
+    typer.Option(
+        "--sample-format", metavar="NAME", help="Raw audio: s16le (the default), s24le, f32le, ..."
+    ),
+]

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 LOG_INTERVAL_S = 10
+QUIET_S = 1.5
 
 
 @contextmanager
@@ -29,6 +30,23 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     with Progress(*columns, console=console, transient=True, refresh_per_second=4) as bar:
         task = bar.add_task(label)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextmanager
+def progress_if_slow(label: str) -> Iterator[Callable[[int, int], None]]:
+    """As `progress_bar`, but silent for work that is over in a moment."""
+    due = time.monotonic() + QUIET_S
+    bar: Callable[[int, int], None] | None = None
+    with ExitStack() as stack:
+
+        def update(done: int, total: int) -> None:
+            nonlocal bar
+            if not bar and done < total and time.monotonic() >= due:
+                bar = stack.enter_context(progress_bar(label))
+            if bar:
+                bar(done, total)
+
+        yield update
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

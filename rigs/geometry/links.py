@@ -29,7 +29,7 @@ class Link:
 
     @property
     def name(self) -> str:
-        return f"{self.modality}/{self.receiver}"
+        return f"{self.modality}/{self.receiver}" if self.receiver else self.modality
 
     @property
     def ends(self) -> np.ndarray:

@@ -1,30 +1,33 @@
 """The facts about one recorded file, for `xgait inspect`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rigs import XgaitError, suggest
 from rigs.document import read_json_document
 from rigs.geometry.polyline import length_of
-from sessions.formats.recordings import SUFFIXES, format_of
+from sessions.formats.recordings import check_is_file, format_of, is_audio, unknown_kind
 from sessions.formats.truth import read_positions
 from sessions.formats.video import marker_in_clip, probe_clip
+from sessions.formats.wav import RawLayout, describe_wav
 
 Facts = dict[str, Any]
 
 
-def describe(file: Path) -> Facts:
-    if not file.is_file():
-        raise XgaitError(f"{file}: no such file. Give one recording, such as a .dat or a .wav.")
+def describe(file: Path, raw: RawLayout | None = None) -> Facts:
+    """Describe any file that xgait reads.
+
+    :param raw: how to read audio that has no header.
+    """
+    check_is_file(file)
     stored = format_of(file)
     reader = stored.describe if stored else _OTHER_READERS.get(file.suffix.lower())
+    if is_audio(file, raw) and reader not in _OTHER_READERS.values():
+        reader = partial(describe_wav, raw=raw)
     if not reader:
-        endings = suggest(file.suffix, [*SUFFIXES, *_OTHER_READERS])
-        raise XgaitError(
-            f"{file}: cannot tell its kind from '{file.suffix}' or from its bytes. {endings}"
-        )
+        raise unknown_kind(file, _OTHER_READERS)
     return {"file": str(file), "bytes": file.stat().st_size} | reader(file)
 
 

@@ -6,6 +6,7 @@ whose names differ only in a Widar-style receiver, are one take seen by several 
 
 import csv
 import io
+import os
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -13,12 +14,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rigs import XgaitError
-from sessions.formats.recordings import FORMATS, SUFFIXES, modality_of, recording_parts
+from rigs.modalities import PROFILES
 
 LABELS_FILE = "labels.csv"
 MAX_LABELS_BYTES = 64 << 20
 
 _RECEIVER = re.compile(r"(.+)[-_](r\d+)", re.IGNORECASE)
+_FORMULA = re.compile(r"^(?:[=@]|[-+](?![0-9.]*$))")
+"""A spreadsheet runs a cell that begins so, unless an apostrophe comes first."""
 _DELIMITERS = ",;\t"
 
 
@@ -36,11 +39,22 @@ def labels_file(folder: Path) -> Path | None:
     return next((entry for entry in entries if entry.name.lower() == LABELS_FILE), None)
 
 
-def read_labels(file: Path) -> list[LabelledCapture]:
+def read_labels(file: Path, *, may_be_empty: bool = False) -> list[LabelledCapture]:
     """Return the captures in the order of the file. Whether their files exist is not checked."""
-    if not (rows := _rows(file)):
+    if not (rows := _rows(file)) and not may_be_empty:
         raise XgaitError(f"{file}: there are no rows below the header. Add one for each file.")
     return _grouped([(f"{file}:{line}", row) for line, row in rows], file.parent)
+
+
+def table_text(rows: list[dict[str, str]]) -> str:
+    """Return rows as the text of a `labels.csv`, with cells that a spreadsheet will not run."""
+    columns = list(dict.fromkeys(["file", *(name for row in rows for name in row)]))
+    text = io.StringIO()
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    writer.writeheader()
+    for row in rows:
+        writer.writerow({name: _FORMULA.sub(r"'\g<0>", cell) for name, cell in row.items()})
+    return text.getvalue()
 
 
 def unlabelled(files: Iterable[Path]) -> list[LabelledCapture]:
@@ -49,6 +63,9 @@ def unlabelled(files: Iterable[Path]) -> list[LabelledCapture]:
 
 
 def _grouped(rows: list[tuple[str, dict[str, str]]], folder: Path) -> list[LabelledCapture]:
+    # Every session looks for this file, and the readers are slow to import.
+    from sessions.formats.recordings import SUFFIXES, modality_of, recording_parts
+
     captures: dict[str, LabelledCapture] = {}
     listed: dict[Path, str] = {}
     for where, labels in rows:
@@ -56,6 +73,11 @@ def _grouped(rows: list[tuple[str, dict[str, str]]], folder: Path) -> list[Label
             raise XgaitError(f"{where}: the 'file' cell is empty. Fill it in or delete the row.")
         relative = Path(written.replace("\\", "/"))
         if not (modality := modality_of(folder / relative)):
+            if relative.is_absolute() and not os.path.lexists(relative):
+                raise XgaitError(
+                    f"{where}: {written} is not there. Mount its disk or, if the recordings have "
+                    "moved, import them again."
+                )
             raise XgaitError(
                 f"{where}: '{written:.80}' is not a recording. Name a file that ends in "
                 f"{', '.join(SUFFIXES)}, or an existing CSI log of a known card."
@@ -88,8 +110,7 @@ def _capture_name(relative: Path, stem: str, labels: dict[str, str]) -> str:
     if given := labels.pop("capture", None):
         return given
     # The published layout files one take's receivers under both wifi/ and acoustic/.
-    modalities = [stored.modality for stored in FORMATS]
-    folders = [part for part in relative.parent.parts if part.lower() not in modalities]
+    folders = [part for part in relative.parent.parts if part.lower() not in PROFILES]
     return Path(*folders, stem).as_posix()
 
 
@@ -113,6 +134,9 @@ def _rows(file: Path) -> list[tuple[int, dict[str, str]]]:
                 f"{file}:{line}: {len(cells)} cells under {len(columns)} column names. "
                 "Put double quotes around a value that holds a separator."
             )
+        cells = [
+            cell[1:] if cell[:1] == "'" and _FORMULA.match(cell[1:]) else cell for cell in cells
+        ]
         row = {
             name: cell if name == "file" else spellings.setdefault((name, folded(cell)), cell)
             for name, cell in zip(columns, cells, strict=False)

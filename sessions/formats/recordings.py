@@ -1,11 +1,12 @@
 """Telling which modality a file belongs to. Sessions, `labels.csv` and `inspect` all ask here."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rigs import XgaitError, suggest
 from sessions.formats import cards, sigmf, wav
 from sessions.formats.card import HEAD_BYTES
 
@@ -49,6 +50,33 @@ def modality_of(file: Path) -> str | None:
     """Return the name of a recording's modality, or None for any other file."""
     stored = format_of(file)
     return stored.modality if stored else None
+
+
+def is_audio(file: Path, raw: wav.RawLayout | None) -> bool:
+    """Tell whether to read a file as sound, given what the user said of raw samples."""
+    stored = format_of(file)
+    if stored and stored.describe is wav.describe_wav:
+        return True
+    if not raw:
+        return not stored and file.suffix.lower() in wav.RAW_SUFFIXES
+    with file.open("rb") as stream:
+        return not stored or (
+            len(stored.suffixes) == 1 and not stored.recognises(stream.read(HEAD_BYTES))
+        )
+
+
+def check_is_file(file: Path) -> None:
+    if not file.is_file():
+        fault = "not a plain file" if file.exists() else "no such file"
+        raise XgaitError(f"{file}: {fault}. Give one recording, such as a .dat or a .wav.")
+
+
+def unknown_kind(file: Path, other_suffixes: Iterable[str] = ()) -> XgaitError:
+    endings = suggest(file.suffix, [*SUFFIXES, *other_suffixes])
+    return XgaitError(
+        f"{file}: cannot tell its kind from '{file.suffix}' or from its bytes. {endings} "
+        f"Is it raw audio? {wav.ASK_FOR_LAYOUT}"
+    )
 
 
 def recording_parts(file: Path) -> list[Path]:

@@ -5,7 +5,7 @@ is listed here, so a key that a later release adds cannot leak. Such a key is na
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -61,10 +61,14 @@ class _Redactor:
         return False
 
 
-def device_names(rig: Rig, links: str, included: Collection[str]) -> dict[str, str]:
+def device_names(
+    rig: Rig, links: str, included: Collection[str], unplaced: Iterable[str] = ()
+) -> dict[str, str]:
     """Return the devices that are published, with their names there.
 
     Receiver K of the published layout is row K of `senario_cfg.json`, so receivers become r1, r2...
+
+    :param unplaced: the links of a labelled set that has no rig, which keep their names.
     """
     names: dict[str, str] = {}
     by_name = {link.name: link for link in rig.links()}
@@ -82,6 +86,7 @@ def device_names(rig: Rig, links: str, included: Collection[str]) -> dict[str, s
         whole.append("video")
     if "devices" in included:
         whole += rig.devices
+    whole += matching_links(unplaced, links)
     return {name: name for name in whole} | names
 
 

@@ -58,8 +58,9 @@ class _Exporter:
         self._job = job
         self._trial = job.trial
         self._included = job.choices.included
-        self._names = device_names(job.trial.rig, job.choices.links, self._included)
-        self._links = [link.name for link in job.trial.rig.links()]
+        self._links = [link.name for link in job.trial.links()]
+        unplaced = () if job.trial.has_rig else self._links
+        self._names = device_names(job.trial.rig, job.choices.links, self._included, unplaced)
         self._digests: dict[Path, str] = {}
 
     def run(self) -> dict[Path, str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from rigs import XgaitError
+from sessions.importing.advice import wanting_label
 from xgait_proc.derived.folder import DerivedFolder, open_derived, people_behind, people_pooled_in
 from xgait_proc.learning.data.captures import CaptureEntry, find_captures, label_key
 from xgait_proc.learning.data.confounds import data_warnings
@@ -48,7 +49,8 @@ def train(folders: Sequence[Path], run: Run, context: RunContext) -> Trained:
     """Train a model and save it in `context.out`."""
     if run.split and run.split.by in (AUDIT, *LEAKY):
         raise XgaitError(f"A model is not validated by '{run.split.by}'. Leave --split out.")
-    captures = chosen_captures(find_captures(folders, context.out), run)
+    with wanting_label(run.task):
+        captures = chosen_captures(find_captures(folders, context.out), run)
     people = people_behind(capture.files.values() for capture in captures)
     with open_derived(context.out, "train", people) as folder:
         return _train(captures, run, context, folder)

@@ -54,7 +54,7 @@ def test_a_study_is_found_below_its_parent_with_distinct_names(tmp_path):
 
 
 def test_refusals_name_the_way_out(tmp_path):
-    with pytest.raises(XgaitError, match=r"neither rig\.yaml nor senario_cfg\.json"):
+    with pytest.raises(XgaitError, match=r"no rig\.yaml, senario_cfg\.json or labels"):
         open_study([tmp_path])
     sessions = open_study([make_session(tmp_path, "user1/wifi/user1-4-1-r1.dat")])
     with pytest.raises(XgaitError, match="It has users 1; paths 4"):

@@ -8,12 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rigs import Rig, XgaitError, suggest
-from sessions.formats.labels_csv import LABELS_FILE, folded, labels_file, read_labels, unlabelled
+from sessions.formats.labels_csv import folded, labels_file, read_labels, unlabelled
 from sessions.formats.time_columns import read_times
+from sessions.labelled import PERSON_LABELS
 from sessions.session import Session, Trial, open_session, open_study, rig_file_in
-
-PERSON_LABELS = ("user", "participant", "person", "subject", "volunteer")
-"""The columns that name a person. A `labels.csv` without `user` takes it from the next."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +53,7 @@ def find_captures(folders: Iterable[Path], out: Path | None = None) -> list[Capt
         found = _label_files(folder)
         tables |= dict.fromkeys(found)
         others += _sessions_beside(folder, found) if found else [folder]
-    try:
-        sessions = open_study(others)
-    except XgaitError as error:
-        raise XgaitError(f"{error}\nOther data can be listed in a {LABELS_FILE}.") from None
+    sessions = open_study(others)
     roots = [table.parent for table in tables] + [session.folder for session in sessions]
     if inside := [root for root in roots if out and out.resolve().is_relative_to(root)]:
         raise XgaitError(
@@ -94,7 +89,7 @@ def captures_at(paths: Sequence[Path]) -> list[CaptureEntry]:
     loose = set(files)
     for home in sorted(homes):
         for capture in _from_session(open_session(home), home.name):
-            own = set(capture.files.values())
+            own = set((capture.trial.found if capture.trial else capture.files).values())
             if capture.trial and capture.trial.record_file:
                 own.add(capture.trial.record_file)
             if not own.isdisjoint(files):
@@ -222,13 +217,16 @@ def _from_trial(trial: Trial, session: str) -> CaptureEntry:
         "path": named.path,
         "repetition": named.repetition,
         "day": named.day,
-        "session": f"{session}/{named.day}" if named.day else session,
+        "session": f"{session}/{named.day}" if named.day not in (None, session) else session,
         "room": rig.name,
-    } | (record.labels if record else {})
+    } | (record.labels if record else trial.labels)
+    if not trial.has_rig:
+        del labels["room"]
+        return CaptureEntry(str(named), files, _as_text(labels | trial.labels))
     return CaptureEntry(
         str(named),
         files,
-        {key: str(value) for key, value in labels.items() if value is not None},
+        _as_text(labels),
         record.started.timestamp() if record else None,
         trial,
         rig,
@@ -236,14 +234,26 @@ def _from_trial(trial: Trial, session: str) -> CaptureEntry:
     )
 
 
+def _as_text(labels: Mapping[str, object]) -> dict[str, str]:
+    return {key: str(value) for key, value in labels.items() if value is not None}
+
+
 def _from_table(table: Path, name: str) -> list[CaptureEntry]:
     rows = read_labels(table)
     seconds = read_times([row.labels["time"] for row in rows if "time" in row.labels], table)
+    # With a rig beside the table, its captures are trials, and can be tracked.
+    session = open_session(table.parent) if rig_file_in(table.parent) else ()
+    trials = {file: trial for trial in session if trial.labels for file in trial.found.values()}
     captures = []
     for row in rows:
         labels = {"session": name} | row.labels
         if people := [labels[column] for column in PERSON_LABELS if column in labels]:
             labels.setdefault("user", people[0])
         time = seconds.get(labels.pop("time", ""))
-        captures.append(CaptureEntry(row.name, row.files, labels, time))
+        if trial := trials.get(next(iter(row.files.values()))):
+            named = _from_trial(trial, name)
+            labels = {"room": trial.rig.name} | labels
+            captures.append(replace(named, name=row.name, labels=labels, time=time))
+        else:
+            captures.append(CaptureEntry(row.name, row.files, labels, time))
     return captures

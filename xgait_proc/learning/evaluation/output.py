@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rigs import XgaitError
+from sessions.importing.advice import wanting_label
 from xgait_proc.derived.folder import open_derived, people_behind
 from xgait_proc.learning.data.captures import CaptureEntry, find_captures
 from xgait_proc.learning.data.dataset import chosen_captures
@@ -22,7 +23,8 @@ def evaluate_into_folder(
 
     :param figures: also write each chart as PDF and CSV.
     """
-    captures = find_captures(folders, context.out)
+    with wanting_label(next(iter(experiment.points())).run.task):
+        captures = find_captures(folders, context.out)
     people = people_behind(c.files.values() for c in _captures_in_use(captures, experiment))
     with open_derived(context.out, "evaluate", people) as folder:
         evaluation = evaluate(captures, experiment, context)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from rigs import Link, Rig, XgaitError
+from rigs import Rig, XgaitError
+from rigs.geometry.links import unplaced_link
 from sessions.formats.cards import read_csi
 from xgait_proc.analysis import Analysis
 from xgait_proc.batch.cache import TrialCache
@@ -90,6 +91,4 @@ class Source:
 
     def _recording(self, name: str, rig: Rig | None) -> Recording:
         """Read a link's file, for uses that do not depend on where its nodes stand."""
-        modality, _, receiver = name.partition("/")
-        link = Link(modality, receiver, (0, 0), (0, 0), wavelength=0)
-        return find_modality(name).read(self._file(name), link, rig)
+        return find_modality(name).read(self._file(name), unplaced_link(name), rig)

@@ -1,0 +1,1 @@
+"""Turning folders in any layout into sessions and labelled sets."""
