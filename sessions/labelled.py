@@ -45,6 +45,12 @@ def person_of(capture: LabelledCapture) -> str | None:
     return next((capture.labels[name] for name in PERSON_LABELS if name in capture.labels), None)
 
 
+def stated_user(capture: LabelledCapture) -> int | None:
+    """Return the user's number if the capture's name or its labels give one."""
+    own = _own_name(capture)
+    return own.user if own else number_in(person_of(capture))
+
+
 def has_fixed_numbers(captures: Sequence[LabelledCapture]) -> bool:
     """Tell whether each person's number is written in the table, and so outlasts its edits."""
     return _stated_numbers(captures) is not None
@@ -110,7 +116,10 @@ def as_name(label: str, prefix: str) -> str:
 
 
 def _own_name(capture: LabelledCapture) -> TrialId | None:
-    return parse_trial(capture.name) if capture.name.startswith("user") else None
+    """Return a capture's name as a trial's, unless its labels give it another numbered user."""
+    name = parse_trial(capture.name) if capture.name.startswith("user") else None
+    person = _person_key(capture)
+    return None if name and person.isdecimal() and int(person) != name.user else name
 
 
 def _person_key(capture: LabelledCapture) -> str:
@@ -122,8 +131,7 @@ def _stated_numbers(captures: Sequence[LabelledCapture]) -> dict[str, int] | Non
     numbers = {"": NOBODY}
     for capture in captures:
         if person := _person_key(capture):
-            own = _own_name(capture)
-            number = own.user if own else number_in(person)
+            number = stated_user(capture)
             if number is None or numbers.setdefault(person, number) != number:
                 return None
     if all(map(_person_key, captures)):

@@ -9,16 +9,18 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from rigs import Rig, XgaitError, load_model, load_rig
+from rigs import Link, Rig, XgaitError, load_model, load_rig
+from rigs.geometry.links import unplaced_link
 from rigs.scenario import SCENARIO_FILE
 from sessions import layout
 from sessions.formats.labels_csv import LABELS_FILE, LabelledCapture, labels_file, read_labels
-from sessions.importing.advice import UnknownLayoutError, command_line
+from sessions.importing.advice import UnknownLayoutError, command_line, free_place, import_line
 from sessions.labelled import (
     gesture_captures,
     has_fixed_numbers,
     is_gesture_file,
     name_trials,
+    stated_user,
     with_rig_receivers,
 )
 from sessions.listing import (
@@ -51,7 +53,7 @@ class Trial:
     labels: dict[str, str] = field(default_factory=dict)
     """What `labels.csv` or a gesture's name says of it. A recorded trial's are in its record."""
     has_rig: bool = True
-    """False if its folder has no rig file. `rig` then holds only a name, and no links."""
+    """False if nothing says where the nodes stood. `rig` then holds only a name."""
 
     @property
     def files(self) -> dict[str, Path]:
@@ -75,6 +77,12 @@ class Trial:
     @property
     def rig(self) -> Rig:
         return self.rigs(self.record.rig_version if self.record else 1)
+
+    def links(self) -> list[Link]:
+        """Return the rig's links or, without a rig, one of unknown geometry for each recording."""
+        if self.has_rig:
+            return self.rig.links()
+        return [unplaced_link(name) for name in self.found if name != "video"]
 
     def why_no_file(self, name: str) -> str:
         """Say why a link is not among `files`."""
@@ -153,6 +161,20 @@ class Session:
     def __len__(self) -> int:
         return len(self.trials)
 
+    def link_names(self) -> list[str]:
+        """Return the names of the rig's links or, without a rig, of the recordings'."""
+        links = self.rig.links() if self.has_rig else [k for trial in self for k in trial.links()]
+        return list(dict.fromkeys(link.name for link in links))
+
+    def check_numbered(self) -> None:
+        """Refuse to act on a user's number where an edit of the table could change its owner."""
+        if not self.has_fixed_numbers:
+            line = import_line(self.folder, free_place(self.folder), [], "--copy")
+            raise XgaitError(
+                f"The people in {self.folder} have names, and this goes by their numbers. "
+                f"Importing gives each a number for good:\n  {line}"
+            )
+
     def __getitem__(self, name: str | TrialId) -> Trial:
         key = parse_trial(name) if isinstance(name, str) else name
         if key not in self.trials:  # its day may come from the folder
@@ -175,14 +197,22 @@ def open_session(folder: str | Path) -> Session:
     title = folder.resolve().name
     rig = load_rig(rig_file) if rig_file else Rig(format=1, name=title[:100] or "unnamed")
     rigs = RigVersions(folder / layout.RIG_FILE, rig)
-    has_rig = rig_file is not None
+    has_rig = rig != Rig(format=1, name=rig.name)
     found, ignored = index_files(folder)
     # In a session that xgait recorded, files without a record are a take that was never finished.
     needs_record = (folder / layout.SESSION_FILE).exists()
     if needs_record:
         load_model(folder / layout.SESSION_FILE, SessionInfo)  # This refuses a later layout.
     captures = [] if needs_record else _listed_captures(folder, found, ignored)
-    labels = _add_captures(captures, rig, found, ignored)
+    if captures and not has_rig and labels_file(folder):
+        found = {}  # names such as 1-2-3-r1 may mean anything here
+    labels, unnamed = _match_captures(captures, found)
+    taken = {name for name, files in found.items() if any("/" in role for role in files)}
+    for name, capture in name_trials(unnamed, taken).items():
+        found.setdefault(name, {}).update(with_rig_receivers(capture.files, rig))
+        labels[name] = capture.labels
+        for file in capture.files.values():
+            ignored.pop(file, None)
     days = Counter(replace(name, day=None) for name in found if found[name].keys() - {"truth"})
     trials = {}
     for name in sorted(found):
@@ -206,7 +236,7 @@ def open_session(folder: str | Path) -> Session:
     for files in found.values():
         if "truth" in files and files["truth"] not in used:
             ignored[files["truth"]] = "it is the truth of no single trial here"
-    return Session(title, folder, rig, trials, ignored, has_rig, has_fixed_numbers(captures))
+    return Session(title, folder, rig, trials, ignored, has_rig, has_fixed_numbers(unnamed))
 
 
 def _listed_captures(
@@ -224,28 +254,26 @@ def _listed_captures(
         return []
 
 
-def _add_captures(
-    captures: list[LabelledCapture],
-    rig: Rig,
-    found: dict[TrialId, dict[str, Path]],
-    ignored: dict[Path, str],
-) -> dict[TrialId, dict[str, str]]:
-    """Add the captures that no file name has made a trial of, and return each trial's labels."""
-    named = {file: name for name, files in found.items() for file in files.values()}
-    taken = {name for name, files in found.items() if any("/" in role for role in files)}
+def _match_captures(
+    captures: list[LabelledCapture], found: dict[TrialId, dict[str, Path]]
+) -> tuple[dict[TrialId, dict[str, str]], list[LabelledCapture]]:
+    """Return the labels of the trials that file names gave, and the other captures.
+
+    Where the table gives a file another user than its name seems to, the table is right.
+    """
+    named = {file: (name, role) for name, files in found.items() for role, file in files.items()}
     labels = {}
     others = []
     for capture in captures:
-        if name := named.get(next(iter(capture.files.values()))):
-            labels[name] = capture.labels
-        else:
-            others.append(capture)
-    for name, capture in name_trials(others, taken).items():
-        found.setdefault(name, {}).update(with_rig_receivers(capture.files, rig))
-        labels[name] = capture.labels
-        for file in capture.files.values():
-            ignored.pop(file, None)
-    return labels
+        places = [named[file] for file in capture.files.values() if file in named]
+        stated = stated_user(capture)
+        if places and stated in (None, places[0][0].user):
+            labels[places[0][0]] = capture.labels
+            continue
+        for name, role in places:
+            del found[name][role]
+        others.append(capture)
+    return labels, others
 
 
 def open_study(folders: Iterable[str | Path]) -> list[Session]:

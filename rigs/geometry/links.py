@@ -37,6 +37,12 @@ class Link:
         return np.array([in_space(self.transmitter_position), in_space(self.receiver_position)])
 
 
+def unplaced_link(name: str) -> Link:
+    """Return a link such as `wifi/r1` that no rig describes. Its file gives the wavelength."""
+    modality, _, receiver = name.partition("/")
+    return Link(modality, receiver, (0.0, 0.0), (0.0, 0.0), wavelength=1.0)
+
+
 def in_space(points: Sequence[float] | np.ndarray) -> np.ndarray:
     """Return positions as (..., xyz), at torso height if they are given as (..., xy)."""
     array = np.asarray(points, float)

@@ -36,12 +36,7 @@ def describe_folder(
         sessions = open_study([folder])
         opening = _session_facts(sessions)
         trials = [trial for session in sessions for trial in session]
-        linked = (
-            file
-            for trial in trials
-            for link, file in trial.found.items()
-            if "/" in link or link == "fr3"
-        )
+        linked = (f for trial in trials for name, f in trial.found.items() if name != "video")
         files |= dict.fromkeys(linked)
     except UnknownLayoutError as error:
         opening = {"opens_as": "nothing yet"}

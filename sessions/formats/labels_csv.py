@@ -9,12 +9,13 @@ import io
 import os
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from rigs import XgaitError
 from rigs.modalities import PROFILES
+from sessions.storage.atomic import write_atomically
 
 LABELS_FILE = "labels.csv"
 MAX_LABELS_BYTES = 64 << 20
@@ -55,6 +56,20 @@ def table_text(rows: list[dict[str, str]]) -> str:
     for row in rows:
         writer.writerow({name: _FORMULA.sub(r"'\g<0>", cell) for name, cell in row.items()})
     return text.getvalue()
+
+
+def remove_rows(file: Path, recordings: Collection[Path]) -> None:
+    """Delete the rows of some recordings, and leave every other line as it is."""
+    from sessions.formats.recordings import recording_parts
+
+    going = {
+        line
+        for line, row in _rows(file)
+        if recording_parts(file.parent / row["file"].replace("\\", "/"))[0] in recordings
+    }
+    lines = file.read_bytes().splitlines(keepends=True)
+    kept = (text for number, text in enumerate(lines, 1) if number not in going)
+    write_atomically(file, b"".join(kept))
 
 
 def unlabelled(files: Iterable[Path]) -> list[LabelledCapture]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from rigs import XgaitError, dump_model
 from rigs.document import read_json_document
 from sessions import layout
+from sessions.formats.labels_csv import LABELS_FILE, labels_file, remove_rows
 from sessions.names import parse_stream, parse_trial
 from sessions.people.consent import Withdrawal, read_withdrawals
 from sessions.people.notes import notes_by_file
@@ -37,6 +38,10 @@ class Traces:
     """Data of theirs that xgait may not delete. While any stays, the withdrawal is incomplete."""
     notes: list[str] = field(default_factory=list)
     """Places that may hold something, which only a person can judge."""
+    rows: list[Path] = field(default_factory=list)
+    """Their recordings that `labels.csv` may list."""
+    referenced: list[Path] = field(default_factory=list)
+    """Those of them that lie outside the folder, and so stay."""
 
     def __str__(self) -> str:
         sizes = [file.lstat().st_size for file in self.files()]
@@ -46,6 +51,8 @@ class Traces:
             shown.append("...")
         if self.is_listed:
             shown.append("their details")
+        if self.rows:
+            shown.append(f"their rows in {LABELS_FILE}")
         line = f"{self.folder}: {len(sizes)} files, {sum(sizes) / 1e6:,.1f} MB"
         return f"{line} ({', '.join(shown)})" if shown else line
 
@@ -87,6 +94,7 @@ def user_named_by(file: Path) -> int | None:
 
 def find_traces(session: Session, user: int) -> Traces:
     """Find all of a user's takes in a session, whether accepted, rejected or cut off."""
+    session.check_numbered()
     folder = session.folder
     found = Traces(folder)
     stages = _unfinished_takes(folder, user)
@@ -96,6 +104,8 @@ def find_traces(session: Session, user: int) -> Traces:
     for trial in session:
         if trial.id.user == user:
             paths += filter(None, (*trial.found.values(), trial.truth_file))
+    if labels_file(folder):
+        paths = _paths_in_labelled_set(session, user, paths, found)
     chosen = set(paths)
     found.paths = [path for path in dict.fromkeys(paths) if chosen.isdisjoint(path.parents)]
 
@@ -105,6 +115,40 @@ def find_traces(session: Session, user: int) -> Traces:
     found.is_listed = user in read_participants(folder).users | read_visits(folder).users
     _add_notes(found, user)
     return found
+
+
+def _paths_in_labelled_set(
+    session: Session, user: int, named: list[Path], found: Traces
+) -> list[Path]:
+    """Return what may be deleted where a table says whose files are whose, and note the rest.
+
+    A name such as `3/` may mean an activity there, and the table may point into other folders.
+    """
+    from sessions.formats.recordings import recording_parts  # the readers are slow to import
+
+    others = {f for trial in session if trial.id.user != user for f in trial.found.values()}
+    others |= {parent for file in others for parent in file.parents}
+    own = [file for trial in session if trial.id.user == user for file in trial.found.values()]
+    parts = [part for file in own for part in recording_parts(file)]
+    home = session.folder.resolve()
+    found.rows = own
+    found.referenced = [f for f in parts if not f.parent.resolve().is_relative_to(home)]
+    if staying := [file for file in found.referenced if file.exists()]:
+        found.missed.append(
+            f"{LABELS_FILE} only refers to these originals, and xgait never changes the folder "
+            "that it imported. Delete them yourself:" + "".join(f"\n    {f}" for f in staying)
+        )
+    elif found.referenced:
+        found.notes.append(
+            f"The originals, such as {found.referenced[0]}, are not there. They may be on a disk "
+            "that is not mounted."
+        )
+    else:
+        found.notes.append("If this set is a copy, the folder that it was imported from.")
+    if not session.has_rig:
+        named = [path for path in named if path.name.lower().startswith("user")]
+    keeping = others.union(found.referenced)
+    return [path for path in (*named, *parts) if path not in keeping]
 
 
 def links_out_of(found: Traces, going: Collection[Path]) -> list[str]:
@@ -126,6 +170,8 @@ def erase(found: Traces, user: int) -> None:
         note = Withdrawal(user=user, when=staging.now(), takes=tuple(sorted(found.takes)))
         write_atomically(folder / layout.withdrawal_file(user), note.model_dump_json(indent=1))
     found.delete()
+    if found.rows and (table := labels_file(folder)):
+        remove_rows(table, set(found.rows))
     erase_details(folder, user, found.takes)
     for place in (folder, folder / layout.NOTES_FOLDER):
         for half_written in place.glob(f".*{PARTIAL_SUFFIX}"):

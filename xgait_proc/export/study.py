@@ -73,6 +73,8 @@ def export_study(
     """Write the export beside `out` and rename it, so that a half-made one is never published."""
     sessions = open_study(folder.absolute() for folder in folders)
     check_out(out, sessions)
+    for session in sessions:
+        session.check_numbered()
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise XgaitError(
             f"{out} is not empty, and all of it would be published. Name a new folder."

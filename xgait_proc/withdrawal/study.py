@@ -16,7 +16,7 @@ from sessions.storage.writer import SessionWriter, read_info
 from xgait_proc.derived.exports import export_around, is_export
 from xgait_proc.derived.folder import locked
 from xgait_proc.derived.ledger import read_summary
-from xgait_proc.derived.people import person_in
+from xgait_proc.derived.people import people_of, person_in
 from xgait_proc.derived.registry import Remembered, remembered
 from xgait_proc.derived.unrecorded import recognise
 from xgait_proc.export.draft import draft_of, is_draft
@@ -95,7 +95,13 @@ def open_withdrawal(
                 places |= dict.fromkeys(_second_copies(folder, plan))
         sessions = [open_session(folder) for folder in places]
         plan.sessions = [find_traces(session, user) for session in sessions]
-        identities = [person_in(each.folder, user, each.files()) for each in plan.sessions]
+        identities = [
+            person_in(each.folder, user, [*each.files(), *each.referenced])
+            for each in plan.sessions
+        ]
+        # Learning knows a recording's person by the folder in which the file really lies.
+        referenced = ([file] for each in plan.sessions for file in each.referenced)
+        identities += [person for _, person in people_of(referenced)]
         leaver = Leaver(user, identities, frozenset(folder.name for folder in places))
         going = {path for traces in plan.sessions for path in traces.paths}
         for traces in plan.sessions:
@@ -223,7 +229,7 @@ def _is_real(folder: Path) -> bool:
 
 def _check_known(plan: WithdrawalPlan, sessions: Sequence[Session]) -> None:
     """Refuse a mistyped number. Someone who withdrew before may be withdrawn again."""
-    has_traces = any(traces.paths or traces.is_listed for traces in plan.places)
+    has_traces = any(traces.paths or traces.rows or traces.is_listed for traces in plan.places)
     has_traces |= any(clearance.keys for clearance in plan.derived)
     has_withdrawn = any(plan.user in read_withdrawals(session.folder) for session in sessions)
     if not (has_traces or has_withdrawn or plan.lost or plan.outdated):
