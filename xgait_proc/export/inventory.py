@@ -1,7 +1,7 @@
 """What an export holds, counted from the folder itself."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -39,6 +39,12 @@ class Holding:
     """Globs that match its files."""
 
 
+def _labels_of(trial: Trial) -> Mapping[str, object]:
+    if trial.record:
+        return trial.record.labels
+    return {name: value for name, value in trial.labels.items() if name != "user"}
+
+
 class Inventory:
     """The rooms, trials and files of an export."""
 
@@ -46,6 +52,10 @@ class Inventory:
         self.folder = folder
         self.rooms = exported_rooms(folder)
         self.trials = [(room, trial) for room in self.rooms for trial in room]
+
+    @property
+    def has_rig(self) -> bool:
+        return any(room.has_rig for room in self.rooms)
 
     @property
     def simulated(self) -> int:
@@ -62,8 +72,7 @@ class Inventory:
 
     @cached_property
     def labels(self) -> list[str]:
-        records = filter(None, (trial.record for _, trial in self.trials))
-        return sorted({name for record in records for name in record.labels})
+        return sorted({name for _, trial in self.trials for name in _labels_of(trial)})
 
     @cached_property
     def holdings(self) -> dict[str, Holding]:
@@ -104,7 +113,7 @@ class Inventory:
     def setup_lines(self, room: Session, included: Collection[str]) -> list[str]:
         """Return what each modality says about its recordings in a room."""
         lines = []
-        for name, links in by_modality(link.name for link in room.rig.links()).items():
+        for name, links in by_modality(room.link_names()).items():
             files = (file for trial in room for link, file in trial.files.items() if link in links)
             lines += find_modality(name).datasheet_lines(room.rig, files, included)
         return lines
@@ -118,7 +127,7 @@ class Inventory:
     def _row(self, room: Session, trial: Trial) -> list[object]:
         name = trial.id
         place = self.place(room)
-        labels = trial.record.labels if trial.record else {}
+        labels = _labels_of(trial)
         row: list[object] = [self._id(room, trial), place, str(name)]
         row += [name.user, name.task, name.repetition, name.day]
         return row + [labels.get(label) for label in self.labels]

@@ -26,10 +26,11 @@ from xgait_proc.export.choices import ExportOptions
 from xgait_proc.export.description import describe_export
 from xgait_proc.export.draft import open_draft
 from xgait_proc.export.inventory import Inventory
+from xgait_proc.export.labels import write_labels
 from xgait_proc.export.redaction import device_names, public_rig
 from xgait_proc.export.scenario import scenario_text
 from xgait_proc.export.trial import ExportJob, ExportOutcome, export_trial
-from xgait_proc.links import by_modality, choose_links
+from xgait_proc.links import by_modality, choose_links, matching_links
 from xgait_proc.method import find_method
 from xgait_proc.modalities.registry import find_modality
 
@@ -75,12 +76,13 @@ def export_study(
     check_out(out, sessions)
     for session in sessions:
         session.check_numbered()
+        _check_without_rig(session, choices)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise XgaitError(
             f"{out} is not empty, and all of it would be published. Name a new folder."
         )
     check_not_recordings(out)
-    choose_links((link.name for s in sessions for link in s.rig.links()), choices.links)
+    choose_links((name for s in sessions for name in s.link_names()), choices.links)
     find_method(choices.method)
     chosen, omitted = _consenting(sessions, selection, vouched)
     problems: dict[str, str] = {}
@@ -109,6 +111,19 @@ def export_study(
         _publish(folder, out, summary)
     count = sum(len(room.trials) for room in rooms)
     return Exported(count, inventory, omitted, problems, withheld)
+
+
+def _check_without_rig(session: Session, choices: ExportOptions) -> None:
+    """Refuse, before any work, what cannot be published of a set that has no rig."""
+    if session.has_rig:
+        return
+    if set(choices.formats) != {"dataset"}:
+        raise XgaitError(
+            f"{session.folder} has no rig, so it has no tracks for arrays or figures. "
+            "Export it without --format, or import it again with --rig."
+        )
+    for modality in by_modality(matching_links(session.link_names(), choices.links)):
+        find_modality(modality).datasheet_lines(session.rig, (), choices.included)
 
 
 def _summary(
@@ -231,7 +246,9 @@ def _write_setting(room: _Room, place: Path, choices: ExportOptions) -> None:
     users = {trial.id.user for trial in room.trials}
     source = room.session.folder
     write_atomically(place / layout.RIG_FILE, dump_model(room.rig))
-    write_atomically(place / SCENARIO_FILE, scenario_text(room.rig, users))
+    if room.session.has_rig:
+        write_atomically(place / SCENARIO_FILE, scenario_text(room.rig, users))
+    write_labels(room.trials, place)
     if "attributes" in choices.included:
         people = {
             user: Participant(height_m=person.height_m, weight_kg=person.weight_kg)

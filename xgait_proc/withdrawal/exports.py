@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from rigs.document import read_json_document
 from rigs.scenario import SCENARIO_FILE
 from sessions import layout
+from sessions.formats.labels_csv import LABELS_FILE, remove_rows
 from sessions.people.participants import read_participants
 from sessions.people.withdrawal import Traces, erase_details, user_named_by
 from sessions.storage.atomic import checksum, write_atomically
@@ -70,7 +71,11 @@ class ExportClearance:
                 users = [number for number in scenario["users_list"] if number != self.user]
                 text = json.dumps(scenario | {"users_list": users})
                 write_atomically(room / SCENARIO_FILE, text + "\n")
-            files += [room / SCENARIO_FILE, room / layout.PARTICIPANTS_FILE]
+            if (room / LABELS_FILE).exists():
+                listed = (self.traces.folder / name for name in read_manifest(export))
+                theirs = {file for file in listed if user_named_by(file) == self.user}
+                remove_rows(room / LABELS_FILE, theirs)
+            files += [room / LABELS_FILE, room / SCENARIO_FILE, room / layout.PARTICIPANTS_FILE]
         return [file.relative_to(export).as_posix() for file in files if file.exists()]
 
     def _describe_again(self) -> list[str]:

@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from rigs import Link, Rig
+from rigs import Link, Rig, XgaitError
 from rigs.geometry.links import SPEED_OF_SOUND
 from rigs.sections.acoustic import AcousticSetup
 from rigs.sections.quality import USUAL_LIMITS, QualitySetup
@@ -80,7 +80,11 @@ class Acoustic(Modality):
     ) -> list[str]:
         from xgait_proc.modalities.acoustic import speech  # scipy.signal is slow to import
 
-        setup = _setup(rig)
+        if not (setup := rig.acoustic):
+            raise XgaitError(
+                f"'{rig.name}' has no rig to give its tone, so speech cannot be filtered from its "
+                "sound. Import it again with --rig, or leave the sound out with --links wifi."
+            )
         lines = [
             f"Acoustic: {len(setup.receivers)} microphones, a {setup.tone:g} Hz tone, "
             f"{setup.sample_rate} samples a second"

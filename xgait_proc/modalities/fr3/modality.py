@@ -4,14 +4,13 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from rigs import Link, Rig, XgaitError
 from rigs.document import read_json_document
 from rigs.geometry.links import SPEED_OF_LIGHT
-from rigs.sections.fr3 import Fr3Setup
 from rigs.sections.quality import USUAL_LIMITS, QualitySetup
 from sessions.formats.sigmf import META, Fr3Capture, read_fr3
 from sessions.live import Signal
@@ -87,7 +86,8 @@ class Fr3(Modality):
     def datasheet_lines(
         self, rig: Rig, files: Iterable[Path], included: Collection[str]
     ) -> list[str]:
-        setup = cast(Fr3Setup, rig.fr3)
+        if not (setup := rig.fr3):
+            return [self.title]
         bands = ", ".join(f"{hertz / 1e9:g} GHz" for hertz in setup.frequencies)
         return [f"FR3 radio: {bands}, {setup.streams} streams, {setup.subcarriers} subcarriers"]
 

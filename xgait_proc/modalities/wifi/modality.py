@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
@@ -121,13 +120,14 @@ class Wifi(Modality):
     def datasheet_lines(
         self, rig: Rig, files: Iterable[Path], included: Collection[str]
     ) -> list[str]:
-        setup = cast(WifiSetup, rig.wifi)
         cards = ", ".join(sorted({card_of(file).title for file in files}))
-        return [
-            f"Wi-Fi: {len(setup.receivers)} receivers ({cards}), channel {setup.channel} "
-            f"({setup.bandwidth}), {setup.packet_rate} packets a second",
-            "The logs hold CSI alone, without 802.11 frames or their addresses",
-        ]
+        line = f"Wi-Fi: {cards}"
+        if setup := rig.wifi:
+            line = (
+                f"Wi-Fi: {len(setup.receivers)} receivers ({cards}), channel {setup.channel} "
+                f"({setup.bandwidth}), {setup.packet_rate} packets a second"
+            )
+        return [line, "The logs hold CSI alone, without 802.11 frames or their addresses"]
 
     def published_suffix(self, file: Path) -> str:
         return card_of(file).published_suffix if file.is_file() else file.suffix.lower()
