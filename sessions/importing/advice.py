@@ -5,15 +5,10 @@ import shlex
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rigs import XgaitError
-
-if TYPE_CHECKING:
-    from sessions.importing.scan import Scan
 
 LOOK_S = 2.0
 """A refusal searches a folder for no longer than this."""
@@ -41,16 +36,14 @@ class UnknownLayoutError(XgaitError):
     """A folder cannot be opened as it is. The message ends with the line that imports it."""
 
     def __init__(self, folder: Path, reason: str) -> None:
+        from sessions.importing.scan import scan_folder  # the readers are slow to import
+
         super().__init__(folder, reason)
         self.folder = folder
         self.reason = reason
         self.wanted_label: str | None = None
-
-    @cached_property
-    def _scan(self) -> "Scan":
-        from sessions.importing.scan import scan_folder  # the readers are slow to import
-
-        return scan_folder(self.folder, limit_s=LOOK_S)
+        self._scan = scan_folder(folder, limit_s=LOOK_S)
+        self._out = free_place(folder)
 
     @property
     def has_recordings(self) -> bool:
@@ -63,7 +56,7 @@ class UnknownLayoutError(XgaitError):
         patterns = []
         if self._scan.is_whole and self._scan.recordings:
             patterns.append(propose_pattern(self._scan.recordings, self.wanted_label).text)
-        return import_line(self.folder, free_place(self.folder), patterns)
+        return import_line(self.folder, self._out, patterns)
 
     def __str__(self) -> str:
         if self._scan.is_whole and not self._scan.recordings:
