@@ -7,6 +7,7 @@ Every call is safe to repeat. Every time is on the clock of the device's host. `
 other calls never overlap one another, except that `fetch` of a finished take may overlap any.
 """
 
+import logging
 from abc import ABC, abstractmethod
 from typing import Annotated, Literal
 
@@ -14,6 +15,7 @@ from pydantic import Field, JsonValue
 
 from rigs import Format, StrictModel, XgaitError
 from sessions.live import Signal
+from sessions.logs.run_log import describe_crash, where_to_look
 from sessions.records import Finding, Timing
 
 TAKE_PATTERN = r"^[0-9a-z][0-9a-z-]{0,63}$"
@@ -25,6 +27,8 @@ Suffix = Annotated[str, Field(pattern=SUFFIX_PATTERN, max_length=40)]
 """How a file's name ends in the session: `.wav`, `.sigmf-meta`, `-part2.mp4`."""
 Cue = Literal["start", "stop", "alert"]
 
+log = logging.getLogger(__name__)
+
 
 class DeviceError(XgaitError):
     """A device cannot do what was asked. The coordinator adds the device's name."""
@@ -35,13 +39,18 @@ class DeviceError(XgaitError):
         self.remedy = remedy
 
 
-def explain_failure(error: Exception) -> tuple[str, str | None]:
-    """Return the problem and the remedy for any error, since no driver may end the collection."""
+def explain_failure(error: Exception, device: str = "A device") -> tuple[str, str | None]:
+    """Log any error, and return its problem and remedy, since no driver may end the collection."""
+    log.warning("%s has failed.", device, exc_info=error)
     if isinstance(error, DeviceError):
         return error.problem, error.remedy
     if isinstance(error, XgaitError | OSError):
         return str(error), None
-    return f"The driver failed with {error!r}.", "Re-initialise it, and report this if it recurs."
+    return f"Its driver failed unexpectedly ({describe_crash(error)}).", crash_remedy()
+
+
+def crash_remedy() -> str:
+    return f"Re-initialise it, and report this if it recurs. {where_to_look()}"
 
 
 class Status(StrictModel):

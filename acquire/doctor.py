@@ -16,7 +16,7 @@ SETTLE_S = 2.0
 
 def check_devices(rig: Rig, device_set: DeviceSet, judge: Judge) -> list[Diagnosis]:
     """Open a rig's devices, examine them and close them again."""
-    with supervising(device_set.devices, device_set.clock) as supervisors:
+    with supervising(device_set.devices, device_set.clock, rig.quality) as supervisors:
         wait_while(lambda: any(each.state.health == "failing" for each in supervisors), SETTLE_S)
         return examine(rig, supervisors, device_set.clock, judge)
 

@@ -10,6 +10,7 @@ from acquire.network.agent import Agent, wait_for_exit
 from acquire.network.keys import read_node_keys
 from acquire.network.messages import RECORDING_STATUS
 from rigs import XgaitError
+from sessions.logs.run_log import account_log, current_log, log_thread_crashes
 
 
 def run_node(key: Path, spool: Path, address: str | None, port: int) -> None:
@@ -26,6 +27,8 @@ def run_node(key: Path, spool: Path, address: str | None, port: int) -> None:
                 signal.signal(number, lambda *_: agent.shut_down())
         where = format_address((host, agent.port))
         print(f"Listening on {where}. Takes are spooled in {spool}.", flush=True)
+        if log_file := current_log():
+            print(f"The log is {log_file}", flush=True)
         if address is None and host == LOOPBACK:
             print(
                 "Only this machine can reach it. For a coordinator elsewhere, give --bind and this "
@@ -48,7 +51,9 @@ def main() -> None:
         print("An agent is running and in use, so it was left alone.", file=sys.stderr)
         sys.exit(RECORDING_STATUS)
     if not arguments.stop:
-        run_node(arguments.key, arguments.spool, arguments.bind, arguments.port)
+        log_thread_crashes()
+        with account_log("node"):
+            run_node(arguments.key, arguments.spool, arguments.bind, arguments.port)
 
 
 if __name__ == "__main__":

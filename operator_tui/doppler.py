@@ -1,5 +1,6 @@
 """Turns live signals into the waterfalls' columns, on a thread that drops what it cannot use."""
 
+import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -10,10 +11,13 @@ import numpy as np
 from acquire.coordinator.events import SignalArrived
 from acquire.coordinator.walk_detection import by_device, joined
 from rigs import Rig
+from sessions.logs.run_log import describe_crash, where_to_look
 
 KEPT_COLUMNS = 80
 PERIOD_S = 0.2
 MAX_WAITING_SIGNALS = 200
+
+log = logging.getLogger(__name__)
 
 
 class DopplerFeed:
@@ -60,7 +64,9 @@ class DopplerFeed:
                 except Exception as error:  # A picture must never end a session.
                     if name not in broken:
                         broken.add(name)
-                        self._warn(f"{name} has no live picture: {error!r}")
+                        log.error("%s has no live picture.", name, exc_info=error)
+                        cause = describe_crash(error)
+                        self._warn(f"{name} has no live picture ({cause}). {where_to_look()}")
                     continue
                 if any(map(len, columns)):
                     picture = np.concatenate([pictures.get(name, blank), *columns])

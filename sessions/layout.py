@@ -12,6 +12,7 @@ LOCATION_FILE = "location.json"
 REJECTED_FOLDER = "rejected"
 REJECTION_FILE = "rejection.json"
 NOTES_FOLDER = "notes"
+LOGS_FOLDER = "logs"
 PARTICIPANTS_FILE = "participants.yaml"
 VISITS_FILE = "visits.yaml"
 WITHDRAWALS_FOLDER = "withdrawals"
@@ -31,6 +32,7 @@ PERSONAL_DATA = (
     "user[0-9]*",
     REJECTED_FOLDER,
     NOTES_FOLDER,
+    LOGS_FOLDER,
     WITHDRAWALS_FOLDER,
     PARTICIPANTS_FILE,
     VISITS_FILE,

@@ -61,7 +61,7 @@ def xgait():
     def run(*arguments, status=0, **options):
         command = [sys.executable, "-m", "xgait_cli", *map(str, arguments)]
         result = subprocess.run(command, capture_output=True, text=True, **options)
-        assert "Traceback" not in result.stderr, result.stderr
+        assert "Traceback" not in result.stderr or "--debug" in command, result.stderr
         assert result.returncode == status, result.stdout + result.stderr
         return result
 

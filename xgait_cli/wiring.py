@@ -13,7 +13,9 @@ from acquire.device_set import DeviceSet, real_devices
 from acquire.kinds import rig_specs
 from rigs import Rig, load_rig
 from rigs.loading import rig_file
+from sessions import layout
 from sessions.formats.calibration import calibration_text
+from sessions.logs.run_log import session_log
 from sessions.people.consent import without_withdrawn
 from sessions.plan import Plan, load_plan, schedule
 from sessions.storage.writer import SessionWriter, read_info, stored_setup
@@ -65,6 +67,8 @@ def open_coordinator(
         session = stack.enter_context(
             SessionWriter.start(out, rig, plan, simulated=sim, seed=seed, second_copy=second_copy)
         )
+        command = "console" if live else "collect"
+        stack.enter_context(session_log(out / layout.LOGS_FOLDER, command))
         if calibration:
             session.add_calibration(calibration)
         if sim:

@@ -14,6 +14,7 @@ from acquire.coordinator.take_recorder import (
     Delivery,
     Judge,
     checked_delivery,
+    judge_safely,
     main_files,
     with_deliveries,
 )
@@ -57,7 +58,7 @@ def examine(
         record_file = stage.folder / "record.json"
         record_file.write_text(with_deliveries(record, deliveries).model_dump_json(), "utf-8")
         files = main_files(deliveries, stage.folder)
-        verdict = judge(Trial(_TRIAL, files, lambda _: rig, record_file))
+        verdict = judge_safely(judge, Trial(_TRIAL, files, lambda _: rig, record_file))
 
     diagnoses = [check.diagnosis(verdict) for check in checks]
     for diagnosis in diagnoses:
@@ -91,7 +92,7 @@ class _DeviceCheck:
         try:
             self._supervisor.arm(self._stage.take)
         except Exception as error:  # One broken driver must not hide how the others are.
-            self._fail("device", *explain_failure(error))
+            self._fail("device", *explain_failure(error, self.name))
 
     def collect(self, start: float, end: float) -> None:
         if not self.has_passed:
@@ -103,7 +104,7 @@ class _DeviceCheck:
             capture = supervisor.wait_for_files(take, supervisor.stop(take, end))
             files = supervisor.download(take, capture, _TRIAL, self._stage)
         except Exception as error:
-            self._fail("device", *explain_failure(error))
+            self._fail("device", *explain_failure(error, self.name))
             return
         clock_fit = supervisor.clock_fit(take, start, end)
         self.delivery = checked_delivery(supervisor, capture, files, clock_fit)

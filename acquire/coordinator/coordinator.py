@@ -1,5 +1,6 @@
 """Runs a plan: takes commands, emits events, and knows nothing of device kinds or screens."""
 
+import logging
 import queue
 import threading
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ from acquire.coordinator.bookkeeping import Bookkeeping
 from acquire.coordinator.checkup import examine
 from acquire.coordinator.commands import Command
 from acquire.coordinator.commit_queue import CommitQueue
+from acquire.coordinator.event_log import EventLog
 from acquire.coordinator.events import DeviceState, Event, Examined, Logged, SignalArrived, State
 from acquire.coordinator.pacing import expected_duration, take_limit
 from acquire.coordinator.preflight import Preflight, device_problems, disk_shortage
@@ -24,6 +26,7 @@ from acquire.coordinator.trial_queue import TrialQueue, TrialStatus
 from acquire.coordinator.walk_detection import DetectorFactory, WalkDetection
 from acquire.device_set import DeviceSet
 from rigs import Rig, XgaitError, suggest
+from sessions.logs.run_log import describe_crash, where_to_look
 from sessions.people.participants import Participant, Visit, read_visits
 from sessions.plan import Plan, PlannedTrial
 from sessions.storage.history import TakeSummary, read_history
@@ -36,6 +39,8 @@ DOWNLOAD_IF_IDLE_S = 5.0
 
 Message = Command | TakeSummary | None
 """A command, a take whose late files have come, or a request to look at the state again."""
+
+log = logging.getLogger(__name__)
 
 
 class Coordinator:
@@ -69,10 +74,16 @@ class Coordinator:
         self.folder = folder = session.folder
         self.clock = clock = device_set.clock
         self._device_judge = device_judge or judge
-        self._listeners = [*device_set.listeners, *listeners]
+        self._listeners: list[Callable[[Event], None]] = [
+            *device_set.listeners,
+            *listeners,
+            EventLog(),
+        ]
         self._inbox: queue.SimpleQueue[tuple[Message, float]] = queue.SimpleQueue()
         self._supervisors = supervisors = [
-            DeviceSupervisor(spec, device, clock, self._on_device_event, self._on_health_change)
+            DeviceSupervisor(
+                spec, device, clock, self._on_device_event, self._on_health_change, rig.quality
+            )
             for spec, device in device_set.devices
         ]
         self._transmitters = watch_transmitters(supervisors)
@@ -158,7 +169,9 @@ class Coordinator:
 
     def _on_walk_change(self, error: Exception | None) -> None:
         if error:
-            self._emit(Logged("warning", f"The live walk detector failed: {error!r}"))
+            log.error("The live walk detector has failed.", exc_info=error)
+            text = f"The live walk detector failed ({describe_crash(error)}). {where_to_look()}"
+            self._emit(Logged("warning", text))
         self._post(None)
 
     # The rest runs on the coordinator's thread.
@@ -171,7 +184,10 @@ class Coordinator:
             for notice in notices:
                 self._emit(Logged("warning", notice))
             for change in setup_changes:
-                self._emit(Logged("info", f"Changed since the last run: {change}"))
+                log.info("Changed since the last run: %s", change.partition(":")[0])
+                self._emit(
+                    Logged("info", f"Changed since the last run: {change}", is_personal=True)
+                )
             self._warn_if_plan_may_not_fit()
             while not self._machine.is_closing:
                 self._step()
@@ -223,6 +239,7 @@ class Coordinator:
                 self._emit(Logged("warning", str(refusal)))
 
     def _handle_command(self, command: Command, sent: float, take: ActiveTake | None) -> None:
+        log.info("Command: %s", type(command).__name__)
         match self._machine.handle(command, sent), command:
             case Action.START, _:
                 self._record()
@@ -302,7 +319,7 @@ class Coordinator:
         by_name[name].reinitialise()
 
     def _edit(self, command: Command, take: ActiveTake | None) -> None:
-        self._emit(Logged("info", self._bookkeeping.handle(command, take)))
+        self._emit(Logged("info", self._bookkeeping.handle(command, take), is_personal=True))
         self._sync.request()
         if isinstance(command, commands.ChangeParticipant):
             self._machine.participant_changed()

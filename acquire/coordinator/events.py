@@ -133,3 +133,5 @@ class Logged(Event):
 
     level: Literal["info", "warning", "error"]
     text: str
+    is_personal: bool = False
+    """It may quote what someone typed, so it is shown and not written to the log file."""

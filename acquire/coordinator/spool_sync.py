@@ -102,7 +102,8 @@ class SpoolSync:
                 try:
                     progress |= self._sweep(supervisor) if supervisor else self._copy()
                 except Exception as error:
-                    cause = " ".join(filter(None, explain_failure(error)))
+                    culprit = supervisor.name if supervisor else "The second copy"
+                    cause = " ".join(filter(None, explain_failure(error, culprit)))
                     problem = f"{supervisor.name}: {cause}" if supervisor else cause
             if problem and problem != self.problem:
                 self._emit(Logged("warning", f"Files stay on their node for now. {problem}"))

@@ -1,10 +1,11 @@
 """Keeps one device open, watches its health, measures its clock and runs its life cycle."""
 
 import hashlib
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from acquire.clocks.host_sync import ClockTracker
 from acquire.coordinator.events import DeviceState, Event, Logged, SignalArrived
 from acquire.device import Capture, Cue, Device, DeviceError, SpooledFile, Status, explain_failure
 from acquire.kinds import DeviceSpec
+from rigs.sections.quality import USUAL_LIMITS, QualitySetup
 from sessions import layout
 from sessions.names import TrialId
 from sessions.records import ClockFit, FileEntry, Finding
@@ -45,6 +47,8 @@ POLL_PERIOD_S = 0.02
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+log = logging.getLogger(__name__)
+
 
 def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Map a function with a thread for each item, so that a slow device delays no other."""
@@ -70,6 +74,7 @@ class DeviceSupervisor:
 
     :param emit: Is given the device's states, signals and log lines.
     :param on_health_change: Is called when `state.health` has changed.
+    :param quality: Says which of the driver's findings only warn.
     """
 
     def __init__(
@@ -79,6 +84,7 @@ class DeviceSupervisor:
         clock: Clock,
         emit: Callable[[Event], None] = lambda event: None,
         on_health_change: Callable[[], None] = lambda: None,
+        quality: QualitySetup = USUAL_LIMITS,
     ) -> None:
         self.spec = spec
         self.name = spec.name
@@ -91,6 +97,7 @@ class DeviceSupervisor:
         self._clock = clock
         self._emit = emit
         self._on_health_change = on_health_change
+        self._quality = quality
         self._tracker = ClockTracker()
         self._clock_steps_at_arming: dict[str, int] = {}
         self._is_armed = False
@@ -135,14 +142,14 @@ class DeviceSupervisor:
         with self.lock:
             self._is_armed = True
             self._tracker.keep_since(self._clock.now())
+            log.info("%s: arm %s", self.name, take)
             self.device.arm(take)
         self._clock_steps_at_arming[take] = self._tracker.steps
         self._request_burst()
 
-    def cue(self, cue: Cue, moment: float) -> None:
-        """Pass a cue on without waiting. If that fails, the device's status soon shows why."""
-        if self.is_open:
-            self._cue_sender.submit(self.device.cue, cue, self._host_time(moment))
+    def cue(self, cue: Cue, moment: float) -> Future[Finding | None]:
+        """Pass a cue on without waiting. The result is a finding if the device did not get it."""
+        return self._cue_sender.submit(self._send_cue, cue, self._host_time(moment))
 
     def stop(self, take: str, end: float | None = None) -> Capture:
         """End a take once its data reaches `end` on our clock, and return what is held of it."""
@@ -151,11 +158,13 @@ class DeviceSupervisor:
             self._request_burst()
             until = self._host_time(end)
         with self.lock:
+            log.info("%s: stop %s", self.name, take)
             return self._with_device_name(self.device.stop(take, until))
 
     def retrieve(self, take: str) -> Capture:
         """Spend about 0.2 s on a take's late files."""
         with self.lock:
+            log.debug("%s: retrieve %s", self.name, take)
             return self._with_device_name(self.device.retrieve(take))
 
     def wait_for_files(self, take: str, capture: Capture) -> Capture:
@@ -191,6 +200,7 @@ class DeviceSupervisor:
         :raises DeviceError: if the device is at fault.
         :raises OSError: if our own disk is.
         """
+        log.info("%s: fetch %s %s, %d bytes", self.name, take, file.suffix, file.size)
         for _ in range(FETCH_ATTEMPTS - 1):
             with suppress(ChecksumMismatch):
                 self._copy_once(take, file, target)
@@ -210,20 +220,38 @@ class DeviceSupervisor:
     def release(self, take: str) -> None:
         """Delete a take from the node."""
         with self.lock:
+            log.info("%s: release %s", self.name, take)
             self.device.release(take)
         self._clock_steps_at_arming.pop(take, None)
 
     def finding(self, check: str, message: str, remedy: str | None = None) -> Finding:
-        return Finding(check=check, device=self.name, message=message, remedy=remedy)
+        return self._own(Finding(check=check, message=message, remedy=remedy))
 
     def report_fault(self, error: Exception) -> Finding:
         """Mark the device as lost because a call failed, and describe that for the verdict."""
         self._mark_lost(error)
-        return self.finding("device", *explain_failure(error))
+        return self.finding("device", *explain_failure(error, self.name))
+
+    def _send_cue(self, cue: Cue, host_time: float) -> Finding | None:
+        if not self.is_open:
+            return self.finding("cue", f"It was not open to get the {cue} cue.")
+        log.info("%s: cue %s at %.3f", self.name, cue, host_time)
+        try:
+            self.device.cue(cue, host_time)
+        except Exception as error:
+            problem, remedy = explain_failure(error, self.name)
+            finding = self.finding("cue", f"It did not get the {cue} cue. {problem}", remedy)
+            self._emit(Logged("warning", finding.summary))
+            return finding
+        return None
 
     def _with_device_name(self, capture: Capture) -> Capture:
-        findings = tuple(each.model_copy(update={"device": self.name}) for each in capture.findings)
-        return capture.model_copy(update={"findings": findings})
+        return capture.model_copy(update={"findings": tuple(map(self._own, capture.findings))})
+
+    def _own(self, finding: Finding) -> Finding:
+        """Give a finding this device's name, and make it a warning if the rig says so."""
+        fatal = finding.fatal and not self._quality.only_warns(finding.check)
+        return finding.model_copy(update={"device": self.name, "fatal": fatal})
 
     def _copy_once(self, take: str, file: SpooledFile, target: Path) -> None:
         digest = hashlib.sha256()
@@ -246,7 +274,7 @@ class DeviceSupervisor:
         try:
             return self.device.fetch(take, suffix, offset, CHUNK_BYTES)
         except Exception as error:
-            raise DeviceError(*explain_failure(error)) from error
+            raise DeviceError(*explain_failure(error, self.name)) from error
 
     def _host_time(self, moment: float) -> float:
         offset, _ = self._tracker.offset() or (0.0, 0.0)
@@ -284,6 +312,7 @@ class DeviceSupervisor:
                 self._mark_lost(error)
             self._wake.wait(PREVIEW_PERIOD_S / (self._clock.rate if self._sends_signals else 1))
             self._wake.clear()
+        log.info("%s: close", self.name)
         with self.lock, suppress(Exception):
             self.device.close()
 
@@ -296,6 +325,7 @@ class DeviceSupervisor:
             self._back_off_s = min(2 * self._back_off_s, MAX_BACK_OFF_S)
             if self.openings or not self.is_opening:
                 self.device.close()
+            log.info("%s: open", self.name)
             self.device.open()
             self._probe_clock(BURST_PROBES)
             self.openings += 1
@@ -330,7 +360,7 @@ class DeviceSupervisor:
         return status.model_copy(update={"problem": problem, "remedy": remedy})
 
     def _mark_lost(self, error: Exception) -> None:
-        problem, remedy = explain_failure(error)
+        problem, remedy = explain_failure(error, self.name)
         self.is_open = False
         self._reopen_at = time.monotonic() + self._back_off_s
         status = Status(problem=problem, remedy=remedy)
@@ -351,10 +381,12 @@ class DeviceSupervisor:
 
 @contextmanager
 def supervising(
-    devices: Sequence[tuple[DeviceSpec, Device]], clock: Clock
+    devices: Sequence[tuple[DeviceSpec, Device]], clock: Clock, quality: QualitySetup = USUAL_LIMITS
 ) -> Iterator[list[DeviceSupervisor]]:
     """Supervise devices outside a session, once each of them has opened or failed to."""
-    supervisors = [DeviceSupervisor(spec, device, clock) for spec, device in devices]
+    supervisors = [
+        DeviceSupervisor(spec, device, clock, quality=quality) for spec, device in devices
+    ]
     for supervisor in supervisors:
         supervisor.start()
     try:

@@ -1,6 +1,8 @@
 """Runs one take, from arming the devices to storing it in the session."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -12,6 +14,7 @@ from acquire.coordinator.events import Event, TakeAnnounced, TakeJudged, TakeOut
 from acquire.coordinator.supervisor import DeviceSupervisor, in_parallel
 from acquire.device import Capture, Cue, DeviceError
 from sessions import layout
+from sessions.logs.run_log import describe_crash, where_to_look
 from sessions.names import TrialId
 from sessions.plan import PlannedTrial
 from sessions.records import (
@@ -39,6 +42,8 @@ CUE_LEAD_S = 0.05
 _DRAFT = "take.json"
 """The record so far. It is written before the devices arm, so a restart knows what the take was."""
 
+log = logging.getLogger(__name__)
+
 
 @dataclass
 class ActiveTake:
@@ -48,6 +53,8 @@ class ActiveTake:
     draft: TrialRecord
     cue: float | None = None
     end: float | None = None
+    start_cues: dict[str, Future[Finding | None]] = field(default_factory=dict)
+    """By device: a finding if the start cue did not reach it."""
 
     @property
     def name(self) -> str:
@@ -89,6 +96,17 @@ class Delivery:
 
 def is_practice(take: str) -> bool:
     return PRACTICE in take
+
+
+def judge_safely(judge: Judge, trial: Trial) -> Verdict:
+    """Judge a take. A fault in the checks says nothing about the take, so it only warns."""
+    try:
+        return judge(trial)
+    except Exception as error:
+        log.error("The checks have failed on %s.", trial.id, exc_info=error)
+        message = f"The checks failed ({describe_crash(error)}), so the take is unchecked."
+        unchecked = Finding(check="judge", message=message, remedy=where_to_look(), fatal=False)
+        return Verdict(findings=[unchecked])
 
 
 def stream_record(capture: Capture, clock: ClockFit | None) -> StreamRecord:
@@ -210,14 +228,13 @@ class TakeRecorder:
         take.cue = self._clock.now() + lead
         take.revise(started=staging.now() + timedelta(seconds=lead / self._clock.rate))
         self._emit(TakeAnnounced(take.name, trial, attempt, take.cue))
-        self.sound("start", take.cue)
+        take.start_cues = self.sound("start", take.cue)
         return take.cue
 
-    def sound(self, cue: Cue, at: float | None = None) -> None:
+    def sound(self, cue: Cue, at: float | None = None) -> dict[str, Future[Finding | None]]:
         """Tell every device of a cue, which by default is due at once."""
         due = self._clock.now() + CUE_LEAD_S if at is None else at
-        for supervisor in self._supervisors.values():
-            supervisor.cue(cue, due)
+        return {name: supervisor.cue(cue, due) for name, supervisor in self._supervisors.items()}
 
     def stop(self, take: ActiveTake, end: float) -> None:
         """Fix the take's end. From here on, a crash no longer loses the walk."""
@@ -248,9 +265,11 @@ class TakeRecorder:
             # A device that has failed already needs no more findings.
             failed = _failed_devices(findings)
             findings += [each for each in from_signals.findings if each.device not in failed]
+        damaged = _failed_devices(findings) & deliveries.keys()
+        findings += _missed_cues(take, findings)
         verdict = self._verdict(findings).model_copy(update={"track": from_signals.track})
         if verdict.passed:
-            for name in _failed_devices(findings) & deliveries.keys():
+            for name in damaged:
                 deliveries[name] = _without_files(deliveries[name], take.stage)
         record = with_deliveries(take.draft, deliveries).model_copy(update={"verdict": verdict})
         outcome, folder = self._store(take, record, verdict)
@@ -296,10 +315,7 @@ class TakeRecorder:
         record_file.write_text(with_deliveries(take.draft, deliveries).model_dump_json(), "utf-8")
         try:
             trial = Trial(take.trial, main_files(deliveries, folder), self._rigs, record_file)
-            return self._judge(trial)
-        except Exception as error:  # Whatever happens, the take is kept.
-            message = f"The take could not be judged: {error!r}."
-            return Verdict(findings=[Finding(check="judge", message=message)])
+            return judge_safely(self._judge, trial)
         finally:
             record_file.unlink()
 
@@ -335,6 +351,13 @@ class TakeRecorder:
 
 def _failed_devices(findings: Sequence[Finding]) -> set[str]:
     return {finding.device for finding in findings if finding.fatal and finding.device}
+
+
+def _missed_cues(take: ActiveTake, known: Sequence[Finding]) -> list[Finding]:
+    """Return a finding for each device that missed the start cue and has no other fault."""
+    names = [name for name in take.draft.streams if name not in _failed_devices(known)]
+    results = (take.start_cues[name].result() for name in names if name in take.start_cues)
+    return [finding for finding in results if finding]
 
 
 def _without_files(delivery: Delivery, stage: Stage) -> Delivery:

@@ -1,7 +1,9 @@
 """The node agent: serves the devices of one machine to a coordinator over ZeroMQ."""
 
+import logging
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -46,6 +48,9 @@ _LOCK_FILE = ".lock"
 _EXIT_REQUEST_FILE = ".exit"
 _QUEUES = {"status": "live", "preview": "live", "cue": "live", "fetch": "fetch"}
 """The calls in one queue run in turn. Those that are not listed share the life cycle's queue."""
+_FREQUENT_CALLS = ("status", "fetch", "held", "retrieve")
+
+log = logging.getLogger(__name__)
 
 
 def wait_for_exit(spool: Path) -> bool:
@@ -182,6 +187,7 @@ class Agent:
                     self._socket.send_multipart([first, reply.model_dump_json().encode()])
             for hosted in self._hosted.values():
                 if hosted.owner and time.monotonic() > hosted.heard + self._lease_s:
+                    log.warning("A coordinator has fallen silent, so its device is closed.")
                     hosted.owner = None
                     hosted.submit("close", hosted.close)
             if not self._is_in_use and (self._spool / _EXIT_REQUEST_FILE).exists():
@@ -251,6 +257,10 @@ class Agent:
         return hosted
 
     def _work(self, hosted: _HostedDevice, request: Request) -> None:
+        level = logging.DEBUG if request.call in _FREQUENT_CALLS else logging.INFO
+        if request.call != "preview":
+            take = request.take if "take" in request.model_fields_set else ""
+            log.log(level, "%s: %s %s", request.device, request.call, take)
         frames: list[bytes] = []
         try:
             value: Any = self._call(hosted, request)
@@ -263,8 +273,10 @@ class Agent:
                 value = value.model_dump(mode="json")
             reply = Reply(id=request.id, value=value)
         except Exception as error:
-            problem, remedy = explain_failure(error)
+            problem, remedy = explain_failure(error, request.device)
             reply = Reply(id=request.id, problem=problem, remedy=remedy)
+            if not isinstance(error, XgaitError | OSError):
+                reply.traceback = traceback.format_exc()
         with self._outbox_lock:
             header = reply.model_dump_json().encode()
             self._outbox.send_multipart([request.id.encode(), header, *frames])

@@ -66,6 +66,8 @@ class Reply(BaseModel):
     value: JsonValue = None
     problem: str | None = None
     remedy: str | None = None
+    traceback: str | None = None
+    """Of an error that the driver did not expect, for the coordinator's log."""
 
 
 def pack_signal(signal: Signal) -> tuple[JsonValue, list[bytes]]:

@@ -1,5 +1,6 @@
 """A device on another machine: the same protocol, carried to its agent over ZeroMQ."""
 
+import logging
 import socket
 import threading
 import time
@@ -11,7 +12,7 @@ from typing import Any
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from acquire.device import Capture, Cue, Device, DeviceError, Status
+from acquire.device import Capture, Cue, Device, DeviceError, Status, crash_remedy
 from acquire.kinds import DeviceSpec
 from acquire.network.address import Address, Endpoint, format_address, is_ipv6
 from acquire.network.keys import KeyPair
@@ -28,6 +29,8 @@ FETCH_PATIENCE = 4
 
 _GREETING = b"\xff"
 """The first byte that any ZeroMQ socket sends."""
+
+log = logging.getLogger(__name__)
 
 
 def agent_listens(address: Address, timeout_s: float = 1.0) -> bool | None:
@@ -103,6 +106,9 @@ class AgentLink:
         )
         with self._socket(endpoint) as link:
             reply, frames = self._exchange(link, endpoint.address, request)
+        if reply.problem is not None and reply.traceback:
+            log.error("%s has failed on its node.\n%s", request.device, reply.traceback.rstrip())
+            raise DeviceError(reply.problem, crash_remedy())
         if reply.problem is not None:
             raise DeviceError(reply.problem, reply.remedy)
         return reply.value, frames

@@ -23,6 +23,7 @@ FIRST_OPENSSH_WITH_RSA_SHA2 = (7, 2)
 
 # Failures reach us as exceptions; without a handler paramiko also prints their tracebacks.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
+log = logging.getLogger(__name__)
 
 LINK_ERRORS = (OSError, EOFError, paramiko.SSHException)
 """What paramiko raises when a connection breaks."""
@@ -49,6 +50,8 @@ class SshLink:
 
     def start(self, command: Sequence[str]) -> paramiko.Channel:
         """Start a command in the remote home folder. Its standard input ends with the link."""
+        # Keys and files travel on standard input, which is never logged.
+        log.info("%s: %.300s", self.host, " ".join(shlex.join(command).split()))
         try:
             channel = self.transport.open_session(timeout=CONNECT_TIMEOUT_S)
             channel.exec_command(shlex.join(command))

@@ -18,7 +18,9 @@ TRACK_CHECKS = (
     *("outside_room", "second_person", "uncertain", "units"),
 )
 """These doubt the track and not the recording, so they never fail a take in the console."""
-CHECKS = (*DEVICE_CHECKS, *WALK_CHECKS, *TRACK_CHECKS)
+DRIVER_CHECKS = ("camera", "clip", "cue", "overflow", "overload", "radio", "underflow")
+"""Drivers make these while they record, from what no file shows."""
+CHECKS = (*DEVICE_CHECKS, *WALK_CHECKS, *TRACK_CHECKS, *DRIVER_CHECKS)
 """Every check that can fail."""
 
 
@@ -71,6 +73,10 @@ class QualitySetup(StrictModel):
     """`off_route` doubts a track whose mean distance from the route is more than this."""
     uncertain_m: Positive = 1.0
     """`uncertain` doubts a track whose last point is less certain than this."""
+
+    def only_warns(self, check: str) -> bool:
+        """Tell whether a finding on a recording only warns. No doubt about a track is one."""
+        return check in self.warn_only and check not in TRACK_CHECKS
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:

@@ -11,6 +11,7 @@ from rigs import XgaitError, dump_model
 from rigs.document import read_json_document
 from sessions import layout
 from sessions.formats.labels_csv import LABELS_FILE, labels_file, remove_rows
+from sessions.logs.entries import EntryTest, logs_with, remove_entries
 from sessions.names import parse_stream, parse_trial
 from sessions.people.consent import Withdrawal, read_withdrawals
 from sessions.people.notes import notes_by_file
@@ -34,6 +35,8 @@ class Traces:
     takes: set[str] = field(default_factory=set)
     is_listed: bool = False
     """Whether `participants.yaml` or `visits.yaml` has an entry for them."""
+    logs: list[Path] = field(default_factory=list)
+    """Logs with entries about them. Only those entries go."""
     missed: list[str] = field(default_factory=list)
     """Data of theirs that xgait may not delete. While any stays, the withdrawal is incomplete."""
     notes: list[str] = field(default_factory=list)
@@ -53,6 +56,8 @@ class Traces:
             shown.append("their details")
         if self.rows:
             shown.append(f"their rows in {LABELS_FILE}")
+        if self.logs:
+            shown.append("their lines in the logs")
         line = f"{self.folder}: {len(sizes)} files, {sum(sizes) / 1e6:,.1f} MB"
         return f"{line} ({', '.join(shown)})" if shown else line
 
@@ -74,6 +79,13 @@ class Traces:
 
 def names_user(text: str, user: int) -> bool:
     return bool(re.search(rf"(?<![a-z])user ?0*{user}(?![0-9])", text, re.IGNORECASE))
+
+
+def concerns(user: int, takes: Collection[str] = ()) -> EntryTest:
+    """Return the test of whether a log's entry is about a user or one of their takes."""
+    return lambda entry: (
+        names_user(entry, user) or any(word in takes for word in re.findall(r"[\w-]+", entry))
+    )
 
 
 def is_trial_of(path: Path, user: int) -> bool:
@@ -113,6 +125,7 @@ def find_traces(session: Session, user: int) -> Traces:
     if earlier := read_withdrawals(folder).get(user):
         found.takes |= set(earlier.takes)
     found.is_listed = user in read_participants(folder).users | read_visits(folder).users
+    found.logs = logs_with(folder / layout.LOGS_FOLDER, concerns(user, found.takes))
     _add_notes(found, user)
     return found
 
@@ -173,7 +186,8 @@ def erase(found: Traces, user: int) -> None:
     if found.rows and (table := labels_file(folder)):
         remove_rows(table, set(found.rows))
     erase_details(folder, user, found.takes)
-    for place in (folder, folder / layout.NOTES_FOLDER):
+    remove_entries(folder / layout.LOGS_FOLDER, concerns(user, found.takes))
+    for place in (folder, folder / layout.NOTES_FOLDER, folder / layout.LOGS_FOLDER):
         for half_written in place.glob(f".*{PARTIAL_SUFFIX}"):
             if half_written.is_file():
                 half_written.unlink()

@@ -73,7 +73,8 @@ def _files_in(session: Path, paths: Iterable[PurePosixPath]) -> set[PurePosixPat
         for file in [session / path, *(session / path).rglob("*")]:
             relative = PurePosixPath(*file.relative_to(session).parts)
             is_hidden = any(part.startswith(".") for part in relative.parts)
-            if not is_hidden and file.is_file():
+            is_log = relative.parts[:1] == (layout.LOGS_FOLDER,)  # Logs grow, and are no data.
+            if not is_hidden and not is_log and file.is_file():
                 files.add(relative)
     return files
 

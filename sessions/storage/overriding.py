@@ -1,5 +1,6 @@
 """Accepting a take that does not count, on the operator's word."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from sessions.storage.writer import SessionWriter
 
 MAX_REASON_CHARACTERS = 1000
 NAMES_SHOWN = 5
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,7 @@ def accept_take(session: SessionWriter, trial: TrialId, take: str, reason: str) 
         session.bring_back(summary.folder, record.with_override(override))
         for folder in late_folders:
             session.bring_back(folder, _records_in(folder)[0])
+        log.info("%s: take %s is accepted by the operator.", trial, take)
         replaced = session.summary(trial, present[0] or "") if present else None
         return Acceptance(_summary(session, trial, take), replaced)
 

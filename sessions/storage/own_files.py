@@ -4,15 +4,9 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
-
 from rigs import XgaitError
+from sessions.storage.account import state_folder
 from sessions.storage.atomic import checksum, write_atomically
-
-
-def state_folder() -> Path:
-    """Return the folder in which xgait remembers what it has written for this account."""
-    return platformdirs.user_state_path("xgait", appauthor=False)
 
 
 def may_replace(file: Path) -> bool:
@@ -20,12 +14,12 @@ def may_replace(file: Path) -> bool:
     return not file.exists() or (file.is_file() and _note_of(checksum(file)).exists())
 
 
-def check_may_replace(*files: Path) -> None:
+def check_may_replace(*files: Path, option: str = "--out") -> None:
     for file in files:
         if not may_replace(file):
             raise XgaitError(
                 f"{file} exists, and is not as xgait wrote it, so it will not be replaced. "
-                "Move or delete it, or choose another --out."
+                f"Move or delete it, or choose another {option}."
             )
 
 

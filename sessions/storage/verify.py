@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rigs import XgaitError, load_model
 from sessions import layout
+from sessions.logs.run_log import log_files
 from sessions.records import (
     FileEntry,
     LateRecord,
@@ -33,6 +34,8 @@ class Verification:
     rejected: int = 0
     overridden: int = 0
     """How many of the trials count on the operator's word."""
+    logs: int = 0
+    """How many log files there are. They have no checksums."""
     files: int = 0
     size: int = 0
     problems: list[str] = field(default_factory=list)
@@ -62,6 +65,7 @@ def verify(folder: Path) -> Verification:
     ]
     found.problems += _check_files(entries)
     found.rejected = len(roots) - 1
+    found.logs = len(log_files(folder / layout.LOGS_FOLDER))
     found.files = len(entries)
     found.size = sum(entry.size for _, entry in entries)
     _check_second_copy(folder, records, found)

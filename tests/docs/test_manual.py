@@ -51,7 +51,7 @@ def test_sessions():
     Path("PLAN").write_text("users: [1]\nactivities: [stand]\nrepetitions: 1\nduration: 1")
     page = partial(run_page, "sessions.md", additions={"collect": "--sim"})
     _, verified = despite_starvation(page, Path("DIR"))
-    assert verified.startswith("OK. Trials: 1")
+    assert "OK. Trials: 1" in verified
 
 
 def test_hardware():

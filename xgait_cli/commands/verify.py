@@ -20,6 +20,8 @@ def verify(
         print(f"pending: {pending}")
     if found.overridden:
         print(f"accepted by the operator: {found.overridden} of the trials")
+    if found.logs:
+        print(f"logs: {found.logs}, which have no checksums")
     if found.second_copy:
         print(f"second copy: {found.second_copy}")
     for problem in found.problems:

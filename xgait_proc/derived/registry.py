@@ -9,8 +9,8 @@ from urllib.parse import quote, unquote_to_bytes
 
 from rigs import StrictModel, XgaitError
 from rigs.document import read_json_document
+from sessions.storage.account import state_folder
 from sessions.storage.atomic import write_atomically
-from sessions.storage.own_files import state_folder
 from xgait_proc.derived.ledger import FolderSummary, content_digest
 
 log = logging.getLogger(__name__)

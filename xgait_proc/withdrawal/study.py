@@ -7,8 +7,17 @@ from pathlib import Path
 
 from rigs import XgaitError
 from sessions import layout
+from sessions.logs.entries import remove_entries
+from sessions.logs.run_log import account_logs
 from sessions.people.consent import read_withdrawals
-from sessions.people.withdrawal import Traces, erase, find_traces, is_trial_of, links_out_of
+from sessions.people.withdrawal import (
+    Traces,
+    concerns,
+    erase,
+    find_traces,
+    is_trial_of,
+    links_out_of,
+)
 from sessions.session import MAX_STUDY_DEPTH, Session, open_session, open_study
 from sessions.storage.location import find_original, holds_session, read_location
 from sessions.storage.second_copy import find_second_copy
@@ -71,6 +80,9 @@ class WithdrawalPlan:
             entry.forget()
         for traces in self.sessions:
             erase(traces, self.user)
+        # These logs do not say which study a user number is of, and a lost line harms nobody.
+        takes = {take for traces in self.sessions for take in traces.takes}
+        remove_entries(account_logs(), concerns(self.user, takes))
 
 
 @contextmanager
@@ -230,6 +242,7 @@ def _is_real(folder: Path) -> bool:
 def _check_known(plan: WithdrawalPlan, sessions: Sequence[Session]) -> None:
     """Refuse a mistyped number. Someone who withdrew before may be withdrawn again."""
     has_traces = any(traces.paths or traces.rows or traces.is_listed for traces in plan.places)
+    has_traces |= any(traces.logs for traces in plan.places)
     has_traces |= any(clearance.keys for clearance in plan.derived)
     has_withdrawn = any(plan.user in read_withdrawals(session.folder) for session in sessions)
     if not (has_traces or has_withdrawn or plan.lost or plan.outdated):

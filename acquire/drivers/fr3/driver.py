@@ -157,7 +157,7 @@ class Fr3Driver(SpoolingDevice):
             findings.append(Finding(check="radio", message=problem.problem, remedy=problem.remedy))
         if clipped.sum() > CLIPPED_SHARE * found.sum():
             message = f"{clipped.sum() / found.sum():.0%} of the bursts reach full scale."
-            findings.append(Finding(check="clipping", message=message, remedy="Lower a gain."))
+            findings.append(Finding(check="overload", message=message, remedy="Lower a gain."))
         return Capture(
             timing=self._times.fit(sweep.first_slot / rate),
             settings=pair.settings,

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import logging
 import struct
 import threading
 from concurrent.futures import Future
@@ -22,7 +23,11 @@ _FIND_PYTHON = (
     'for name in python3 python2.7 python; do command -v $name >/dev/null && exec $name "$@"; '
     "done; echo no Python on the PATH >&2"
 )
+_LOGGED_CALLS = ("claim", "start", "run", "halt")
+"""Takes are logged by the coordinator, and the other calls come many times a second."""
 _HEAD = struct.Struct(">II")
+
+log = logging.getLogger(__name__)
 
 
 class Remote:
@@ -68,6 +73,8 @@ class Remote:
 
     def exchange(self, name: str, *arguments: Any, seconds: float = ANSWER_S) -> tuple[Any, bytes]:
         """A request's value and its raw data."""
+        level = logging.INFO if name in _LOGGED_CALLS else logging.DEBUG
+        log.log(level, "%s: %s %.300s", self._link.host, name, arguments[0] if arguments else "")
         number = next(self._numbers)
         answer = self._waiting[number] = Future()
         try:

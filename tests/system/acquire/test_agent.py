@@ -205,3 +205,14 @@ def test_the_agent_needs_no_event_loop_which_pyzmq_lacks_on_windows(node, monkey
     with node.serving():
         (device := node.device(silence_s=10)).open()
         assert device.status().problem is None
+
+
+def test_a_drivers_traceback_reaches_the_coordinators_log(node, caplog):
+    with node.serving():
+        device = node.device()
+        device.open()
+        node.kind.built.check = lambda: {}["x"]
+        with pytest.raises(DeviceError, match=r"failed unexpectedly \(KeyError: 'x'\)"):
+            device.status()
+    [entry] = [record.getMessage() for record in caplog.records if record.name == proxy.__name__]
+    assert entry.startswith("toy/a") and '{}["x"]' in entry

@@ -1,5 +1,6 @@
 import errno
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
@@ -8,11 +9,14 @@ from acquire.coordinator import supervisor
 from acquire.coordinator.events import Examined, State, TakeAnnounced
 from acquire.coordinator.unattended import Unattended
 from rigs import XgaitError
+from rigs.sections.quality import QualitySetup
+from sessions.logs.run_log import current_log, session_log
 from sessions.names import TrialId
 from sessions.people.notes import read_notes
 from sessions.people.participants import Participant, Visit
 from sessions.records import Finding, Verdict, read_late_record
 from sessions.storage.verify import verify
+from tests.support import toy_rig
 from tests.support.openssh import wait_until
 from tests.support.toy_rig import FAILED, Lab
 
@@ -237,11 +241,12 @@ def test_a_copy_that_differs_fails_the_take_and_stays_on_its_node(lab):
     ] * 2
 
 
-def test_a_judge_that_breaks_costs_no_recording(lab):
+def test_a_judge_that_breaks_only_warns(lab):
     lab.verdicts = [lambda trial: 1 / 0]
     with lab.running():
         judged = walk(lab)
-    assert "could not be judged" in judged.verdict.reason
+    [warning] = judged.verdict.findings
+    assert judged.outcome == "accepted" and "ZeroDivisionError" in warning.message
     assert judged.trial.files["toy/a"].exists()
 
 
@@ -427,3 +432,40 @@ def test_a_transmitter_is_reopened_only_when_no_receiver_hears_it(lab, monkeypat
         lab.devices["toy/b"].broken.add("hear")
         lab.hear("Nothing hears toy/tx")
         wait_until(lambda: transmitter.opened > 1)
+
+
+def test_a_start_cue_that_is_not_delivered_fails_the_take(lab):
+    lab.devices["toy/a"].cue = lambda cue, at: lab.devices["toy/a"].attempt(cue)
+    lab.devices["toy/a"].broken = {"start"}
+    with lab.running():
+        judged = walk(lab)
+        lab.hear("toy/a: It did not get the start cue")
+    assert [(each.check, each.device) for each in judged.verdict.findings] == [("cue", "toy/a")]
+    assert judged.outcome == "failed" and judged.trial.files["toy/a"].exists()
+
+
+def test_the_rig_can_make_a_drivers_check_a_warning(lab, monkeypatch):
+    quality = QualitySetup(warn_only=["overflow"])
+    monkeypatch.setattr(toy_rig, "RIG", toy_rig.RIG.model_copy(update={"quality": quality}))
+    lab.devices["toy/a"].findings = (Finding(check="overflow", message="Samples were lost."),)
+    with lab.running():
+        judged = walk(lab)
+    assert (judged.outcome, len(judged.verdict.findings)) == ("accepted", 1)
+
+
+def test_the_log_has_commands_and_tracebacks_but_nothing_that_was_typed(lab, tmp_path):
+    with session_log(tmp_path / "logs", "collect"), lab.running(labels={"coat": "hortensia"}):
+        file = Path(current_log())
+        take = walk(lab).take
+        lab.coordinator.send(do.AddNote("hortensia limps"))
+        lab.coordinator.send(do.MarkBad("hortensia sneezed"))
+        lab.hear("marked bad")
+        lab.devices["toy/b"].begin = lambda folder: {}["x"]
+        lab.coordinator.send(do.Start())
+        reason = lab.judged.get(timeout=60).verdict.reason
+    assert reason.startswith("toy/b: Its driver failed unexpectedly (KeyError: 'x')")
+    assert reason.endswith(str(file))
+    text = file.read_text()
+    for line in (f"toy/a: arm {take}", f"take {take}: accepted", "Command: MarkBad", '{}["x"]'):
+        assert line in text
+    assert "hortensia" not in text

@@ -1,4 +1,5 @@
 import json
+import zipfile
 
 from acquire.doctor import check_devices, describe
 from rigs import Rig, dump_model, load_rig
@@ -31,13 +32,22 @@ def test_a_sound_rig_passes_and_nothing_is_left_on_its_nodes(tmp_path):
 
 def test_each_fault_is_laid_at_the_right_door(xgait, tmp_path):
     (rig := tmp_path / "rig.yaml").write_text(dump_model(small_rig()))
-    faults = ["--fault=wifi/r2=unplugged", "--fault=acoustic/tx=gone"]
+    faults = [
+        "--fault=wifi/r2=unplugged",
+        "--fault=acoustic/tx=gone",
+        "--report",
+        tmp_path / "r.zip",
+    ]
     report = json.loads(xgait("doctor", rig, "--sim", "--json", *faults, status=1).stdout)
     fatal = {each["device"]: [f for f in each["findings"] if f["fatal"]] for each in report}
     assert not fatal["wifi/tx"] + fatal["wifi/r1"]
     assert fatal["wifi/r2"][0]["message"].startswith("Antenna C is")
     assert "Plug it in" in fatal["acoustic/tx"][0]["remedy"]
     assert "while acoustic/tx is down" in fatal["acoustic/r1"][0]["message"]
+    with zipfile.ZipFile(tmp_path / "r.zip") as bundle:
+        assert json.loads(bundle.read("readings.json")) == report
+        [log] = [name for name in bundle.namelist() if name.startswith("logs/")]
+        assert b"acoustic/tx has failed" in bundle.read(log)
 
 
 def test_over_openssh_a_transmitter_that_nobody_hears_is_blamed(xgait, tmp_path):

@@ -305,7 +305,7 @@ def test_losing_the_reference_fails_the_take_and_the_device_until_it_is_reopened
 def test_too_much_gain_is_reported_as_clipping(opened):
     _, driver = opened(receiver={"gain": 37})
     driver.arm("one")
-    assert [finding.check for finding in driver.stop("one").findings] == ["clipping"]
+    assert [finding.check for finding in driver.stop("one").findings] == ["overload"]
 
 
 def test_a_take_left_by_a_crash_is_mended(opened, tmp_path):

@@ -1,0 +1,1 @@
+"""The logs of runs: writing them, and finding a participant in them."""
