@@ -8,17 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rigs import Link, Rig, XgaitError
+from rigs import Link, Rig, StrictModel, XgaitError
 from sessions.formats.truth import read_truth
+from sessions.records import Finding
 from sessions.session import Trial
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.features.gait import Gait, measure_gait
 from xgait_proc.features.ppvp import ppvp
 from xgait_proc.links import ALL, LinkChoice, choose_links
 from xgait_proc.method import DEFAULT, Method, find_method
+from xgait_proc.modalities.base import Recording
 from xgait_proc.modalities.registry import find_modality
 from xgait_proc.power_levels import from_levels, to_levels
-from xgait_proc.same_signal import fingerprint, same_signals
+from xgait_proc.quality.devices import check_signal, damage, link_findings, same_signal
+from xgait_proc.quality.findings import as_warnings, crashed, spoils_trust
+from xgait_proc.quality.motion import CHECKED_KINDS, Motion, check_activity, task_kind
+from xgait_proc.quality.walk import ObservedWalk, WalkAssessment, assess_walk
+from xgait_proc.same_signal import find_twins, fingerprint
 from xgait_proc.tracking.default.tracker import SmoothingTracker
 from xgait_proc.tracking.paper_tracker import PaperTracker
 from xgait_proc.tracking.scoring import Score, score_track
@@ -28,6 +34,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MIN_LINKS = 2
+NO_MOTION = "the links show no motion"
 
 Point = tuple[float, float]
 
@@ -36,12 +43,17 @@ class UntrackableError(XgaitError):
     """The trial's spectra may be fine, but they cannot give a track."""
 
 
-@dataclass(frozen=True)
-class LinkState:
+class NoMotionError(UntrackableError):
+    """Nothing moves in the trial, so any track would be made of noise."""
+
+
+class LinkState(StrictModel):
     """What reading a link's file found: a problem, or else a fingerprint of its signal."""
 
     problem: str | None = None
     fingerprint: str | None = None
+    findings: tuple[Finding, ...] = ()
+    duration_s: float | None = None
 
 
 @dataclass(frozen=True)
@@ -52,13 +64,17 @@ class LinkShifts:
     disputed: list[str]
 
 
+def read_recording(file: Path, link: Link, rig: Rig) -> Recording:
+    """:raises XgaitError: if the file is not a recording at all."""
+    return find_modality(link.name).read(file, link, rig)
+
+
 def read_spectrum(file: Path, link: Link, rig: Rig, method: Method = DEFAULT) -> LinkSpectrum:
     """Return one receiver's spectrum, timed from the beginning of its file.
 
     :raises UnusableLinkError: if the file holds nothing to track.
-    :raises XgaitError: if it is not a recording at all.
     """
-    return find_modality(link.name).read(file, link, rig).spectrum(method)
+    return read_recording(file, link, rig).spectrum(method)
 
 
 def make_tracker(
@@ -117,10 +133,14 @@ class Analysis:
     @cached_property
     def problems(self) -> dict[str, str]:
         """Why each of the other links is unusable."""
-        states = {link.name: self._link_state(link) for link in self._links}
-        problems = {name: state.problem for name, state in states.items() if state.problem}
-        prints = {name: state.fingerprint for name, state in states.items() if state.fingerprint}
-        return problems | same_signals(prints)
+        problems = {name: state.problem for name, state in self._states.items() if state.problem}
+        # Nothing shows whose a shared signal is. It is used only if a walk needs it for a track.
+        others = len(self._links) - len(problems) - len(self._twins)
+        if others >= MIN_LINKS or self.trial.id.activity:
+            problems |= {
+                name: f"it holds the same signal as {twin}" for name, twin in self._twins.items()
+            }
+        return problems
 
     @cached_property
     def usable_links(self) -> list[Link]:
@@ -136,17 +156,87 @@ class Analysis:
         """The shifts of links whose clock record the motion contradicts."""
         return {name: self.shifts[name] for name in self._shifts.disputed}
 
+    @property
+    def trusted(self) -> bool:
+        """Whether the trial passes every check. If it does not, `reasons` says why."""
+        return not self.reasons
+
+    @property
+    def reasons(self) -> list[str]:
+        """Each reason not to trust the trial, with its remedy."""
+        return [str(finding) for finding in self.findings if spoils_trust(finding)]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """What the checks found, warnings too. Links that are not used are left to `problems`."""
+        found = [
+            finding
+            for finding in self.recording_findings
+            if finding.device not in self.problems or finding.check == "same_signal"
+        ]
+        if reason := self._why_no_result():
+            remedy = "Mend what is wrong with its files or its rig, or record it again."
+            found.append(Finding(check="no_track", message=f"It {reason}.", remedy=remedy))
+        try:
+            found += self.assessment.findings
+        except Exception as error:
+            found.append(crashed("the walk", error))
+        return as_warnings(found, self.trial.rig.quality.warn_only)
+
+    @property
+    def has_no_motion(self) -> bool:
+        """Whether the links could have shown motion, and show none."""
+        return bool(self.usable_links) and self._clocked_motion.is_still
+
+    @cached_property
+    def recording_findings(self) -> list[Finding]:
+        """What is wrong with each link's recording, used or not."""
+        found = [
+            finding
+            for name, state in self._states.items()
+            for finding in link_findings(self.trial, name, state.findings, state.duration_s)
+        ]
+        return found + [same_signal(name, twin) for name, twin in self._twins.items()]
+
+    @cached_property
+    def motion(self) -> Motion:
+        """When the usable links show motion, on the trial's timeline."""
+        motion = self._clocked_motion
+        return motion.shifted(self.shifts) if any(self.shifts.values()) else motion
+
+    @cached_property
+    def assessment(self) -> WalkAssessment:
+        """What is wrong with what the participant did, and with the track."""
+        kind = task_kind(self.trial)
+        if kind not in CHECKED_KINDS or not self.usable_links:
+            return WalkAssessment()
+        if self.trial.id.activity:
+            return WalkAssessment(list(check_activity(self.motion, kind)))
+        found = assess_walk(self.observed_walk(), self.trial.rig, self.trial.id)
+        # The record's timing shows a short recording more exactly than the walk does.
+        known = {(finding.check, finding.device) for finding in self.recording_findings}
+        found.findings = [new for new in found.findings if (new.check, new.device) not in known]
+        return found
+
+    def observed_walk(self) -> ObservedWalk:
+        """Return all that the checks of a walk look at."""
+        seen = ObservedWalk(list(self.spectra.values()), self.motion)
+        if self._why_untrackable(self.usable_links):
+            return seen
+        return replace(seen, track=self.track(), gait=self.gait())
+
     def track(self, links: LinkChoice = ALL, *, pin_end: bool = False) -> Track:
         """Return the walk, in seconds and metres, from some or all of the usable links.
 
         :param pin_end: end the track on the path's end marker. That is for making labels; it is
             no measure of tracking.
-        :raises UntrackableError: if there is no start marker or only one link.
+        :raises UntrackableError: if there is no start marker or only one link, or nothing moves.
         :raises XgaitError: if the rig has no such links.
         """
         chosen = self._usable(links)
         if reason := self._why_untrackable(chosen):
-            raise UntrackableError(f"{self.trial.id} cannot be tracked: {reason}.")
+            error = NoMotionError if reason == NO_MOTION else UntrackableError
+            raise error(f"{self.trial.id} cannot be tracked: {reason}.")
         indices = tuple(self.usable_links.index(link) for link in chosen)
         end = self._markers[1] if pin_end else None
         if (indices, end) not in self._tracks:
@@ -155,7 +245,7 @@ class Analysis:
 
     def gait(self) -> Gait:
         """Return the walk's speed in m/s, cadence in steps/s and step length in metres."""
-        return measure_gait(self.track())
+        return self._gait
 
     def ppvp(self, links: LinkChoice = ALL, **grid: Any) -> np.ndarray:
         """Return polar velocity profiles along `track(links)`, as (time, direction, speed).
@@ -181,14 +271,18 @@ class Analysis:
     # `batch.cached_analysis` overrides the next four methods to keep their results on disk.
 
     def _read_link(self, link: Link, file: Path) -> LinkState:
+        rig = self.trial.rig
+        recording = read_recording(file, link, rig)
+        findings = check_signal(recording, rig.quality)
+        state = LinkState(findings=findings, duration_s=recording.duration_s)
         try:
-            spectrum = read_spectrum(file, link, self.trial.rig, self.method)
+            spectrum = recording.spectrum(self.method)
         except UnusableLinkError as problem:
-            return LinkState(problem=f"{file.name}: {problem}")
+            return state.model_copy(update={"problem": f"{file.name}: {problem}"})
         # Rounding as the cache does makes a result the same with and without one.
         rounded = from_levels(*to_levels(spectrum.power))
         self._file_spectra[link.name] = replace(spectrum, power=rounded)
-        return LinkState(fingerprint=fingerprint(spectrum))
+        return state.model_copy(update={"fingerprint": fingerprint(spectrum)})
 
     def _file_spectrum(self, link: Link) -> LinkSpectrum:
         return self._file_spectra[link.name]
@@ -203,13 +297,37 @@ class Analysis:
         names = choose_links(self._rig_links, choice)
         return [link for link in self.usable_links if link.name in names]
 
+    @cached_property
+    def _states(self) -> dict[str, LinkState]:
+        return {link.name: self._link_state(link) for link in self._links}
+
+    @cached_property
+    def _twins(self) -> dict[str, str]:
+        return find_twins({n: s.fingerprint for n, s in self._states.items() if s.fingerprint})
+
+    @cached_property
+    def _clocked_motion(self) -> Motion:
+        return Motion.of(self._clocked_spectra, self.trial.rig.quality)
+
+    @cached_property
+    def _gait(self) -> Gait:
+        return measure_gait(self.track())
+
+    def _why_no_result(self) -> str | None:
+        """Say why the trial gives nothing to trust, unless a check of the walk will."""
+        if self.trial.id.activity:
+            has_data = any(state.duration_s for state in self._states.values())
+            return None if has_data else "has no recording that can be read"
+        reason = self._why_untrackable(self.usable_links)
+        return f"cannot be tracked: {reason}" if reason and reason != NO_MOTION else None
+
     def _link_state(self, link: Link) -> LinkState:
         if not (file := self.trial.files.get(link.name)):
             return LinkState(problem=self.trial.why_no_file(link.name))
         try:
             return self._read_link(link, file)
         except (XgaitError, OSError) as problem:
-            return LinkState(problem=str(problem))
+            return LinkState(problem=str(problem), findings=[damage(problem)])
 
     def _timing(self, link: Link) -> tuple[float, float] | None:
         """Return the start and scale that put a link's file on the trial's timeline."""
@@ -239,7 +357,7 @@ class Analysis:
             return f"the rig has no path {self.trial.id.path} to give its start; add it to 'paths'"
         if len(links) < MIN_LINKS:
             return f"motion across a floor takes {MIN_LINKS} usable links, and it has {len(links)}"
-        return None
+        return NO_MOTION if self.has_no_motion else None
 
     @cached_property
     def _aligned_tracker(self) -> tuple[Tracker, LinkShifts]:

@@ -12,13 +12,11 @@ def fingerprint(spectrum: LinkSpectrum) -> str:
     return hashlib.blake2b(frames.tobytes(), digest_size=12).hexdigest()
 
 
-def same_signals(fingerprints: Mapping[str, str]) -> dict[str, str]:
-    """Return why each link that shares its signal is unusable. Nothing shows whose it is."""
-    problems = {}
-    for link, own in fingerprints.items():
-        if twins := [other for other, its in fingerprints.items() if its == own and other != link]:
-            problems[link] = (
-                f"it holds the same signal as {twins[0]}; give each receiver its own file, "
-                "or each microphone its own 'channel' in the rig"
-            )
-    return problems
+def find_twins(fingerprints: Mapping[str, str]) -> dict[str, str]:
+    """Return another link with the same signal for each link that has one."""
+    return {
+        link: other
+        for link, own in fingerprints.items()
+        for other, its in reversed(list(fingerprints.items()))
+        if its == own and other != link
+    }

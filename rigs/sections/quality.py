@@ -15,7 +15,7 @@ DEVICE_CHECKS = (
 WALK_CHECKS = ("cut_off", "no_walk", "not_empty", "stopped_short", "wrong_direction", "wrong_path")
 TRACK_CHECKS = (
     *("ambiguous", "drift", "gait", "interrupted", "links_disagree", "off_route"),
-    *("outside_room", "second_person", "uncertain", "units"),
+    *("outside_room", "uncertain", "units"),
 )
 """These doubt the track and not the recording, so they never fail a take in the console."""
 DRIVER_CHECKS = ("camera", "clip", "cue", "overflow", "overload", "radio", "underflow")
@@ -71,6 +71,11 @@ class QualitySetup(StrictModel):
     """`stopped_short` fails when the walk covers less than this share of the path."""
     off_route_m: Positive = 0.4
     """`off_route` doubts a track whose mean distance from the route is more than this."""
+    off_marker_m: Positive = 0.6
+    """It also doubts one that ends further than this from the end marker, or up to about twice as
+    far if the track's own `end_uncertainty` allows for it."""
+    links_disagree_share: Annotated[float, Field(gt=0, le=1)] = 0.06
+    """`links_disagree` doubts a track that clear echoes contradict for this share of the walk."""
     uncertain_m: Positive = 1.0
     """`uncertain` doubts a track whose last point is less certain than this."""
 

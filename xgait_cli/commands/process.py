@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-PROBLEMS_PRINTED = 10
-
 
 @app.command()
 def process(
@@ -77,17 +75,16 @@ def run(
     """Process, write the report and say how it went."""
     from rigs import XgaitError
     from xgait_proc.batch.study import process_study
-    from xgait_proc.report.tables import problems
+    from xgait_proc.report.causes import problems
     from xgait_proc.report.tracking import REPORT_FILE, headlines, write_report
 
     with progress_bar("Processing") as progress:
         report = partial(write_report, figures=figures)
         results = process_study(folders, settings, progress=progress, report=report, **how)
-    found = problems(results)
-    for where, what in found[:PROBLEMS_PRINTED]:
-        typer.echo(f"{where}: {what}", err=True)
-    if len(found) > PROBLEMS_PRINTED:
-        typer.echo(f"{len(found) - PROBLEMS_PRINTED} more problems are in the report.", err=True)
+    for cause in problems(results):
+        typer.echo(str(cause), err=True)
+    for found in results.diagnoses:
+        typer.echo(f"\nLikely cause in {found.session}: {found}\n", err=True)
     counts = ", ".join(f"{name}: {value}" for name, value in headlines(results).items())
     print(f"Simulated {counts}" if results.simulated else counts)
     print(f"Report: {results.settings.out / REPORT_FILE}")

@@ -35,6 +35,9 @@ class CachedAnalysis(Analysis):
         names = matching_links((link.name for link in trial.rig.links()), links)
         super().__init__(trial, method=method, links=names)
         self._store = store
+        self._limits = trial.rig.quality.model_dump_json(
+            exclude_defaults=True, exclude={"warn_only"}
+        )
         self._spectrum_keys = {link: self._spectrum_key(link) for link in self._links}
 
     @cached_property
@@ -47,17 +50,17 @@ class CachedAnalysis(Analysis):
         file = self.trial.files.get(link.name)
         states = [file_state(part) for part in recording_parts(file)] if file else []
         settings = find_modality(link.name).cache_settings(link, self.trial.rig, self.method)
-        return make_key(states, link.wavelength, settings)
+        return make_key(states, link.wavelength, settings, self._limits)
 
     def _read_link(self, link: Link, file: Path) -> LinkState:
         entry = f"{link.name} state"
         key = self._spectrum_keys[link]
         if facts := self._store.get(entry, key):
-            return LinkState(**facts)
+            return LinkState.model_validate(facts)
         state = super()._read_link(link, file)
         if not state.problem:
             self._store.put_spectrum(key, self._file_spectra.pop(link.name))
-        self._store.put(entry, key, asdict(state))
+        self._store.put(entry, key, state.model_dump())
         return state
 
     def _file_spectrum(self, link: Link) -> LinkSpectrum:

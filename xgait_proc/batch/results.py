@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from xgait_proc.batch.diagnosis import Diagnosis
 from xgait_proc.batch.trial import Errors, Settings, Summary, TrialJob
 from xgait_proc.modalities.registry import MODALITIES
 
@@ -21,6 +22,8 @@ LABELS = {name: modality.title for name, modality in MODALITIES.items()} | {
     FUSED: "Fused",
     "oracle": "Oracle",
     "pinned": "End pinned",
+    "trusted": "Trusted tracks only",
+    "route": "Planned route, no radio",
 }
 NEAR_TIE_M = 0.05
 
@@ -63,6 +66,7 @@ class Results:
     ignored: dict[Path, str]
     tracks: dict[str, np.ndarray] = field(default_factory=dict)
     """Rows of t, x and y, by `TrialJob.name`."""
+    diagnoses: list[Diagnosis] = field(default_factory=list)
 
     @property
     def simulated(self) -> int:
@@ -73,6 +77,15 @@ class Results:
         return sum(1 for _, summary in self.rows if not summary.untracked)
 
     @property
+    def trusted(self) -> int:
+        return sum(1 for _, summary in self.rows if summary.trusted)
+
+    @property
+    def walks(self) -> int:
+        """The number of trials that are meant to have a track, which activities are not."""
+        return sum(1 for job, _ in self.rows if not job.trial.id.activity)
+
+    @property
     def truth_counts(self) -> Counter[str]:
         return Counter(summary.truth for _, summary in self.rows if not summary.untracked)
 
@@ -80,6 +93,17 @@ class Results:
     def written(self) -> list[Errors]:
         """The errors of the tracks in `tracks/`."""
         return [summary.errors[summary.main] for _, summary in self.rows if summary.main]
+
+    @property
+    def references(self) -> dict[str, list[Errors]]:
+        """The errors of the trusted tracks if not all are, and of the routes drawn as planned."""
+        scored = [summary for _, summary in self.rows if summary.main]
+        trusted = [s.main_errors for s in scored if s.trusted and s.main_errors]
+        found = {
+            "trusted": trusted if len(trusted) < len(scored) else [],
+            "route": [summary.route_errors for summary in scored if summary.route_errors],
+        }
+        return {name: errors for name, errors in found.items() if errors}
 
     @cached_property
     def errors(self) -> dict[str, list[Errors]]:
@@ -155,14 +179,14 @@ class Results:
         return np.reshape(pairs, (-1, 2))
 
     def worst_first(self) -> list[Row]:
-        """Sort failed trials first, then by path error, or by uncertainty without truth."""
+        """Sort untrusted trials first, then by path error, or by uncertainty without truth."""
 
         def severity(row: Row) -> tuple[bool, float]:
-            job, summary = row
-            has_failed = bool(summary.untracked and (summary.problems or job.trial.id.path))
+            _, summary = row
+            has_failed = not summary.trusted
             if summary.main_errors:
                 return has_failed, summary.main_errors.path
-            return has_failed, summary.uncertainty or 0.0
+            return has_failed, summary.uncertainty or (np.inf if has_failed else 0.0)
 
         return sorted(self.rows, key=severity, reverse=True)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from rigs import XgaitError
 from sessions.selection import EVERYTHING, Selection
 from sessions.session import Session, open_study
+from xgait_proc.batch.diagnosis import diagnose
 from xgait_proc.batch.parallel import map_items
 from xgait_proc.batch.results import Results
 from xgait_proc.batch.track_files import TrackFiles
@@ -53,7 +54,7 @@ def process_study(
             progress(len(summaries), len(work))
         rows = [(job, summaries[index]) for index, job in enumerate(work)]
         ignored = {file: reason for session in sessions for file, reason in session.ignored.items()}
-        results = Results(settings, rows, ignored, tracks)
+        results = Results(settings, rows, ignored, tracks, diagnose(rows))
         report(results, folder)
     return results
 

@@ -1,19 +1,22 @@
 """The function that a batch maps over trials, and the small row that it returns for each."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel
 
 from rigs import XgaitError
+from rigs.geometry.polyline import at_shares
 from sessions.formats.truth import MisnumberedTruthError, Truth, read_truth
+from sessions.records import Finding
 from sessions.session import Trial
 from xgait_proc.analysis import MIN_LINKS, Analysis, UntrackableError
 from xgait_proc.batch.cache import TrialCache, file_state, make_key
 from xgait_proc.batch.cached_analysis import CachedAnalysis
 from xgait_proc.links import by_modality, in_turn
 from xgait_proc.method import DEFAULT, Method
+from xgait_proc.quality.findings import CRASHED, spoils_trust
 from xgait_proc.tracking.scoring import score_track
 from xgait_proc.tracking.track import Track
 
@@ -83,6 +86,13 @@ class Summary(BaseModel):
 
     links: list[str] = []
     problems: list[str] = []
+    """Why links or the truth were left out."""
+    findings: list[Finding] = []
+    """What the checks found, warnings too."""
+    misfit: float = 0.0
+    """`WalkAssessment.misfit`, by which a diagnosis chooses its walks."""
+    suspect_links: list[str] = []
+    """The links, those that agree least with the track first."""
     simulated: bool = False
     override: str | None = None
     """Why the operator accepted the take, and which failures that overrode."""
@@ -90,6 +100,7 @@ class Summary(BaseModel):
     """Why there is no track."""
     length: float | None = None
     uncertainty: float | None = None
+    end_uncertainty: float | None = None
     speed: float | None = None
     cadence: float | None = None
     step_length: float | None = None
@@ -100,6 +111,12 @@ class Summary(BaseModel):
     """Which of `errors` belongs to the track that was written."""
     errors: dict[str, Errors] = {}
     """By `wifi`, `acoustic`, `fused`, `pinned` or, in a sweep, `3 links`."""
+    route_errors: Errors | None = None
+    """Of the planned route, drawn at an even pace through the recording with no sensing at all."""
+
+    @property
+    def trusted(self) -> bool:
+        return not any(map(spoils_trust, self.findings))
 
     @property
     def main_errors(self) -> Errors | None:
@@ -118,7 +135,8 @@ class TrialOutcome:
 
 def failure(reason: str) -> TrialOutcome:
     """Return the outcome of a trial that could not be processed."""
-    return TrialOutcome(Summary(untracked=reason, problems=[reason]))
+    finding = Finding(check="no_track", message=reason)
+    return TrialOutcome(Summary(untracked=reason, findings=[finding]))
 
 
 def process_trial(job: TrialJob) -> TrialOutcome:
@@ -127,7 +145,9 @@ def process_trial(job: TrialJob) -> TrialOutcome:
     try:
         analysis, store = job.open()
         truth_state = file_state(job.trial.truth_file), file_state(job.trial.truth_times_file)
-        key = make_key(analysis.key, truth_state, settings.pin_end, settings.link_sweep)
+        # The checks read the routes, the room and the limits, which no track depends on.
+        checked = job.trial.rig.model_dump_json(), file_state(job.trial.record_file)
+        key = make_key(analysis.key, truth_state, checked, settings.pin_end, settings.link_sweep)
         if facts := store.get("outcome", key):
             tracks = {folder: np.array(rows) for folder, rows in facts["tracks"].items()}
             return TrialOutcome(Summary.model_validate(facts["summary"]), tracks)
@@ -157,6 +177,12 @@ def _analyse(analysis: Analysis, settings: Settings) -> TrialOutcome:
     gait = analysis.gait()
     summary.length = track.length
     summary.uncertainty = track.mean_uncertainty
+    summary.end_uncertainty = track.end_uncertainty
+    summary.suspect_links = summary.links
+    if track.link_agreement is not None:
+        summary.suspect_links = [summary.links[i] for i in np.argsort(track.link_agreement)]
+    if not any(finding.check == CRASHED for finding in summary.findings):
+        summary.misfit = analysis.assessment.misfit
     summary.speed = gait.speed
     summary.cadence = gait.cadence
     summary.step_length = gait.step_length
@@ -167,7 +193,8 @@ def _analyse(analysis: Analysis, settings: Settings) -> TrialOutcome:
 def _describe_links(analysis: Analysis) -> Summary:
     trial = analysis.trial
     known = {link.name for link in trial.rig.links()}
-    unusable = [f"{name}: {problem}" for name, problem in analysis.problems.items()]
+    twins = {finding.device for finding in analysis.findings if finding.check == "same_signal"}
+    unusable = [f"{name}: {why}" for name, why in analysis.problems.items() if name not in twins]
     unknown = [
         f"{file.name} is not used: the rig has no {name}"
         for name, file in trial.files.items()
@@ -176,6 +203,7 @@ def _describe_links(analysis: Analysis) -> Summary:
     return Summary(
         links=[link.name for link in analysis.usable_links],
         problems=unusable + unknown,
+        findings=analysis.findings,
         simulated=bool(trial.record and trial.record.simulated),
         override=str(trial.record.override) if trial.record and trial.record.override else None,
         disputed_clocks=analysis.disputed_clocks,
@@ -198,6 +226,11 @@ def _add_scores(summary: Summary, analysis: Analysis, settings: Settings) -> Non
         summary.errors[name] = _errors(analysis.track(links), truth)
     if settings.pin_end:
         summary.errors["pinned"] = _errors(analysis.track(pin_end=True), truth)
+    trial = analysis.trial
+    if path := trial.rig.paths.get(trial.id.path or 0):
+        track = analysis.track()
+        drawn = at_shares(path.route(trial.id.repetition), np.linspace(0, 1, len(track.times)))
+        summary.route_errors = _errors(replace(track, positions=drawn), truth)
 
 
 def _comparisons(links: list[str], sweep: bool) -> dict[str, list[str]]:

@@ -87,25 +87,24 @@ def is_moving(
     return ndimage.uniform_filter1d(_upper_half_mean(sampled), smoothing) > above_db
 
 
-def movements(
-    spectra: Sequence[LinkSpectrum], within: Span, *, above_db: float = MOVING_DB
-) -> list[Span]:
-    """Return the stretches of time in which something moves."""
+def movements(levels: Sequence[Series], within: Span, *, above_db: float = MOVING_DB) -> list[Span]:
+    """Return the stretches of time in which something moves, given each `motion_level`."""
     times = np.arange(within.start, within.end, STEP_S)
     if not len(times):
         return []
-    levels = [(spectrum.times, motion_level(spectrum)) for spectrum in spectra]
     moving = times[is_moving(levels, times, above_db=above_db, smoothing=3)]
     runs = np.split(moving, np.flatnonzero(np.diff(moving) > PAUSE_S) + 1)
     return [Span(float(run[0]), float(run[-1])) for run in runs if len(run)]
 
 
-def dominant_rate(spectra: Sequence[LinkSpectrum], within: Span) -> float:
+def dominant_rate(
+    spectra: Sequence[LinkSpectrum], levels: Sequence[np.ndarray], within: Span, *, above_db: float
+) -> float:
     """Return the absolute PLCR of the strongest echoes in m/s, or 0 if nothing moves."""
     rates = np.zeros((len(spectra), 1))
     for link, spectrum in enumerate(spectra):
         frames = (spectrum.times >= within.start) & (spectrum.times <= within.end)
-        if frames.any() and motion_level(spectrum)[frames].mean() > MOVING_DB:
+        if frames.any() and levels[link][frames].mean() > above_db:
             rates[link] = abs(spectrum.rates[spectrum.power[frames].sum(0).argmax()])
     return float(_upper_half_mean(rates)[0])
 

@@ -1,7 +1,8 @@
-"""Whether a take is good, judged from its signals: live, and as soon as it stops."""
+"""Whether a trial is good and its track can be trusted: live, when it stops, and in processing.
 
-from xgait_proc.quality.live import Waterfall, walk_detector
-from xgait_proc.quality.verdict import judge, judge_devices
-from xgait_proc.quality.warm_up import warm_up
+Names load on first use, since `analysis` imports the checks and `judge` imports `analysis`.
+"""
 
-__all__ = ["Waterfall", "judge", "judge_devices", "walk_detector", "warm_up"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -110,6 +110,7 @@ class WalkWatcher:
         self._soonest_s = length / BRISK_SPEED
         self._levels: dict[str, deque[tuple[float, float]]] = {}
         self._modalities = {link.modality for link in rig.links()}
+        self._motion_db = rig.quality.motion_db
         self._step = 0
         self._still_at = self._moved_at = 0.0
 
@@ -138,7 +139,9 @@ class WalkWatcher:
             return
         self._step = int(steps[-1])
         times = steps * STEP_S
-        for time, moving in zip(times.tolist(), is_moving(heard, times), strict=True):
+        for time, moving in zip(
+            times.tolist(), is_moving(heard, times, above_db=self._motion_db), strict=True
+        ):
             if moving:
                 self._moved_at = time
             else:

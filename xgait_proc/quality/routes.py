@@ -1,100 +1,169 @@
-"""Which of a rig's routes a walk followed.
+"""The checks that use the rig's routes. The tracker never sees them."""
 
-Each route is fitted to the spectra directly: the walker may go along it at any pace, and the
-fit is how much echo lies where each link should then see it. Unlike a track, this does not drift.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from scipy import ndimage
 
-from rigs import path_lengths
-from rigs.compiling import compiled
-from rigs.geometry.polyline import distances_along, interpolate
+from rigs import Rig
+from rigs.sections.quality import QualitySetup
+from rigs.sections.room import WalkPath
+from sessions.names import TrialId
+from sessions.records import Finding
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
-from xgait_proc.dsp.presence import Span, motion_level, noise_floor
+from xgait_proc.dsp.presence import Span
+from xgait_proc.quality.motion import EDGE_S, Motion, cut_off
+from xgait_proc.quality.route_fit import MAX_WALK_S, RouteFitter
+from xgait_proc.tracking.scoring import path_error
+from xgait_proc.tracking.track import Track
 
-STEP_S = 0.15
-CELL_M = 0.03
-MAX_SPEED = 2.4
-MAX_WALK_S = 60.0
-"""Time grows with a walk's duration times its length, so a longer one is not fitted."""
-MAX_LINKS = 8
-NEARLY_ALL = 0.9
-"""The last steps are too slow to show, so a fit that gets this far has arrived."""
+ON_ROUTE_M = 0.25
+ON_MARKER_M = 0.5
+"""A track that keeps this near to the route and ends this near to its marker bears itself out."""
+END_UNCERTAINTIES = 2.5
+MAX_END_ALLOWANCE = 2.2
+"""A track may miss the end marker by so many times its own uncertainty, but by no more than this
+multiple of the rig's `off_marker_m`."""
+WARNING_LEAD = 0.02
+FAILURE_LEAD = 0.06
+"""By how much another explanation must fit the spectra better than the route that was asked for."""
+CUT_OFF_SHARE = 0.85
+"""A walker who still moves when the recording ends has arrived, if past this share of the path."""
 
-_RATE_STEP, _MAX_RATE = 0.1, 5.0
-_BLUR_RATE = 0.2
-_DEPTH = 0.03
-"""Echo weaker than this share of a frame's strongest counts as none."""
+Way = tuple[int, bool]
+"""A path's number, and whether it is walked forwards."""
 
 
 @dataclass(frozen=True)
-class RouteFit:
-    """Misfits run from 0, where the strongest echo is always as foretold, to 1."""
+class Departure:
+    """How far a track is from a route, in metres."""
 
-    whole: float
-    """The misfit of walking all of the route."""
-    best: float
-    """The misfit of walking whichever first part of it fits best."""
-    reached: float
-    """That part, as a share of the route."""
+    mean: float
+    end: float
 
-
-class RouteFitter:
-    """Fits any number of routes to one walk."""
-
-    def __init__(self, spectra: Sequence[LinkSpectrum], walk: Span) -> None:
-        spectra = sorted(spectra, key=lambda spectrum: -motion_level(spectrum).mean())[:MAX_LINKS]
-        self._scores = _echo_scores(spectra, walk)
-        self._ends = np.array([spectrum.link.ends for spectrum in spectra])
-
-    def fit(self, route: np.ndarray) -> RouteFit:
-        """:param route: (point, xy) in walking order."""
-        along = distances_along(route)
-        cells = np.arange(0, along[-1] + CELL_M / 2, CELL_M)
-        steps, links, _ = self._scores.shape
-        stride = round(MAX_SPEED * STEP_S / CELL_M)
-        reachable = interpolate(cells[: steps * stride + 1], along, route)
-        lengths = path_lengths(reachable, self._ends) / (STEP_S * _RATE_STEP)
-        misfits = -_best_totals(self._scores, lengths, stride) / (steps * links)
-        whole = misfits[int(NEARLY_ALL * len(cells)) :].min(initial=1.0)
-        return RouteFit(float(whole), float(misfits.min()), float(misfits.argmin() / len(cells)))
+    @property
+    def is_small(self) -> bool:
+        return self.mean <= ON_ROUTE_M and self.end <= ON_MARKER_M
 
 
-def _echo_scores(spectra: Sequence[LinkSpectrum], walk: Span) -> np.ndarray:
-    """(step, link, rate): 0 at each frame's strongest echo, down to -1 where there is none."""
-    times = np.arange(walk.start, walk.end, STEP_S)
-    rates = np.arange(-_MAX_RATE, _MAX_RATE + _RATE_STEP / 2, _RATE_STEP)
-    scores = np.zeros((len(times), len(spectra), len(rates)), np.float32)
-    for link, spectrum in enumerate(spectra):
-        blur = (STEP_S / 2 / spectrum.hop_s, _BLUR_RATE / spectrum.rate_step)
-        power = ndimage.gaussian_filter(spectrum.power / noise_floor(spectrum)[:, None], blur)
-        frames = np.searchsorted(spectrum.times, times).clip(0, len(power) - 1)
-        bins = np.rint((rates - spectrum.rates[0]) / spectrum.rate_step).astype(int)
-        power = power[frames][:, bins.clip(0, power.shape[1] - 1)]
-        # The added noise flattens frames in which a link hears nothing, so that they do not vote.
-        power += _DEPTH * power.max(1, keepdims=True) + 3
-        scores[:, link] = np.log(power / power.max(1, keepdims=True)) / -np.log(_DEPTH)
-    return scores
+@dataclass(frozen=True)
+class RouteVerdict:
+    findings: tuple[Finding, ...] = ()
+    walked_from: tuple[float, float] | None = None
+    """The start of the other route that the walk surely followed, if there is one."""
 
 
-@compiled(nogil=True)
-def _best_totals(scores: np.ndarray, lengths: np.ndarray, longest_stride: int) -> np.ndarray:
-    """Dynamic programming over progress. A difference of `lengths` is a rate in bins."""
-    steps, links, bins = scores.shape
-    totals = np.full(len(lengths), -np.inf)
-    totals[0] = 0
-    for step in range(steps):
-        for cell in range(min(len(totals) - 1, (step + 1) * longest_stride), -1, -1):
-            best = -np.inf
-            for before in range(max(cell - longest_stride, 0), cell + 1):
-                total = totals[before]
-                for link in range(links):
-                    rate = lengths[cell, link] - lengths[before, link]
-                    total += scores[step, link, int(bins // 2 + rate + 0.5)]
-                best = max(best, total)
-            totals[cell] = best
-    return totals
+def asked_way(rig: Rig, trial: TrialId) -> Way:
+    number = int(trial.task)
+    return number, rig.path(number).is_forwards(trial.repetition)
+
+
+def departure(track: Track, rig: Rig, way: Way) -> Departure:
+    route = _route(rig, way)
+    end = float(np.hypot(*(track.positions[-1] - route[-1])))
+    return Departure(path_error(track.positions, route), end)
+
+
+def check_departure(track: Track, found: Departure, limits: QualitySetup) -> Iterator[Finding]:
+    stated = END_UNCERTAINTIES * (track.end_uncertainty or np.inf)
+    allowed = np.clip(stated, limits.off_marker_m, MAX_END_ALLOWANCE * limits.off_marker_m)
+    if found.mean > limits.off_route_m:
+        message = f"The track is {found.mean:.1f} m from the route on average."
+    elif found.end > allowed:
+        message = f"The track ends {found.end:.1f} m from the end marker."
+    else:
+        return
+    yield Finding(
+        check="off_route",
+        message=message,
+        remedy="Check that the walker kept to the route, that nobody else moved, and that the "
+        "rig's positions and channel are right.",
+    )
+
+
+def may_be_another_way(track: Track, rig: Rig, asked: Way, found: Departure) -> bool:
+    """Return whether the slower fit of every route to the spectra could find anything."""
+    if not found.is_small:
+        return True
+    start = _route(rig, asked)[0]
+    return any(
+        departure(track, rig, way).mean < found.mean
+        for way in _other_ways(rig, asked)
+        if np.hypot(*(_route(rig, way)[0] - start)) < ON_MARKER_M
+    )
+
+
+def compare_routes(
+    spectra: Sequence[LinkSpectrum], motion: Motion, walk: Span, rig: Rig, asked: Way
+) -> RouteVerdict:
+    """Find whether part of the route, or another route, explains the spectra better."""
+    if walk.duration > MAX_WALK_S:
+        return RouteVerdict()
+    loudest = sorted(spectra, key=lambda spectrum: -motion.levels[spectrum.link.name][1].mean())
+    fitter = RouteFitter(loudest, walk)
+    fit = fitter.fit(_route(rig, asked))
+    rivals = {}
+    if fit.whole > WARNING_LEAD:  # Nothing can fit much better than a route that fits this well.
+        rivals = {way: fitter.fit(_route(rig, way)).whole for way in _other_ways(rig, asked)}
+    if fit.best < min(rivals.values(), default=1.0) + WARNING_LEAD:
+        if walk.end > motion.recorded.end - EDGE_S and fit.reached < CUT_OFF_SHARE:
+            return RouteVerdict((cut_off("end"),))
+        if fit.reached < rig.quality.stopped_short_share and fit.whole - fit.best >= FAILURE_LEAD:
+            return RouteVerdict((_stopped_short(fit.reached),))
+    rival = min(rivals, key=rivals.__getitem__, default=None)
+    if rival is None or (lead := fit.whole - rivals[rival]) < WARNING_LEAD:
+        return RouteVerdict()
+    if lead < FAILURE_LEAD:
+        return RouteVerdict((_wrong_way(asked, rival, sure=False),))
+    x, y = _route(rig, rival)[0]
+    return RouteVerdict((_wrong_way(asked, rival, sure=True),), (x, y))
+
+
+def _other_ways(rig: Rig, asked: Way) -> list[Way]:
+    ways = ((number, forwards) for number in rig.paths for forwards in (True, False))
+    return [way for way in ways if way != asked]
+
+
+def _route(rig: Rig, way: Way) -> np.ndarray:
+    number, forwards = way
+    points = _forward_route(rig.paths[number])
+    return points if forwards else points[::-1]
+
+
+@lru_cache(maxsize=256)
+def _forward_route(path: WalkPath) -> np.ndarray:
+    return path.route()
+
+
+def _stopped_short(reached: float) -> Finding:
+    return Finding(
+        check="stopped_short",
+        message=f"The walk covers only about {round(reached, 1):.0%} of the path.",
+        remedy="Walk from marker to marker.",
+    )
+
+
+def _wrong_way(asked: Way, seen: Way, *, sure: bool) -> Finding:
+    is_same_path = asked[0] == seen[0]
+    if is_same_path and seen[1]:
+        remedy = (
+            "Even repetitions go backwards. If every walk went forwards, give the path "
+            "'one_way: true' in the rig."
+        )
+    else:
+        remedy = (
+            "Check the start marker and the path. If they were right, check that each receiver "
+            "stands where the rig file says."
+        )
+    return Finding(
+        check="wrong_direction" if is_same_path else "wrong_path",
+        message=f"The walk {'fits' if sure else 'may be'} {_name(seen)}, not {_name(asked)}.",
+        remedy=remedy,
+        fatal=sure,
+    )
+
+
+def _name(way: Way) -> str:
+    number, forwards = way
+    return f"path {number} {'forwards' if forwards else 'backwards'}"

@@ -1,133 +1,105 @@
-"""Whether the participant did what the trial asks for."""
+"""All the checks of a walk together: of its motion, of its track and against its route."""
 
-from collections.abc import Iterator, Sequence
-
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from rigs import Rig
 from sessions.names import TrialId
-from sessions.records import Finding, Verdict
-from xgait_proc.analysis import track_spectra
+from sessions.records import Finding
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
-from xgait_proc.dsp.presence import MOVING_DB, Span, dominant_rate, movements
-from xgait_proc.quality.routes import MAX_WALK_S, RouteFit, RouteFitter
+from xgait_proc.dsp.presence import Span
+from xgait_proc.features.gait import Gait
+from xgait_proc.quality import plausibility, routes
+from xgait_proc.quality.findings import as_warnings
+from xgait_proc.quality.motion import Motion, check_activity, check_coverage, check_edges
+from xgait_proc.quality.ridges import contradicted_shares
+from xgait_proc.tracking.track import Track
 
-MIN_WALK_S = 0.8
-INTRUDER_S, INTRUDER_DB = 0.4, MOVING_DB + 3
-EDGE_S = 0.25
-"""Spectra are smeared this near to the ends of a recording."""
-WALKING_RATE = 0.7
-"""Metres per second of PLCR; a torso that turns on the spot is slower."""
-DOUBT, PROOF = 0.02, 0.06
-"""By how much another explanation must fit better, to warn and to fail."""
-CUT_SHORT_OF, STOPPED_SHORT_OF = 0.85, 0.75
-"""Shares of the path."""
-TRACK_POINTS = 60
-
-
-def check_activity(spectra: Sequence[LinkSpectrum], kind: str, recorded: Span) -> Iterator[Finding]:
-    """Walking must show, and the empty room must show nothing. Sitting still cannot be told."""
-    if kind == "walk" and not _walk(spectra, recorded):
-        yield _no_walk()
-    if kind == "empty":
-        after_cue = Span(max(recorded.start, 0) + EDGE_S, recorded.end)
-        moves = movements(spectra, after_cue, above_db=INTRUDER_DB)
-        if move := next((move for move in moves if move.duration >= INTRUDER_S), None):
-            yield Finding(
-                check="not_empty",
-                message=f"Something moves from {move.start:.1f} s to {move.end:.1f} s.",
-                remedy="Clear the room, shut the door and switch off fans.",
-            )
+CIRCUMSTANTIAL = (
+    *("ambiguous", "drift", "gait", "interrupted", "links_disagree", "outside_room", "uncertain"),
+)
+"""These only make an error likely, so they merely warn of a track that keeps to its route."""
+WRONG_SCALE_MISFIT = 3.0
+WRONG_UNITS_MISFIT = 100.0
 
 
-def judge_walk(
-    spectra: Sequence[LinkSpectrum], rig: Rig, trial: TrialId, recorded: Span
-) -> Verdict:
-    """The track of a walk along a path, and whatever is wrong with the walk."""
-    path = rig.path(int(trial.task))
-    if not (walk := _walk(spectra, recorded)):
-        return Verdict(findings=[_no_walk()])
-    start, findings = path.start(trial.repetition), []
-    still_going = walk.end > recorded.end - EDGE_S
-    if walk.duration <= MAX_WALK_S:
-        fitter = RouteFitter(spectra, walk)
-        asked = fitter.fit(path.route(trial.repetition))
-        # Nothing can fit much better than a route that fits this well.
-        rivals = _rivals(rig, trial, fitter) if asked.whole > DOUBT else {}
-        rival = min(rivals, key=rivals.__getitem__, default=None)
-        is_part = asked.best < min(rivals.values(), default=1.0) + DOUBT
-        if is_part and still_going and asked.reached < CUT_SHORT_OF:
-            findings.append(_cut_off("end"))
-        elif is_part and asked.reached < STOPPED_SHORT_OF and asked.whole - asked.best >= PROOF:
-            findings.append(_stopped_short(asked))
-        elif rival and (lead := asked.whole - rivals[rival]) >= DOUBT:
-            findings.append(_wrong_route(trial, *rival, sure=lead >= PROOF))
-            start = rig.path(rival[0]).start(rival[1]) if lead >= PROOF else start
-
-    if not any(finding.fatal for finding in findings):
-        # People shuffle onto the marker, so only sustained walking counts at the start.
-        opening = recorded.start + EDGE_S * np.arange(1, 4)
-        if walk.start < recorded.start + EDGE_S and _walks_at(spectra, *opening):
-            findings.append(_cut_off("start"))
-        if still_going and _walks_at(spectra, recorded.end - EDGE_S):
-            findings.append(_cut_off("end"))
-
-    track = track_spectra(spectra, start)
-    times = np.linspace(walk.start - EDGE_S, walk.end + EDGE_S, TRACK_POINTS)
-    points = track.at(times)
-    return Verdict(findings=findings, track=points.round(2).tolist())
+@dataclass
+class WalkAssessment:
+    findings: list[Finding] = field(default_factory=list)
+    misfit: float = 0.0
+    """How badly the rig explains the walk. Over 1, a check of the track fails."""
+    walked_from: tuple[float, float] | None = None
+    """The start of another route, if the walk surely followed that one."""
 
 
-def _walk(spectra: Sequence[LinkSpectrum], recorded: Span) -> Span | None:
-    """From the first long movement to the last, so that a pause on the way is part of it."""
-    moves = [move for move in movements(spectra, recorded) if move.duration >= MIN_WALK_S]
-    return Span(moves[0].start, moves[-1].end) if moves else None
+@dataclass(frozen=True)
+class ObservedWalk:
+    """What the links saw, all on one timeline. One link alone gives no track and no gait."""
+
+    spectra: Sequence[LinkSpectrum]
+    motion: Motion
+    track: Track | None = None
+    gait: Gait = field(default_factory=Gait)
 
 
-def _walks_at(spectra: Sequence[LinkSpectrum], *moments: float) -> bool:
-    spans = (Span(at - EDGE_S / 2, at + EDGE_S / 2) for at in moments)
-    return all(dominant_rate(spectra, span) > WALKING_RATE for span in spans)
+def assess_walk(
+    seen: ObservedWalk, rig: Rig, trial: TrialId, *, use_route: bool = True
+) -> WalkAssessment:
+    """Return whatever is wrong with a walk or its track.
+
+    :param use_route: False leaves out every check that knows more of the path than its start.
+    """
+    track = seen.track
+    links = [spectrum.link for spectrum in seen.spectra]
+    if track and (wrong := list(plausibility.check_units(links, track.positions[0]))):
+        return WalkAssessment(wrong, WRONG_UNITS_MISFIT)
+    if not (walk := seen.motion.walk):
+        return WalkAssessment(list(check_activity(seen.motion, "walk")))
+    path = rig.paths.get(trial.path or 0)
+    # A free walk may begin, pause and end at any moment.
+    cuts = list(check_edges(seen.spectra, seen.motion, walk)) if path else []
+    pauses = list(plausibility.check_pauses(seen.motion)) if path else []
+    if track and not cuts and (too_short := list(plausibility.check_length(track, path))):
+        return WalkAssessment(too_short)
+    found = _assess_track(seen, track, rig) if track else WalkAssessment()
+    found.findings = [*cuts, *check_coverage(seen.motion, walk), *pauses, *found.findings]
+    if path and use_route:
+        _add_route(found, seen, walk, rig, routes.asked_way(rig, trial))
+    return found
 
 
-def _rivals(rig: Rig, trial: TrialId, fitter: RouteFitter) -> dict[tuple[int, int], float]:
-    """The misfit of every other path and direction, by path and a repetition that walks it so."""
-    return {
-        (number, repetition): fitter.fit(path.route(repetition)).whole
-        for number, path in rig.paths.items()
-        for repetition in (trial.repetition, trial.repetition + 1)
-        if (number, repetition) != (trial.task, trial.repetition)
-    }
+def _assess_track(seen: ObservedWalk, track: Track, rig: Rig) -> WalkAssessment:
+    links = [spectrum.link for spectrum in seen.spectra]
+    contradicted = contradicted_shares(seen.spectra, track)
+    odd_gait = list(plausibility.check_gait(seen.gait))
+    findings = [
+        *plausibility.check_ridges(links, contradicted, rig.quality),
+        *odd_gait,
+        *plausibility.check_drift(track, seen.motion),
+        *plausibility.check_certainty(track, rig.quality),
+        *(plausibility.check_room(track, rig.room) if rig.room else ()),
+    ]
+    misfit = float(contradicted.mean()) / rig.quality.links_disagree_share
+    return WalkAssessment(findings, max(misfit, WRONG_SCALE_MISFIT) if odd_gait else misfit)
 
 
-def _no_walk() -> Finding:
-    return Finding(
-        check="no_walk",
-        message="No walk is seen.",
-        remedy="Walk after the start cue. If someone did, check the nodes' positions and aim.",
-    )
-
-
-def _cut_off(edge: str) -> Finding:
-    remedies = {"start": "Stand still until the start cue.", "end": "Stop once the walker stands."}
-    message = f"The walk is cut off at its {edge}."
-    return Finding(check="cut_off", message=message, remedy=remedies[edge])
-
-
-def _stopped_short(fit: RouteFit) -> Finding:
-    return Finding(
-        check="stopped_short",
-        message=f"The walk covers only about {round(fit.reached, 1):.0%} of the path.",
-        remedy="Walk from marker to marker.",
-    )
-
-
-def _wrong_route(trial: TrialId, number: int, repetition: int, *, sure: bool) -> Finding:
-    asked, seen = ("forwards" if r % 2 else "backwards" for r in (trial.repetition, repetition))
-    return Finding(
-        check="wrong_direction" if number == trial.task else "wrong_path",
-        message=f"The walk {'fits' if sure else 'may be'} path {number} {seen}, "
-        f"not path {trial.task} {asked}.",
-        remedy="Check the start marker and the path. If they were right, check that each "
-        "receiver stands where the rig file says.",
-        fatal=sure,
-    )
+def _add_route(
+    found: WalkAssessment, seen: ObservedWalk, walk: Span, rig: Rig, asked: routes.Way
+) -> None:
+    off_route = []
+    if track := seen.track:
+        departure = routes.departure(track, rig, asked)
+        off_route = list(routes.check_departure(track, departure, rig.quality))
+        found.misfit = max(found.misfit, departure.mean / rig.quality.off_route_m)
+        if departure.is_small:
+            found.findings = as_warnings(found.findings, CIRCUMSTANTIAL)
+        if not routes.may_be_another_way(track, rig, asked, departure):
+            found.findings += off_route
+            return
+    compared = routes.compare_routes(seen.spectra, seen.motion, walk, rig, asked)
+    found.walked_from = compared.walked_from
+    found.findings = list(dict.fromkeys([*compared.findings, *found.findings]))
+    explanations = {"cut_off", "stopped_short", "wrong_direction", "wrong_path"}
+    explanations -= set(rig.quality.warn_only)
+    if not any(finding.fatal and finding.check in explanations for finding in found.findings):
+        found.findings += off_route

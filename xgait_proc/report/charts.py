@@ -91,8 +91,10 @@ def floor_plan(name: str, rows: Sequence[Row], all_tracks: Mapping[str, np.ndarr
     paths = {job.trial.id.path or 0 for job, _ in rows}
     draw_floor_plan(axes, drawn[0].trial.rig, paths=paths)
     colours = [f"C{(job.trial.id.path or 0) % 10}" for job in drawn]
+    styles = ["solid" if rows[index][1].trusted else "dotted" for index in sample]
+    lines = [track[:, 1:] for track in tracks]
     axes.add_collection(
-        LineCollection([t[:, 1:] for t in tracks], colors=colours, alpha=0.7, linewidths=1)
+        LineCollection(lines, colors=colours, linestyles=styles, alpha=0.7, linewidths=1.2)
     )
     axes.autoscale_view()
     numbers = (
@@ -102,6 +104,6 @@ def floor_plan(name: str, rows: Sequence[Row], all_tracks: Mapping[str, np.ndarr
     )
     caption = (
         f"{drawn[0].session}: {len(drawn)} of {len(rows)} tracks, coloured by path. "
-        "Dashed lines are the intended routes."
+        "Untrusted tracks are dotted, and dashed lines are the intended routes."
     )
     return Chart(name, caption, figure, Table(["trial", "t", "x", "y"], numbers))

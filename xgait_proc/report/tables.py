@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable, Sequence
 
 from xgait_proc.batch.results import LABELS, LINK_SETS, Accuracy, Results, Row
 from xgait_proc.batch.trial import Summary, TrialJob
+from xgait_proc.quality.findings import spoils_trust
+from xgait_proc.report.causes import Cause
 from xgait_proc.report.page import Table
 
 _ERROR_COLUMNS = {
@@ -18,11 +20,17 @@ _ERROR_COLUMNS = {
 def every_trial(results: Results) -> Table:
     """Return `trials.csv`, in which distances are metres and times are seconds."""
     compared = [name for name in results.errors if name != "oracle"]
-    rows = [_trial_cells(job, summary, compared) for job, summary in results.rows]
+    diagnosed = {name: str(found) for found in results.diagnoses for name in found.trials}
+    rows = [
+        _trial_cells(job, summary, compared, diagnosed.get(job.name))
+        for job, summary in results.rows
+    ]
     return Table(list(rows[0]), (list(row.values()) for row in rows))
 
 
-def _trial_cells(job: TrialJob, summary: Summary, compared: list[str]) -> dict[str, object]:
+def _trial_cells(
+    job: TrialJob, summary: Summary, compared: list[str], diagnosis: str | None
+) -> dict[str, object]:
     name = job.trial.id
     cells: dict[str, object] = {
         "session": job.session,
@@ -33,9 +41,11 @@ def _trial_cells(job: TrialJob, summary: Summary, compared: list[str]) -> dict[s
         "day": name.day,
         "simulated": int(summary.simulated),
         "tracked": int(not summary.untracked),
+        "trusted": int(summary.trusted),
         "links": len(summary.links),
         "length": summary.length,
         "uncertainty": summary.uncertainty,
+        "end_uncertainty": summary.end_uncertainty,
         "speed": summary.speed,
         "cadence": summary.cadence,
         "step_length": summary.step_length,
@@ -49,32 +59,17 @@ def _trial_cells(job: TrialJob, summary: Summary, compared: list[str]) -> dict[s
     shifts = (f"{link}:{shift:+.3f}" for link, shift in summary.disputed_clocks.items())
     cells["disputed_clocks"] = " ".join(shifts)
     cells["override"] = summary.override
-    reasons = dict.fromkeys(filter(None, [summary.untracked, *summary.problems]))
-    cells["problems"] = " | ".join(reasons)
+    warnings = [str(finding) for finding in summary.findings if not spoils_trust(finding)]
+    cells["warnings"] = " | ".join(warnings)
+    reasons = [str(finding) for finding in summary.findings if spoils_trust(finding)]
+    cells["problems"] = " | ".join(filter(None, [diagnosis, *reasons, *summary.problems]))
     return cells
 
 
-def problems(results: Results) -> list[tuple[str, str]]:
-    """List where something went wrong, and what. A reason that trials share is listed once."""
-    found: list[tuple[str, str]] = []
-    untracked: dict[str, list[str]] = {}
-    for job, summary in results.rows:
-        name = job.name
-        if summary.untracked and not job.trial.id.activity:
-            reason = summary.untracked.removeprefix(f"{job.trial.id} ")
-            untracked.setdefault(reason, []).append(name)
-        if summary.override:
-            found.append((name, summary.override))
-        found += [(name, text) for text in summary.problems if text != summary.untracked]
-        found += [
-            (name, f"{link}: the motion puts it {shift:+.2f} s from its clock record, and is used")
-            for link, shift in summary.disputed_clocks.items()
-        ]
-    shared = []
-    for reason, (first, *others) in untracked.items():
-        shared.append((f"{first} and {len(others)} more" if others else first, reason))
-    ignored = [(file.name, f"ignored: {reason}") for file, reason in results.ignored.items()]
-    return shared + found + ignored
+def causes(found: Sequence[Cause]) -> Table:
+    """Return a row for each cause, with its count and its first case."""
+    rows = [[len(c.places), next(iter(c.places)), c.what, c.remedy] for c in found]
+    return Table(["Count", "First in", "What", "Remedy"], rows)
 
 
 def accuracy(results: Results) -> Table:
@@ -89,6 +84,7 @@ def accuracy(results: Results) -> Table:
         "Length / truth",
         "Within 1 m",
     ]
+    references = {name: Accuracy.of(errors) for name, errors in results.references.items()}
     rows = [
         [
             LABELS[name],
@@ -100,7 +96,7 @@ def accuracy(results: Results) -> Table:
             found.length_ratio,
             f"{found.within_1m:.1%}",
         ]
-        for name, found in results.accuracy().items()
+        for name, found in (results.accuracy() | references).items()
     ]
     return Table(header, rows)
 
@@ -137,16 +133,20 @@ def _median(results: Results, name: str) -> float | None:
 
 def some_trials(rows: Sequence[Row]) -> Table:
     """Return the report's short list of trials."""
-    header = ["Trial", "Links", "Path error (m)", "Uncertainty (m)"]
+    header = ["Trial", "Trusted", "Links", "Path error (m)", "End error (m)", "End uncertainty (m)"]
     header += ["Length (m)", "Speed (m/s)", "Steps/s", "Step (m)"]
     cells = []
     for job, summary in rows:
-        error: float | str | None = None
-        if summary.untracked:
-            error = "no track"
-        elif summary.main_errors:
-            error = summary.main_errors.path
+        errors: list[float | str | None] = [None, None]
+        if summary.main_errors:
+            errors = [summary.main_errors.path, summary.main_errors.end]
+        elif summary.untracked and not job.trial.id.activity:
+            errors = ["no track", None]
+        failed = dict.fromkeys(f.check for f in summary.findings if spoils_trust(f))
+        trusted = f"no: {', '.join(failed)}" if failed else "yes"
         gait = (summary.length, summary.speed, summary.cadence, summary.step_length)
         rounded = [None if value is None else f"{value:.2f}" for value in gait]
-        cells.append([job.name, len(summary.links), error, summary.uncertainty, *rounded])
+        cells.append(
+            [job.name, trusted, len(summary.links), *errors, summary.end_uncertainty, *rounded]
+        )
     return Table(header, cells)

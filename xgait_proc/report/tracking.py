@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from xgait_proc.batch.results import Accuracy, Results, Row
+from xgait_proc.batch.trial import Summary, TrialJob
 from xgait_proc.derived.folder import DerivedFolder
 from xgait_proc.links import by_modality
-from xgait_proc.report import charts, tables
+from xgait_proc.quality.findings import spoils_trust
+from xgait_proc.report import causes, charts, tables
 from xgait_proc.report.fr3 import radio_chart
 from xgait_proc.report.page import Chart, Table, render_page
 
-MAX_PROBLEMS = 200
 MAX_LISTED = 30
 MAX_FLOOR_PLANS = 4
 MAX_SESSIONS_IN_TITLE = 4
@@ -35,7 +36,6 @@ def write_report(results: Results, folder: DerivedFolder, *, figures: bool = Fal
         ignored = [(str(file), reason) for file, reason in results.ignored.items()]
         folder.write("ignored.csv", Table(["file", "reason"], ignored).csv_text())
     method = results.settings.method
-    problems = tables.problems(results)
     drawn = _charts_by_section(results)
     page = render_page(
         "tracking.html",
@@ -43,8 +43,8 @@ def write_report(results: Results, folder: DerivedFolder, *, figures: bool = Fal
         method=f"{method.name}, reassigned" if method.wifi.spectrogram.reassigned else method.name,
         results=results,
         headlines=headlines(results),
-        problems=Table(["Where", "What"], problems[:MAX_PROBLEMS]),
-        more_problems=max(len(problems) - MAX_PROBLEMS, 0),
+        problems=tables.causes(causes.problems(results)),
+        warnings=tables.causes(causes.warnings(results)),
         accuracy=tables.accuracy(results),
         breakdowns=tables.breakdowns(results),
         worst=tables.some_trials(results.worst_first()[:MAX_LISTED]),
@@ -64,23 +64,41 @@ def figure_files(results: Results) -> dict[str, bytes]:
 def headlines(results: Results) -> dict[str, str]:
     """Return the figures that head the report, by their titles."""
     counts = results.truth_counts
-    found = {"trials": f"{len(results.rows):,}", "tracked": f"{results.tracked:,}"}
+    found = {"trials": f"{len(results.rows):,}"}
+    if results.walks:
+        found["tracked"] = f"{results.tracked:,}"
+    if activities := len(results.rows) - results.walks:
+        found["activities"] = f"{activities:,}"
+    found["trusted"] = f"{results.trusted:,}"
     if written := results.written:
         accuracy = Accuracy.of(written)
         found["scored against truth"] = f"{accuracy.trials:,}"
         found["median path error"] = f"{accuracy.path_median:.3f} m"
+        # Time warping forgives a track for being short or late, and these measures do not.
+        measure = "end" if accuracy.timed_median is None else "timed"
+        found[f"median {measure} error"] = f"{_strict_error(accuracy, measure):.3f} m"
         found["points within 1 m"] = f"{accuracy.within_1m:.1%}"
+        if drawn := results.references.get("route"):
+            route = Accuracy.of(drawn)
+            if measure == "end" or route.timed_median is not None:
+                errors = f"{route.path_median:.3f} / {_strict_error(route, measure):.3f} m"
+                found[f"planned route with no radio, path / {measure} error"] = errors
     for state in ("misnumbered", "unreadable"):
         if counts[state]:
             found[f"{state} truth, left out"] = f"{counts[state]:,}"
     return found
 
 
+def _strict_error(accuracy: Accuracy, measure: str) -> float | None:
+    return accuracy.end_median if measure == "end" else accuracy.timed_median
+
+
 def _title(results: Results) -> str:
+    subject = "Tracks" if results.walks else "Activities"
     sessions = list(dict.fromkeys(job.session for job, _ in results.rows))
     if len(sessions) > MAX_SESSIONS_IN_TITLE:
-        return f"Tracks: {len(sessions)} sessions"
-    return f"Tracks: {', '.join(sessions)}"
+        return f"{subject}: {len(sessions)} sessions"
+    return f"{subject}: {', '.join(sessions)}"
 
 
 def _charts_by_section(results: Results) -> dict[str, list[Chart]]:
@@ -116,6 +134,12 @@ def _floor_charts(results: Results) -> Iterator[Chart]:
         yield charts.floor_plan(f"floor-plan-{number}", rows, results.tracks)
 
 
+def _caption(job: TrialJob, summary: Summary) -> str:
+    shown = "each link's spectrum" if summary.untracked else "white lines are what the tracker read"
+    reasons = [finding.message for finding in summary.findings if spoils_trust(finding)]
+    return f"{job.name}: {shown}." + (f" Not trusted: {' '.join(reasons)}" if reasons else "")
+
+
 def _trial_charts(worst: list[Row]) -> Iterator[Chart]:
     count = min(MIN_DETAILED + len(worst) // TRIALS_PER_DETAIL, MAX_DETAILED)
     with_signals = [(job, summary) for job, summary in worst if summary.links]
@@ -126,7 +150,7 @@ def _trial_charts(worst: list[Row]) -> Iterator[Chart]:
     for number, (job, summary) in enumerate(chosen, 1):
         analysis, _ = job.open()
         table = Table(["t", "x", "y"], [])
-        caption = summary.untracked or f"{job.name}: white lines are what the tracker read."
+        caption = _caption(job, summary)
         if not summary.untracked:
             track = analysis.track()
             header = ["t", "x", "y", *(f"{name} PLCR" for name in summary.links)]

@@ -40,13 +40,13 @@ def session(pristine, tmp_path):
 @pytest.fixture
 def reads(monkeypatch):
     """The names of the recordings that processing opens."""
-    names, real = [], analysis.read_spectrum
+    names, real = [], analysis.read_recording
 
     def counted(file, *rest):
         names.append(file.name)
         return real(file, *rest)
 
-    monkeypatch.setattr(analysis, "read_spectrum", counted)
+    monkeypatch.setattr(analysis, "read_recording", counted)
     return names
 
 

@@ -10,10 +10,9 @@ from sessions.live import Signal
 from sessions.session import open_session
 from sim.world import World
 from tests.support.takes import SimulatedTake, part
-from xgait_proc.dsp.presence import Span
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
 from xgait_proc.quality import Waterfall, judge, judge_devices, walk_detector, warm_up
-from xgait_proc.quality.walk import check_activity
+from xgait_proc.quality.motion import Motion, check_activity
 
 WALK = "user1-4-1"
 
@@ -194,4 +193,5 @@ def test_a_real_empty_room_is_told_from_a_real_walk(recordings, name, kind):
     log = read_csi(recordings / "widar3" / f"{name}.dat")
     spectra = [wifi_spectrum(log, Link("wifi", "r1", (0, 0), (4, 0), 0.0515), packet_rate=1000)]
     for asked in ("empty", "walk"):
-        assert any(check_activity(spectra, asked, Span(0, log.duration_s))) == (asked != kind)
+        assert any(check_activity(Motion.of(spectra), asked)) == (asked != kind)
+    assert Motion.of(spectra).is_still == (kind == "empty")

@@ -7,7 +7,9 @@ from sessions.formats.intel5300 import encode_csi, parse_csi
 from xgait_proc.analysis import track_spectra
 from xgait_proc.dsp.presence import Span
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
-from xgait_proc.quality.routes import RouteFitter
+from xgait_proc.quality.ridges import contradicted_shares
+from xgait_proc.quality.route_fit import RouteFitter
+from xgait_proc.tracking.scoring import path_error
 
 
 def warm_up(rig: Rig) -> None:
@@ -19,4 +21,6 @@ def warm_up(rig: Rig) -> None:
     spectrum = wifi_spectrum(parse_csi(encode_csi(csi, times * 1e6)), link, packet_rate=400)
     if rig.paths:
         RouteFitter([spectrum], Span(0, 1)).fit(np.array([[1.0, 1], [1, 2]]))
-        track_spectra([spectrum, spectrum], (1, 1))
+        track = track_spectra([spectrum, spectrum], (1, 1))
+        contradicted_shares([spectrum], track)
+        path_error(track.positions, track.positions)

@@ -1,0 +1,5 @@
+from .compiled_code import warm_up as warm_up
+from .live import Waterfall as Waterfall
+from .live import walk_detector as walk_detector
+from .verdict import judge as judge
+from .verdict import judge_devices as judge_devices

@@ -1,0 +1,150 @@
+"""When something moves in a trial, and the checks that need to know no more than that."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from rigs.sections.activities import ActivityKind
+from rigs.sections.quality import USUAL_LIMITS, QualitySetup
+from sessions.records import Finding
+from sessions.session import Trial
+from xgait_proc.dsp.link_spectrum import LinkSpectrum
+from xgait_proc.dsp.presence import Series, Span, dominant_rate, motion_level, movements
+
+CHECKED_KINDS = ("walk", "empty")
+"""Sitting still cannot be told from an empty room, nor a small gesture from sitting."""
+MIN_MOTION_S = 0.5
+"""Anything briefer than a step is a click or a change of gain."""
+FAINT_DB = 1.5
+FAINT_MOTION_S = 1.5
+"""A distant walker may stay `FAINT_DB` under the limit, but for longer than noise does."""
+MIN_WALK_S = 0.8
+INTRUDER_S = 0.4
+EDGE_S = 0.25
+"""Spectra are smeared this near to the ends of a recording."""
+WALKING_RATE = 0.7
+"""Metres per second of PLCR. A torso that turns on the spot is slower."""
+MAX_UNSEEN_S = 1.0
+"""How much of a walk one link may miss, since unsynchronised loggers start and stop apart."""
+
+
+@dataclass(frozen=True)
+class Motion:
+    """How strongly each link shows motion through one trial."""
+
+    levels: dict[str, Series]
+    limits: QualitySetup = USUAL_LIMITS
+
+    @classmethod
+    def of(cls, spectra: Sequence[LinkSpectrum], limits: QualitySetup = USUAL_LIMITS) -> Self:
+        return cls({s.link.name: (s.times, motion_level(s)) for s in spectra}, limits)
+
+    def shifted(self, seconds: Mapping[str, float]) -> Self:
+        """Return the same motion, with each link moved in time."""
+        moved = {name: (times + seconds[name], db) for name, (times, db) in self.levels.items()}
+        return replace(self, levels=moved)
+
+    @cached_property
+    def recorded(self) -> Span:
+        """The time that most links cover."""
+        starts = sorted(times[0] for times, _ in self.levels.values())
+        ends = sorted(times[-1] for times, _ in self.levels.values())
+        return Span(float(starts[(len(starts) - 1) // 2]), float(ends[len(ends) // 2]))
+
+    @cached_property
+    def bouts(self) -> list[Span]:
+        """The movements that are long enough to be walking."""
+        return self.lasting(MIN_WALK_S, self.limits.motion_db)
+
+    @property
+    def walk(self) -> Span | None:
+        """From the first bout to the last, so that a pause on the way is part of it."""
+        return Span(self.bouts[0].start, self.bouts[-1].end) if self.bouts else None
+
+    @property
+    def is_still(self) -> bool:
+        """Whether nothing moves at all, not even briefly or faintly."""
+        limit = self.limits.motion_db
+        return not (
+            self.lasting(MIN_MOTION_S, limit) or self.lasting(FAINT_MOTION_S, limit - FAINT_DB)
+        )
+
+    def lasting(self, seconds: float, above_db: float, within: Span | None = None) -> list[Span]:
+        """Return the movements that last at least so long."""
+        found = movements(list(self.levels.values()), within or self.recorded, above_db=above_db)
+        return [movement for movement in found if movement.duration >= seconds]
+
+
+def task_kind(trial: Trial) -> ActivityKind:
+    """Return what the participant was asked to do. Every path is a walk."""
+    return trial.rig.activity(trial.id.activity).kind if trial.id.activity else "walk"
+
+
+def check_activity(motion: Motion, kind: str) -> Iterator[Finding]:
+    """Walking must show, and the empty room must show nothing."""
+    if kind == "walk" and not motion.walk:
+        yield no_walk("The links show no motion." if motion.is_still else "No walk is seen.")
+    if kind == "empty":
+        after_cue = Span(max(motion.recorded.start, 0) + EDGE_S, motion.recorded.end)
+        for move in motion.lasting(INTRUDER_S, motion.limits.intruder_db, after_cue)[:1]:
+            yield Finding(
+                check="not_empty",
+                message=f"Something moves from {move.start:.1f} s to {move.end:.1f} s.",
+                remedy="Clear the room, shut the door and switch off fans.",
+            )
+
+
+def check_edges(spectra: Sequence[LinkSpectrum], motion: Motion, walk: Span) -> Iterator[Finding]:
+    """A walk between two markers must begin and end within the recording."""
+    recorded = motion.recorded
+    # People shuffle onto the marker, so only sustained walking counts at the start.
+    opening = recorded.start + EDGE_S * np.arange(1, 4)
+    if walk.start < recorded.start + EDGE_S and _walks_at(spectra, motion, opening):
+        yield cut_off("start")
+    if walk.end > recorded.end - EDGE_S and _walks_at(spectra, motion, [recorded.end - EDGE_S]):
+        yield cut_off("end")
+
+
+def check_coverage(motion: Motion, walk: Span) -> Iterator[Finding]:
+    """Every link must have recorded the walk. This needs no record of the trial's timing."""
+    for name, (times, _) in motion.levels.items():
+        if max(times[0] - walk.start, walk.end - times[-1]) > MAX_UNSEEN_S:
+            yield Finding(
+                check="coverage",
+                device=name,
+                message=f"Its data runs from {times[0]:.1f} s to {times[-1]:.1f} s, and the walk "
+                f"from {walk.start:.1f} s to {walk.end:.1f} s.",
+                remedy="Check that its file is whole and is this trial's, or leave it out "
+                "with --links.",
+            )
+
+
+def no_walk(message: str) -> Finding:
+    return Finding(
+        check="no_walk",
+        message=message,
+        remedy="Walk after the start cue. If someone did, check the nodes' positions and aim.",
+    )
+
+
+def cut_off(edge: str) -> Finding:
+    remedies = {
+        "start": "Start recording while the walker still stands on the marker.",
+        "end": "Stop recording once the walker stands.",
+    }
+    message = f"The walk is cut off at its {edge}."
+    return Finding(check="cut_off", message=message, remedy=remedies[edge])
+
+
+def _walks_at(
+    spectra: Sequence[LinkSpectrum], motion: Motion, moments: Sequence[float] | np.ndarray
+) -> bool:
+    levels = [motion.levels[spectrum.link.name][1] for spectrum in spectra]
+    spans = (Span(at - EDGE_S / 2, at + EDGE_S / 2) for at in moments)
+    above_db = motion.limits.motion_db
+    return all(
+        dominant_rate(spectra, levels, span, above_db=above_db) > WALKING_RATE for span in spans
+    )
