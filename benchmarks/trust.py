@@ -82,7 +82,8 @@ def print_clean(name: str, clean: list[Outcome]) -> None:
     covered = [outcome.end_error <= 2 * outcome.end_uncertainty for outcome in trusted]
     print(
         f"{name}, clean: trusted {share([not o.failed for o in clean])}, without the route "
-        f"{share([not o.failed_without_route for o in clean])}; doubted by {commonest(clean) or '-'}; "
+        f"{share([not o.failed_without_route for o in clean])}; "
+        f"doubted by {commonest(clean) or '-'}; "
         f"trusted ends within twice end_uncertainty {share(covered)}",
         flush=True,
     )

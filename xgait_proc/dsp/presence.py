@@ -104,7 +104,9 @@ def dominant_rate(
     rates = np.zeros((len(spectra), 1))
     for link, spectrum in enumerate(spectra):
         frames = (spectrum.times >= within.start) & (spectrum.times <= within.end)
-        if frames.any() and levels[link][frames].mean() > above_db:
+        if not frames.any():
+            rates[link] = np.nan
+        elif levels[link][frames].mean() > above_db:
             rates[link] = abs(spectrum.rates[spectrum.power[frames].sum(0).argmax()])
     return float(_upper_half_mean(rates)[0])
 
