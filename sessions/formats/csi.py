@@ -108,11 +108,17 @@ class CsiLog(ABC):
     def power_dbm(self) -> np.ndarray:
         """Return each record's received power. A card that reports none gives zeros."""
 
+    @property
+    def rate_words(self) -> np.ndarray:
+        """An integer for each record's modulation and coding. It is 0 if the card gives none."""
+        return np.zeros(len(self), int)
+
     @abstractmethod
     def traffic_labels(self) -> list[np.ndarray]:
-        """Return ways to tell one transmitter's records from the rest, the strictest first.
+        """Return ways to tell one transmitter's records from the rest, the broadest first.
 
-        Each is a small non-negative integer for each record.
+        Each is a small non-negative integer for each record: its sender, and then its sender,
+        frame type and width together. None depends on the rate word or the stream count.
         """
 
     def dropped_records(self) -> int:
@@ -237,7 +243,7 @@ class CsiArray(CsiLog):
     def traffic_labels(self) -> list[np.ndarray]:
         senders, types = self._columns["senders"], self._columns["frame_types"]
         pairs = senders * (types.max(initial=0) + 1) + types
-        return [_numbered("senders", pairs, len(self))]
+        return [senders, _numbered("senders", pairs, len(self))]
 
     def card_facts(self) -> dict[str, Any]:
         return {"senders": len(np.unique(self._columns["senders"]))}

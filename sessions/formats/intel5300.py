@@ -152,12 +152,13 @@ class Intel5300Log(CsiLog):
         shared = np.array([1, 1, 2, 10**0.45])[self.ntx]
         return np.sqrt(gain / (thermal + quantisation) * shared)
 
-    def traffic_labels(self) -> list[np.ndarray]:
-        """Return the rate words and the stream counts, since records name no sender.
+    @property
+    def rate_words(self) -> np.ndarray:
+        return self.rate
 
-        An injector keeps one rate word. An access point varies it, and keeps its stream count.
-        """
-        return [self.rate, self.ntx]
+    def traffic_labels(self) -> list[np.ndarray]:
+        """Return each record's width, since records name no sender."""
+        return [(self.rate & RATE_40_MHZ) // RATE_40_MHZ]
 
     def dropped_records(self) -> int:
         counted = np.diff(self.headers["bfee_count"]).view(np.int16)

@@ -4,16 +4,24 @@ import numpy as np
 
 from rigs.compiling import compiled
 
+RUNNING_MEAN_CYCLES = 0.19
+"""Three running means that reach this many cycles to each side halve that frequency's amplitude."""
+STEP_FACTOR = 8.0
+"""A step has this many times the energy of the changes around it."""
+STEP_GUARD = 3
+STEP_REACH = 11
+"""Those changes lie more than `STEP_GUARD` and at most `STEP_REACH` samples away."""
+
 
 def remove_static(samples: np.ndarray, rate: float, corner_hz: float) -> np.ndarray:
-    """A zero-phase high-pass that leaves no transient at the ends, however strong the static part.
+    """High-pass with no delay, and with no transient at the ends however strong the static part.
 
     It subtracts a running mean, taken three times over to make its window nearly Gaussian.
 
     :param samples: complex64 (sample, channel).
     :param corner_hz: roughly where the amplitude is halved.
     """
-    half = max(round(0.19 * rate / corner_hz), 1)
+    half = max(round(RUNNING_MEAN_CYCLES * rate / corner_hz), 1)
     values = np.ascontiguousarray(samples).view(np.float32)
     static = values
     for _ in range(3):
@@ -22,7 +30,7 @@ def remove_static(samples: np.ndarray, rate: float, corner_hz: float) -> np.ndar
 
 
 def quantile(values: np.ndarray, share: float) -> float:
-    """The value at that rank. On short series `np.quantile` spends ten times as long on checks."""
+    """Return the value at that rank. On short series this is ten times faster than NumPy's."""
     return float(np.sort(values)[int(share * (len(values) - 1) + 0.5)])
 
 
@@ -33,7 +41,7 @@ def row_sums(values: np.ndarray) -> np.ndarray:
 
 @compiled(fastmath=True, nogil=True)
 def running_mean(values: np.ndarray, half: int) -> np.ndarray:
-    """The mean of rows i - half to i + half of a 2-D array, over those that exist."""
+    """Return the mean of rows i - half to i + half of a 2-D array, over those that exist."""
     rows, columns = values.shape
     out = np.empty_like(values)
     total = np.zeros(columns)
@@ -61,3 +69,37 @@ def interpolate_rows(values: np.ndarray, places: np.ndarray) -> np.ndarray:
         for c in range(values.shape[1]):
             out[i, c] = values[before, c] * (1 - share) + values[before + 1, c] * share
     return out
+
+
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def remove_steps(values: np.ndarray) -> None:
+    """Take sudden steps and clicks out of a float32 (sample, channel) array, in place.
+
+    A change between two samples that is far larger than those on both sides of it comes from the
+    equipment, since a body moves smoothly. It is cut down to their size.
+    """
+    rows, columns = values.shape
+    energy = np.zeros(rows)
+    for row in range(1, rows):
+        total = np.float32(0)
+        for c in range(columns):
+            change = values[row, c] - values[row - 1, c]
+            total += change * change
+        energy[row] = total
+    so_far = np.cumsum(energy)
+    offset = np.zeros(columns, np.float32)
+    has_stepped = False
+    for row in range(1, rows):
+        before = so_far[max(row - STEP_GUARD - 1, 0)] - so_far[max(row - STEP_REACH - 1, 0)]
+        after = so_far[min(row + STEP_REACH, rows - 1)] - so_far[min(row + STEP_GUARD, rows - 1)]
+        usual = max(before, after) / (STEP_REACH - STEP_GUARD)
+        if has_stepped:
+            for c in range(columns):
+                values[row, c] -= offset[c]
+        if energy[row] > STEP_FACTOR * usual:
+            has_stepped = True
+            excess = np.float32(1 - np.sqrt(usual / energy[row]))
+            for c in range(columns):
+                step = (values[row, c] - values[row - 1, c]) * excess
+                offset[c] += step
+                values[row, c] -= step

@@ -8,6 +8,7 @@ import numpy as np
 
 from rigs import Link
 from sessions.formats.sigmf import Fr3Capture
+from xgait_proc.dsp.components import principal_components
 from xgait_proc.dsp.filters import remove_static
 from xgait_proc.dsp.link_spectrum import (
     Baseband,
@@ -18,7 +19,7 @@ from xgait_proc.dsp.link_spectrum import (
 )
 from xgait_proc.method import DEFAULT, WifiParameters
 from xgait_proc.modalities.wifi.packets import MIN_PACKET_RATE
-from xgait_proc.modalities.wifi.spectrum import STATIC_HZ, principal_components
+from xgait_proc.modalities.wifi.sampling import STATIC_HZ
 
 GROUPS = 16
 """Subcarriers are averaged into this many, each of which spans about a megahertz."""

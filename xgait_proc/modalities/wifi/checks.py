@@ -9,8 +9,9 @@ from rigs.sections.quality import USUAL_LIMITS, QualitySetup
 from sessions.formats.csi import CsiLog
 from sessions.formats.intel5300 import Intel5300Log
 from sessions.records import Finding
-from xgait_proc.modalities.wifi.packets import MIN_PACKET_RATE, own_traffic, timestamps_advance
+from xgait_proc.modalities.wifi.packets import MIN_PACKET_RATE, timestamps_advance
 from xgait_proc.modalities.wifi.phase_jumps import phase_jump_share
+from xgait_proc.modalities.wifi.traffic import own_traffic
 
 GAP_PACKETS = 10
 """At low packet rates a gap must also be this many packets long."""

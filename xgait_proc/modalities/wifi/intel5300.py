@@ -8,7 +8,12 @@ from rigs.compiling import compiled
 from sessions.formats.intel5300 import Intel5300Log
 from xgait_proc.modalities.wifi.packets import block_slices
 from xgait_proc.modalities.wifi.phase_jumps import undo_phase_jumps
-from xgait_proc.modalities.wifi.static_channel import static_direction
+from xgait_proc.modalities.wifi.sampling import empty_sums
+from xgait_proc.modalities.wifi.static_channel import (
+    DIVISOR_FLOOR,
+    STATIC_PACKETS,
+    static_direction,
+)
 
 SUBCARRIERS_PER_GROUP = 3
 """Neighbours span 2 MHz, over which a room's channel hardly changes."""
@@ -37,13 +42,12 @@ def iq_blocks(log: Intel5300Log) -> Iterator[tuple[slice, np.ndarray]]:
 
 
 def projected_sums(log: Intel5300Log, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Do what `spectrum.projected_sums` does for any card, in one compiled pass."""
-    sums = np.zeros((int(positions[-1]) + 2, 3 * _GROUPS), np.complex64)
-    counts = np.zeros(len(sums), np.float32)
+    """Do what `several_antennas.projected_sums` does for any card, in one compiled pass."""
+    sums, counts = empty_sums(positions, 3 * _GROUPS)
     weights = np.zeros((2, 3, 32), np.float32)
     for which, iq in iq_blocks(log):
         if which.start == 0:
-            direction = static_direction(as_complex(iq[:: len(iq) // 200 + 1]))
+            direction = static_direction(as_complex(iq[:: len(iq) // STATIC_PACKETS + 1]))
             weights[..., :30] = direction.real, direction.imag
         pairs = iq.view(np.int16).reshape(-1, 3, 30)
         _project(pairs, weights, positions[which], sums.view(np.float32), counts)
@@ -74,7 +78,7 @@ def _project(
             for a in range(3):
                 x += real[a, k] * weights[0, a, k] + imag[a, k] * weights[1, a, k]
                 y += imag[a, k] * weights[0, a, k] - real[a, k] * weights[1, a, k]
-            inverse = np.float32(1) / (x * x + y * y + np.float32(0.5))
+            inverse = np.float32(1) / (x * x + y * y + np.float32(DIVISOR_FLOOR))
             divisor[0, k], divisor[1, k] = x * inverse, y * inverse
         row = int(positions[n])
         late = np.float32(positions[n] - row)

@@ -1,103 +1,127 @@
-"""Cancelling each packet's random gain, phase and delay without a second antenna.
+"""Signed Doppler spectra from a single antenna.
 
-A card multiplies each packet by g exp(j (a + b f)), where f is a subcarrier's offset. Those three
-numbers are fitted against the recent channel and undone. A moving echo arrives later than the
-direct wave, so it ripples across the band in a way that the three numbers cannot absorb.
+A moving echo arrives later than the direct wave, so it ripples across the band. Each aligned
+packet's ripple is expanded in polynomials of frequency. Alignment takes away the phase of the
+constant and the linear term, so the packet's level and its tilt are real: they show how fast an
+echo moves, but not which way. The higher terms keep their phase and so show the direction, but
+they favour late echoes, which came by way of a wall. The spectrum therefore takes its speeds from
+all terms and its direction from the higher ones.
+
+The constants were chosen on the witraj and wivelo walks, cut to one antenna.
 """
 
+from dataclasses import replace
+
 import numpy as np
+from scipy import ndimage
 
-from rigs.compiling import compiled
+from rigs import Link
+from sessions.formats.csi import CsiLog
+from xgait_proc.dsp.components import principal_components
+from xgait_proc.dsp.filters import row_sums
+from xgait_proc.dsp.link_spectrum import Baseband, LinkSpectrum, UnusableLinkError, link_spectrum
+from xgait_proc.method import SpectrogramParameters
+from xgait_proc.modalities.wifi.packet_alignment import PacketAligner
+from xgait_proc.modalities.wifi.packets import block_slices, flow_rate
+from xgait_proc.modalities.wifi.sampling import empty_sums, share_out
 
-MEMORY_S = 0.3
-"""The time constant of the recent channel, against which each packet is fitted."""
+MIN_SUBCARRIERS = 8
+TERMS_PER_HZ = 8 / 17.5e6
+"""Eight terms across a 20 MHz channel hold the echoes that are up to about 100 ns late."""
+MIN_TERMS = 6
+MAX_TERMS = 24
+SIGNED_COMPONENTS = 4
+
+TILT_WEIGHT = 4.0
+"""The tilt's power counts this many times, since the direct echo shows best in it."""
+LEVEL_WEIGHT = 4.0
+MAX_LEVEL_SHARE = 4.0
+"""Gain control can move the level too. So it may have this many times the other terms' power,
+which gain cannot reach, and never more noise than they have."""
+NOISE_BAND = 0.7
+"""Noise is measured beyond this share of the highest PLCR."""
+
+DIRECTION_S = 0.2
+DIRECTION_RATE = 0.24
+"""The standard deviations, in seconds and in m/s, over which the direction is smoothed."""
+DIRECTION_EXPONENT = 1.3
+"""Each side's share of the power goes as its smoothed amplitude to this power."""
+
+# The channels of `ripple_sums`. The signed terms follow them.
+_MEASURED_LEVEL, _REPORTED_LEVEL, _TILT, _FIRST_SIGNED = range(4)
+_NEPERS_PER_DB = np.log(10) / 20
 
 
-@compiled(fastmath=True, nogil=True, error_model="numpy")
-def align_packets(
-    csi: np.ndarray, offsets: np.ndarray, pairs: np.ndarray, memory: float, recent: np.ndarray
-) -> None:
-    """Give each packet unit power and turn it onto the recent channel, in place.
+def ripple_sums(log: CsiLog, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Expand each packet in polynomials, and share it between the two nearest samples.
 
-    :param csi: complex64 (packet, subcarrier).
-    :param offsets: each subcarrier's number, counted from the lowest.
-    :param pairs: the subcarriers whose next neighbour lies at the usual spacing.
-    :param memory: the number of packets that the recent channel averages.
-    :param recent: the recent channel, which is carried from one call to the next.
+    :param positions: each packet's time, in samples.
+    :returns: complex sums as (sample, term), and each sample's total weight.
     """
-    count = len(offsets)
-    spacing = offsets[pairs[0] + 1] - offsets[pairs[0]]
-    product = np.empty(count, np.complex64)
-    powers = np.empty(np.diff(offsets).max() + 1, np.complex64)
-    for packet in csi:
-        # Neighbouring subcarriers give the slope roughly, and without ambiguity.
-        turn = np.complex64(0)
-        for k in range(count):
-            product[k] = packet[k] * recent[k].conjugate()
-        for k in pairs:
-            turn += product[k + 1] * product[k].conjugate()
-        slope = np.arctan2(turn.imag, turn.real) / spacing
-        for _ in range(2):
-            _remove_slope(packet, offsets, slope, powers)
-            total = moment = second = np.complex64(0)
-            for k in range(count):
-                value = packet[k] * recent[k].conjugate()
-                place = np.float32(offsets[k])
-                total += value
-                moment += value * place
-                second += value * (place * place)
-            # One Newton step towards the slope at which |total| is greatest.
-            curvature = (second * total.conjugate()).real - abs(moment) ** 2
-            slope = (moment * total.conjugate()).imag / curvature if curvature > 0 else 0.0
-            if abs(slope) * offsets[-1] > 2:
-                slope = 0.0
-        _remove_slope(packet, offsets, slope, powers)
-        total = np.complex64(0)
-        power = np.float32(0)
-        for k in range(count):
-            total += packet[k] * recent[k].conjugate()
-            power += packet[k].real ** 2 + packet[k].imag ** 2
-        if power == 0:
-            continue
-        phase = total.conjugate() / abs(total) if abs(total) > 0 else np.complex64(1)
-        factor = np.complex64(phase * np.sqrt(count / power))
-        for k in range(count):
-            packet[k] *= factor
-            recent[k] += (packet[k] - recent[k]) * np.float32(1 / memory)
+    usable = log.usable_subcarriers
+    hertz = log.subcarrier_hz[usable]
+    if len(np.unique(hertz)) < MIN_SUBCARRIERS:
+        raise UnusableLinkError(
+            f"it holds one antenna and {len(np.unique(hertz))} subcarriers, and cancelling phase "
+            f"noise takes a second antenna or {MIN_SUBCARRIERS} subcarriers"
+        )
+    antenna = log.present.sum(0).argmax()
+    terms = min(int(np.clip(round(np.ptp(hertz) * TERMS_PER_HZ), MIN_TERMS, MAX_TERMS)), len(hertz))
+    aligner = PacketAligner(hertz, flow_rate(log.times))
+    sums, weights = empty_sums(positions, terms + 1)
+    reported = log.power_dbm() * _NEPERS_PER_DB
+    for which in block_slices(len(log)):
+        csi = np.nan_to_num(log.select(which).csi()[:, usable, antenna, 0])
+        if which.start == 0:
+            aligner.settle(csi)
+            basis = _polynomials(hertz, aligner.amplitude, terms)
+        values = np.empty((len(csi), terms + 1), np.complex64)
+        values[:, _TILT:] = aligner.departures(csi) @ basis[:, 1:]
+        values[:, _TILT] = values[:, _TILT].real
+        values[:, _MEASURED_LEVEL] = np.log(np.vecdot(csi, csi).real + 1e-30) / 2
+        values[:, _REPORTED_LEVEL] = reported[which] - reported[0]
+        values[:, :_TILT] *= np.sqrt(len(hertz))
+        heard = csi.any(1)
+        share_out(values[heard], positions[which][heard], sums, weights)
+    return sums, weights
 
 
-@compiled(fastmath=True, nogil=True)
-def _remove_slope(
-    packet: np.ndarray, offsets: np.ndarray, slope: float, powers: np.ndarray
-) -> None:
-    step = np.complex64(complex(np.cos(slope), -np.sin(slope)))
-    powers[0] = 1
-    for i in range(1, len(powers)):
-        powers[i] = powers[i - 1] * step
-    turn = np.complex64(1)
-    for k in range(1, len(packet)):
-        turn *= powers[offsets[k] - offsets[k - 1]]
-        packet[k] *= turn
+def _polynomials(hertz: np.ndarray, amplitude: np.ndarray, terms: int) -> np.ndarray:
+    """Return orthonormal columns of the channel's amplitude times polynomials of rising degree."""
+    across = np.interp(hertz, hertz[[0, -1]], [-1, 1])
+    columns = amplitude[:, None] * np.polynomial.legendre.legvander(across, terms - 1)
+    return np.linalg.qr(columns)[0].astype(np.complex64)
 
 
-class PacketAligner:
-    """Aligns one antenna's packets, a block at a time.
+def signed_spectrum(
+    echoes: np.ndarray, rate: float, link: Link, parameters: SpectrogramParameters
+) -> LinkSpectrum:
+    """Return the spectrum of the moving part of `ripple_sums`, given as (sample, term)."""
 
-    :param subcarrier_hz: the offsets of three or more subcarriers, ascending.
-    :param rate: packets per second.
-    """
+    def spectrum_of(channels: np.ndarray) -> LinkSpectrum:
+        return link_spectrum(Baseband(channels, rate), link, parameters)
 
-    def __init__(self, subcarrier_hz: np.ndarray, rate: float) -> None:
-        steps = np.diff(subcarrier_hz)
-        unit = max(steps.min(), steps.mean() / 16)
-        self._offsets = np.rint((subcarrier_hz - subcarrier_hz[0]) / unit).astype(np.int64)
-        gaps = np.diff(self._offsets)
-        self._pairs = np.flatnonzero(gaps == np.bincount(gaps[gaps > 0]).argmax())
-        self._memory = max(MEMORY_S * rate, 1.0)
-        self._recent = np.zeros(len(subcarrier_hz), np.complex64)
+    higher = np.ascontiguousarray(echoes[:, _FIRST_SIGNED:])
+    signed = spectrum_of(principal_components(higher, SIGNED_COMPONENTS))
+    ripple = signed.power + TILT_WEIGHT * spectrum_of(echoes.T[[_TILT]]).power
+    power = ripple
+    for level in echoes.T[:_TILT]:
+        if level.any():
+            power = power + _trusted_level(spectrum_of(level[None]), ripple)
+    spread = DIRECTION_S / signed.hop_s, DIRECTION_RATE / signed.rate_step
+    side = ndimage.gaussian_filter(np.sqrt(signed.power), spread) ** DIRECTION_EXPONENT + 1e-30
+    return replace(signed, power=(power + power[:, ::-1]) * (side / (side + side[:, ::-1])))
 
-    def __call__(self, csi: np.ndarray) -> np.ndarray:
-        """Return aligned copies of complex (packet, subcarrier) values."""
-        aligned = np.array(csi, np.complex64, order="C")
-        align_packets(aligned, self._offsets, self._pairs, self._memory, self._recent)
-        return aligned
+
+def _trusted_level(level: LinkSpectrum, ripple: np.ndarray) -> np.ndarray:
+    """Return the level's power, turned down wherever it is the card's gain that moves it."""
+    is_noise = np.abs(level.rates) > NOISE_BAND * level.rates[-1]
+    frames = DIRECTION_S / level.hop_s
+
+    def ratio(bins: np.ndarray | slice) -> np.ndarray:
+        totals = np.array([row_sums(ripple[:, bins]), row_sums(level.power[:, bins])])
+        theirs, own = ndimage.gaussian_filter1d(totals, frames)
+        return theirs / np.maximum(own, theirs * 1e-6 + 1e-30)
+
+    weight = np.minimum(ratio(is_noise), MAX_LEVEL_SHARE * ratio(slice(None)))
+    return level.power * np.minimum(weight, LEVEL_WEIGHT)[:, None]

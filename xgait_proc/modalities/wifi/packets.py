@@ -10,6 +10,7 @@ from rigs.geometry.links import SPEED_OF_LIGHT
 from sessions.formats.csi import CsiLog
 from xgait_proc.dsp.filters import quantile
 from xgait_proc.dsp.link_spectrum import Jitter, UnusableLinkError, check_duration
+from xgait_proc.modalities.wifi.traffic import FOREIGN, channel_states
 
 USUAL_WAVELENGTH = 0.0564
 """Metres, at channel 64. It is assumed where neither a rig nor the log gives the carrier, and is
@@ -28,8 +29,11 @@ constants which keep divisions finite suit them all."""
 _STRAY_S = 0.05
 _STRAY_PACKETS = 4
 """A timestamp is stray if it is further from its neighbours than both of these."""
-_OWN_SHARE = 0.6
 _USUAL_ANTENNA_SHARE = 0.7
+_SAMPLED_STEPS = 500
+_MAX_PACKET_RATE = 1e5
+
+UNCHANGING = "its CSI never changes; check the antennas"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +43,12 @@ class Packets:
     """Seconds since the file's first record, never decreasing."""
     rate: float
     """Packets per second while they flow, whatever was lost."""
+    changes: list[int]
+    """The packets at which the transmitter's channel steps to another state."""
+
+    @property
+    def has_one_antenna(self) -> bool:
+        return bool(self.log.nrx.min() < 2)
 
     def jitter(self, nominal_rate: float) -> Jitter:
         """Return how early or late each of the first packets came."""
@@ -71,15 +81,6 @@ def block_slices(count: int, overlap: int = 0) -> Iterator[slice]:
         yield slice(first, first + BLOCK_PACKETS + overlap)
 
 
-def own_traffic(log: CsiLog) -> np.ndarray:
-    """Return which records come from the rig's transmitter, since other traffic makes CSI too."""
-    for labels in log.traffic_labels():
-        commonest = labels == np.bincount(labels).argmax()
-        if commonest.mean() >= _OWN_SHARE:
-            break
-    return commonest
-
-
 def first_stream(log: CsiLog) -> np.ndarray:
     """Return complex64 (packet, antenna, usable subcarrier), with 0 where there is no value."""
     csi = np.nan_to_num(log.csi()[..., 0][:, log.usable_subcarriers]).transpose(0, 2, 1)
@@ -91,17 +92,28 @@ def timestamps_advance(times: np.ndarray) -> bool:
     return bool(np.count_nonzero(steps) >= max(len(steps) / 2, 1))
 
 
-def clean_log(
+def flow_rate(times: np.ndarray) -> float:
+    """Return the packets per second while they flow, whether evenly or in bursts."""
+    steps = np.diff(times)[:: len(times) // _SAMPLED_STEPS + 1]
+    # A step of over four times the longest usual one is a gap.
+    flowing = steps[steps <= 4 * abs(quantile(steps, 0.9))]
+    # In bursts the median step is short, and the mean step, less a fifth for loss, is right.
+    return 1 / max(quantile(steps, 0.5), 0.8 * float(flowing.mean()), 1 / _MAX_PACKET_RATE)
+
+
+def clean_packets(
     log: CsiLog, *, nominal_rate: float | None, use_timestamps: bool = True
-) -> tuple[CsiLog, np.ndarray]:
-    """Return the rig's own packets that hold the usual antennas, and their repaired times.
+) -> Packets:
+    """Return the rig's own packets that hold the usual antennas, with their times repaired.
 
     :param nominal_rate: the rig's packets per second, which stand in for useless timestamps.
     :raises UnusableLinkError: if too little is left.
     """
     if len(log) < 2:
         raise UnusableLinkError(f"it holds {len(log)} CSI records; was the transmitter on?")
-    keep, present = own_traffic(log), log.present
+    states = channel_states(log)
+    keep = states != FOREIGN
+    present = log.present
     if not present.all():
         usual = present[keep].mean(0) > _USUAL_ANTENNA_SHARE
         if not usual.any():
@@ -116,7 +128,8 @@ def clean_log(
     if not keep.all():
         log, times = log.select(keep), times[keep]
     check_duration(times[-1] - times[0] if len(times) > 1 else 0)
-    return log, times
+    changes = np.flatnonzero(np.diff(states[keep])) + 1
+    return Packets(log, times, flow_rate(times), changes.tolist())
 
 
 def _repair_times(
@@ -124,7 +137,7 @@ def _repair_times(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Bridge resets of the card's counter, and take stray timestamps out of `keep`."""
     steps = np.diff(times)
-    usual_step = quantile(steps[:: len(steps) // 500 + 1], 0.5)
+    usual_step = quantile(steps[:: len(steps) // _SAMPLED_STEPS + 1], 0.5)
     stray_s = max(_STRAY_S, _STRAY_PACKETS * usual_step)
     if steps.min() >= 0 and steps[[0, -1]].max() <= stray_s:
         return times, keep
@@ -143,12 +156,11 @@ def usable_packets(
     log: CsiLog, wavelength: float, *, nominal_rate: float | None, use_timestamps: bool = True
 ) -> Packets:
     """Return the cleaned packets of a log that can show a walker's Doppler shift."""
-    log, times = clean_log(log, nominal_rate=nominal_rate, use_timestamps=use_timestamps)
-    steps = np.diff(times)[:: len(times) // 500 + 1]
-    flowing = steps[steps < 4 * quantile(steps, 0.9) + 1e-9]
-    rate = 1 / max(quantile(steps, 0.5), 0.8 * float(flowing.mean()), 1e-5)
-    if round(rate) < round(least := least_packet_rate(wavelength)):
+    packets = clean_packets(log, nominal_rate=nominal_rate, use_timestamps=use_timestamps)
+    least = least_packet_rate(wavelength)
+    if round(packets.rate) < round(least):
         raise UnusableLinkError(
-            f"it has {rate:.0f} packets/s, and following a walk takes {least:.0f} on its channel"
+            f"it has {packets.rate:.0f} packets/s, and following a walk takes {least:.0f} "
+            "on its channel"
         )
-    return Packets(log, times, rate)
+    return packets

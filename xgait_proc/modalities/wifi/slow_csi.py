@@ -7,7 +7,7 @@ import numpy as np
 from sessions.formats.csi import CsiLog
 from xgait_proc.dsp.link_spectrum import UnusableLinkError
 from xgait_proc.modalities.wifi.packets import (
-    clean_log,
+    clean_packets,
     first_stream,
     least_packet_rate,
     stated_wavelength,
@@ -35,8 +35,9 @@ def slow_csi(log: CsiLog, nominal_rate: float | None) -> SlowCsi:
     """Take the packet nearest to each tick of `CSI_RATE`, and subcarriers spread over the band."""
     if len(log) < MIN_PACKETS:
         raise UnusableLinkError(f"it holds {len(log)} CSI records; was the transmitter on?")
-    log, times = clean_log(log, nominal_rate=nominal_rate)
-    times = times - times[0]
+    packets = clean_packets(log, nominal_rate=nominal_rate)
+    log = packets.log
+    times = packets.times - packets.times[0]
     ticks = np.arange(0, times[-1], 1 / CSI_RATE)
     nearest = log.select(np.interp(ticks, times, np.arange(len(times))).round().astype(int))
     csi = first_stream(nearest)

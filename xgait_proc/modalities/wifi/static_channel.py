@@ -7,6 +7,11 @@ the static channel is the one that never fades.
 
 import numpy as np
 
+STATIC_PACKETS = 200
+"""The static channel is estimated from about this many packets, spread over the log."""
+DIVISOR_FLOOR = 0.5
+"""This is added to a divisor's power. It is the rounding error of values that are whole numbers."""
+
 
 def static_direction(csi: np.ndarray) -> np.ndarray:
     """Return each subcarrier's mean channel as a unit vector over antennas.
