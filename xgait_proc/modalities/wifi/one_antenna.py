@@ -30,12 +30,12 @@ TERMS_PER_HZ = 8 / 17.5e6
 """Eight terms across a 20 MHz channel hold the echoes that are up to about 100 ns late."""
 MIN_TERMS = 6
 MAX_TERMS = 24
-SIGNED_COMPONENTS = 4
+SIGNED_COMPONENTS = 3
 
-TILT_WEIGHT = 4.0
+TILT_WEIGHT = 6.0
 """The tilt's power counts this many times, since the direct echo shows best in it."""
 LEVEL_WEIGHT = 4.0
-MAX_LEVEL_SHARE = 4.0
+MAX_LEVEL_SHARE = 2.0
 """Gain control can move the level too. So it may have this many times the other terms' power,
 which gain cannot reach, and never more noise than they have."""
 NOISE_BAND = 0.7
