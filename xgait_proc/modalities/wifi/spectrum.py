@@ -4,7 +4,6 @@ A card gives every packet a random gain, phase and timing offset. `several_anten
 and `ratio` are three ways to cancel them.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 
