@@ -112,7 +112,7 @@ def _remaining_slope(packet: np.ndarray, recent: np.ndarray, numbers: np.ndarray
     gradient = (moment * total.conjugate()).imag
     if abs(gradient) * numbers[-1] >= MAX_NEWTON_TURN * curvature:
         return 0.0
-    return gradient / curvature
+    return float(gradient / curvature)
 
 
 @compiled(fastmath=True, nogil=True)
