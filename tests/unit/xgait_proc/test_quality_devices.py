@@ -7,6 +7,7 @@ from sessions.formats.cards import read_csi
 from sessions.formats.intel5300 import encode_csi, parse_csi
 from sessions.formats.wav import read_wav
 from xgait_proc.modalities.acoustic.checks import check_sound
+from xgait_proc.modalities.acoustic.demodulation import Sound
 from xgait_proc.modalities.wifi.checks import check_log
 
 COUNT, RATE, TONE = 2000, 48_000, 19_000
@@ -133,7 +134,7 @@ def replaced(samples, part, by):
     ],
 )
 def test_microphone_faults(samples, expected):
-    findings = check_sound(samples, RATE, tone_hz=TONE)
+    findings = check_sound(Sound(samples, RATE), tone_hz=TONE)
     assert {finding.check: finding.fatal for finding in findings} == expected
 
 
@@ -144,7 +145,7 @@ def test_sound_real_recordings_pass(recordings):
             assert not [f for f in findings if f.fatal or f.check == "phase_jumps"], file
     for file in sorted((recordings / "tone").glob("*.wav")):
         audio = read_wav(file)
-        assert not check_sound(audio.samples, audio.rate, tone_hz=20_000), file
+        assert not check_sound(Sound(audio.samples, audio.rate), tone_hz=20_000), file
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from tests.support.signals import SOUND, WIFI, csi_log, csi_values, ridge_of, to
 from xgait_proc import reassigned_spectrogram, spectrogram
 from xgait_proc.dsp.link_spectrum import UnusableLinkError
 from xgait_proc.method import DEFAULT, PAPER
-from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum, demodulate, find_carrier
+from xgait_proc.modalities.acoustic.demodulation import Sound, demodulate, find_carrier
+from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
 
 METHODS = pytest.mark.parametrize(
@@ -128,7 +129,7 @@ def test_a_useless_log_says_why(data, cause, method):
 def test_sound_gives_the_signed_plcr_despite_clock_error(method, rate, sample_rate):
     samples = tone(rate * np.arange(2 * sample_rate) / sample_rate, sample_rate, 19_001.9)
     spectrum = acoustic_spectrum(
-        samples, sample_rate, SOUND, tone_hz=19_000, parameters=method.acoustic
+        Sound(samples, sample_rate), SOUND, tone_hz=19_000, parameters=method.acoustic
     )
     np.testing.assert_allclose(ridge_of(spectrum, 0.05, -0.05), rate, atol=0.07)
 
@@ -156,7 +157,7 @@ def test_the_carrier_is_measured(offset):
 )
 def test_a_useless_recording_says_why(samples, rate, cause):
     with pytest.raises(UnusableLinkError, match=cause):
-        acoustic_spectrum(samples, rate, SOUND, tone_hz=19_000)
+        acoustic_spectrum(Sound(samples, rate), SOUND, tone_hz=19_000)
 
 
 @METHODS
@@ -173,7 +174,7 @@ def test_doppler_has_the_right_sign_on_real_sound(recordings, method, name, sign
         replace(SOUND, wavelength=343 / 20e3),
     )
     spectrum = acoustic_spectrum(
-        audio.samples, audio.rate, link, tone_hz=20e3, parameters=method.acoustic
+        Sound(audio.samples, audio.rate), link, tone_hz=20e3, parameters=method.acoustic
     )
     shifted = (np.abs(spectrum.doppler_hz) > 30) & (np.abs(spectrum.doppler_hz) < 200)
     balance = np.cumsum(spectrum.power[4:-4, shifted] @ np.sign(spectrum.doppler_hz[shifted]))

@@ -5,40 +5,42 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
+from rigs.compiling import compiled
+from rigs.geometry.links import SPEED_OF_SOUND
 from rigs.sections.quality import USUAL_LIMITS, QualitySetup
 from sessions.formats.wav import CLIPPED
 from sessions.records import Finding
 from sessions.tone import tone_level
+from xgait_proc.dsp.filters import quantile
 from xgait_proc.dsp.link_spectrum import MIN_DURATION_S
-from xgait_proc.modalities.acoustic.spectrum import (
-    CLOCK_ERROR,
-    MIN_TONE_DB,
-    demodulate,
-    find_carrier,
-)
+from xgait_proc.method import DEFAULT
+from xgait_proc.modalities.acoustic.demodulation import MIN_TONE_DB, Sound
 
 DROPOUT_S = 0.02
 """No live microphone repeats one value for this long."""
 TONE_LOST_S = 0.2
-FADE_DB, NOISE_PEAK_DB = 20.0, 12.0
+FADE_DB = 20.0
+NOISE_PEAK_DB = 12.0
 """A passing body fades the tone. It is lost only where nothing stands out from the noise."""
 
 _STEADY_S = 0.05
 _FALL_S = 0.01
 _HOLE_S = 0.015
-_HOLE_DB = 15.0
+_HOLE_DB = 17.0
 """In a hole, the tone stays this far below the least that it was just before."""
 
-_BAND_HZ = 300.0
+_LOUD_QUANTILE = 0.9
 _HANN_BANDWIDTH = 1.5
 
 
 def check_sound(
-    samples: np.ndarray, rate: int, *, tone_hz: float, limits: QualitySetup = USUAL_LIMITS
+    sound: Sound, *, tone_hz: float, limits: QualitySetup = USUAL_LIMITS
 ) -> list[Finding]:
     """Return everything that is wrong with one microphone's samples."""
-    if len(samples) < MIN_DURATION_S * rate or np.ptp(samples) == 0:
-        what = "only silence" if len(samples) >= MIN_DURATION_S * rate else "next to no samples"
+    samples, rate = sound.samples, sound.rate
+    is_short = sound.duration_s < MIN_DURATION_S
+    if is_short or _frozen_blocks(samples, len(samples))[0]:
+        what = "next to no samples" if is_short else "only silence"
         return [
             Finding(
                 check="no_data",
@@ -50,12 +52,12 @@ def check_sound(
     return [
         *_check_clipping(samples, limits),
         *_check_dropouts(samples, rate),
-        *_check_tone(samples, rate, tone_hz, limits),
+        *_check_tone(sound, tone_hz, limits),
     ]
 
 
 def _check_clipping(samples: np.ndarray, limits: QualitySetup) -> Iterator[Finding]:
-    if (share := np.mean(np.abs(samples) >= CLIPPED)) > limits.clipping_warning:
+    if (share := _clipped_count(samples) / len(samples)) > limits.clipping_warning:
         yield Finding(
             check="clipping",
             message=f"{share:.3%} of the samples are clipped.",
@@ -64,10 +66,30 @@ def _check_clipping(samples: np.ndarray, limits: QualitySetup) -> Iterator[Findi
         )
 
 
+@compiled(nogil=True)
+def _clipped_count(samples: np.ndarray) -> int:
+    count = 0
+    for n in range(len(samples)):
+        count += abs(samples[n]) >= np.float32(CLIPPED)
+    return count
+
+
+@compiled(nogil=True)
+def _frozen_blocks(samples: np.ndarray, block: int) -> np.ndarray:
+    """Return whether each whole block repeats one value."""
+    frozen = np.ones(len(samples) // block, np.bool_)
+    for number in range(len(frozen)):
+        first = number * block
+        for n in range(first + 1, first + block):
+            if samples[n] != samples[first]:
+                frozen[number] = False
+                break
+    return frozen
+
+
 def _check_dropouts(samples: np.ndarray, rate: int) -> Iterator[Finding]:
     block = round(DROPOUT_S * rate / 2)
-    blocks = samples[: len(samples) // block * block].reshape(-1, block)
-    if (frozen := np.ptp(blocks, axis=1) == 0).any():
+    if (frozen := _frozen_blocks(samples, block)).any():
         yield Finding(
             check="dropout",
             message=f"{frozen.sum() * block / rate:.2f} s of the recording are blank, from "
@@ -76,15 +98,14 @@ def _check_dropouts(samples: np.ndarray, rate: int) -> Iterator[Finding]:
         )
 
 
-def _check_tone(
-    samples: np.ndarray, rate: int, tone_hz: float, limits: QualitySetup
-) -> Iterator[Finding]:
+def _check_tone(sound: Sound, tone_hz: float, limits: QualitySetup) -> Iterator[Finding]:
+    samples, rate = sound.samples, sound.rate
     if tone_hz >= rate / 2:
         message = f"{rate} samples/s cannot hold the {tone_hz:g} Hz tone."
         yield Finding(check="tone_level", message=message, remedy="Raise the sample rate.")
         return
-    mixed = demodulate(samples, rate, tone_hz=tone_hz, band_hz=_BAND_HZ)
-    height = find_carrier(mixed, within_hz=tone_hz * CLOCK_ERROR)[1]
+    heard = sound.around(tone_hz, DEFAULT.acoustic.spectrogram.max_rate * tone_hz / SPEED_OF_SOUND)
+    mixed, height = heard.baseband, heard.height_db
     if not height >= MIN_TONE_DB:
         yield Finding(
             check="tone_level",
@@ -113,7 +134,7 @@ def _check_tone(
         return
     block = round(TONE_LOST_S * mixed.rate)
     power = power[: len(power) // block * block].reshape(-1, block).mean(1)
-    faded = np.flatnonzero(power < np.percentile(power, 90) * 10 ** (-FADE_DB / 10))
+    faded = np.flatnonzero(power < quantile(power, _LOUD_QUANTILE) * 10 ** (-FADE_DB / 10))
     heard_until = (samples[: round((n + 1) * block / mixed.rate * rate)] for n in faded)
     lost = [tone_level(part, rate, tone_hz).above_noise_db < NOISE_PEAK_DB for part in heard_until]
     if any(lost):
@@ -130,6 +151,8 @@ def _first_hole(power: np.ndarray, rate: float) -> float | None:
     steady, fall, hole = (max(round(s * rate), 1) for s in (_STEADY_S, _FALL_S, _HOLE_S))
     count = len(power) - steady - fall - hole
     if count <= 0:
+        return None
+    if power.min() >= power.max() * 10 ** (-_HOLE_DB / 10):
         return None
     before = minimum_filter1d(power, steady, origin=-(steady // 2))[:count]
     after = maximum_filter1d(power, hole, origin=-(hole // 2))[steady + fall :][:count]

@@ -19,6 +19,7 @@ from xgait_proc.dsp.fingerprint import Fingerprint
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.method import DEFAULT, Method, SpectrogramParameters
 from xgait_proc.modalities.acoustic.checks import check_sound
+from xgait_proc.modalities.acoustic.demodulation import Sound
 from xgait_proc.modalities.acoustic.fingerprint import acoustic_fingerprint
 from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum, strongest_tone
 from xgait_proc.modalities.base import Modality, Recording
@@ -26,24 +27,23 @@ from xgait_proc.modalities.base import Modality, Recording
 
 @dataclass(frozen=True, eq=False)
 class AcousticRecording(Recording):
-    samples: np.ndarray
-    rate: int
+    sound: Sound
     link: Link
     tone_hz: float
 
     @property
     def duration_s(self) -> float:
-        return len(self.samples) / self.rate
+        return self.sound.duration_s
 
     def check(self, limits: QualitySetup = USUAL_LIMITS) -> list[Finding]:
-        return check_sound(self.samples, self.rate, tone_hz=self.tone_hz, limits=limits)
+        return check_sound(self.sound, tone_hz=self.tone_hz, limits=limits)
 
     def fingerprint(self) -> Fingerprint:
-        return acoustic_fingerprint(self.samples, self.rate, tone_hz=self.tone_hz)
+        return acoustic_fingerprint(self.sound.samples, self.sound.rate, tone_hz=self.tone_hz)
 
     def spectrum(self, method: Method = DEFAULT) -> LinkSpectrum:
         return acoustic_spectrum(
-            self.samples, self.rate, self.link, tone_hz=self.tone_hz, parameters=method.acoustic
+            self.sound, self.link, tone_hz=self.tone_hz, parameters=method.acoustic
         )
 
 
@@ -55,11 +55,11 @@ class Acoustic(Modality):
     def read(self, file: Path, link: Link, rig: Rig | None) -> AcousticRecording:
         if rig:
             audio = _read_microphone(file, link.receiver, _setup(rig))
-            return AcousticRecording(audio.samples, audio.rate, link, _setup(rig).tone)
+            return AcousticRecording(Sound(audio.samples, audio.rate), link, _setup(rig).tone)
         audio = read_wav(file)
         tone_hz = strongest_tone(audio.samples, audio.rate)
         link = replace(link, wavelength=SPEED_OF_SOUND / tone_hz, wave_speed=SPEED_OF_SOUND)
-        return AcousticRecording(audio.samples, audio.rate, link, tone_hz)
+        return AcousticRecording(Sound(audio.samples, audio.rate), link, tone_hz)
 
     def cache_settings(self, link: Link, rig: Rig, method: Method) -> object:
         setup = _setup(rig)
@@ -73,7 +73,7 @@ class Acoustic(Modality):
     ) -> LinkSpectrum:
         samples = np.concatenate([signal.samples for signal in signals], dtype=np.float32)
         rate = round(signals[0].rate)
-        return AcousticRecording(samples, rate, link, _setup(rig).tone).spectrum(method)
+        return AcousticRecording(Sound(samples, rate), link, _setup(rig).tone).spectrum(method)
 
     def datasheet_lines(
         self, rig: Rig, files: Iterable[Path], included: Collection[str]

@@ -36,10 +36,12 @@ TILT_WEIGHT = 6.0
 """The tilt's power counts this many times, since the direct echo shows best in it."""
 LEVEL_WEIGHT = 4.0
 MAX_LEVEL_SHARE = 2.0
-"""Gain control can move the level too. So it may have this many times the other terms' power,
-which gain cannot reach, and never more noise than they have."""
+"""Gain control can move the level too. So it may have this many times the other terms' echo
+power, which gain cannot reach, and never more noise than they have."""
 NOISE_BAND = 0.7
 """Noise is measured beyond this share of the highest PLCR."""
+NOISE_MARGIN = 2.0
+"""Resampling leaves up to this many times more noise at low rates than in that band."""
 
 DIRECTION_S = 0.2
 DIRECTION_RATE = 0.24
@@ -116,12 +118,14 @@ def signed_spectrum(
 def _trusted_level(level: LinkSpectrum, ripple: np.ndarray) -> np.ndarray:
     """Return the level's power, turned down wherever it is the card's gain that moves it."""
     is_noise = np.abs(level.rates) > NOISE_BAND * level.rates[-1]
+    noises = [row_sums(power[:, is_noise]) / is_noise.sum() for power in (ripple, level.power)]
+    totals = [row_sums(ripple), row_sums(level.power)]
     frames = DIRECTION_S / level.hop_s
-
-    def ratio(bins: np.ndarray | slice) -> np.ndarray:
-        totals = np.array([row_sums(ripple[:, bins]), row_sums(level.power[:, bins])])
-        theirs, own = ndimage.gaussian_filter1d(totals, frames)
-        return theirs / np.maximum(own, theirs * 1e-6 + 1e-30)
-
-    weight = np.minimum(ratio(is_noise), MAX_LEVEL_SHARE * ratio(slice(None)))
-    return level.power * np.minimum(weight, LEVEL_WEIGHT)[:, None]
+    ripple_noise, level_noise, ripple_total, level_total = ndimage.gaussian_filter1d(
+        np.array([*noises, *totals], float), frames
+    )
+    ripple_motion = np.maximum(ripple_total - NOISE_MARGIN * len(level.rates) * ripple_noise, 0)
+    by_noise = ripple_noise / (level_noise + 1e-30)
+    by_motion = MAX_LEVEL_SHARE * ripple_motion / (level_total + 1e-30)
+    weight = np.minimum(np.minimum(by_noise, by_motion), LEVEL_WEIGHT)
+    return level.power * weight.astype(np.float32)[:, None]

@@ -13,7 +13,8 @@ MEMORY_S = 2.0
 SETTLING_PACKETS = 64
 """The recent channel starts as the mean of about this many packets from its first `MEMORY_S`."""
 MAX_GRID_REFINEMENT = 16
-"""Subcarriers are placed on a grid that is at most this much finer than their mean spacing."""
+"""Subcarriers are placed on a grid that is at most this much finer than their usual spacing."""
+GRID_TOLERANCE = 0.01
 MAX_NEWTON_TURN = 2.0
 """Radians across the band. A larger correction of the slope means that the fit has failed."""
 
@@ -26,9 +27,7 @@ class PacketAligner:
     """
 
     def __init__(self, subcarrier_hz: np.ndarray, rate: float) -> None:
-        steps = np.diff(subcarrier_hz)
-        unit = max(steps.min(), steps.mean() / MAX_GRID_REFINEMENT)
-        self._numbers = np.rint((subcarrier_hz - subcarrier_hz[0]) / unit).astype(np.int64)
+        self._numbers = _grid_numbers(subcarrier_hz - subcarrier_hz[0])
         gaps = np.diff(self._numbers)
         self._pairs = np.flatnonzero(gaps == np.bincount(gaps[gaps > 0]).argmax())
         self._memory = max(round(MEMORY_S * rate), 1)
@@ -57,6 +56,16 @@ class PacketAligner:
         return packets
 
 
+def _grid_numbers(hertz: np.ndarray) -> np.ndarray:
+    """Return each frequency's place on the coarsest even grid that holds them all."""
+    usual_step = np.median(np.diff(np.unique(hertz)))
+    for refinement in range(1, MAX_GRID_REFINEMENT + 1):
+        places = hertz / usual_step * refinement
+        if np.abs(places - np.rint(places)).max() < GRID_TOLERANCE:
+            break
+    return np.rint(places).astype(np.int64)
+
+
 @compiled(fastmath=True, nogil=True, error_model="numpy")
 def _align(
     csi: np.ndarray, numbers: np.ndarray, pairs: np.ndarray, shares: np.ndarray, recent: np.ndarray
@@ -69,8 +78,11 @@ def _align(
     """
     count = len(numbers)
     spacing = numbers[pairs[0] + 1] - numbers[pairs[0]]
+    widest_gap = 0
+    for k in range(1, count):
+        widest_gap = max(widest_gap, numbers[k] - numbers[k - 1])
     product = np.empty(count, np.complex64)
-    turns = np.empty(np.diff(numbers).max() + 1, np.complex64)
+    turns = np.empty(widest_gap + 1, np.complex64)
     for n in range(len(csi)):
         packet = csi[n]
         # Neighbouring subcarriers give the slope roughly, however large it is.

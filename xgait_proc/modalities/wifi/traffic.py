@@ -8,6 +8,7 @@ see one channel form a *state*, and at each moment the packets of one state are 
 import numpy as np
 
 from sessions.formats.csi import CsiLog
+from xgait_proc.dsp.filters import quantile
 
 FOREIGN = -1
 """The state of a packet that is not used."""
@@ -18,10 +19,17 @@ COMPARED_PAIRS = 24
 SAME_CHANNEL_FACTOR = 2.5
 """Two modes share a channel if they differ by at most this many times what one mode's packets
 differ among themselves."""
+ALIKE_QUANTILE = 0.3
+"""Modes are judged by their more alike packets, since a card's phase jumps spoil some."""
+MIN_DISTANCE = 1e-5
 NEIGHBOURHOOD_S = 0.1
 MIN_NEIGHBOURHOOD_PACKETS = 5
+MAIN_FLOW_SHARE = 0.5
 MIN_FLOW_SHARE = 0.4
-"""A state carries the link where it has this share of the main state's usual packet rate."""
+"""Shares of the main state's usual packet rate. Where it falls below the first, another state that
+reaches the second takes over."""
+MIN_FREE_SHARE = 0.25
+"""A state takes over only if this share of its packets come while the main state is absent."""
 
 
 def own_traffic(log: CsiLog) -> np.ndarray:
@@ -76,18 +84,17 @@ def _same_channel(log: CsiLog, founder: np.ndarray, rows: np.ndarray) -> bool:
 
 
 def _shapes(log: CsiLog) -> np.ndarray:
-    """Return what the card's gain, phase and delay leave unchanged, as (packet, antenna, value).
+    """Return what the card's gain, phase and delay change only by one phase, as (packet, value).
 
-    That is each subcarrier times its neighbour's conjugate, up to one phase for each antenna.
+    That is each antenna's subcarriers times the conjugates of their neighbours on every antenna.
     """
-    csi = np.nan_to_num(log.csi()[..., 0]).transpose(0, 2, 1)
-    shapes = csi[..., 1:] * csi[..., :-1].conj()
-    return shapes / (np.linalg.norm(shapes, axis=(1, 2), keepdims=True) + 1e-30)
+    csi = np.nan_to_num(log.csi()[..., 0])
+    shapes = (csi[:, 1:, :, None] * csi[:, :-1, None].conj()).reshape(len(csi), -1)
+    return shapes / (np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-30)
 
 
 def _distance(first: np.ndarray, second: np.ndarray) -> float:
-    similarity = np.abs(np.vecdot(first, second)).sum(1)
-    return max(float(np.median(1 - similarity)), 1e-5)
+    return max(quantile(1 - np.abs(np.vecdot(first, second)), ALIKE_QUANTILE), MIN_DISTANCE)
 
 
 def _one_state_at_a_time(states: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -101,14 +108,17 @@ def _one_state_at_a_time(states: np.ndarray, times: np.ndarray) -> np.ndarray:
     spacing = np.median(np.diff(times[states == 0])) if np.count_nonzero(states == 0) > 1 else 0
     reach = max(NEIGHBOURHOOD_S, MIN_NEIGHBOURHOOD_PACKETS * spacing)
     first, last = times.searchsorted([times - reach, times + reach])
-    ruling = np.zeros(len(states), int)
-    for state in range(states.max() + 1):
+
+    def nearby(state: int) -> np.ndarray:
         so_far = np.concatenate([[0], np.cumsum(states == state)])
-        nearby = so_far[last] - so_far[first]
-        if state == 0:
-            enough = MIN_FLOW_SHARE * np.median(nearby[states == 0])
-            most = np.where(nearby >= enough, np.inf, enough)
-        else:
-            ruling[nearby > most] = state
-            most = np.maximum(most, nearby)
+        return so_far[last] - so_far[first]
+
+    usual = np.median(nearby(0)[states == 0])
+    is_free = nearby(0) < MAIN_FLOW_SHARE * usual
+    most = np.where(is_free, MIN_FLOW_SHARE * usual, np.inf)
+    ruling = np.zeros(len(states), int)
+    for state in range(1, states.max() + 1):
+        if is_free[states == state].mean() >= MIN_FREE_SHARE:
+            ruling[nearby(state) > most] = state
+            most = np.maximum(most, nearby(state))
     return np.where(states == ruling, states, FOREIGN)
