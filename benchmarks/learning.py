@@ -28,7 +28,6 @@ from xgait_proc.learning.data.samples import Samples, windows_of
 from xgait_proc.learning.evaluation.evaluate import Evaluation
 from xgait_proc.learning.evaluation.experiment import Experiment, Run
 from xgait_proc.learning.evaluation.output import evaluate_into_folder
-from xgait_proc.learning.evaluation.results import summary
 from xgait_proc.learning.inputs.spec import InputSpec
 from xgait_proc.learning.model_files import load_saved
 from xgait_proc.learning.models.base import TrainingOptions
@@ -65,7 +64,7 @@ def show(name: str, folder: Path, context: RunContext, **settings: Any) -> Evalu
     own_folder = replace(context, out=context.out / name)
     found = evaluate_into_folder([folder], Experiment(**settings), own_folder)
     print(f"{name}{' (simulated)' * found.simulated}: {time.monotonic() - began:.0f} s")
-    table = summary(found)
+    table = found.table
     print_table(table.header, table.rows)
     print(*found.findings, *found.warnings, sep="\n", flush=True)
     return found

@@ -1,13 +1,18 @@
 """The options and output that `evaluate`, `train` and `predict` share. It imports nothing heavy."""
 
+import shutil
+import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from xgait_cli.progress import progress_bar
+
+if TYPE_CHECKING:
+    from xgait_proc.learning.models.own.maker import ModelMaker
 
 PROBLEMS_PRINTED = 5
 
@@ -18,15 +23,11 @@ def option(name: str, metavar: str, text: str) -> Any:
 
 Text = str | None
 Task = Annotated[Text, option("--task", "TASK", "user, activity, user+activity or another label.")]
-Model = Annotated[
-    Text,
-    option(
-        "--model",
-        "NAME",
-        "default, m1 to m5, logistic, nearest, a CNN from femto to kilo, or MODULE:NAME for a "
-        "scikit-learn classifier or torch module of your own.",
-    ),
-]
+MODEL_HELP = (
+    "default, m1 to m5, logistic, nearest, a CNN from femto to kilo, or MODULE:NAME for a "
+    "scikit-learn classifier or torch module of your own."
+)
+Model = Annotated[Text, option("--model", "NAME", MODEL_HELP)]
 Input = Annotated[
     Text,
     option("--input", "NAME", "doppler, ppvp, body-ppvp, csi or fr3. Default: what suits."),
@@ -51,12 +52,12 @@ Where = Annotated[
 ]
 
 
-def check_exist(paths: Iterable[Path]) -> None:
-    from rigs import XgaitError
+def own_models(names: Iterable[str]) -> "dict[str, ModelMaker]":
+    """Import the user's own models among these, so that a mistake in one shows at once."""
+    from xgait_proc.learning.models.names import is_own
+    from xgait_proc.learning.models.own.maker import NamedMaker
 
-    for path in paths:
-        if not path.exists():
-            raise XgaitError(f"{path}: no such file or folder. Check the path.")
+    return {name: NamedMaker(name) for name in dict.fromkeys(names) if is_own(name)}
 
 
 def require_modules(*modules: str) -> None:
@@ -102,10 +103,24 @@ def progress_by_stage() -> Iterator[Callable[[str, int, int], None]]:
         yield show
 
 
+def say(sentences: Iterable[str], *, err: bool = False) -> None:
+    """Print each sentence, broken between words if a terminal is too narrow for it."""
+    width = shutil.get_terminal_size().columns
+    for sentence in sentences:
+        if (sys.stderr if err else sys.stdout).isatty():
+            sentence = textwrap.fill(
+                sentence,
+                width,
+                subsequent_indent="  ",
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+        typer.echo(sentence, err=err)
+
+
 def warn(problems: Mapping[str, str], warnings: Sequence[str]) -> None:
     for capture, problem in list(problems.items())[:PROBLEMS_PRINTED]:
         typer.echo(f"{capture}: {problem}", err=True)
     if len(problems) > PROBLEMS_PRINTED:
         typer.echo(f"{len(problems) - PROBLEMS_PRINTED} more captures have problems.", err=True)
-    for warning in warnings:
-        typer.echo(f"Warning: {warning}", err=True)
+    say((f"Warning: {warning}" for warning in warnings), err=True)

@@ -3,6 +3,11 @@ from .analysis import track_spectra as track_spectra
 from .dsp.link_spectrum import LinkSpectrum as LinkSpectrum
 from .dsp.stft import reassigned_spectrogram as reassigned_spectrogram
 from .dsp.stft import spectrogram as spectrogram
+from .learning.api import capture_table as capture_table
+from .learning.api import evaluate as evaluate
+from .learning.api import load_inputs as load_inputs
+from .learning.api import predict as predict
+from .learning.api import train as train
 from .recordings import Card as Card
 from .recordings import CsiArray as CsiArray
 from .recordings import Damage as Damage

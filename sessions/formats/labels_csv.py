@@ -15,15 +15,14 @@ from pathlib import Path
 
 from rigs import XgaitError
 from rigs.modalities import PROFILES
+from sessions.formats.csv_table import read_table
 from sessions.storage.atomic import write_atomically
 
 LABELS_FILE = "labels.csv"
-MAX_LABELS_BYTES = 64 << 20
 
 _RECEIVER = re.compile(r"(.+)[-_](r\d+)", re.IGNORECASE)
 _FORMULA = re.compile(r"^(?:[=@]|[-+](?![0-9.]*$))")
 """A spreadsheet runs a cell that begins so, unless an apostrophe comes first."""
-_DELIMITERS = ",;\t"
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,7 @@ def _capture_name(relative: Path, stem: str, labels: dict[str, str]) -> str:
 
 def _rows(file: Path) -> list[tuple[int, dict[str, str]]]:
     """Return each row's line and cells. A value is spelt as it first appears in its column."""
-    (header_line, header), *body = _table(file)
+    (header_line, header), *body = read_table(file, ["file"], "file,user,activity,session")
     columns = [cell.lower().replace(" ", "_") for cell in header]
     if repeated := [name for name in columns if name and columns.count(name) > 1]:
         raise XgaitError(
@@ -164,26 +163,3 @@ def _rows(file: Path) -> list[tuple[int, dict[str, str]]]:
 def folded(text: str) -> str:
     """Return a label's value without its differences of case, spacing and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def _table(file: Path) -> list[tuple[int, list[str]]]:
-    """Return the rows that are neither blank nor comments, starting at the header."""
-    if (size := file.stat().st_size) > MAX_LABELS_BYTES:
-        raise XgaitError(f"{file}: {size} bytes is over the limit of 64 MiB. Split the folder.")
-    try:
-        text = file.read_text("utf-8-sig")
-        for delimiter in _DELIMITERS:
-            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-            rows = [row for row in rows if any(row[1]) and not row[1][0].startswith("# ")]
-            for index, (_, cells) in enumerate(rows):
-                if "file" in map(str.lower, cells):
-                    return rows[index:]
-    except UnicodeDecodeError:
-        raise XgaitError(f"{file}: not UTF-8 text. Save it again as 'CSV UTF-8'.") from None
-    except csv.Error as error:
-        raise XgaitError(f"{file}: not valid CSV ({error}). Look for an unclosed quote.") from None
-    raise XgaitError(
-        f"{file}: no column is called 'file'. Begin with a header such as "
-        "file,user,activity,session and save it as 'CSV UTF-8'."
-    )

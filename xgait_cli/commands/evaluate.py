@@ -10,6 +10,8 @@ from xgait_cli.progress import print_table
 
 app = typer.Typer()
 
+DIFFERENCES_PRINTED = 5
+
 
 @app.command()
 def evaluate(
@@ -35,7 +37,16 @@ def evaluate(
         str | None,
         learning.option("--experiment", "YAML", "A file, or a name from 'xgait experiments'."),
     ] = None,
-    model: learning.Model = None,
+    models: Annotated[
+        list[str] | None,
+        learning.option("--model", "NAME", f"{learning.MODEL_HELP} Repeat it to compare several."),
+    ] = None,
+    predictions: Annotated[
+        list[Path] | None,
+        learning.option(
+            "--predictions", "CSV", "Score predictions made elsewhere on these folds. Repeatable."
+        ),
+    ] = None,
     input_name: learning.Input = None,
     collapse: Annotated[
         str | None,
@@ -65,13 +76,12 @@ def evaluate(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Score recognition with no take on both sides of a split. Running it again resumes."""
-    from rigs import XgaitError
     from xgait_proc.learning.evaluation.experiment import Experiment, load_experiment
+    from xgait_proc.learning.request import checked_captures
 
     described = (load_experiment(experiment) if experiment else Experiment()).changed(
         task=task,
         split=split,
-        model=model,
         input=input_name,
         collapse=collapse,
         links=links,
@@ -87,26 +97,31 @@ def evaluate(
         shuffle_labels=shuffle_labels or None,
         where=learning.filters(user, path, day, where),
     )
-    for point in described.points():
-        point.run.checked_task()
+    described = described.comparing({name: name for name in models or ()}, predictions or ())
     folders = folders or [Path(folder) for folder in described.data]
-    if not folders:
-        raise XgaitError("Name the data: a session, a folder of sessions or one with labels.csv.")
-    learning.check_exist(folders)
+    captures = checked_captures(folders, [point.run for point in described.points()], out)
+    makers = learning.own_models(point.run.model for point in described.points())
 
     learning.require_modules("safetensors", "sklearn")
     from xgait_proc.learning.data.features import RunContext
-    from xgait_proc.learning.evaluation import results
+    from xgait_proc.learning.evaluation import results, tables
     from xgait_proc.learning.evaluation.output import evaluate_into_folder
 
     with learning.progress_by_stage() as progress:
-        context = RunContext(out, jobs, scheduler, progress)
-        found = evaluate_into_folder(folders, described, context, figures=figures)
-    print(*results.setting(found), sep="\n")
-    table = results.summary(found)
+        context = RunContext(out, jobs, scheduler, progress, makers)
+        found = evaluate_into_folder(
+            folders, described, context, figures=figures, captures=captures
+        )
+    learning.say(results.setting(found))
+    table = tables.brief_summary(found.results)
     print_table(table.header, table.rows)
+    if tables.is_audit(found.results):
+        learning.say([f"{tables.AUDIT_NOTE} Chance is {found.headline.scores.chance:.1%}."])
+    elif 0 < len(differences := list(found.differences.rows)) <= DIFFERENCES_PRINTED:
+        print_table(found.differences.header, differences)
     learning.warn(found.problems, found.warnings)
-    print(*found.findings, f"Report: {out / 'report.html'}", sep="\n")
+    learning.say(found.findings)
+    print(f"Report: {out / 'report.html'}")
 
 
 @app.command()

@@ -37,15 +37,19 @@ def predict(
     import json
     from dataclasses import asdict
 
-    learning.check_exist([model, *paths])
-    learning.require_modules("safetensors")
-    from xgait_proc.learning import predict
+    from xgait_proc.learning import request
     from xgait_proc.learning.data.captures import captures_at, select
-    from xgait_proc.learning.model_files import load_saved
     from xgait_proc.learning.models.own.maker import NamedMaker
 
-    saved = load_saved(model, maker=NamedMaker(code) if code else None)
+    request.check_is_model(model)
     captures = select(captures_at(paths), learning.filters(user, path, day, None))
+    maker = NamedMaker(code) if code else None
+
+    learning.require_modules("safetensors")
+    from xgait_proc.learning import predict
+    from xgait_proc.learning.model_files import load_saved
+
+    saved = load_saved(model, maker=maker)
     with learning.progress_by_stage() as progress:
         found = predict.predict(
             saved,

@@ -45,6 +45,7 @@ def train(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Train a model for 'xgait predict', or adapt one. Running it again resumes."""
+    from xgait_proc.learning import request
     from xgait_proc.learning.evaluation.experiment import Experiment
     from xgait_proc.learning.models.names import is_own
 
@@ -65,24 +66,28 @@ def train(
         where=learning.filters(user, path, day, where),
         **design,
     )
-    if not source:
-        run.checked_task()
-    learning.check_exist(folders)
+    if source:
+        request.check_adaptable(source, folders, run, out)
+        captures = None
+    else:
+        request.check_trainable(run)
+        captures = request.checked_captures(folders, [run], out)
+    makers = learning.own_models([run.model])
 
     learning.require_modules("safetensors", "sklearn")
     from xgait_proc.learning import train
     from xgait_proc.learning.data.features import RunContext
 
     with learning.progress_by_stage() as progress:
-        context = RunContext(out, jobs, scheduler, progress)
+        context = RunContext(out, jobs, scheduler, progress, makers)
         if source:
             trained = train.adapt(source, folders, run, context)
         else:
-            trained = train.train(folders, run, context)
+            trained = train.train(folders, run, context, captures)
     card = trained.card
     counts = ", ".join(f"{name} {count}" for name, count in trained.data.class_counts.items())
-    captures = "simulated captures" if trained.data.simulated else "captures"
-    print(f"Learnt from {captures}: {counts}.")
+    what = "simulated captures" if trained.data.simulated else "captures"
+    print(f"Learnt from {what}: {counts}.")
     print(f"Model: {card.model}, on {card.input.name}, with {len(card.classes)} classes.")
     if card.validation_accuracy is not None:
         print(

@@ -33,8 +33,8 @@ from xgait_proc.learning.models.catalogue import build, build_estimator, build_o
 from xgait_proc.learning.models.own.maker import ModelMaker
 from xgait_proc.learning.models.own.saved import PROBE, OwnCode, computes_the_same, find_maker
 from xgait_proc.learning.open_set import Clusters
+from xgait_proc.learning.request import CARD, check_is_model
 
-CARD = "model.json"
 WEIGHTS = "weights.safetensors"
 EXEMPLARS = "exemplars"
 MAX_EXEMPLARS_PER_CLASS = 300
@@ -140,8 +140,7 @@ def load_saved(folder: Path, extra_classes: int = 0, maker: ModelMaker | None = 
 
 
 def read_card(folder: Path) -> ModelCard:
-    if not (folder / CARD).is_file():
-        raise XgaitError(f"{folder} has no {CARD}. Give the --out folder of 'xgait train'.")
+    check_is_model(folder)
     return read_json_document(folder / CARD).validate(ModelCard)
 
 

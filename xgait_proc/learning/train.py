@@ -6,17 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from rigs import XgaitError
-from sessions.importing.advice import wanting_label
 from xgait_proc.derived.folder import DerivedFolder, open_derived, people_behind, people_pooled_in
 from xgait_proc.learning.data.captures import CaptureEntry, find_captures, label_key
 from xgait_proc.learning.data.confounds import data_warnings
-from xgait_proc.learning.data.dataset import Dataset, Loader, chosen_captures
+from xgait_proc.learning.data.dataset import Dataset, Loader
 from xgait_proc.learning.data.features import RunContext, recording_file
+from xgait_proc.learning.data.labelling import chosen_captures
 from xgait_proc.learning.data.partition import Partition
 from xgait_proc.learning.data.samples import Samples, pool_windows, windows_of
-from xgait_proc.learning.data.splits import LEAKY, VALIDATION_SHARE, Fold, make_folds
-from xgait_proc.learning.evaluation.audit import AUDIT
+from xgait_proc.learning.data.splits import VALIDATION_SHARE, Fold, make_folds
 from xgait_proc.learning.evaluation.experiment import Run
 from xgait_proc.learning.evaluation.no_motion import no_motion_accuracy
 from xgait_proc.learning.evaluation.protocol import check_run, readable_data, training_spec
@@ -32,6 +30,7 @@ from xgait_proc.learning.models.base import Classifier, TrainingOptions
 from xgait_proc.learning.models.catalogue import Model
 from xgait_proc.learning.models.own.saved import OwnCode
 from xgait_proc.learning.open_set import Clusters
+from xgait_proc.learning.request import check_adaptable, check_trainable, checked_captures
 from xgait_proc.report.page import Table
 
 MAX_VALIDATION_SHARE = 0.4
@@ -45,12 +44,18 @@ class Trained:
     warnings: list[str]
 
 
-def train(folders: Sequence[Path], run: Run, context: RunContext) -> Trained:
-    """Train a model and save it in `context.out`."""
-    if run.split and run.split.by in (AUDIT, *LEAKY):
-        raise XgaitError(f"A model is not validated by '{run.split.by}'. Leave --split out.")
-    with wanting_label(run.task):
-        captures = chosen_captures(find_captures(folders, context.out), run)
+def train(
+    folders: Sequence[Path],
+    run: Run,
+    context: RunContext,
+    captures: list[CaptureEntry] | None = None,
+) -> Trained:
+    """Train a model and save it in `context.out`.
+
+    :param captures: those in the folders, if `checked_captures` has already found them.
+    """
+    check_trainable(run)
+    captures = chosen_captures(captures or checked_captures(folders, [run], context.out), run)
     people = people_behind(capture.files.values() for capture in captures)
     with open_derived(context.out, "train", people) as folder:
         return _train(captures, run, context, folder)
@@ -58,13 +63,8 @@ def train(folders: Sequence[Path], run: Run, context: RunContext) -> Trained:
 
 def adapt(source: Path, folders: Sequence[Path], run: Run, context: RunContext) -> Trained:
     """Adapt a saved model to new captures, and save it in `context.out`. New classes are added."""
+    check_adaptable(source, folders, run, context.out)
     card = read_card(source)
-    if source.resolve() == context.out.resolve():
-        raise XgaitError(f"--out is the model that is being adapted, {source}. Name a new folder.")
-    if run.task not in (None, card.task):
-        raise XgaitError(
-            f"{source} recognises the {card.task}, not the {run.task}. Leave --task out."
-        )
     named = context.model(run.model)
     maker = None if isinstance(named, str) else named
     run = run.model_copy(update={"task": card.task, "model": card.model})

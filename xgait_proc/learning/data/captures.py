@@ -108,7 +108,11 @@ def check_labels(
 ) -> None:
     """Refuse a label, or one of several joined by `+`, that no capture has."""
     known = label_names(captures)
+    if not known and captures and captures[0].problem:
+        raise XgaitError(captures[0].problem)
     for name in names.split("+"):
+        if not known:
+            raise XgaitError(f"These files have no labels, so they have no '{name}' to go by.")
         if name not in known:
             raise XgaitError(f"The data has no label '{name}'. {suggest(name, [*others, *known])}")
 

@@ -4,11 +4,24 @@ from collections import Counter
 
 import numpy as np
 
+from xgait_proc.learning.data.captures import PERSON_LABELS
 from xgait_proc.learning.data.pool import Pool
 
 VISIT_LABELS = ("session", "day")
+SETTING_LABELS = (*VISIT_LABELS, "room", "layout")
+"""To recognise one of these is to recognise the standing channel."""
 SHORTCUT_SHARE = 0.5
 """A guess that gets this share of the way from chance to certainty is a shortcut."""
+
+
+def is_about_people(pool: Pool, task: str) -> bool:
+    """Return whether the task names people, or something that is fixed for each, such as age."""
+    if not set(task.split("+")).isdisjoint(PERSON_LABELS):
+        return True
+    people = [capture.participant for capture in pool.captures]
+    if task in SETTING_LABELS or None in people:
+        return False
+    return len(set(zip(people, pool.classes.tolist(), strict=True))) == len(set(people))
 
 
 def follows_label(pool: Pool, label: str) -> float | None:
@@ -41,10 +54,12 @@ def data_warnings(pool: Pool, task: str) -> list[str]:
             )
             break
     if accuracy := follows_time(pool):
+        remedy = "Interleave the classes, or record again on another day."
+        if is_about_people(pool, task):  # People who each came once cannot take turns.
+            remedy = "Have each person come again on another day, and test on that day."
         warnings.append(
             f"The {task} is confounded with time: {accuracy:.0%} of captures directly follow "
-            f"one of the same {task}, so slow drift can stand in for it. Interleave the "
-            "classes, or record again on another day."
+            f"one of the same {task}, so slow drift can stand in for it. {remedy}"
         )
     if pool.takes.matches:
         warnings.append(

@@ -8,15 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from rigs import XgaitError
-from xgait_proc.learning.data.captures import (
-    CaptureEntry,
-    check_labels,
-    common_users,
-    matches,
-    select,
-)
+from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.data.feature_files import StoredFeatures
 from xgait_proc.learning.data.features import RunContext, extract, recording_file, sample_shapes
+from xgait_proc.learning.data.labelling import check_classes, chosen_captures, with_wanted_class
 from xgait_proc.learning.data.pool import Pool
 from xgait_proc.learning.data.samples import Samples, Shapes, captures_of
 from xgait_proc.learning.data.splits import supported_splits
@@ -27,7 +22,6 @@ from xgait_proc.learning.inputs.transforms import STATIC_REMOVED
 from xgait_proc.learning.models.catalogue import check_model
 from xgait_proc.learning.models.names import DEFAULT, LOGISTIC, NEAREST
 
-MAX_CLASSES = 1000
 RAW_CHANNEL_INPUTS = ("csi", "fr3", "fr3-summary")
 """These hold the standing channel itself, and lose it through a transform."""
 
@@ -102,17 +96,10 @@ class Loader:
         """
         task = run.checked_task()
         captures = chosen_captures(self._captures, run)
-        for label in filter(None, (task, run.collapse, run.adversary)):
-            check_labels(label, captures)
         problems = {c.name: c.problem or f"it has no {task}" for c in captures if not c.label(task)}
-        captures = [
-            capture
-            for capture in captures
-            if capture.label(task)
-            and (not run.classes or matches(capture.label(task), run.classes))
-        ]
+        captures = with_wanted_class(captures, run)
         if not spec:
-            _check_classes(task, captures)
+            check_classes(task, captures)
         chosen = spec or self._choose_input(run, captures)
         stored = self._features(captures, chosen)
         problems |= {c.name: "; ".join(stored[c].problems.values()) for c in captures}
@@ -146,6 +133,8 @@ class Loader:
 
     def _choose_input(self, run: Run, captures: list[CaptureEntry]) -> InputSpec:
         model = self._context.model(run.model)
+        if run.predictions:  # The input only decides which captures are usable.
+            return choose_input(run, captures)
         if isinstance(model, str):
             spec = choose_input(run, captures)
             check_model(model, spec)
@@ -166,26 +155,6 @@ def stackable_input(run: Run, captures: Sequence[CaptureEntry], *, as_images: bo
     like = LOGISTIC if as_images or run.transform else DEFAULT
     spec = choose_input(run.model_copy(update={"model": like}), captures)
     return spec.model_copy(update={"one_grid": spec.name == "doppler"})
-
-
-def chosen_captures(captures: Sequence[CaptureEntry], run: Run) -> list[CaptureEntry]:
-    """Return the captures that a run's `where` and `common_users` keep."""
-    chosen = select(captures, run.where)
-    return common_users(chosen, run.common_users) if run.common_users else chosen
-
-
-def _check_classes(task: str, captures: list[CaptureEntry]) -> None:
-    classes = {capture.label(task) for capture in captures}
-    if len(classes) < 2:
-        found = (
-            f"Every capture has the {task} '{classes.pop()}'" if classes else "No capture is left"
-        )
-        raise XgaitError(f"{found}, so there is nothing to tell apart. Choose another --task.")
-    if len(classes) > MAX_CLASSES:
-        raise XgaitError(
-            f"The {task} has {len(classes)} values, over the limit of {MAX_CLASSES} classes. "
-            "Choose another --task."
-        )
 
 
 def _collapsed(

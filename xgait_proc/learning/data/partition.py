@@ -8,8 +8,8 @@ from rigs import XgaitError
 from xgait_proc.learning.data.captures import check_labels, matches
 from xgait_proc.learning.data.pool import Pool
 from xgait_proc.learning.data.samples import captures_of, windows_of
-from xgait_proc.learning.data.splits import LEAKY, VALIDATION_SHARE, Fold
-from xgait_proc.learning.evaluation.experiment import Run
+from xgait_proc.learning.data.splits import VALIDATION_SHARE, Fold
+from xgait_proc.learning.evaluation.experiment import LEAKY, Run
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,9 @@ import numpy as np
 from rigs import XgaitError
 from xgait_proc.learning.data.captures import check_labels, label_names, matches
 from xgait_proc.learning.data.pool import LeakError, Pool
-from xgait_proc.learning.evaluation.experiment import Split
+from xgait_proc.learning.evaluation.experiment import AUDIT, LEAKY, Split
 
 STRICTEST_FIRST = ("room", "session", "day", "user", "layout", "clothing", "path", "round")
-LEAKY = ("random-windows", "leak-1")
 PROTOCOLS = ("capture", "temporal", "6:2:2", "cross-path", *LEAKY)
 CAPTURE_FOLDS = 5
 TEST_SHARE = 1 / CAPTURE_FOLDS
@@ -34,7 +33,7 @@ class Fold:
 
 def groups_of(pool: Pool, by: str) -> np.ndarray:
     """Return the values (capture, label) that a split by one label or several goes by."""
-    check_labels(by, pool.captures, others=(*PROTOCOLS, "audit"))
+    check_labels(by, pool.captures, others=(*PROTOCOLS, AUDIT))
     names = by.split("+")
     rows = [
         [c.participant if name == "user" else c.labels.get(name) for name in names]

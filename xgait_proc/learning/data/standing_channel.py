@@ -9,22 +9,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from xgait_proc.learning.data.captures import PERSON_LABELS, CaptureEntry
-from xgait_proc.learning.data.confounds import VISIT_LABELS, follows_label
+from xgait_proc.learning.data.captures import CaptureEntry
+from xgait_proc.learning.data.confounds import (
+    SETTING_LABELS,
+    VISIT_LABELS,
+    follows_label,
+    is_about_people,
+)
 from xgait_proc.learning.data.pool import Pool
-
-SETTING_LABELS = (*VISIT_LABELS, "room", "layout")
-"""To recognise one of these is to recognise the standing channel."""
-
-
-def is_about_people(pool: Pool, task: str) -> bool:
-    """Return whether the task names people, or something that is fixed for each, such as age."""
-    if not set(task.split("+")).isdisjoint(PERSON_LABELS):
-        return True
-    people = [capture.participant for capture in pool.captures]
-    if task in SETTING_LABELS or None in people:
-        return False
-    return len(set(zip(people, pool.classes.tolist(), strict=True))) == len(set(people))
 
 
 def visit_gives_class_away(pool: Pool, task: str) -> bool:

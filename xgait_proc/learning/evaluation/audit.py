@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from xgait_proc.learning.data.dataset import Dataset
-from xgait_proc.learning.data.splits import LEAKY, supported_splits
-from xgait_proc.learning.evaluation.experiment import Point, Split
+from xgait_proc.learning.data.splits import supported_splits
+from xgait_proc.learning.evaluation.experiment import LEAKY, Point, Split
 from xgait_proc.learning.evaluation.protocol import Result
 from xgait_proc.learning.models.names import NEAREST
 
-AUDIT = "audit"
 WINDOWS = 6
 SHARE = 0.1
 SHOTS = 5
@@ -41,10 +40,13 @@ def audit_points(point: Point, data: Dataset) -> list[Point]:
     protocols["Leak-1"] = {"split": Split(by="leak-1")} | windows
     protocols["random windows"] = {"split": Split(by="random-windows")} | windows
     probe = {"model": NEAREST, "input": None, "transform": None, "adversary": None}
-    models: dict[str, dict[str, Any]] = {run.model: {}}
-    models.setdefault(NEAREST, probe)
+    shown = dict(point.shown)
+    model_title = shown.pop("run", run.model)
+    models: dict[str, dict[str, Any]] = {model_title: {}}
+    if run.model != NEAREST:
+        models[NEAREST] = probe
     return [
-        Point(point.shown | {"model": model, "protocol": name}, run.model_copy(update=how | change))
+        Point(shown | {"model": model, "protocol": name}, run.model_copy(update=how | change))
         for model, change in models.items()
         for name, how in protocols.items()
     ]

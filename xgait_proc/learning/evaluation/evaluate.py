@@ -4,6 +4,7 @@ import hashlib
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from rigs import XgaitError
 from xgait_proc.learning.data.captures import CaptureEntry
@@ -11,15 +12,21 @@ from xgait_proc.learning.data.confounds import data_warnings
 from xgait_proc.learning.data.dataset import Loader
 from xgait_proc.learning.data.features import RunContext
 from xgait_proc.learning.data.pool import LeakError
-from xgait_proc.learning.evaluation.audit import AUDIT, audit_points, findings
-from xgait_proc.learning.evaluation.experiment import MAX_RUNS, Experiment, Point
+from xgait_proc.learning.evaluation import tables
+from xgait_proc.learning.evaluation.audit import audit_points, findings
+from xgait_proc.learning.evaluation.experiment import AUDIT, MAX_RUNS, Experiment, Point
 from xgait_proc.learning.evaluation.fold_jobs import FoldOutcome, run_jobs
+from xgait_proc.learning.evaluation.metrics import Scores
 from xgait_proc.learning.evaluation.protocol import Protocol, Result, plan_run, score_run
+from xgait_proc.learning.models.base import History
 from xgait_proc.learning.models.names import is_own
 from xgait_proc.learning.models.own.reference import OwnModelError
+from xgait_proc.report.page import Table
+
+MAX_RUNS_NAMED = 2
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     experiment: Experiment
     results: list[Result]
@@ -31,6 +38,35 @@ class Evaluation:
         """The first honest run, which in an audit is the strictest."""
         honest = (result for result in self.results if not result.protocol.leaky)
         return next(honest, self.results[0])
+
+    @property
+    def accuracy(self) -> float:
+        """The headline's accuracy, from 0 to 1."""
+        return self.headline.scores.accuracy
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of that accuracy."""
+        return self.headline.scores.interval
+
+    @property
+    def scores(self) -> dict[str, Scores]:
+        """Each run's scores, by its name."""
+        return {result.name: result.scores for result in self.results}
+
+    @property
+    def table(self) -> Table:
+        """One row for each run."""
+        return tables.summary(self.results)
+
+    @cached_property
+    def differences(self) -> Table:
+        """The headline's gain over each run that was tested on the same captures."""
+        return tables.differences(self.headline, self.results)
+
+    def __repr__(self) -> str:
+        accuracies = (f"{name}: {scores.accuracy:.1%}" for name, scores in self.scores.items())
+        return f"Evaluation({'; '.join(accuracies)})"
 
     @property
     def simulated(self) -> bool:
@@ -61,10 +97,18 @@ class Evaluation:
             found.append("The recordings are not the ones that this experiment last ran on.")
         if self.headline.protocol.leaky:
             found.append("This protocol is leaky: it tests on captures that it has learnt from.")
+        if any(result.protocol.outside for result in self.results):
+            found.append(
+                "Some predictions were made elsewhere, so xgait cannot check that each fold's "
+                "test captures were kept out of training."
+            )
         if unseen := max(result.protocol.unseen_share for result in self.results):
             found.append(f"{unseen:.0%} of test captures are of a class that training lacks.")
         if stopped := [result.name for result in self.results if not result.converged]:
-            found.append(f"Not converged, so more training may help: {'; '.join(stopped)}.")
+            which = "; ".join(stopped)
+            if len(stopped) > MAX_RUNS_NAMED:
+                which = f"{len(stopped)} of the {len(self.results)} runs (see results.json)"
+            found.append(f"Not converged, so more training may help: {which}.")
         return found + [f"Not run ({name}): {reason}" for name, reason in self.failures.items()]
 
 
@@ -80,17 +124,22 @@ def evaluate(
     loader = Loader(captures, context)
     protocols: list[Protocol] = []
     failures = {}
-    for point in _points(experiment, loader):
+    # The audits of several models share their probe's runs.
+    for point in {point.name: point for point in _points(experiment, loader)}.values():
         try:
             protocols.append(plan_run(point, loader, context))
         except (LeakError, OwnModelError):
             raise
         except XgaitError as problem:
+            if point.run.predictions:
+                raise
             failures[point.name] = str(problem)
     outcomes = run_jobs([job for protocol in protocols for job in protocol.jobs], context)
     results = []
     for protocol in protocols:
         found = [outcomes[job.file] for job in protocol.jobs]
+        if protocol.outside:
+            found += [FoldOutcome(p, History(), 0, 0.0) for p in protocol.outside.probabilities]
         if reasons := [outcome for outcome in found if isinstance(outcome, str)]:
             failures[protocol.point.name] = reasons[0]
         else:

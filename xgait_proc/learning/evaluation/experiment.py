@@ -1,6 +1,7 @@
 """The one description of an experiment, from which single runs, sweeps and the audit are built."""
 
 import itertools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -13,6 +14,8 @@ from xgait_proc.learning.models.names import DEFAULT, check_model_name, is_own
 
 EXPERIMENTS = Path(__file__).parent / "experiments"
 PLANS = Path(__file__).parent / "plans"
+AUDIT = "audit"
+LEAKY = ("random-windows", "leak-1")
 MAX_RUNS = 1000
 DEFAULT_RESERVE = 0.3
 
@@ -20,8 +23,22 @@ Word = Annotated[str, AfterValidator(lambda text: text.strip().lower())]
 ModelName = Annotated[
     str, AfterValidator(lambda text: text.strip() if is_own(text) else text.strip().lower())
 ]
-Values = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+
+def _as_texts(value: Any) -> Any:
+    """Take one value as a list of one, and a whole number as its digits."""
+    values = [value] if isinstance(value, str | int) else value
+    if not isinstance(values, list | tuple | set | range):
+        return values
+    return [str(each) if isinstance(each, int) else each for each in values]
+
+
+Values = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+Links = Annotated[
+    Word,
+    BeforeValidator(
+        lambda value: ",".join(map(str, value)) if isinstance(value, list | tuple) else value
+    ),
 ]
 
 
@@ -73,9 +90,11 @@ class Run(StrictModel):
 
     model: ModelName = DEFAULT
     """One of ours, or `module:name` for the user's own."""
+    predictions: str | None = None
+    """A CSV file of predictions that were made elsewhere, to score in place of a model."""
     input: Word | None = None
     """Default: what suits the model and the data."""
-    links: Word = "all"
+    links: Links = "all"
     link_count: int | None = Field(default=None, ge=1)
     """Use this many of the links, taken from the modalities in turn."""
     band: float | None = Field(default=None, gt=0)
@@ -113,11 +132,17 @@ class Run(StrictModel):
     """Repeat with this many consecutive seeds."""
 
     @model_validator(mode="after")
-    def _check_adaptation(self) -> Self:
+    def _check_combination(self) -> Self:
         if self.share and self.shots:
             raise ValueError("give 'share' or 'shots', not both")
         if self.source == "other-captures" and self.share > self.reserved:
             raise ValueError(f"a share of {self.share} needs 'reserve: {self.share}' or more")
+        tests_on_learnt = self.split is not None and self.split.by in (AUDIT, *LEAKY)
+        if self.predictions and (tests_on_learnt or self.shuffle_labels or self.windows > 1):
+            raise ValueError(
+                "predictions from a file are for one honest split of whole captures with their "
+                "true labels; to audit a model, name it with --model MODULE:NAME"
+            )
         return self
 
     @property
@@ -181,16 +206,38 @@ class Experiment(Run):
         """Return it with these settings, which end any sweep over them. None changes nothing."""
         changes = {key: value for key, value in changes.items() if value not in (None, {})}
         data = self.model_dump() | changes
-        data["where"] = self.where | changes.get("where", {})
-        data["sweep"] = {key: values for key, values in self.sweep.items() if key not in changes}
-        data["runs"] = {
-            name: {key: value for key, value in run.items() if key not in changes}
-            for name, run in self.runs.items()
-        }
+        if isinstance(changes.get("where"), Mapping):
+            data["where"] = self.where | changes["where"]
+        if "sweep" not in changes:
+            data["sweep"] = {key: each for key, each in self.sweep.items() if key not in changes}
+        if "runs" not in changes:
+            data["runs"] = {
+                name: {key: value for key, value in run.items() if key not in changes}
+                for name, run in self.runs.items()
+            }
         try:
             return _validated(type(self), data)
         except ValueError as error:
             raise XgaitError(str(error)) from None
+
+    def comparing(self, models: Mapping[str, str], predictions: Sequence[Path]) -> Self:
+        """Return it with a run for each file of predictions, and each model by its title."""
+        if not predictions and len(models) <= 1:
+            return self.changed(model=next(iter(models.values()), None))
+        titles = [*(file.stem for file in predictions), *models]
+        are_titles_distinct = len(set(titles)) == len(titles)
+        rivals: dict[str, dict[str, str]] = {
+            file.stem if are_titles_distinct else str(file): {"predictions": str(file.absolute())}
+            for file in predictions
+        }
+        rivals |= {title: {"model": name} for title, name in models.items()}
+        single = self.changed(model=DEFAULT)  # This ends any sweep over models.
+        runs = {
+            ", ".join(filter(None, [title, name])): changes | rival
+            for title, rival in rivals.items()
+            for name, changes in (single.runs or {"": {}}).items()
+        }
+        return single.changed(runs=runs)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,13 @@
 """Scores from class probabilities."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 from sklearn import metrics
+
+from xgait_proc.intervals import mean_margin
 
 Z_95 = 1.959964
 
@@ -24,6 +26,8 @@ class Predictions:
     seeds: np.ndarray
     takes: np.ndarray
     """Rows of one take count as one observation in the interval."""
+    has_scores: bool = True
+    """It is false where only the answers are known, as probabilities of 0 and 1."""
 
     @property
     def correct(self) -> np.ndarray:
@@ -39,7 +43,8 @@ class Scores:
     chance: float
     """The accuracy of always naming the commonest class."""
     macro_f1: float
-    eer: float
+    eer: float | None
+    """The equal error rate, which needs probabilities."""
     classes: list[str]
     confusion: list[list[int]]
     """Counts as [true][predicted], summed over seeds."""
@@ -68,7 +73,7 @@ def score(predictions: Predictions, classes: Sequence[str]) -> Scores:
         interval=interval(predictions),
         chance=float(np.bincount(truth).max() / len(truth)),
         macro_f1=float(metrics.f1_score(truth, named, labels=tested, average="macro")),
-        eer=equal_error_rate(truth, predictions.probabilities),
+        eer=equal_error_rate(truth, predictions.probabilities) if predictions.has_scores else None,
         classes=list(classes),
         confusion=confusion.tolist(),
         far=far,
@@ -87,32 +92,45 @@ def interval(predictions: Predictions) -> tuple[float, float]:
     """
     correct = predictions.correct
     accuracy = correct.mean()
-    margin_squared = 0.0
-    _, cluster = np.unique(predictions.clusters, return_inverse=True)
-    residuals = np.bincount(cluster, correct - accuracy) / len(correct)
-    if len(residuals) > 1:
-        variance = len(residuals) / (len(residuals) - 1) * float(residuals @ residuals)
-        margin_squared += _student_95(len(residuals)) ** 2 * variance
-    by_seed = list(_means(correct, predictions.seeds).values())
-    if len(by_seed) > 1:
-        margin_squared += _student_95(len(by_seed)) ** 2 * np.var(by_seed, ddof=1) / len(by_seed)
+    margin = _margin(correct.astype(float), predictions, predictions.clusters)
+    seeds = len(np.unique(predictions.seeds))
     observations = np.unique(np.column_stack([predictions.seeds, predictions.takes]), axis=0)
-    wilson_low, wilson_high = _wilson_95(accuracy, len(observations) / len(by_seed))
-    low = min(accuracy - np.sqrt(margin_squared), wilson_low)
-    high = max(accuracy + np.sqrt(margin_squared), wilson_high)
+    wilson_low, wilson_high = _wilson_95(accuracy, len(observations) / seeds)
+    low = min(accuracy - margin, wilson_low)
+    high = max(accuracy + margin, wilson_high)
     return float(max(low, 0)), float(min(high, 1))
 
 
-def equal_error_rate(truth: np.ndarray, probabilities: np.ndarray) -> float:
-    """Return where false accepts equal false rejects, with each row claiming each class in turn."""
+def paired_difference(one: Predictions, other: Predictions) -> tuple[float, float, float]:
+    """Return one's gain in accuracy over another on the same rows, and its 95% interval.
+
+    As for an accuracy, the interval is taken between groups, and is never narrower than between
+    takes. It also allows for a disagreement too rare to have shown, by the rule of three.
+    """
+    gains = one.correct.astype(float) - other.correct
+    margins = [_margin(gains, one, clusters) for clusters in (one.clusters, one.takes)]
+    margin = max(*margins, 3 / len(np.unique(one.takes)))
+    gain = float(gains.mean())
+    return gain, max(gain - margin, -1), min(gain + margin, 1)
+
+
+def error_tradeoff(truth: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the false accept and false reject rates, with each row claiming each class in turn."""
     genuine = np.arange(probabilities.shape[1]) == truth[:, None]
     false_accepts, true_accepts, _ = metrics.roc_curve(genuine.ravel(), probabilities.ravel())
-    false_rejects = 1 - true_accepts
+    return false_accepts, 1 - true_accepts
+
+
+def equal_error_rate(truth: np.ndarray, probabilities: np.ndarray) -> float:
+    """Return the rate at which false accepts equal false rejects."""
+    false_accepts, false_rejects = error_tradeoff(truth, probabilities)
     return float(np.interp(0, false_accepts - false_rejects, false_accepts))
 
 
-def _student_95(count: int) -> float:
-    return special.stdtrit(count - 1, 0.975)
+def _margin(values: np.ndarray, predictions: Predictions, clusters: np.ndarray) -> float:
+    """Combine the margins between clusters and between seeds."""
+    margins = mean_margin(values, clusters), mean_margin(values, predictions.seeds)
+    return math.hypot(*(margin or 0 for margin in margins))
 
 
 def _wilson_95(share: float, count: float) -> tuple[float, float]:

@@ -10,9 +10,9 @@ from functools import lru_cache
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
+from xgait_proc.learning.data.confounds import is_about_people
 from xgait_proc.learning.data.dataset import Dataset
 from xgait_proc.learning.data.feature_files import read_fingerprint
-from xgait_proc.learning.data.standing_channel import is_about_people
 from xgait_proc.learning.models.scaling import Scaling
 
 

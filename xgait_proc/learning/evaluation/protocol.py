@@ -1,6 +1,7 @@
 """One run: its folds and seeds as jobs to be done, and their outcomes as scores."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from rigs import XgaitError
 from xgait_proc.learning.data.confounds import follows_time
 from xgait_proc.learning.data.dataset import Dataset, Loader
 from xgait_proc.learning.data.features import RunContext
+from xgait_proc.learning.data.labelling import check_holds_out_no_class
 from xgait_proc.learning.data.partition import Partition, is_leaky, partition
 from xgait_proc.learning.data.samples import UNKNOWN_CLASS, captures_of, pool_windows
 from xgait_proc.learning.data.splits import PROTOCOLS, Fold, groups_of, known_share, make_folds
@@ -16,6 +18,7 @@ from xgait_proc.learning.evaluation.experiment import Point, Run, Split
 from xgait_proc.learning.evaluation.fold_jobs import FoldJob, FoldOutcome, TrainingSpec
 from xgait_proc.learning.evaluation.metrics import Predictions, Scores, score
 from xgait_proc.learning.evaluation.no_motion import no_motion_accuracy
+from xgait_proc.learning.evaluation.outside import OutsidePredictions, Tested, read_predictions
 from xgait_proc.learning.inputs.spec import PROFILE
 from xgait_proc.learning.models.base import TrainingOptions
 from xgait_proc.learning.models.catalogue import Model, is_network
@@ -37,7 +40,8 @@ class Protocol:
     data: Dataset
     folds: list[SeededFold]
     jobs: list[FoldJob]
-    """One for each fold."""
+    """One for each fold, unless the predictions were made elsewhere."""
+    outside: OutsidePredictions | None = None
 
     @property
     def leaky(self) -> bool:
@@ -68,22 +72,22 @@ class Result:
 
     @property
     def name(self) -> str:
-        return self.protocol.point.name or self.protocol.point.run.model
+        run = self.protocol.point.run
+        return self.protocol.point.name or (
+            Path(run.predictions).stem if run.predictions else run.model
+        )
 
 
 def plan_run(point: Point, loader: Loader, context: RunContext) -> Protocol:
     """Split the data, and refuse what cannot be scored, before anything is trained."""
     run = point.run
     model = context.model(run.model)
-    data = loader.load(run)
-    split = run.split or data.strictest_split()
+    split, data, folds = split_data(run, loader, loader.load(run))
+    if run.predictions:
+        sides = [Tested(each.seed, each.fold.name, each.sides.test[:, 0]) for each in folds]
+        outside = read_predictions(Path(run.predictions), data, run.checked_task(), sides)
+        return Protocol(point, split, data, folds, [], outside)
     check_run(run, model, split, data)
-    folds = _seeded_folds(run, split, data)
-    if not is_leaky(run):
-        allowed = readable_data(loader, run, data, _learnt_and_tested(folds))
-        if allowed.spec != data.spec:  # Another input may leave out other captures.
-            folds = _seeded_folds(run, split, allowed)
-        data = allowed
     # Not every estimator can be saved, and adapting one fits it afresh in any case.
     is_estimator = not (isinstance(model, str) or model.is_network)
     jobs = []
@@ -102,6 +106,19 @@ def plan_run(point: Point, loader: Loader, context: RunContext) -> Protocol:
     if not isinstance(model, str):
         jobs[0].training.untrained()  # A module that cannot read the input fails before any work.
     return Protocol(point, split, data, folds, jobs)
+
+
+def split_data(run: Run, loader: Loader, data: Dataset) -> tuple[Split, Dataset, list[SeededFold]]:
+    """Return a run's split, what a model may read under it, and the folds."""
+    split = run.split or data.strictest_split()
+    check_holds_out_no_class(split.by, data.task)
+    folds = _seeded_folds(run, split, data)
+    if is_leaky(run):
+        return split, data, folds
+    allowed = readable_data(loader, run, data, _learnt_and_tested(folds))
+    if allowed.spec != data.spec:  # Another input may leave out other captures.
+        folds = _seeded_folds(run, split, allowed)
+    return split, allowed, folds
 
 
 def readable_data(
@@ -137,11 +154,7 @@ def training_spec(
 
 
 def check_run(run: Run, model: Model, split: Split, data: Dataset) -> None:
-    if shared := set(split.by.split("+")) & set(data.task.split("+")):
-        raise XgaitError(
-            f"Holding out a {shared.pop()} tests only classes that training never sees, as the "
-            f"task is {data.task}. Choose another --split, or score another label with --collapse."
-        )
+    check_holds_out_no_class(split.by, data.task)
     if not is_network(model) and (run.adversary or run.adapt == "head"):
         what = "Adversarial training" if run.adversary else "Adapting the head alone"
         raise XgaitError(f"{what} is for networks, not '{run.model}'. Add --model nano or m1.")
@@ -172,6 +185,7 @@ def score_run(protocol: Protocol, outcomes: list[FoldOutcome]) -> Result:
         clusters=names if holds_out_groups else takes,
         seeds=seeds,
         takes=np.arange(len(captures)) if protocol.leaky else takes,
+        has_scores=protocol.outside is None or protocol.outside.has_scores,
     )
     return Result(
         protocol,

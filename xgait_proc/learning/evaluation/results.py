@@ -47,29 +47,6 @@ def result_files(evaluation: Evaluation, folders: Sequence[Path]) -> dict[str, b
     }
 
 
-def summary(evaluation: Evaluation) -> Table:
-    """Return one row for each run."""
-    has_control = any(result.no_motion_accuracy is not None for result in evaluation.results)
-    header = ["run", "split", "accuracy", "95% interval", "chance", "macro F1", "EER"]
-    rows = []
-    for result in evaluation.results:
-        scores = result.scores
-        row = [
-            f"LEAKY {result.name}" if result.protocol.leaky else result.name,
-            result.protocol.split.by,
-            f"{scores.accuracy:.1%}",
-            "{:.0%}-{:.0%}".format(*scores.interval),
-            f"{scores.chance:.1%}",
-            f"{scores.macro_f1:.3f}",
-            f"{scores.eer:.1%}",
-        ]
-        if has_control:
-            control = result.no_motion_accuracy
-            row.append("" if control is None else f"{control:.1%}")
-        rows.append(row)
-    return Table([*header, "no-motion control"] if has_control else header, rows)
-
-
 def setting(evaluation: Evaluation) -> list[str]:
     """Say what was recognised, from what, and what was held out."""
     protocol = evaluation.headline.protocol
@@ -84,9 +61,12 @@ def setting(evaluation: Evaluation) -> list[str]:
     reading = f"{data.spec.name} from {links}"
     if not data.reads_profile:
         reading += ", without the standing channel"
+    model = f"Model: {protocol.point.run.model}, on {reading}."
+    if file := protocol.point.run.predictions:
+        model = f"Predictions: {Path(file).name}, made elsewhere."
     return [
         f"Task: {data.task}, from {len(data.stored)} {captures} ({counts}).",
-        f"Model: {protocol.point.run.model}, on {reading}.",
+        model,
         f"Split: {split.by}{reason} ({held_out}).",
     ]
 
@@ -133,7 +113,7 @@ def _describe(result: Result, splits: _SplitTable) -> dict[str, Any]:
         "split": protocol.split.by,
         "leaky": protocol.leaky,
         "scored_by": "window" if protocol.leaky else "capture",
-        "model": run.model,
+        "model": None if run.predictions else run.model,
         "seed": run.seed,
         **asdict(result.scores),
         "no_motion_control": result.no_motion_accuracy,

@@ -38,8 +38,8 @@ class Source:
     def analysis(self) -> Analysis:
         if not self.trial:
             raise XgaitError(
-                f"the input '{self.spec.name}' needs the rig and paths of a session, and a "
-                "labels.csv gives none; leave --input out"
+                f"the input '{self.spec.name}' needs to know where the nodes stand, and this file "
+                "is in no session with a rig.yaml; put it in one (see 'xgait import --help')"
             )
         method = find_method(self.spec.method)
         if self.spec.name == "gait":

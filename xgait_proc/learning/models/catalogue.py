@@ -2,13 +2,19 @@
 
 from typing import Any
 
-from rigs import XgaitError, import_extra
+from rigs import import_extra
 from xgait_proc.learning.data.samples import Shapes
 from xgait_proc.learning.data.stacking import stacked_shape
 from xgait_proc.learning.inputs.spec import InputSpec
 from xgait_proc.learning.models.base import Classifier, OwnClassifier
 from xgait_proc.learning.models.ensemble import Ensemble
-from xgait_proc.learning.models.names import DEFAULT, LOGISTIC, NEAREST, NETWORKS, check_model_name
+from xgait_proc.learning.models.names import (
+    DEFAULT,
+    NEAREST,
+    NETWORKS,
+    check_model_name,
+    check_reads,
+)
 from xgait_proc.learning.models.nearest import Nearest
 from xgait_proc.learning.models.own.maker import ModelMaker, is_module
 
@@ -25,12 +31,7 @@ def check_model(model: Model, spec: InputSpec) -> None:
     if isinstance(model, ModelMaker):
         return
     check_model_name(model)
-    needs_images = model != DEFAULT
-    if model != LOGISTIC and spec.is_image != needs_images:
-        raise XgaitError(
-            f"Model '{model}' cannot read the input '{spec.name}'. Leave --input out, or use "
-            f"--model {'m1' if spec.is_image else DEFAULT}."
-        )
+    check_reads(model, spec.name, is_image=spec.is_image)
     if model in NETWORKS:
         import_extra("torch", "train")
 

@@ -22,3 +22,13 @@ def check_model_name(name: str) -> None:
             f"There is no model '{name}'. {suggest(name, MODELS)} "
             "Name your own as MODULE:NAME, such as mine:Net for Net in mine.py."
         )
+
+
+def check_reads(name: str, input_name: str, *, is_image: bool) -> None:
+    """Refuse one of our models that cannot read this input."""
+    needs_images = name != DEFAULT
+    if name != LOGISTIC and is_image != needs_images:
+        raise XgaitError(
+            f"Model '{name}' cannot read the input '{input_name}'. Leave --input out, or use "
+            f"--model {'m1' if is_image else DEFAULT}."
+        )

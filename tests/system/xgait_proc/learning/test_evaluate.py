@@ -137,7 +137,7 @@ def test_labels_stay_text_in_the_report_and_tables(score, copy, tmp_path):
         ({"task": None}, "Say what to recognise"),
         ({"task": "activty"}, "Did you mean 'activity'"),
         ({"model": "m6"}, "no model 'm6'"),
-        ({"input": "gait"}, "needs the rig"),
+        ({"input": "gait"}, "where the nodes stand"),
         ({"input": "doppler", "model": "m1"}, "20 packets/s"),
         ({"input": "csi"}, "cannot read the input 'csi'"),
         ({"input": "fr3", "model": "nano"}, "made from fr3"),
