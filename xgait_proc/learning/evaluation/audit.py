@@ -56,7 +56,7 @@ def findings(results: Sequence[Result]) -> list[str]:
     """Say where a score for new captures fails on a new group, and what each leak adds."""
     groups = []
     leaks = []
-    for captures in (r for r in results if _held_out(r) == "capture"):
+    for captures in (r for r in results if _protocol(r) and _held_out(r) == "capture"):
         shown = captures.protocol.point.shown
         task = captures.protocol.data.task
         usual = captures.scores.accuracy
