@@ -20,7 +20,7 @@ from xgait_proc.learning.models.base import CHUNK
 from xgait_proc.learning.splitter import FoldRows, TakeSplitter
 
 if TYPE_CHECKING:
-    from torch.utils.data import Dataset as TorchDataset
+    from xgait_proc.learning.models.networks.torch_dataset import InputDataset
 
 
 class ScratchFolder:
@@ -102,7 +102,7 @@ class Inputs:
         check_labels(name, self._entries)
         return np.array([entry.label(name) or "" for entry in self._entries])
 
-    def dataset(self, rows: Any = None) -> "TorchDataset":
+    def dataset(self, rows: Any = None) -> "InputDataset":
         """Return a torch `Dataset` of (tensor, class) that reads from the disk as it goes.
 
         :param rows: which rows it holds, such as a fold's `train`. By default it holds all.
