@@ -19,6 +19,7 @@ from sessions.storage import staging
 from sessions.storage.staging import Stage
 from sessions.storage.writer import SessionWriter
 from sim.rendering import RenderedTake
+from sim.second_person import second_person_kind
 from sim.walker.mocap.assignment import MOTION_LABEL, assign_walks, check_same_motion
 from sim.world import World
 from xgait_proc.batch.parallel import map_items
@@ -57,6 +58,7 @@ def simulate_session(
     """
     if not rig.links():
         raise XgaitError(f"Rig '{rig.name}' has no links. Add a 'wifi', 'acoustic' or 'fr3' key.")
+    second_person_kind(plan.labels)
     schedule(plan, rig)  # refuses a plan that does not fit the rig before a folder is made
     plan = without_withdrawn(plan, out)
     walks = assign_walks(motion, plan) if motion else {}

@@ -10,6 +10,7 @@ from rigs.geometry.polyline import length_of
 from sessions.names import TrialId, parse_trial
 from sessions.plan import ACTIVITY_DURATION_S
 from sim.physics.surroundings import node_positions, visited_centre
+from sim.second_person import SecondPerson, second_person_kind
 from sim.seeds import generator
 from sim.walker.body import facing, leftwards, place_joints, segment_radii
 from sim.walker.mocap.cycle import read_cycle
@@ -76,6 +77,9 @@ class Scene:
         self._rig = rig
         self._seed = seed
         self._rng = generator(seed, "scene", self.take)
+        self.second_person = None
+        if other := second_person_kind(cue.labels):
+            self.second_person = SecondPerson(other, rig, seed, trial, self.take, cue.duration_s)
 
         kind = "walk"
         if trial.activity and cue.mistake != "intruder":
@@ -100,6 +104,12 @@ class Scene:
         if not isinstance(self._motion, StationaryPose):
             self.walk_start_s = self._motion.start_s
             self.walk_end_s = self._motion.end_s
+
+    @property
+    def people(self) -> "list[Scene | SecondPerson]":
+        """Everyone who is in the room."""
+        present: list[Scene | SecondPerson] = [self] if self.occupied else []
+        return [*present, self.second_person] if self.second_person else present
 
     def joints(self, times: np.ndarray) -> np.ndarray:
         """Return (time, joint, xyz) in metres, in the order of `sim.walker.body.JOINTS`."""
@@ -142,6 +152,8 @@ class Scene:
             else:  # with no other path to confuse it with, the walker sets off at a right angle
                 route = route[0] + (route - route[0]) @ np.array([[0, 1], [-1, 0]])
         start_s = self._rng.uniform(*REACTION_S)
+        if self.second_person:
+            start_s += self.second_person.delay_s
         if self._cycle:
             return RecordedWalk(self._cycle, self.person, route, start_s, self._rng)
         return Walk(self.person, route, start_s, self._rng)

@@ -8,7 +8,7 @@ import numpy as np
 from rigs import Rig, in_space
 from sim.hardware.clock import DeviceClock
 from sim.physics.channel import Channel, FixedPaths, fixed_paths
-from sim.physics.echoes import EchoLegs, Scatterers, legs
+from sim.physics.echoes import Scatterers, legs
 from sim.physics.modalities import LinkPhysics, link_physics
 from sim.physics.propagation import NodeSources
 from sim.physics.surroundings import RoomSurfaces, visited_points
@@ -47,11 +47,11 @@ class World:
         self.physics = lru_cache(None)(self._physics)
         self._scenes = lru_cache(4)(lambda cue: Scene(rig, seed, Cue.model_validate_json(cue)))
         self._rooms = lru_cache(8)(partial(RoomSurfaces, rig))
-        self._bodies = lru_cache(4)(lambda scene: Scatterers(scene, seed))
+        self._bodies = lru_cache(8)(lambda person: Scatterers(person, seed))
         self._sources = lru_cache(nodes)(self._build_sources)
         self._paths = lru_cache(nodes)(self._build_paths)
         self._channels = lru_cache(nodes)(self._build_channel)
-        self._legs = lru_cache(96)(self._build_legs)
+        self._legs = lru_cache(96)(legs)
 
     def scene(self, cue: Cue) -> Scene:
         """Return the person's motion in the take that a cue begins."""
@@ -108,9 +108,6 @@ class World:
         offsets = self.physics(link, streams).offsets_hz
         return fixed_paths(*self._ends(link, streams, layout), offsets, rng)
 
-    def _build_legs(self, sources: NodeSources, scene: Scene, second: int) -> EchoLegs:
-        return legs(sources, self._bodies(scene), second)
-
     def _build_channel(self, link: str, streams: int, scene: Scene | None) -> Channel:
         """Return a link's channel during a scene, or in the empty room."""
         layout = scene.labels.get("layout") if scene else None
@@ -130,6 +127,6 @@ class World:
             self._paths(link, streams, layout),
             drift,
             physics,
-            self._bodies(scene) if scene and scene.occupied else None,
-            (partial(self._legs, sender, scene), partial(self._legs, receiver, scene)),
+            [self._bodies(person) for person in scene.people] if scene else [],
+            (partial(self._legs, sender), partial(self._legs, receiver)),
         )

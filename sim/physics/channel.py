@@ -1,6 +1,6 @@
 """One link's frequency response: the room's fixed paths plus the person's echoes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -25,6 +25,8 @@ SPECULAR_DRIFT = 0.3
 """How far reflections off walls and furniture drift, against the late paths (chosen)."""
 TAIL_DETOUR_M = 3
 """Every late path is at least this much longer than the direct one (chosen)."""
+
+LegsOf = Callable[[Scatterers, int], EchoLegs]
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class Channel:
 
     :param drift: the size and the random numbers of each layer of the late paths' weights. The
         layers after the first also change the reflected specular paths a little.
-    :param legs: for the transmitter and the receiver, the echoes' legs during a given second.
+    :param legs: for the transmitter and the receiver, the legs of a body's echoes in one second.
     """
 
     def __init__(
@@ -108,21 +110,21 @@ class Channel:
         paths: FixedPaths,
         drift: list[tuple[float, np.random.Generator]],
         physics: LinkPhysics,
-        body: Scatterers | None,
-        legs: tuple[Callable[[int], EchoLegs], Callable[[int], EchoLegs]],
+        bodies: Sequence[Scatterers],
+        legs: tuple[LegsOf, LegsOf],
     ) -> None:
         self._lines = paths.lines
         self._shape = paths.tail.shape[1:]
         self._medium = physics.medium
-        self._body = body
+        self._bodies = bodies
         self._legs = legs
         self._grid = 0
         """The number of samples in a block, or 0 if each requested time is rendered itself."""
         if physics.densely_read:
             grid_hz = 3 * FASTEST_PATH / physics.medium.wavelength
             self._grid = max(round(grid_hz / BLOCKS_PER_SECOND), KNOT_RATE)
-        self._sampled = lru_cache(3)(self._sample)
-        self._shadows = lru_cache(2)(self._shadow)
+        self._sampled = lru_cache(3 * len(bodies))(self._sample)
+        self._shadows = lru_cache(2 * len(bodies))(self._shadow)
         self._ramps = (-2 * np.pi * physics.offsets_hz).astype(np.float32)
 
         weights = sum(size * complex_noise(rng, TAIL_PATHS) for size, rng in drift)
@@ -136,13 +138,11 @@ class Channel:
         """Return complex64 (time, rx antenna, tx antenna, frequency) at seconds since the cue."""
         result = np.empty((len(times), self._empty.size), np.complex64)
         result[:] = self._empty
-        if self._body and len(times):
-            times = times - self._lag(self._body, times)
-            blocks = np.floor(times * BLOCKS_PER_SECOND).astype(int)
-            for first, last in pairwise([0, *np.flatnonzero(np.diff(blocks)) + 1, len(times)]):
-                result[first:last] += self._moving(
-                    self._body, int(blocks[first]), times[first:last]
-                )
+        for body in self._bodies if len(times) else ():
+            sent = times - self._lag(body, times)
+            blocks = np.floor(sent * BLOCKS_PER_SECOND).astype(int)
+            for first, last in pairwise([0, *np.flatnonzero(np.diff(blocks)) + 1, len(sent)]):
+                result[first:last] += self._moving(body, int(blocks[first]), sent[first:last])
         return result.reshape(-1, *self._shape)
 
     def _moving(self, body: Scatterers, block: int, times: np.ndarray) -> np.ndarray:
@@ -173,7 +173,7 @@ class Channel:
     def _person(self, body: Scatterers, second: int, times: np.ndarray) -> np.ndarray:
         """Return the person's shadows plus their echoes, at times counted from a whole second."""
         places = times * KNOT_RATE
-        out, back = (legs(second) for legs in self._legs)
+        out, back = (legs(body, second) for legs in self._legs)
         blocked = interpolate(self._shadows(body, second), places)
         shadows = (-blocked @ self._specular.view(np.float32)).view(np.complex64)
         shadows = shadows.reshape(-1, *self._shape)

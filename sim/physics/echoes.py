@@ -7,6 +7,7 @@ import numpy as np
 
 from sim.physics.propagation import NodeSources
 from sim.scene import Scene
+from sim.second_person import SecondPerson
 from sim.seeds import generator
 from sim.walker.body import JOINTS, SEGMENTS
 
@@ -64,7 +65,7 @@ class BodyPoints:
 class Scatterers:
     """The scattering points on one person. They depend on the person, the day and the clothes."""
 
-    def __init__(self, scene: Scene, seed: int) -> None:
+    def __init__(self, scene: Scene | SecondPerson, seed: int) -> None:
         self.scene = scene
         trial = scene.trial
         clothing = scene.labels.get("clothing")

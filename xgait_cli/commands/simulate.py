@@ -1,7 +1,7 @@
 """`xgait simulate`: a simulated session, written faster than real time."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -20,6 +20,10 @@ def simulate(
     clocks: Annotated[
         bool, typer.Option(help="Record when each file starts. The published data set does not.")
     ] = True,
+    second_person: Annotated[
+        Literal["walker", "passer-by"] | None,
+        typer.Option(help="Add someone who walks at the same time, or passes by first."),
+    ] = None,
     motion: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="BVH or ASF/AMC walks, a subfolder for each user."),
@@ -29,10 +33,13 @@ def simulate(
     from rigs import load_rig
     from sessions.plan import load_plan
     from sim.offline import simulate_session
+    from sim.second_person import LABEL
     from xgait_cli.progress import progress_bar
 
     setup = load_rig(rig)
     trials = load_plan(plan, setup)
+    if second_person:
+        trials = trials.model_copy(update={"labels": trials.labels | {LABEL: second_person}})
     with progress_bar("Simulating") as progress:
         outcome = simulate_session(
             setup,

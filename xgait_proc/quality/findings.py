@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Iterable
 
+from sessions.logs.run_log import where_to_look
 from sessions.records import Finding
 
 CRASHED = "check_crashed"
@@ -22,11 +23,11 @@ def guarded(
 
 def crashed(subject: str, error: Exception) -> Finding:
     """Return the warning that stands in for a check that raised an error."""
-    _log.info("The check of %s failed", subject, exc_info=error)
+    _log.warning("The check of %s failed", subject, exc_info=error)
     return Finding(
         check=CRASHED,
         message=f"The check of {subject} failed with {error!r}.",
-        remedy="Please report this as a fault of xgait.",
+        remedy=f"Please report this fault of xgait. {where_to_look()}",
         fatal=False,
     )
 

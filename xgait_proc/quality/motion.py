@@ -133,7 +133,7 @@ def no_walk(message: str) -> Finding:
 def cut_off(edge: str) -> Finding:
     remedies = {
         "start": "Start recording while the walker still stands on the marker.",
-        "end": "Stop recording once the walker stands.",
+        "end": "Stop recording once the walker stands. If they did stand, someone else was walking.",
     }
     message = f"The walk is cut off at its {edge}."
     return Finding(check="cut_off", message=message, remedy=remedies[edge])

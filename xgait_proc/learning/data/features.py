@@ -149,6 +149,8 @@ def _make(job: _Job) -> StoredFeatures:
     source = Source(job.capture, job.spec, store)
     files = job.sources
     try:
+        if source.lacks_its_walk():
+            return _unusable("the links show no motion, so it holds no walk")
         parts = _MAKERS[job.spec.name](source)
         # Empty and broken files are all alike, without being copies of one recording.
         used = [link for link in job.spec.links if link in files and link not in source.problems]

@@ -19,6 +19,7 @@ from xgait_proc.method import find_method
 from xgait_proc.modalities.base import Recording
 from xgait_proc.modalities.registry import find_modality
 from xgait_proc.modalities.wifi.slow_csi import SlowCsi, slow_csi
+from xgait_proc.quality.motion import task_kind
 
 FOOT_RATE = 9.0
 """The PLCR of a swinging foot, in metres per second. Tracking the torso needs only half."""
@@ -45,6 +46,12 @@ class Source:
         if self.spec.name == "gait":
             method = method.with_spectrograms(max_rate=FOOT_RATE)
         return CachedAnalysis(self.trial, self._store, method=method, links=self.spec.links)
+
+    def lacks_its_walk(self) -> bool:
+        """Return whether this should be a walk and nothing moves. Sitting is meant to be still."""
+        if not self.trial or task_kind(self.trial) != "walk" or not self.trial.rig.links():
+            return False
+        return self.analysis.has_no_motion
 
     def spectra(self, links: Sequence[str]) -> dict[str, LinkSpectrum]:
         """Return the spectra of those links that are usable."""
