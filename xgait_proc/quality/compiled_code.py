@@ -6,6 +6,7 @@ from rigs import Link, Rig
 from sessions.formats.intel5300 import encode_csi, parse_csi
 from xgait_proc.analysis import track_spectra
 from xgait_proc.dsp.presence import Span
+from xgait_proc.modalities.wifi.phase_jumps import phase_jump_share
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
 from xgait_proc.quality.ridges import contradicted_shares
 from xgait_proc.quality.route_fit import RouteFitter
@@ -19,6 +20,7 @@ def warm_up(rig: Rig) -> None:
     csi[:, :, 0, 0] += 8 * np.exp(2j * np.pi * 20 * times * (times > 0.3))[:, None]
     link = Link("wifi", "r1", (0, 0), (4, 0), 0.056)
     spectrum = wifi_spectrum(parse_csi(encode_csi(csi, times * 1e6)), link, packet_rate=400)
+    phase_jump_share(parse_csi(encode_csi(csi[:2], times[:2] * 1e6)))
     if rig.paths:
         RouteFitter([spectrum], Span(0, 1)).fit(np.array([[1.0, 1], [1, 2]]))
         track = track_spectra([spectrum, spectrum], (1, 1))

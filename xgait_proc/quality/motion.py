@@ -18,6 +18,8 @@ CHECKED_KINDS = ("walk", "empty")
 """Sitting still cannot be told from an empty room, nor a small gesture from sitting."""
 MIN_MOTION_S = 0.5
 """Anything briefer than a step is a click or a change of gain."""
+MIN_STILL_S = 1.0
+"""A shorter recording cannot show that nobody moved."""
 FAINT_DB = 1.5
 FAINT_MOTION_S = 1.5
 """A distant walker may stay `FAINT_DB` under the limit, but for longer than noise does."""
@@ -57,25 +59,31 @@ class Motion:
     @cached_property
     def bouts(self) -> list[Span]:
         """The movements that are long enough to be walking."""
-        return self.lasting(MIN_WALK_S, self.limits.motion_db)
+        return _lasting(self._movements, MIN_WALK_S)
 
     @property
     def walk(self) -> Span | None:
         """From the first bout to the last, so that a pause on the way is part of it."""
         return Span(self.bouts[0].start, self.bouts[-1].end) if self.bouts else None
 
-    @property
+    @cached_property
     def is_still(self) -> bool:
         """Whether nothing moves at all, not even briefly or faintly."""
-        limit = self.limits.motion_db
-        return not (
-            self.lasting(MIN_MOTION_S, limit) or self.lasting(FAINT_MOTION_S, limit - FAINT_DB)
-        )
+        if self.recorded.duration < MIN_STILL_S or _lasting(self._movements, MIN_MOTION_S):
+            return False
+        return not _lasting(self.above(self.limits.motion_db - FAINT_DB), FAINT_MOTION_S)
 
-    def lasting(self, seconds: float, above_db: float, within: Span | None = None) -> list[Span]:
-        """Return the movements that last at least so long."""
-        found = movements(list(self.levels.values()), within or self.recorded, above_db=above_db)
-        return [movement for movement in found if movement.duration >= seconds]
+    def above(self, decibels: float, within: Span | None = None) -> list[Span]:
+        """Return the movements whose echoes are so far above the noise."""
+        return movements(list(self.levels.values()), within or self.recorded, above_db=decibels)
+
+    @cached_property
+    def _movements(self) -> list[Span]:
+        return self.above(self.limits.motion_db)
+
+
+def _lasting(found: list[Span], seconds: float) -> list[Span]:
+    return [movement for movement in found if movement.duration >= seconds]
 
 
 def task_kind(trial: Trial) -> ActivityKind:
@@ -89,7 +97,7 @@ def check_activity(motion: Motion, kind: str) -> Iterator[Finding]:
         yield no_walk("The links show no motion." if motion.is_still else "No walk is seen.")
     if kind == "empty":
         after_cue = Span(max(motion.recorded.start, 0) + EDGE_S, motion.recorded.end)
-        for move in motion.lasting(INTRUDER_S, motion.limits.intruder_db, after_cue)[:1]:
+        for move in _lasting(motion.above(motion.limits.intruder_db, after_cue), INTRUDER_S)[:1]:
             yield Finding(
                 check="not_empty",
                 message=f"Something moves from {move.start:.1f} s to {move.end:.1f} s.",
@@ -133,7 +141,7 @@ def no_walk(message: str) -> Finding:
 def cut_off(edge: str) -> Finding:
     remedies = {
         "start": "Start recording while the walker still stands on the marker.",
-        "end": "Stop recording once the walker stands. If they did stand, someone else was walking.",
+        "end": "Stop recording once the walker stands. If they did, someone else was walking.",
     }
     message = f"The walk is cut off at its {edge}."
     return Finding(check="cut_off", message=message, remedy=remedies[edge])

@@ -21,6 +21,8 @@ from xgait_proc.tracking.track import Track
 ON_ROUTE_M = 0.25
 ON_MARKER_M = 0.5
 """A track that keeps this near to the route and ends this near to its marker bears itself out."""
+SURELY_ON_ROUTE_M = 0.08
+"""People stray this far from a line on the floor, so no other route can be told from it."""
 END_UNCERTAINTIES = 2.5
 MAX_END_ALLOWANCE = 2.2
 """A track may miss the end marker by so many times its own uncertainty, but by no more than this
@@ -86,6 +88,8 @@ def may_be_another_way(track: Track, rig: Rig, asked: Way, found: Departure) -> 
     """Return whether the slower fit of every route to the spectra could find anything."""
     if not found.is_small:
         return True
+    if found.mean < SURELY_ON_ROUTE_M:
+        return False
     start = _route(rig, asked)[0]
     return any(
         departure(track, rig, way).mean < found.mean

@@ -20,6 +20,8 @@ FOREIGN_WARNING = 0.01
 JUMP_WARNING, SLOW_JUMP_WARNING = 0.005, 0.3
 """Shares of packets. In a log too slow to follow a body, motion itself can look like a jump."""
 
+_LEVEL_SAMPLE = 200
+
 
 def check_log(
     log: CsiLog,
@@ -42,7 +44,8 @@ def check_log(
                 "and that the receiver runs the CSI Tool's driver and firmware.",
             )
         ]
-    own = log.select(own_traffic(log))
+    is_own = own_traffic(log)
+    own = log if is_own.all() else log.select(is_own)
     return [
         *_check_bytes(log),
         *_check_foreign(log, own),
@@ -116,9 +119,9 @@ def _check_flow(
 
 def _check_antennas(own: CsiLog, expected: int | None, limits: QualitySetup) -> Iterator[Finding]:
     """Find faint antennas, and missing ones, since a card leaves out a chain that is too weak."""
-    missing = 1 - own.present.mean(0)
+    missing = 1 - np.array([np.count_nonzero(column) for column in own.present.T]) / len(own)
     antennas = min(expected or len(missing), len(missing))
-    levels = np.median(own.rssi, axis=0)
+    levels = np.median(own.rssi[:: len(own) // _LEVEL_SAMPLE + 1], axis=0)
     for socket in np.lexsort((-levels, missing > MISSING_FAILURE))[:antennas]:
         below = levels.max() - levels[socket]
         if missing[socket] > MISSING_WARNING:

@@ -5,7 +5,7 @@ import numpy as np
 from rigs.compiling import compiled
 from sessions.formats.intel5300 import Intel5300Log
 
-_JUMP_SAMPLE = 3000
+_JUMP_SAMPLE = 1200
 
 
 def phase_jump_share(log: Intel5300Log) -> float:
@@ -14,14 +14,45 @@ def phase_jump_share(log: Intel5300Log) -> float:
     A body turns it little between packets, and unevenly over the band. The card's own jumps turn
     every subcarrier alike.
     """
-    csi = log.select(slice(_JUMP_SAMPLE)).iq()[:, 0].astype(np.float32).view(np.complex64)[..., 0]
-    pairs = csi * np.roll(csi, 1, axis=1).conj()
-    changes = pairs[1:] * pairs[:-1].conj()
-    turn = changes.sum(-1)
-    alike = np.abs(turn) > 0.9 * np.abs(changes).sum(-1)
-    quarters = np.abs(np.angle(turn)) / (np.pi / 2)
-    jumps = alike & (quarters > 0.5) & (np.abs(quarters - np.rint(quarters)) < 0.15)
-    return float(jumps.any(1).sum() / max(len(jumps), 1))
+    iq = log.select(slice(_JUMP_SAMPLE)).iq()[:, 0]
+    return _count_jumps(iq) / max(len(iq) - 1, 1)
+
+
+@compiled(fastmath=True, nogil=True)
+def _count_jumps(iq: np.ndarray) -> int:
+    """Count the packets of (packet, antenna, subcarrier, I or Q) at which any antenna jumps."""
+    count = 0
+    for n in range(1, len(iq)):
+        for antenna in range(3):
+            # Three subcarriers rule most packets out, and the rest are looked at whole.
+            turn, _ = _turn(iq, n, antenna, 14)
+            if turn.real > abs(turn.imag):
+                continue
+            turn, size = _turn(iq, n, antenna, 1)
+            quarters = abs(np.angle(turn)) / (np.pi / 2)
+            if abs(turn) > 0.9 * size and quarters > 0.5 and abs(quarters - round(quarters)) < 0.15:
+                count += 1
+                break
+    return count
+
+
+@compiled(fastmath=True, nogil=True, inline="always")
+def _turn(iq: np.ndarray, n: int, antenna: int, stride: int) -> tuple[complex, float]:
+    """Sum the change, since the last packet, of an antenna against the one before it.
+
+    :returns: the sum over subcarriers, and the sum of its terms' magnitudes.
+    """
+    other = (antenna + 2) % 3
+    total = 0j
+    size = 0.0
+    for k in range(0, iq.shape[2], stride):
+        change = complex(iq[n, antenna, k, 0], iq[n, antenna, k, 1])
+        change *= complex(iq[n, other, k, 0], iq[n, other, k, 1]).conjugate()
+        change *= complex(iq[n - 1, antenna, k, 0], iq[n - 1, antenna, k, 1]).conjugate()
+        change *= complex(iq[n - 1, other, k, 0], iq[n - 1, other, k, 1])
+        total += change
+        size += np.sqrt(change.real**2 + change.imag**2)
+    return total, size
 
 
 @compiled(fastmath=True, nogil=True)
