@@ -11,8 +11,18 @@ from rigs.sections.activities import ActivityKind
 from rigs.sections.quality import USUAL_LIMITS, QualitySetup
 from sessions.records import Finding
 from sessions.session import Trial
+from xgait_proc.dsp.filters import running_mean
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
-from xgait_proc.dsp.presence import Series, Span, dominant_rate, motion_level, movements
+from xgait_proc.dsp.presence import (
+    SLOWEST_RATE,
+    STEP_S,
+    Series,
+    Span,
+    dominant_rate,
+    is_moving,
+    motion_level,
+    movements,
+)
 
 CHECKED_KINDS = ("walk", "empty")
 """Sitting still cannot be told from an empty room, nor a small gesture from sitting."""
@@ -23,6 +33,9 @@ MIN_STILL_S = 1.0
 FAINT_DB = 1.5
 FAINT_MOTION_S = 1.5
 """A distant walker may stay `FAINT_DB` under the limit, but for longer than noise does."""
+LIMB_RATE = 4.0
+"""Metres per second of PLCR. A spectrum that ends below this has no bins free of limbs."""
+SWELL_DB = 8.0
 MIN_WALK_S = 0.8
 INTRUDER_S = 0.4
 EDGE_S = 0.25
@@ -39,10 +52,13 @@ class Motion:
 
     levels: dict[str, Series]
     limits: QualitySetup = USUAL_LIMITS
+    swells: bool = False
+    """Whether a slow link's whole spectrum grows louder for a while."""
 
     @classmethod
     def of(cls, spectra: Sequence[LinkSpectrum], limits: QualitySetup = USUAL_LIMITS) -> Self:
-        return cls({s.link.name: (s.times, motion_level(s)) for s in spectra}, limits)
+        levels = {s.link.name: (s.times, motion_level(s)) for s in spectra}
+        return cls(levels, limits, any(map(_swells, spectra)))
 
     def shifted(self, seconds: Mapping[str, float]) -> Self:
         """Return the same motion, with each link moved in time."""
@@ -59,7 +75,7 @@ class Motion:
     @cached_property
     def bouts(self) -> list[Span]:
         """The movements that are long enough to be walking."""
-        return _lasting(self._movements, MIN_WALK_S)
+        return _lasting(self.above(self.limits.motion_db), MIN_WALK_S)
 
     @property
     def walk(self) -> Span | None:
@@ -69,17 +85,28 @@ class Motion:
     @cached_property
     def is_still(self) -> bool:
         """Whether nothing moves at all, not even briefly or faintly."""
-        if self.recorded.duration < MIN_STILL_S or _lasting(self._movements, MIN_MOTION_S):
+        if self.recorded.duration < MIN_STILL_S or self.swells or self.bouts:
             return False
-        return not _lasting(self.above(self.limits.motion_db - FAINT_DB), FAINT_MOTION_S)
+        times = np.arange(self.recorded.start, self.recorded.end, STEP_S)
+        levels = list(self.levels.values())
+        limit = self.limits.motion_db
+        return not any(
+            is_moving(levels, times, above_db=decibels, smoothing=round(seconds / STEP_S)).any()
+            for decibels, seconds in ((limit, MIN_MOTION_S), (limit - FAINT_DB, FAINT_MOTION_S))
+        )
 
     def above(self, decibels: float, within: Span | None = None) -> list[Span]:
         """Return the movements whose echoes are so far above the noise."""
         return movements(list(self.levels.values()), within or self.recorded, above_db=decibels)
 
-    @cached_property
-    def _movements(self) -> list[Span]:
-        return self.above(self.limits.motion_db)
+
+def _swells(spectrum: LinkSpectrum) -> bool:
+    """At a low packet rate a walker's echoes alias into every bin, and so pass for noise."""
+    if spectrum.rates[-1] >= LIMB_RATE:
+        return False
+    fast = spectrum.power[:, np.abs(spectrum.rates) >= SLOWEST_RATE].sum(1, keepdims=True)
+    decibels = running_mean(10 * np.log10(fast + 1e-30), round(MIN_MOTION_S / spectrum.hop_s / 2))
+    return bool(np.ptp(decibels) > SWELL_DB)
 
 
 def _lasting(found: list[Span], seconds: float) -> list[Span]:
