@@ -1,7 +1,11 @@
-"""Photos and video frames as (row, column, BGR) arrays, in the sensor's own orientation."""
+"""Photos and video frames as (row, column, BGR) arrays.
+
+Frames of a walk are upright. A `Picture` is as the sensor saw it, and knows how to be turned.
+"""
 
 import base64
-from collections.abc import Iterable, Iterator
+import io
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
@@ -14,10 +18,13 @@ import cv2
 import numpy as np
 from av.container import InputContainer
 
-from rigs import XgaitError
+from calibration.orientation import exif_turns, heif_turns, turned, turned_size
+from rigs import XgaitError, import_extra
 from sessions.storage.atomic import replacing, write_atomically
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
+HEIF_SUFFIXES = (".heic", ".heif", ".hif")
+HEIF_BRANDS = (b"heic", b"heix", b"hevc", b"mif1", b"msf1")
 CLIP_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".m4v", ".mts")
 MAX_PICTURES = 200
 FRAMES_PER_CLIP = 30
@@ -34,6 +41,11 @@ class Picture:
 
     name: str
     image: np.ndarray
+    turns: int = 0
+    """The quarter turns, anticlockwise, that its file says put it upright."""
+
+    def upright(self) -> "Picture":
+        return Picture(self.name, turned(self.image, self.turns))
 
     @property
     def size(self) -> tuple[int, int]:
@@ -63,21 +75,33 @@ def list_files(sources: Iterable[Path]) -> list[Path]:
     files: list[Path] = []
     for source in sources:
         if source.is_dir():
-            found = [
-                file
-                for file in sorted(source.iterdir())
-                if file.suffix.lower() in PHOTO_SUFFIXES + CLIP_SUFFIXES and file.name[0] != "."
-            ]
+            found = _pictures_in(source)
         else:
             matches = [str(source)] if source.exists() else sorted(glob(str(source)))  # noqa: PTH207
             found = list(map(Path, matches))
         if not found:
-            raise XgaitError(f"{source}: no photos or clips there. Check the path.")
+            endings = ", ".join(PHOTO_SUFFIXES + HEIF_SUFFIXES + CLIP_SUFFIXES)
+            advice = f"These are read: {endings}." if source.is_dir() else "Check the path."
+            raise XgaitError(f"{source}: no photos or clips there. {advice}")
         files += found
     return list(dict.fromkeys(files))
 
 
-def read_pictures(sources: Iterable[Path]) -> Iterator[Picture]:
+def _pictures_in(folder: Path) -> list[Path]:
+    """List a folder's photos and clips, less the clip that an iPhone stores with a live photo."""
+    files = [file for file in sorted(folder.iterdir()) if not file.name.startswith(".")]
+    photos = {f.stem for f in files if f.suffix.lower() in PHOTO_SUFFIXES + HEIF_SUFFIXES}
+    return [
+        file
+        for file in files
+        if file.suffix.lower() in PHOTO_SUFFIXES + HEIF_SUFFIXES
+        or (is_clip(file) and file.stem not in photos)
+    ]
+
+
+def read_pictures(
+    sources: Iterable[Path], progress: Callable[[int, int], None] = lambda done, total: None
+) -> Iterator[Picture]:
     """Yield each photo, and from each clip the sharpest frame of every stretch."""
     files = list_files(sources)
     if (total := sum(FRAMES_PER_CLIP if is_clip(file) else 1 for file in files)) > MAX_PICTURES:
@@ -85,27 +109,48 @@ def read_pictures(sources: Iterable[Path]) -> Iterator[Picture]:
             f"{total} pictures are over the limit of {MAX_PICTURES} (a clip counts as "
             f"{FRAMES_PER_CLIP}). Choose 10 to 30 that differ."
         )
+    done = 0
     for file in files:
-        if is_clip(file):
-            yield from _sharpest_frames(file)
-        else:
-            yield read_photo(file)
+        for picture in _sharpest_frames(file) if is_clip(file) else [read_photo(file)]:
+            progress(done, total)
+            yield picture
+            done += 1
+    progress(total, total)
 
 
 def read_photo(file: Path) -> Picture:
-    data = np.fromfile(file, np.uint8)
+    """Read a photo by its bytes, since a HEIC is often renamed to .jpg."""
+    data = file.read_bytes()
+    if data[4:8] == b"ftyp" and data[8:12] in HEIF_BRANDS:
+        return _read_heif(file, data)
     flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
-    image = cv2.imdecode(data, flags) if data.size else None
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if data else None
     if image is None:
-        raise XgaitError(f"{file}: not a picture that can be read. Export it as JPEG or PNG.")
-    return Picture(str(file), image)
+        raise _not_a_picture(file)
+    return Picture(str(file), image, exif_turns(data))
+
+
+def _read_heif(file: Path, data: bytes) -> Picture:
+    heif = import_extra("pillow_heif", "vision")
+    try:
+        photo = heif.open_heif(io.BytesIO(data)).to_pillow().convert("RGB")
+    except (ValueError, EOFError, RuntimeError, SyntaxError):
+        raise _not_a_picture(file) from None
+    turns = heif_turns(data)
+    return Picture(str(file), turned(np.asarray(photo)[..., ::-1], -turns), turns)
+
+
+def _not_a_picture(file: Path) -> XgaitError:
+    return XgaitError(f"{file}: not a picture that can be read. Export it as JPEG or PNG.")
 
 
 def read_view(file: Path) -> Picture:
     """Read a fixed camera's view: a photo, or a clip's median, which has no noise or passers-by."""
     if not is_clip(file):
         return read_photo(file)
-    return Picture(str(file), median_image(sample_frames(file, 7, width=None)))
+    upright = median_image(sample_frames(file, 7, width=None))
+    turns = _clip_turns(file)
+    return Picture(str(file), turned(upright, -turns), turns)
 
 
 def median_image(images: list[np.ndarray]) -> np.ndarray:
@@ -171,10 +216,10 @@ def sample_frames(file: Path, count: int, width: int | None = WORKING_WIDTH) -> 
 
 
 def clip_shape(file: Path) -> tuple[tuple[int, int], int]:
-    """Return a clip's (width, height) and its number of frames."""
+    """Return a clip's upright (width, height) and its number of frames."""
     with _opened(file) as clip:
         size = clip.streams.video[0].width, clip.streams.video[0].height
-    return size, len(_key_frames(file))
+    return turned_size(size, _clip_turns(file)), len(_key_frames(file))
 
 
 def save_clip(file: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
@@ -191,6 +236,16 @@ def save_clip(file: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
         clip.mux(video.encode())
 
 
+def _clip_turns(file: Path) -> int:
+    with _opened(file) as clip:
+        return next(map(_turns_of, clip.decode(video=0)), 0)
+
+
+def _turns_of(frame: av.VideoFrame) -> int:
+    """Return the quarter turns, anticlockwise, that put a frame upright."""
+    return round(frame.rotation / 90) % 4
+
+
 def _key_frames(file: Path) -> list[bool]:
     """Return, for each frame, whether it decodes on its own."""
     with _opened(file) as clip:
@@ -202,7 +257,9 @@ def _sharpest_frames(file: Path) -> Iterator[Picture]:
     with _opened(file) as clip:
         for _, group in groupby(enumerate(clip.decode(video=0)), lambda pair: pair[0] // stretch):
             index, frame = max(group, key=lambda pair: _sharpness(pair[1]))
-            yield Picture(f"{file} frame {index}", _as_array(frame, None))
+            yield Picture(
+                f"{file} frame {index}", frame.to_ndarray(format="bgr24"), _turns_of(frame)
+            )
 
 
 def _sharpness(frame: av.VideoFrame) -> float:
@@ -217,7 +274,9 @@ def _within(size: tuple[int, int], width: int | None) -> tuple[int, int]:
 
 
 def _as_array(frame: av.VideoFrame, width: int | None) -> np.ndarray:
-    return shrink(frame.to_ndarray(format="bgr24"), width or frame.width)
+    """Return a frame upright, and no wider than this."""
+    image = turned(frame.to_ndarray(format="bgr24"), _turns_of(frame))
+    return shrink(image, width or image.shape[1])
 
 
 @contextmanager

@@ -102,8 +102,8 @@ def _destination(tag: Tag) -> str:
 def _board_page(board: Board) -> _Page:
     """Return the page for a board, turned to fit upright paper."""
     pitch = board.pitch * 1000
-    if board.kind == "chess":
-        inked = _squares(~board.sheet(board.pitch), pitch)
+    if board.cell:
+        inked = _squares(~board.sheet(board.cell), board.cell * 1000)
     else:
         centres = (board.points - np.ptp(board.points, axis=0) / 2) * (1000, -1000)
         circles = (Path.circle(centre, CIRCLE_RADIUS * pitch) for centre in centres)

@@ -1,11 +1,14 @@
 """Progress and tables on the terminal."""
 
+import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 LOG_INTERVAL_S = 10
 QUIET_S = 1.5
+NOTICE_S = 2.5
 
 
 @contextmanager
@@ -45,6 +48,42 @@ def progress_if_slow(label: str) -> Iterator[Callable[[int, int], None]]:
                 bar = stack.enter_context(progress_bar(label))
             if bar:
                 bar(done, total)
+
+        yield update
+
+
+@contextmanager
+def notice_if_slow(label: str) -> Iterator[None]:
+    """Say now and then that work goes on, where it has no steps to count."""
+    finished = threading.Event()
+    began = time.monotonic()
+
+    def report() -> None:
+        wait_s = NOTICE_S
+        while not finished.wait(wait_s):
+            print(f"{label}: {time.monotonic() - began:.0f} s so far", file=sys.stderr)
+            wait_s = LOG_INTERVAL_S
+
+    thread = threading.Thread(target=report, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        thread.join()
+
+
+@contextmanager
+def steps_then_notice(steps: str, rest: str) -> Iterator[Callable[[int, int], None]]:
+    """Show the progress of some steps, and then that the work which follows them goes on."""
+    with ExitStack() as stack:
+        count = stack.enter_context(progress_if_slow(steps))
+
+        def update(done: int, total: int) -> None:
+            count(done, total)
+            if done == total:
+                stack.close()
+                stack.enter_context(notice_if_slow(rest))
 
         yield update
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from calibration.lens.boards import Board
+from calibration.lens.boards import Board, BoardView
+from calibration.orientation import turned, turned_size
 from calibration.pictures import Picture
 from rigs import XgaitError
 from rigs.geometry.links import at_height
@@ -23,6 +24,15 @@ OUTLIER_PX = 0.5
 """A view is left out if its error is over this, and over `OUTLIER_RATIO` times the median."""
 GOOD_REACH = 0.8
 """The share of the way to the picture's corners that boards must reach to determine k3."""
+
+_ADVICE = {
+    "chess": (
+        "inner corners, one fewer than squares, and keep the whole board in the picture. "
+        "If its white squares hold markers, write charuco and count the squares."
+    ),
+    "charuco": "squares, and come close enough for each marker to be 20 px across.",
+    "circles": "circles, and keep the whole board in the picture.",
+}
 
 
 @dataclass(frozen=True)
@@ -59,30 +69,28 @@ class LensFit:
 
 def calibrate_lens(pictures: Iterable[Picture], board: Board) -> LensFit:
     """Fit the lens, leaving out blurred views and refusing a set that cannot determine it."""
-    views: dict[str, np.ndarray] = {}
+    views: dict[str, BoardView] = {}
     skipped: dict[str, str] = {}
     first: Picture | None = None
+    find = board.finder()
     for picture in pictures:
         if first is None:
             first = picture
-        if picture.size != first.size:
-            raise XgaitError(
-                f"{picture.name} is {picture.size[0]}x{picture.size[1]}, but {first.name} is "
-                f"{first.size[0]}x{first.size[1]}. Calibrate each resolution by itself."
-            )
-        if (points := board.find(picture.image)) is None:
-            skipped[picture.name] = "the whole board was not found"
+        picture = _in_frame_of(picture, first)
+        if view := find(picture.image):
+            views[picture.name] = view
+        elif board.kind == "charuco":
+            skipped[picture.name] = "too little of the board was found"
         else:
-            views[picture.name] = points.astype(np.float32)
+            skipped[picture.name] = "the whole board was not found"
     if not first or len(views) < MIN_VIEWS:
-        counted = "inner corners, one fewer than squares" if board.kind == "chess" else "circles"
         raise XgaitError(
             f"The board {board} was found in {len(views)} of {len(views) + len(skipped)} "
             f"pictures, and {MIN_VIEWS} are needed. Check that {board.columns}x{board.rows} counts "
-            f"the {counted}, and keep the whole board in the picture."
+            f"the {_ADVICE.get(board.kind, _ADVICE['circles'])}"
         )
     while True:
-        fit, errors = _fit(views, board, first.size, skipped)
+        fit, errors = _fit(views, first.size, skipped)
         worst = list(views)[errors.argmax()]
         limit = max(OUTLIER_RATIO * np.median(errors), OUTLIER_PX)
         if errors.max() < limit or len(views) == MIN_VIEWS:
@@ -97,15 +105,31 @@ def calibrate_lens(pictures: Iterable[Picture], board: Board) -> LensFit:
     return fit
 
 
+def _in_frame_of(picture: Picture, first: Picture) -> Picture:
+    """Return a picture the same way round as the first.
+
+    A phone stores all of them as its sensor saw them, but some programs turn the pixels.
+    """
+    if picture.size == first.size:
+        return picture
+    turns = picture.turns - first.turns
+    if turned_size(picture.size, turns) != first.size:
+        raise XgaitError(
+            f"{picture.name} is {picture.size[0]}x{picture.size[1]}, but {first.name} is "
+            f"{first.size[0]}x{first.size[1]}. Calibrate each resolution by itself."
+        )
+    return Picture(picture.name, turned(picture.image, turns))
+
+
 def _fit(
-    views: dict[str, np.ndarray], board: Board, size: tuple[int, int], skipped: dict[str, str]
+    views: dict[str, BoardView], size: tuple[int, int], skipped: dict[str, str]
 ) -> tuple[LensFit, np.ndarray]:
     """Return the fit to these views, and each view's error in pixels."""
     half = np.divide(size, 2)
-    found = list(views.values())
+    found = [pixels.astype(np.float32) for _, pixels in views.values()]
     reach = np.linalg.norm(np.concatenate(found) - half, axis=1).max() / np.linalg.norm(half)
     error, matrix, distortion, rotations, _, deviations, _, errors = cv2.calibrateCameraExtended(
-        [at_height(board.points).astype(np.float32)] * len(found),
+        [at_height(points).astype(np.float32) for points, _ in views.values()],
         found,
         size,
         np.eye(3),

@@ -1,5 +1,6 @@
 """Ties surveyed tags to the room's frame, and checks them against what the rig says."""
 
+from collections.abc import Iterable
 from itertools import combinations
 
 import numpy as np
@@ -26,6 +27,13 @@ MAX_LEAN_DEGREES = 25
 UP_WEIGHT_M = 3
 """In the first alignment, a tag's vertical counts as much as a baseline of this length."""
 DEFAULT_HEIGHT_M = 1.0
+MIN_RISE = 0.5
+"""A direction points up or down if its vertical part is at least this."""
+
+UPSIDE_DOWN = (
+    "Every tag is upside down, as OpenCV 4 draws them. Turn each half round, or print them with "
+    "'xgait calibrate tags'."
+)
 
 _UP = np.array([0.0, 0, 1])
 _RISING_AXIS = {"upright": 1, "floor": 2}
@@ -78,6 +86,27 @@ class RoomFrame:
                 f"m apart, which suits a size of {self.setup.size * given_m / found_m:.3f} m. "
                 "Measure the printed square, check the positions, and check that the zoom is as "
                 "it was for the intrinsics."
+            )
+
+    def check_way_up(self, found: PoseGraph, fixed_view: int) -> None:
+        """Refuse, in one line, upright tags that are all upside down or all on their side.
+
+        This comes before the alignment, which would otherwise turn the room over to suit them.
+        """
+        axes = {n: found.tags[n].rotation.T for n in self.tags}
+        tops = [axes[n][1] for n, tag in self.tags.items() if tag.mount == "upright"]
+        floors = [axes[n][2] for n, tag in self.tags.items() if tag.mount == "floor"]
+        if len(tops) < 2:
+            return
+        up = np.mean(floors, axis=0) if floors else -found.views[fixed_view].rotation[:, 1]
+        rises = np.array(tops) @ up / np.linalg.norm(up)
+        if (rises < -MIN_RISE).all():
+            doubt = "" if floors else " Or is the camera upside down?"
+            raise XgaitError(UPSIDE_DOWN + doubt)
+        if floors and (np.abs(rises) < MIN_RISE).all():
+            raise XgaitError(
+                "Every upright tag is on its side. Hang each with its TOP mark up, or write "
+                "'mount: any'."
             )
 
     def align(self, found: PoseGraph) -> PoseGraph:
@@ -134,17 +163,16 @@ class RoomFrame:
 
     def check_placement(self, found: PoseGraph) -> None:
         """Refuse tags that were found far from their mount or their measured position."""
+        self._check_floor_headings(found)
         problems = []
+        leaning = {}
         for n, tag in self.tags.items():
             rotation, position = found.tags[n]
             key = f"tags.placed.{n}"
             at = position.round(2).tolist()
             lean = np.degrees(np.arccos(rotation[2, _RISING_AXIS.get(tag.mount, 0)].clip(-1, 1)))
             if tag.mount != "any" and lean > MAX_LEAN_DEGREES:
-                problems.append(
-                    f"{key}.mount: the tag is {lean:.0f} degrees from '{tag.mount}'. Turn it, or "
-                    "write 'mount: any'."
-                )
+                leaning[n] = lean
             elif np.linalg.norm(position - self.measured.get(n, position)) > MAX_POSITION_ERROR_M:
                 problems.append(
                     f"{key}.position: the pictures put this tag at {at}, not "
@@ -157,8 +185,34 @@ class RoomFrame:
                     f"{key}.mount: the tag is {position[2]:.2f} m above the other tags' floor. "
                     "Lay it on the floor, or write 'mount: any'."
                 )
+        if leaning:
+            problems.insert(0, self._leaning_problem(leaning))
         if problems:
             raise XgaitError("\n".join(problems))
+
+    def _leaning_problem(self, degrees: dict[int, float]) -> str:
+        (n, lean), *others = degrees.items()
+        if not others:
+            return (
+                f"tags.placed.{n}.mount: the tag is {lean:.0f} degrees from "
+                f"'{self.tags[n].mount}'. Turn it, or write 'mount: any'."
+            )
+        if min(degrees.values()) > 180 - MAX_LEAN_DEGREES:
+            fault = "are upside down, as OpenCV 4 draws them"
+        else:
+            fault = f"are at least {min(degrees.values()):.0f} degrees from their 'mount'"
+        return f"tags.placed: tags {_listed(degrees)} {fault}. Turn them, or write 'mount: any'."
+
+    def _check_floor_headings(self, found: PoseGraph) -> None:
+        """Refuse floor tags whose tops all point away from their `facing`, which sets offsets."""
+        along = [
+            found.tags[n].rotation[:, _FACING_AXIS["floor"]] @ heading
+            for n, heading in self.headings.items()
+            if self.tags[n].mount == "floor"
+        ]
+        has_upright = any(tag.mount == "upright" for tag in self.tags.values())
+        if len(along) >= 2 and not has_upright and max(along) < -MIN_RISE:
+            raise XgaitError(UPSIDE_DOWN)
 
     def _guess(self, n: int) -> np.ndarray:
         return np.r_[self.spots[n][:2], self._guess_height(n)]
@@ -181,5 +235,5 @@ def _pairs(places: dict[int, np.ndarray], least: float) -> list[tuple[int, int]]
     ]
 
 
-def _listed(tags: dict[int, Tag]) -> str:
+def _listed(tags: Iterable[int]) -> str:
     return ", ".join(map(str, tags))

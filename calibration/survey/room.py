@@ -1,6 +1,6 @@
 """Calibrates a room: runs the survey, and writes its results."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import dist
 from pathlib import Path
 
@@ -33,6 +33,7 @@ def calibrate_room(
     view_file: Path,
     photo_sources: Sequence[Path] = (),
     out: Path | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> str:
     """Write the calibration and its overlay, and the surveyed positions into the rig.
 
@@ -52,7 +53,7 @@ def calibrate_room(
     check_replaceable(out, Calibration)
     check_may_replace(picture)
     view = read_view(view_file)
-    if rig.camera and view.size != rig.camera.resolution:
+    if rig.camera and rig.camera.resolution not in (view.size, view.upright().size):
         width, height = view.size
         rig_width, rig_height = rig.camera.resolution
         raise XgaitError(
@@ -61,7 +62,7 @@ def calibrate_room(
         )
     photos = [file for file in list_files(photo_sources) if not file.samefile(view_file)]
     lenses = [load_model(file, Intrinsics) for file in lens_files]
-    survey = survey_room(rig, lenses, view, read_pictures(photos))
+    survey = survey_room(rig, lenses, view, read_pictures(photos, progress))
     moves, notes = surveyed_spots(rig, survey)
     if (
         rig.camera
@@ -72,7 +73,7 @@ def calibrate_room(
     surveyed = moved_rig(rig, moves.values())
 
     calibration = survey.calibration
-    save_picture(picture, calibration_overlay(surveyed, calibration, view.image))
+    save_picture(picture, calibration_overlay(surveyed, calibration, view.upright().image))
     note_as_ours(picture)
     write_atomically(out, dump_model(calibration))
     write_atomically(rig_file.resolve(), text)

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from calibration.camera import Camera
+from calibration.orientation import turned_lens, turned_size
 from calibration.pictures import Picture, pack_picture, shrink, size_of
 from calibration.survey.adjustment import CORNER_PX, Adjustment, adjust
 from calibration.survey.apriltags import CORNERS, detect_tags, unique_tags
@@ -71,7 +72,11 @@ def survey_room(
             f"Rig '{rig.name}' has no 'tags'. 'xgait rig new FILE --from RIG --camera' plans some."
         )
     notes: list[str] = []
-    names, sightings = _find_sightings(chain([view], photos), lenses, setup, notes)
+    # Feet are found in upright frames, so the fixed camera is solved upright. The others may roll.
+    lens = upright_lens(view, lenses)
+    view = view.upright()
+    others = (_with_lens(photo, lenses) for photo in photos)
+    names, sightings = _find_sightings(chain([(view, lens)], others), setup, notes)
     found = first_guess(sightings, FIXED_VIEW)
     notes += [
         f"Left out {name}: no tag connects it with the camera's view."
@@ -86,6 +91,7 @@ def survey_room(
 
     frame = RoomFrame(rig, setup, {s.tag for s in sightings})
     free.found.tags = {n: free.found.tags[n] for n in frame.tags}
+    frame.check_way_up(free.found, FIXED_VIEW)
     found = frame.align(free.found)
     frame.check_size(found)
     solved = adjust(found, sightings, frame.priors())
@@ -105,7 +111,6 @@ def survey_room(
             "Add some on the walls in its view."
         )
 
-    lens = lens_for(view, lenses)
     camera = Camera.from_intrinsics(lens).at(*solved.found.views[FIXED_VIEW])
     covariance = solved.covariance(FIXED_VIEW, anchored=frame.anchored)
     error = floor_error(camera, covariance, rig, view.name)
@@ -113,7 +118,8 @@ def survey_room(
     if abs(right) > np.sin(np.radians(MAX_ROLL_DEGREES)) or -down < MIN_UPRIGHT:
         raise XgaitError(
             f"{view.name}: the camera is on its side or looks steeply down, and feet are found at "
-            "the bottom of an upright figure. Mount it level, in landscape."
+            "the bottom of an upright figure. Mount it level."
+            " A phone's own files say which way is up."
         )
     calibration = Calibration(
         made=datetime.now(UTC).replace(microsecond=0),
@@ -126,6 +132,20 @@ def survey_room(
     )
     viewpoints = Counter(s.tag for s in sightings)
     return Survey(calibration, solved.found.tags, viewpoints, len(solved.found.views), notes)
+
+
+def upright_lens(picture: Picture, lenses: Sequence[Intrinsics]) -> Intrinsics:
+    """Return the lens of a picture once it is turned upright."""
+    fitting, lens = _with_lens(picture, lenses)
+    return turned_lens(lens, fitting.turns)
+
+
+def _with_lens(picture: Picture, lenses: Sequence[Intrinsics]) -> tuple[Picture, Intrinsics]:
+    """Return a picture and its lens. It is turned only if the lens was measured on upright ones."""
+    sizes = [lens.resolution for lens in lenses]
+    if picture.size not in sizes and turned_size(picture.size, picture.turns) in sizes:
+        picture = picture.upright()
+    return picture, lens_for(picture, lenses)
 
 
 def lens_for(picture: Picture, lenses: Sequence[Intrinsics]) -> Intrinsics:
@@ -184,14 +204,14 @@ def floor_error(camera: Camera, covariance: np.ndarray, rig: Rig, name: str) -> 
 
 
 def _find_sightings(
-    pictures: Iterable[Picture], lenses: Sequence[Intrinsics], setup: TagSetup, notes: list[str]
+    pictures: Iterable[tuple[Picture, Intrinsics]], setup: TagSetup, notes: list[str]
 ) -> tuple[list[str], list[Sighting]]:
     """Return the pictures' names and the rig's tags in them, and add to the notes."""
     names: list[str] = []
     sightings: list[Sighting] = []
     unlisted: set[int] = set()
-    for index, picture in enumerate(pictures):
-        camera = Camera.from_intrinsics(lens_for(picture, lenses))
+    for index, (picture, lens) in enumerate(pictures):
+        camera = Camera.from_intrinsics(lens)
         detections = detect_tags(picture.image, setup.family)
         found = unique_tags(detections)
         names.append(picture.name)

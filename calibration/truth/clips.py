@@ -54,7 +54,7 @@ class Calibrations:
             for version in [expected, *others]:
                 if same_view(unpack_picture(self.versions[version].picture), picture):
                     return version
-            found = relocate(base, read_view(movie.parts[0]), rig)
+            found = relocate(base, read_view(movie.parts[0]).upright(), rig)
             if found is base:
                 return expected
             version = self._store(found)

@@ -38,6 +38,7 @@ def _clip(file: Path) -> Facts:
         "kind": "video clip",
         "width": clip.width,
         "height": clip.height,
+        "rotation_degrees": clip.rotation,
         "frame_rate": round(clip.frame_rate, 3),
         "duration_s": round(clip.duration_s, 3),
         "brightness": round(clip.brightness, 2),

@@ -36,19 +36,23 @@ class ClipInfo:
     duration_s: float
     brightness: float
     """The 99th percentile of the first frame's grey levels, from 0 to 1."""
+    rotation: int = 0
+    """The degrees, anticlockwise, by which the file says to turn its frames."""
 
 
 def probe_clip(file: Path) -> ClipInfo:
     """Describe a clip from its header and its first frame."""
     with _opened(file) as container:
         video = container.streams.video[0]
-        grey = next(container.decode(video)).to_ndarray(format="gray")[::4, ::4]
+        first = next(container.decode(video))
+        grey = first.to_ndarray(format="gray")[::4, ::4]
         return ClipInfo(
             width=video.width,
             height=video.height,
             frame_rate=float(video.average_rate),
             duration_s=container.duration / 1e6,
             brightness=float(np.quantile(grey, 0.99)) / 255,
+            rotation=first.rotation % 360,
         )
 
 

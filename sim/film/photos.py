@@ -1,6 +1,7 @@
 """The pictures that someone calibrating the simulated room would take."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -21,14 +22,25 @@ from sim.seeds import generator
 
 BOARD = Board("chess", 9, 6, 0.025)
 HAND_HEIGHT_M = 1.5
+BOARD_PHOTOS = 13
+SURVEY_PHOTOS = 12
 
 
-def write_photos(rig: Rig, folder: Path, seed: int = 0) -> None:
+def write_photos(
+    rig: Rig,
+    folder: Path,
+    seed: int = 0,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> None:
     """Write `board/*.jpg`, `survey/*.jpg` and `view.jpg` into a new folder."""
     if folder.exists():
         raise XgaitError(f"{folder} exists already. Name a new folder, so that no photo is lost.")
-    for picture in (fixed_view(rig, seed), *board_photos(rig, seed), *survey_photos(rig, seed)):
+    total = 1 + BOARD_PHOTOS + SURVEY_PHOTOS
+    progress(0, total)
+    pictures = chain([fixed_view(rig, seed)], board_photos(rig, seed), survey_photos(rig, seed))
+    for done, picture in enumerate(pictures, 1):
         save_picture(folder / picture.name, picture.image)
+        progress(done, total)
 
 
 def fixed_view(rig: Rig, seed: int = 0) -> Picture:
@@ -42,7 +54,7 @@ def photograph(rig: Rig, camera: Camera, rng: np.random.Generator) -> np.ndarray
 
 
 def survey_photos(
-    rig: Rig, seed: int = 0, count: int = 12, height: float = HAND_HEIGHT_M
+    rig: Rig, seed: int = 0, count: int = SURVEY_PHOTOS, height: float = HAND_HEIGHT_M
 ) -> Iterator[Picture]:
     """Yield photos from all round the paths, each looking across them at the far side."""
     rng = generator(seed, "survey")
@@ -61,13 +73,13 @@ def survey_photos(
 
 
 def board_photos(
-    rig: Rig, seed: int = 0, count: int = 13, board: Board = BOARD
+    rig: Rig, seed: int = 0, count: int = BOARD_PHOTOS, board: Board = BOARD
 ) -> Iterator[Picture]:
     """Yield photos of the board in the middle of the picture and round its edges, all tilted."""
     rng = generator(seed, "board")
     camera = rig_camera(rig).at(np.eye(3), np.zeros(3))
     noise = SensorNoise(camera.size, rng)
-    cell = board.pitch if board.kind == "chess" else board.pitch / 100
+    cell = board.cell or board.pitch / 100
     white = board.sheet(cell)
     half_size = np.array(white.shape[::-1]) * cell / 2 - 0.7 * board.pitch
     corners = 2 * CORNERS * (*half_size, 0)

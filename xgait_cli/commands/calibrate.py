@@ -5,13 +5,17 @@ from typing import Annotated
 
 import typer
 
+from xgait_cli.progress import notice_if_slow, progress_bar, progress_if_slow, steps_then_notice
+
 app = typer.Typer(
     name="calibrate", help="Calibrate the camera and survey the room.", no_args_is_help=True
 )
 
 TAG_SIZE_M = 0.16
 TAG_COUNT = 12
-_BOARD_HELP = "KIND:COLUMNSxROWS:PITCH, such as chess:9x6:0.025 or circles:8x11:0.0215."
+_BOARD_HELP = (
+    "KIND:COLUMNSxROWS:PITCH, as in chess:9x6:0.025, charuco:10x7:0.025, circles:8x11:0.02."
+)
 
 
 @app.command()
@@ -64,7 +68,8 @@ def tags(
         raise XgaitError(
             "There are no tags to print. 'xgait rig new FILE --from RIG --camera' plans some."
         )
-    pdf, chosen = printable(setup, parse_board(board) if board else None, paper)
+    with notice_if_slow("Drawing the pages"):
+        pdf, chosen = printable(setup, parse_board(board) if board else None, paper)
     write_own_file(out, pdf)
     print(f"Wrote {out}. Print it on {chosen} at 100%, and measure the ruler.")
 
@@ -77,7 +82,7 @@ def intrinsics(
     board: Annotated[str, typer.Option(help=_BOARD_HELP)],
     out: Annotated[Path, typer.Option(help="The YAML file to write.")] = Path("camera.yaml"),
 ) -> None:
-    """Measure the lens from pictures of a chessboard or a grid of circles."""
+    """Measure the lens from pictures of a chessboard, a ChArUco board or a grid of circles."""
     from calibration.lens.boards import parse_board
     from calibration.lens.intrinsics import calibrate_lens
     from calibration.pictures import read_pictures
@@ -86,7 +91,8 @@ def intrinsics(
     from sessions.storage.atomic import write_atomically
 
     check_replaceable(out, Intrinsics)
-    fit = calibrate_lens(read_pictures(images), parse_board(board))
+    with progress_if_slow("Finding the board") as progress:
+        fit = calibrate_lens(read_pictures(images, progress), parse_board(board))
     check_same_resolution(out, fit.intrinsics)
     write_atomically(out, dump_model(fit.intrinsics))
     print(f"{fit.summary()}\nWrote {out}.")
@@ -118,8 +124,12 @@ def room(
     from rigs.loading import rig_file
 
     with TemporaryDirectory() as scratch:
-        view = view or _film(rig, Path(scratch), sim)
-        print(calibrate_room(rig_file(rig), intrinsics, view, photos or (), out))
+        if not view:
+            with notice_if_slow("Filming the room"):
+                view = _film(rig, Path(scratch), sim)
+        with steps_then_notice("Finding tags", "Solving the room") as progress:
+            found = calibrate_room(rig_file(rig), intrinsics, view, photos or (), out, progress)
+    print(found)
 
 
 @app.command()
@@ -132,7 +142,8 @@ def samples(
     from rigs import load_rig
     from sim.film.photos import BOARD, write_photos
 
-    write_photos(load_rig(rig), out, seed)
+    with progress_bar("Rendering") as progress:
+        write_photos(load_rig(rig), out, seed, progress)
     print(f"Wrote simulated pictures under {out}: board ({BOARD}), survey and view.jpg.")
 
 

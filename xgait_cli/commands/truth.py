@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from xgait_cli import options
-from xgait_cli.progress import progress_bar
+from xgait_cli.progress import notice_if_slow, progress_bar
 
 app = typer.Typer()
 
@@ -51,13 +51,15 @@ def truth(
     if source.is_file():
         if user or path or day:
             raise XgaitError("--user, --path and --day choose among a session's trials. Drop them.")
-        if rig:
-            given = given or load_model(calibration_beside(rig_file(rig)), Calibration)
-            print(clip_truth(source, load_rig(rig), given, out or Path(), how))
-        elif given:
+        if given and not rig:
             raise XgaitError("A single clip needs --rig too, which says where the walker may be.")
-        else:
-            print(clip_feet(source, out or Path(), how))
+        with notice_if_slow("Following the walker"):
+            if rig:
+                given = given or load_model(calibration_beside(rig_file(rig)), Calibration)
+                found = clip_truth(source, load_rig(rig), given, out or Path(), how)
+            else:
+                found = clip_feet(source, out or Path(), how)
+        print(found)
         return
     if rig or out:
         raise XgaitError("A session has its rig and keeps its truth. Drop --rig and --out.")
