@@ -56,7 +56,7 @@ Scheduler = Annotated[
 Rate = Annotated[
     int | None,
     typer.Option(
-        "--rate", "--sample-rate", min=1, metavar="N", help="Raw audio: samples a second."
+        "--rate", "--sample-rate", min=1, metavar="N", help="Samples or packets a second."
     ),
 ]
 Channels = Annotated[

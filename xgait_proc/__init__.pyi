@@ -18,3 +18,4 @@ from .recordings import read_csi as read_csi
 from .recordings import read_fr3 as read_fr3
 from .recordings import read_wav as read_wav
 from .tracking.track import Track as Track
+from .viewing.show import show as show

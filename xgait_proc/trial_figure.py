@@ -44,7 +44,7 @@ def trial_figure(trial: Trial, spectra: list[LinkSpectrum], track: Track | None)
             axes.set_yticks([])
         elif row == rows // 2:
             axes.set_ylabel("path length change rate (m/s)")
-    _draw_walk(figure.add_axes((0.68, 0.1, 0.31, 0.82)), trial, track)
+    draw_walk(figure.add_axes((0.68, 0.1, 0.31, 0.82)), trial, track)
     figure.suptitle(str(trial.id), x=0.055, ha="left", parse_math=False)
     return figure
 
@@ -63,7 +63,7 @@ def draw_spectrum(axes: Axes, spectrum: LinkSpectrum) -> None:
     axes.text(0.015, 0.96, spectrum.link.name, color="white", va="top", transform=axes.transAxes)
 
 
-def _draw_walk(axes: Axes, trial: Trial, track: Track | None) -> None:
+def draw_walk(axes: Axes, trial: Trial, track: Track | None) -> None:
     draw_floor_plan(axes, trial.rig, paths=[trial.id.path or 0])
     lines = []
     with suppress(XgaitError):

@@ -1,8 +1,6 @@
 """Each link's last seconds of Doppler: time runs to the right, and approaching is up."""
 
 import math
-from functools import cache
-from itertools import groupby
 
 import numpy as np
 from rich.segment import Segment
@@ -13,9 +11,8 @@ from operator_tui.doppler import DopplerFeed
 from operator_tui.widgets.braille import BrailleCanvas
 from operator_tui.widgets.drawing import Drawing, Line
 from operator_tui.wording import FAINT, plain
+from xgait_proc.viewing.shading import HEAT, resized, shaded_lines
 
-HEAT = ("#0b0d14", "#22124a", "#52156e", "#8a226a", "#c03a51", "#e9612b", "#fb9b06", "#f8e56b")
-"""Each shade is brighter than the last, so that the picture also reads in grey."""
 MIN_PANE_CELLS = 12
 SHADED_FROM_LINES = 5
 """In a lower pane, dots show more than shades do."""
@@ -73,31 +70,10 @@ class Waterfalls(Drawing):
 def _pane(picture: np.ndarray | None, width: int, height: int) -> list[list[Segment]]:
     picture = np.zeros((1, 1)) if picture is None else picture / max(picture.max(), FAINTEST_PEAK)
     if height >= SHADED_FROM_LINES:
-        shades = (_resized(picture, width, 2 * height) * len(HEAT)).clip(0, len(HEAT) - 1)
-        pairs = zip(*(shades[half::2].astype(int).tolist() for half in (0, 1)), strict=True)
-        return [
-            [_half_blocks(*cell, len(list(run))) for cell, run in groupby(zip(*pair, strict=True))]
-            for pair in pairs
-        ]
+        return shaded_lines(picture, width, height)
     canvas = BrailleCanvas(width, height)
-    levels = _resized(picture, 2 * width, 4 * height)
+    levels = resized(picture, 2 * width, 4 * height)
     for threshold, colour in DOT_LEVELS:
         canvas.plot(np.argwhere(threshold < levels.T), colour)
     ground = Style(bgcolor=HEAT[0])
     return [list(Segment.apply_style(line, ground)) for line in canvas.lines()]
-
-
-def _resized(picture: np.ndarray, width: int, height: int) -> np.ndarray:
-    """Resample to (row, column), by averaging when shrinking and by repeating when stretching."""
-    for axis, count in ((0, width), (1, height)):
-        edges = np.arange(count + 1) * picture.shape[axis] // count
-        sizes = np.expand_dims(np.maximum(np.diff(edges), 1), 1 - axis)
-        picture = np.add.reduceat(picture, edges[:-1], axis) / sizes
-    return picture.T
-
-
-@cache
-def _half_blocks(top: int, bottom: int, count: int) -> Segment:
-    return Segment(
-        (" " if top == bottom else "▀") * count, Style(color=HEAT[top], bgcolor=HEAT[bottom])
-    )

@@ -16,6 +16,8 @@ MAX_WAV_BYTES = 4 << 30
 CLIPPED = 0.999
 """A sample of at least this share of full scale counts as clipped."""
 
+HEADERLESS_RATE = 48_000
+"""That of the XGait recorder, whose files have no header."""
 RAW_SUFFIXES = (".pcm", ".raw")
 SAMPLE_FORMATS = {
     "u8": ("PCM_U8", "LITTLE"),
@@ -121,7 +123,7 @@ def read_wav(
     file: str | Path,
     *,
     channel: int | None = None,
-    headerless_rate: int = 48_000,
+    headerless_rate: int = HEADERLESS_RATE,
     raw: RawLayout | None = None,
 ) -> Audio:
     """Read a WAV of any sample format.

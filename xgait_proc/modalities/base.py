@@ -12,6 +12,7 @@ from sessions.records import Finding
 from xgait_proc.dsp.fingerprint import Fingerprint
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.method import DEFAULT, Method, SpectrogramParameters
+from xgait_proc.modalities.view import Given, SignalView
 
 
 class Recording(ABC):
@@ -56,6 +57,10 @@ class Modality(ABC):
             other settings are then taken from the file, as far as it shows them.
         :raises XgaitError: if the file is not such a recording.
         """
+
+    @abstractmethod
+    def views(self, file: Path, link: Link, rig: Rig | None, given: Given) -> list[SignalView]:
+        """Return what `xgait show` draws of a file: one view, or one for each channel or band."""
 
     @abstractmethod
     def cache_settings(self, link: Link, rig: Rig, method: Method) -> object:

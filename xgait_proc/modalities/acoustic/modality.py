@@ -22,7 +22,9 @@ from xgait_proc.modalities.acoustic.checks import check_sound
 from xgait_proc.modalities.acoustic.demodulation import Sound
 from xgait_proc.modalities.acoustic.fingerprint import acoustic_fingerprint
 from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum, strongest_tone
+from xgait_proc.modalities.acoustic.view import sound_views
 from xgait_proc.modalities.base import Modality, Recording
+from xgait_proc.modalities.view import Given, SignalView
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,9 @@ class Acoustic(Modality):
         tone_hz = strongest_tone(audio.samples, audio.rate)
         link = replace(link, wavelength=SPEED_OF_SOUND / tone_hz, wave_speed=SPEED_OF_SOUND)
         return AcousticRecording(Sound(audio.samples, audio.rate), link, tone_hz)
+
+    def views(self, file: Path, link: Link, rig: Rig | None, given: Given) -> list[SignalView]:
+        return sound_views(file, link, rig.acoustic if rig else None, given)
 
     def cache_settings(self, link: Link, rig: Rig, method: Method) -> object:
         setup = _setup(rig)

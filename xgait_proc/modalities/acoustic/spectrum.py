@@ -130,12 +130,14 @@ def _similarity(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.vdot(first, second) / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-30))
 
 
-def strongest_tone(samples: np.ndarray, rate: int) -> float:
+def strongest_tone(
+    samples: np.ndarray, rate: int, band_hz: tuple[float, float] = (LOWEST_TONE_HZ, np.inf)
+) -> float:
     """Return the frequency in hertz of the strongest high tone in the first seconds."""
     check_duration(len(samples) / rate)
     start = samples[: TONE_SEARCH_S * rate]
     hertz = fft.rfftfreq(len(start), 1 / rate)
-    magnitude = np.where(hertz >= LOWEST_TONE_HZ, np.abs(fft.rfft(start)), 0)
+    magnitude = np.where((hertz >= band_hz[0]) & (hertz <= band_hz[1]), np.abs(fft.rfft(start)), 0)
     if not magnitude.any():
-        raise UnusableLinkError(f"it holds no tone above {LOWEST_TONE_HZ} Hz")
+        raise UnusableLinkError(f"it holds no tone above {band_hz[0]:g} Hz")
     return float(hertz[magnitude.argmax()])

@@ -22,6 +22,8 @@ from xgait_proc.modalities.base import Modality, Recording
 from xgait_proc.modalities.fr3.checks import check_capture
 from xgait_proc.modalities.fr3.fingerprint import fr3_fingerprint
 from xgait_proc.modalities.fr3.spectrum import estimates_spectrum, radio_spectrum
+from xgait_proc.modalities.fr3.view import band_views
+from xgait_proc.modalities.view import Given, SignalView
 
 PUBLIC_FIELDS = (
     "core:datatype",
@@ -67,6 +69,9 @@ class Fr3(Modality):
             return Fr3Recording(capture, link, rig.fr3.transmitter.antennas)
         link = replace(link, wavelength=SPEED_OF_LIGHT / min(capture.bands_hz))
         return Fr3Recording(capture, link, transmit_antennas=1)
+
+    def views(self, file: Path, link: Link, rig: Rig | None, given: Given) -> list[SignalView]:
+        return band_views(file, link)
 
     def cache_settings(self, link: Link, rig: Rig, method: Method) -> object:
         return method.wifi

@@ -18,10 +18,12 @@ from xgait_proc.dsp.fingerprint import Fingerprint
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.method import DEFAULT, Method, SpectrogramParameters
 from xgait_proc.modalities.base import Modality, Recording
+from xgait_proc.modalities.view import Given, SignalView
 from xgait_proc.modalities.wifi.checks import check_log
 from xgait_proc.modalities.wifi.fingerprint import wifi_fingerprint
 from xgait_proc.modalities.wifi.packets import stated_wavelength
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
+from xgait_proc.modalities.wifi.view import csi_view
 
 CARRIER_TOLERANCE = 0.02
 """A share of the carrier. It covers a rig that names one part of a 160 MHz channel."""
@@ -104,6 +106,10 @@ class Wifi(Modality):
         if rig:
             return WifiRecording(log, link, rig.wifi)
         return WifiRecording(log, replace(link, wavelength=stated_wavelength(log)), None)
+
+    def views(self, file: Path, link: Link, rig: Rig | None, given: Given) -> list[SignalView]:
+        setup = rig.wifi if rig else None
+        return [csi_view(file.name, read_csi(file), link, setup, given, card_of(file).title)]
 
     def cache_settings(self, link: Link, rig: Rig, method: Method) -> object:
         return rig.wifi.packet_rate if rig.wifi else None, method.wifi

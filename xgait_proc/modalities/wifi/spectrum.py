@@ -40,6 +40,12 @@ def wifi_spectrum(
     packets = usable_packets(
         log, link.wavelength, nominal_rate=packet_rate, use_timestamps=parameters.use_timestamps
     )
+    spectrum = packets_spectrum(packets, link, parameters)
+    return replace(spectrum, jitter=packets.jitter(packet_rate or packets.rate))
+
+
+def packets_spectrum(packets: Packets, link: Link, parameters: WifiParameters) -> LinkSpectrum:
+    """Return the spectrum of cleaned packets, as far up as their rate reaches."""
     if parameters.combine == "ratio":
         echoes = _checked(ratio_channels(packets))
         components = principal_components(echoes, parameters.components)
@@ -47,8 +53,7 @@ def wifi_spectrum(
         spectrum = link_spectrum(baseband, link, parameters.spectrogram)
     else:
         spectrum = _projected_spectrum(packets, link, parameters)
-    times = spectrum.times + packets.times[0]
-    return replace(spectrum, times=times, jitter=packets.jitter(packet_rate or packets.rate))
+    return spectrum.shifted(packets.times[0])
 
 
 def _projected_spectrum(packets: Packets, link: Link, parameters: WifiParameters) -> LinkSpectrum:

@@ -1,0 +1,1 @@
+"""Pictures of any recording, for the terminal and for files."""
