@@ -11,15 +11,16 @@ from rigs.sections.acoustic import AcousticSetup
 from sessions.formats.wav import HEADERLESS_RATE, read_wav
 from xgait_proc.dsp.link_spectrum import UnusableLinkError, check_duration
 from xgait_proc.method import DEFAULT
+from xgait_proc.modalities.acoustic.demodulation import Sound
 from xgait_proc.modalities.acoustic.spectrum import (
     LOWEST_TONE_HZ,
+    TONE_SEARCH_S,
     acoustic_spectrum,
     strongest_tone,
 )
 from xgait_proc.modalities.view import Given, SignalView, drawing_parameters
 
 MAX_CHANNELS = 8
-TONE_SEARCH_S = 4
 TONE_SLACK_HZ = 50
 """A tone that the user gives is sought within this, since people round it."""
 
@@ -76,7 +77,9 @@ def _view(
         usual = DEFAULT.acoustic
         grid = drawing_parameters(usual.spectrogram, len(samples) / rate, rate, link.wavelength)
         parameters = replace(usual, spectrogram=grid)
-        spectrum = acoustic_spectrum(samples, rate, link, tone_hz=tone_hz, parameters=parameters)
+        spectrum = acoustic_spectrum(
+            Sound(samples, rate), link, tone_hz=tone_hz, parameters=parameters
+        )
     except UnusableLinkError:
         where = f"near {stated_hz:g}" if stated_hz else f"above {LOWEST_TONE_HZ}"
         problem = f"it holds no steady tone {where} Hz; give the tone's frequency with --tone"
