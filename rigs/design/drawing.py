@@ -12,13 +12,17 @@ from matplotlib.patches import Polygon
 
 from rigs.design.accuracy import errors_on_paths, velocity_errors
 from rigs.design.filming import aim_of
+from rigs.design.obstacles import obstacles_of
 from rigs.errors import XgaitError
 from rigs.geometry.floor_plan import COLOURS, LABELS, draw_floor_plan
+from rigs.geometry.links import in_space
 from rigs.geometry.spots import node_spots, walking_area
 from rigs.rig import Rig
+from rigs.sections.camera import CameraSetup
 
 LEVELS = (0, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75, 1.0, 1.5)
 GRID_POINTS = 110
+VIEW_RAYS = 400
 FORMATS = (".png", ".svg", ".pdf")
 
 
@@ -73,17 +77,26 @@ def draw_rig(rig: Rig, file: Path) -> bytes:
     return picture.getvalue()
 
 
+def camera_view(rig: Rig, camera: CameraSetup, reach: float) -> np.ndarray:
+    """Return the outline (point, xy) of what the camera sees at its own height.
+
+    The view ends at walls, at furniture that is taller than the camera, or after `reach` metres.
+    """
+    position = in_space(camera.position)
+    ahead = aim_of(rig, camera) - position
+    spread = np.radians(camera.field_of_view) * np.linspace(-0.5, 0.5, VIEW_RAYS)
+    angles = np.arctan2(ahead[1], ahead[0]) + spread
+    rays = reach * np.column_stack([np.cos(angles), np.sin(angles), np.zeros(VIEW_RAYS)])
+    shares = np.ones(VIEW_RAYS)
+    for obstacle in obstacles_of(rig.room):
+        shares = np.minimum(shares, obstacle.first_hit(position, position + rays))
+    return np.vstack([position, position + shares[:, None] * rays])[:, :2]
+
+
 def _draw_camera_view(axes: Axes, rig: Rig, reach: float) -> None:
-    """Shade the camera's field of view out to a distance in metres."""
-    if not rig.camera:
-        return
-    x, y = rig.camera.position[:2]
-    aim_x, aim_y, _ = aim_of(rig, rig.camera)
-    heading = np.arctan2(aim_y - y, aim_x - x)
-    angles = heading + np.radians(rig.camera.field_of_view) * np.linspace(-0.5, 0.5, 9)
-    rim = (x, y) + reach * np.column_stack([np.cos(angles), np.sin(angles)])
-    wedge = Polygon([(x, y), *rim], color=COLOURS["camera"], alpha=0.07, linewidth=0)
-    _clip(axes.add_patch(wedge), rig)
+    if rig.camera:
+        view = camera_view(rig, rig.camera, reach)
+        _clip(axes.add_patch(Polygon(view, color=COLOURS["camera"], alpha=0.1, linewidth=0)), rig)
 
 
 def _clip(artist: Artist, rig: Rig) -> None:

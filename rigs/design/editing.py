@@ -1,5 +1,6 @@
 """Changes positions in a rig file, and leaves every other byte as its writer typed it."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -7,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from rigs.design.writing import section_text
 from rigs.document import load_model
 from rigs.errors import XgaitError
 from rigs.geometry.spots import Spot
@@ -43,15 +45,59 @@ def moved_text(file: Path, spots: list[Spot]) -> bytes:
     for (start, end), new in sorted(edits.items(), reverse=True):
         text = text[:start] + new + text[end:]
     content = text.encode(encoding)
-    with TemporaryDirectory() as folder:
-        edited = Path(folder, file.name)
-        edited.write_bytes(content)
-        if load_model(edited, Rig) != expected:
-            raise XgaitError(
-                f"{file}: some of the positions to change are shared through YAML anchors "
-                "(& and *), so they cannot move separately. Write each one out."
-            )
+    if not _reads_as(content, expected):
+        raise XgaitError(
+            f"{file}: some of the positions to change are shared through YAML anchors "
+            "(& and *), so they cannot move separately. Write each one out."
+        )
     return content
+
+
+def filming_text(file: Path, planned: Rig) -> bytes:
+    """Return the file's content with another plan of camera and tags.
+
+    Only the numbers of a camera that has a position and an aim change. The list of tags is
+    written anew.
+    """
+    before = load_model(file, Rig)
+    raw = file.read_bytes()
+    rewritten = [
+        name for name in ("camera", "tags") if getattr(before, name) != getattr(planned, name)
+    ]
+    if before.camera and before.camera.facing and planned.camera and planned.camera.facing:
+        position = Spot(("camera", "position"), planned.camera.position)
+        raw = moved_text(file, [position, Spot(("camera", "facing"), planned.camera.facing)])
+        rewritten = [name for name in rewritten if name != "camera"]
+    encoding = yaml.SafeLoader(raw).encoding
+    text = raw.decode(encoding)
+    for name in rewritten:
+        text = _with_section(text, name, section_text(planned, name))
+    content = text.encode(encoding)
+    if not _reads_as(content, planned):
+        raise XgaitError(
+            f"{file} cannot be edited safely. Give 'camera' and 'tags' lines of their own, "
+            "without YAML anchors (& and *)."
+        )
+    return content
+
+
+def _with_section(text: str, name: str, section: str) -> str:
+    """Replace a top-level key and its indented lines, or add them at the end."""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    section = section.replace("\n", newline)
+    text = text if text.endswith("\n") else text + newline
+    old = re.compile(rf"^{name} *:.*\n(?:(?:#.*\n|\r?\n)*[ \t]+\S.*\n)*", re.M | re.IGNORECASE)
+    return old.sub(lambda _: section, text, 1) if old.search(text) else text + newline + section
+
+
+def _reads_as(content: bytes, expected: Rig) -> bool:
+    with TemporaryDirectory() as folder:
+        edited = Path(folder, "rig.yaml")
+        edited.write_bytes(content)
+        try:
+            return load_model(edited, Rig) == expected
+        except XgaitError:
+            return False
 
 
 def _edits(node: yaml.Node, numbers: list[str], text: str) -> dict[tuple[int, int], str]:

@@ -1,6 +1,8 @@
 """Plans where a camera and its tags go."""
 
-from itertools import product
+import math
+from collections.abc import Collection
+from itertools import count, product
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from rigs.geometry.spots import Spot, marker_spots, node_spots, walking_middle
 from rigs.rig import Rig
 from rigs.sections.camera import CameraSetup
 from rigs.sections.room import Furniture, Room
+from rigs.sections.tags import Tag, TagSetup
 
 # All of these are chosen.
 CAMERA_HEIGHTS_M = (1.0, 1.6, 2.2)
@@ -61,6 +64,40 @@ def with_filming(rig: Rig, resolution: tuple[float, float] = (1920, 1080)) -> Ri
     return rig_from_options(data)
 
 
+def replanned(rig: Rig, *, keep_camera: bool) -> Rig:
+    """Return the rig with its camera and tags planned for the room as it is now.
+
+    The camera keeps its lens and settings. Measured tags stay as they are, and so do those that
+    still mark one place. The other tags' numbers are used again, since their sheets are printed.
+    """
+    if not (rig.room and rig.paths):
+        raise XgaitError(f"Rig '{rig.name}' needs a 'room' and 'paths' for a camera. Add them.")
+    if not rig.camera:
+        return replanned(with_filming(rig), keep_camera=True)
+    camera = rig.camera if keep_camera else _place_camera(rig, rig.room, rig.camera)
+    old = rig.tags or TagSetup(size=TAG_SIZE_M, placed={0: Tag(near=(0, 0))})
+    placed = {number: tag for number, tag in old.placed.items() if _still_holds(rig, tag)}
+    marked = {name for tag in placed.values() for name in tag.marks}
+    measured = [tag.position[:2] for tag in placed.values() if tag.position]
+    wall_tags = [
+        tag
+        for tag in _wall_tags(rig, rig.room, camera, old.size)
+        if all(math.dist(tag["near"][:2], other) > WALL_TAG_GAP_M for other in measured)
+    ]
+    numbers = (number for number in count() if number not in placed)
+    for tag in [*wall_tags, *_marking_tags(rig, marked)]:
+        placed[next(numbers)] = Tag.model_validate(tag)
+    tags = old.model_copy(update={"placed": dict(sorted(placed.items()))})
+    return rig_from_options(rig.model_dump(exclude_unset=True) | {"camera": camera, "tags": tags})
+
+
+def _still_holds(rig: Rig, tag: Tag) -> bool:
+    """Tell whether a tag is the user's own, or marks all that is in one place."""
+    if not tag.marks:
+        return tag.near is None
+    return any(set(tag.marks) == set(t["marks"]) for t in _marking_tags(rig))
+
+
 def aim_of(rig: Rig, camera: CameraSetup) -> np.ndarray:
     """Return the point (xyz) in the middle of the camera's picture."""
     target = camera.facing or walking_middle(rig)
@@ -98,7 +135,7 @@ def _place_camera(rig: Rig, room: Room, lens: CameraSetup) -> CameraSetup:
     heads = at_height(points, HEAD_M)
     stands = [
         box_of(Furniture(name=name, corners=((x - 0.1, y - 0.1), (x + 0.1, y + 0.1)), height=1))
-        for name, (_, (x, y, *_)) in node_spots(rig).items()
+        for name, (_, (x, y, *_)) in _sensing_nodes(rig).items()
     ]
     obstacles = obstacles_of(room)
     spots, _ = along_walls(room, step=0.4, gap=0.3)
@@ -137,16 +174,18 @@ def _aim(position: tuple[float, ...], points: np.ndarray) -> tuple[float, ...]:
     return tuple((aim.round(2) + 0.0).tolist())
 
 
-def _wall_tags(rig: Rig, room: Room, camera: CameraSetup) -> list[dict[str, Any]]:
+def _wall_tags(
+    rig: Rig, room: Room, camera: CameraSetup, size: float = TAG_SIZE_M
+) -> list[dict[str, Any]]:
     """Return tags spread across the camera's view. They stay up, to reveal a bumped camera."""
     spots, normals = along_walls(room, step=0.2, gap=0.01)
     to_camera = np.array(camera.position[:2]) - spots
     head_on = (to_camera * normals).sum(1) > MIN_TAG_COSINE * np.hypot(*to_camera.T)
     bearings = _bearings(rig, camera, spots)
-    nodes = np.array([spot.position[:2] for spot in node_spots(rig).values()])
+    nodes = np.array([spot.position[:2] for spot in _sensing_nodes(rig).values()])
     to_nearest_node = np.abs(bearings[:, None] - _bearings(rig, camera, nodes)).min(1)
 
-    sheet = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * TAG_SIZE_M * 0.75
+    sheet = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * size * 0.75
     along_wall = normals[:, None, ::-1] * (-1, 1)
     plan = spots[:, None] + sheet[:, :1] * along_wall
     usable = {}
@@ -180,12 +219,19 @@ def _bearings(rig: Rig, camera: CameraSetup, points: np.ndarray) -> np.ndarray:
     return np.arctan2(offsets @ left, offsets @ ahead)
 
 
-def _marking_tags(rig: Rig) -> list[dict[str, Any]]:
-    """Return a tag for each node and each floor marker. Those in one place share a tag."""
-    nodes = {name: spot for name, spot in node_spots(rig).items() if name != "camera"}
-    upright = [{"marks": names} for names in _by_position(nodes)]
+def _marking_tags(rig: Rig, marked: Collection[str] = ()) -> list[dict[str, Any]]:
+    """Return a tag for each node and each floor marker. Those in one place share a tag.
+
+    :param marked: names that have a tag already.
+    """
+    nodes = _sensing_nodes(rig)
+    upright: list[dict[str, Any]] = [{"marks": names} for names in _by_position(nodes)]
     flat = [{"mount": "floor", "marks": names} for names in _by_position(marker_spots(rig))]
-    return [*upright, *flat]
+    return [tag for tag in [*upright, *flat] if not set(tag["marks"]) & set(marked)]
+
+
+def _sensing_nodes(rig: Rig) -> dict[str, Spot]:
+    return {name: spot for name, spot in node_spots(rig).items() if name != "camera"}
 
 
 def _by_position(spots: dict[str, Spot]) -> list[list[str]]:

@@ -47,6 +47,10 @@ class Obstacle:
 
     def cuts(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """Return which lines it blocks. The lines' starts and ends (..., xyz) broadcast."""
+        return np.asarray(np.isfinite(self.first_hit(starts, ends)))
+
+    def first_hit(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """Return the share of each line's length at which it is blocked, or infinity."""
         rays = (ends - starts)[..., None, :]
         spans = self.sides[:, 1] - self.sides[:, 0]
         offsets = self.sides[:, 0] - starts[..., None, :2]
@@ -59,7 +63,7 @@ class Obstacle:
         clear = ON_WALL_M / np.maximum(np.linalg.norm(rays, axis=-1), ON_WALL_M)
         crosses = (on_ray > clear) & (on_ray <= 1) & (on_side >= 0) & (on_side <= 1)
         below_top = starts[..., None, 2] + on_ray * rays[..., 2] < self.height
-        return (crosses & below_top).any(-1)
+        return np.where(crosses & below_top, on_ray, np.inf).min(-1)
 
 
 def obstacles_of(room: Room | None) -> list[Obstacle]:
@@ -84,6 +88,16 @@ def is_obstructed(obstacles: list[Obstacle], starts: np.ndarray, ends: np.ndarra
     for obstacle in obstacles:
         blocked |= obstacle.cuts(starts, ends)
     return blocked
+
+
+def crosses_itself(outline: Sequence[Sequence[float]]) -> bool:
+    """Tell whether two walls of an outline cross, as when its corners are not in order."""
+    sides = _sides([*outline, outline[0]])
+    spans = sides[:, 1] - sides[:, 0]
+    # By wall and other wall: on which side of the first each end of the second lies.
+    turns = _cross(spans[:, None, None], sides[None] - sides[:, None, None, 0])
+    straddles = turns[..., 0] * turns[..., 1] < -1e-12
+    return bool((straddles & straddles.T).any())
 
 
 def is_free(obstacles: list[Obstacle], points: np.ndarray, clearance: float) -> np.ndarray:

@@ -30,6 +30,11 @@ def rig_text(rig: Rig) -> str:
     return _HEADER + "\n".join(_Writer().block(rig, "")) + "\n"
 
 
+def section_text(rig: Rig, name: str) -> str:
+    """Return one section as `rig_text` writes it, from its key on."""
+    return "\n".join([f"{name}:", *_Writer().block(getattr(rig, name), "  ")]) + "\n"
+
+
 class _Writer:
     """Writes a model as lines of YAML, and remembers which keys it has explained."""
 

@@ -1,5 +1,6 @@
 """`xgait rig`: write, check, draw and improve a rig file."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -28,6 +29,12 @@ def _pair(text: str, separator: str, example: str) -> tuple[float, float]:
     raise typer.BadParameter(f"'{text}' is not two numbers such as {example}.")
 
 
+def _corners(text: str) -> list[tuple[float, float]]:
+    """Read corners such as `0,0 8,0 8,3`. Brackets and semicolons may stand between them."""
+    pairs = re.sub(r"[\])]\s*,|[][();]", " ", text)
+    return [_pair(pair, ",", "8,3 (metres)") for pair in re.sub(r"\s*,\s*", ",", pairs).split()]
+
+
 @app.command()
 def new(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The rig file to write.")],
@@ -36,6 +43,10 @@ def new(
         typer.Option("--from", help="Copy a bundled rig, a rig file or a senario_cfg.json."),
     ] = None,
     size: Annotated[str | None, typer.Option(help="The room in metres, such as 8x5.5.")] = None,
+    outline: Annotated[
+        str | None,
+        typer.Option(help="Or its corners in order, such as '0,0 8,0 8,3 5,3 5,6 0,6'."),
+    ] = None,
     wifi: Annotated[
         int | None, typer.Option(min=0, max=12, help="Wi-Fi receivers.  [default: 3]")
     ] = None,
@@ -50,26 +61,33 @@ def new(
     ] = None,
     name: Annotated[str | None, typer.Option(help="The room's name. Default: the file's.")] = None,
 ) -> None:
-    """Write a commented, working rig. Without --size or --from, it asks."""
+    """Write a commented, working rig. Without --size, --outline or --from, it asks."""
     from rigs import XgaitError, load_rig
     from rigs.design.filming import with_filming
-    from rigs.design.starter import rig_from_options, starter_rig
+    from rigs.design.starter import rectangular_outline, rig_from_options, starter_rig
     from rigs.design.writing import SCHEMA_FILE, rig_schema, rig_text
     from sessions.storage.atomic import write_atomically
     from sessions.storage.own_files import write_own_file
 
     file = _new_file(file)
-    if source and (size, wifi, microphones) != (None, None, None):
+    if size and outline:
+        raise XgaitError("--size and --outline both give the room's shape. Drop one of them.")
+    if source and (size, outline, wifi, microphones) != (None, None, None, None):
         raise XgaitError(
-            "--from copies the room and its nodes. Drop --size, --wifi and --microphones."
+            "--from copies the room and its nodes. "
+            "Drop --size, --outline, --wifi and --microphones."
         )
     if source:
         rig = rig_from_options(
             load_rig(source).model_dump(exclude_unset=True) | {"name": name or file.stem}
         )
     else:
-        if size is None:
-            size = typer.prompt("Room length x width in metres", "8x5.5")
+        if size is None and outline is None:
+            answer = typer.prompt("Room length x width in metres, or its corners as x,y", "8x5.5")
+            if "x" in answer.lower():
+                size = answer
+            else:
+                outline = answer
             wifi = typer.prompt("Wi-Fi receivers", DEFAULT_RECEIVERS) if wifi is None else wifi
             microphones = (
                 typer.prompt("Microphones", DEFAULT_RECEIVERS)
@@ -79,7 +97,9 @@ def new(
             camera = camera or typer.confirm("Film the walks for ground truth?")
         rig = starter_rig(
             name or file.stem,
-            _pair(size, "x", "8x5.5 (metres)"),
+            _corners(outline or "")
+            if size is None
+            else rectangular_outline(_pair(size, "x", "8x5.5 (metres)")),
             wifi=DEFAULT_RECEIVERS if wifi is None else wifi,
             microphones=DEFAULT_RECEIVERS if microphones is None else microphones,
             camera=camera,
@@ -174,6 +194,48 @@ def suggest(
     if out:
         write_atomically(out, moved_text(file, moves) if is_editable(file) else rig_text(after))
     print(f"Wrote {out}." if out else "Nothing was written. Add --out FILE to keep these.")
+
+
+@app.command()
+def replan(
+    rig: RigArgument,
+    out: Annotated[
+        Path | None, typer.Option(help="Write the rig with the new plan; it may be RIG itself.")
+    ] = None,
+    keep_camera: Annotated[
+        bool, typer.Option("--keep-camera", help="Leave the camera where it is.")
+    ] = False,
+) -> None:
+    """Plan the camera and the tags again, after the room, the paths or the nodes have changed."""
+    from rigs import load_rig
+    from rigs.design.editing import filming_text, is_editable
+    from rigs.design.filming import replanned
+    from rigs.design.writing import rig_text
+    from rigs.loading import rig_file
+    from sessions.storage.atomic import write_atomically
+
+    file = rig_file(rig)
+    before = load_rig(rig)
+    if out and not (out.exists() and out.samefile(file) and is_editable(file)):
+        out = _new_file(out)
+    after = replanned(before, keep_camera=keep_camera)
+    if after.camera and after.camera != before.camera:
+        print(f"Camera: at {list(after.camera.position)}, facing {list(after.camera.facing or ())}")
+    old_tags = before.tags.placed if before.tags else {}
+    new_tags = after.tags.placed if after.tags else {}
+    for number in sorted(old_tags | new_tags):
+        tag = new_tags.get(number)
+        if tag is None:
+            print(f"Tag {number}: no longer needed")
+        elif tag != old_tags.get(number):
+            print(f"Tag {number}: {f'near {list(tag.near)}' if tag.near else ', '.join(tag.marks)}")
+    if after == before:
+        print("The camera and the tags suit the room as they are.")
+    if not out:
+        print("Nothing was written. Add --out FILE to keep this plan.")
+        return
+    write_atomically(out, filming_text(file, after) if is_editable(file) else rig_text(after))
+    print(f"Wrote {out}. Calibrate the room again if anything has moved.")
 
 
 @app.command()

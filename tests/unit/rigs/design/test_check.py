@@ -83,3 +83,21 @@ def test_a_camera_that_misses_the_feet_is_a_warning(tmp_path):
     camera = "camera: {position: [4.5, 4, 1], facing: [1.5, 1.5, 1]}\npaths:"
     (warning,) = problems(tmp_path, ("paths:", camera)).warnings
     assert "paths.1: the camera may miss the walker's feet" in warning
+
+
+@pytest.mark.parametrize(
+    ("placed", "expected"),
+    [
+        ("0: {near: [2, 5, 1.6]}, 1: {position: [2.1, 5, 1.6]}", "tag 0 is on the same spot"),
+        ("0: {mount: floor, near: [1.5, 1.5]}, 1: {mount: floor, marks: paths/1/start}", "same"),
+        ("0: {near: [5.2, 0.01, 0.4]}", "behind 'desk'"),
+        ("0: {mount: floor, position: [5.2, 0.5]}", "under 'desk'"),
+        ("0: {near: [2, 5, 1.6]}, 1: {near: [2, 5, 0.5]}", None),
+        ("0: {near: [5.2, 0.01, 1.2]}", None),
+        ("0: {near: [5.2, 1.01, 0.4]}", None),
+    ],
+)
+def test_a_tag_needs_a_free_spot_of_its_own(tmp_path, placed, expected):
+    tags = f"tags: {{size: 0.25, placed: {{{placed}}}}}\npaths:"
+    errors = problems(tmp_path, ("paths:", tags)).errors
+    assert [expected in error for error in errors] == ([True] if expected else [])
