@@ -12,7 +12,7 @@ from pydantic import Field, JsonValue, ValidationError
 from acquire.clocks.clock import Clock
 from acquire.device import Device, DeviceError
 from rigs import Rig, StrictModel, XgaitError, suggest
-from rigs.document import explain
+from rigs.complaints import explain
 from rigs.sections.nodes import NAME_PATTERN
 from sessions import layout
 

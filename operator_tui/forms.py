@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from rigs import XgaitError
-from rigs.document import explain
+from rigs.complaints import explain
 
 MAX_RANGE = 10_000
 

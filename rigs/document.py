@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args, get_origin
+from typing import Annotated, Any, TypeVar
 from unicodedata import normalize
 
 import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
-from pydantic_core import ErrorDetails
 
-from rigs.errors import XgaitError, suggest
+from rigs.complaints import causes, explain
+from rigs.errors import XgaitError
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
@@ -93,11 +93,7 @@ class Document:
         try:
             return model.model_validate(data)
         except ValidationError as refusal:
-            errors = refusal.errors()
-            # A later format explains every other complaint.
-            about_format = [error for error in errors if error["loc"] == ("format",)]
-            if about_format:
-                errors = about_format
+            errors = causes(refusal.errors(), model)
             problems = [
                 f"{self.locate([*under, *error['loc']])}: {explain(error, model)}"
                 for error in errors[:PROBLEMS_SHOWN]
@@ -112,12 +108,7 @@ def read_document(file: Path) -> Document:
     try:
         root = _Composer(file).get_single_node()
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise XgaitError(
-            f"{file}:{line}: not valid YAML: {error.problem}. "
-            "Indent with spaces, write 'key: value', and start a title or note with '#'. "
-            "In pasted text, retype no-break spaces and remove code fences."
-        ) from None
+        raise XgaitError(_syntax_problem(file, error)) from None
     except yaml.YAMLError:
         raise XgaitError(f"{file}: not UTF-8 text. Save it again as UTF-8.") from None
     if root is None:
@@ -145,23 +136,33 @@ def dump_model(model: BaseModel) -> str:
     return yaml.safe_dump(data, sort_keys=False, default_flow_style=None, allow_unicode=True)
 
 
-def explain(error: ErrorDetails, model: type[BaseModel]) -> str:
-    """Reword one of pydantic's complaints for someone who is editing the file."""
-    value = error["input"]
-    match error["type"]:
-        case "extra_forbidden":
-            *parents, key = error["loc"]
-            key = f"{key!s:.80}"
-            return f"unknown key '{key}'. {suggest(key, _keys_at(model, parents))}"
-        case "missing":
-            return "this key is required; add it."
-        case "value_error":
-            return error["msg"].removeprefix("Value error, ")
-        case "model_type" | "dict_type":
-            return f"expected 'key: value' lines here, not {value!r:.60}."
-        case "tuple_type" | "list_type":
-            return f"expected a list such as [a, b], not {value!r:.60}."
-    return f"{error['msg']}, not {value!r:.60}."
+def _syntax_problem(file: Path, error: yaml.MarkedYAMLError) -> str:
+    """Name the line and the likely slip, in place of the parser's account of its state."""
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    context = error.context or ""
+    problem = error.problem or ""
+    began = error.context_mark.line + 1 if error.context_mark else line
+    if "flow" in context or "quoted" in context:
+        line = began
+        advice = "A bracket or quote on this line is not closed, or a comma is missing."
+    elif "simple key" in context:
+        line = began
+        advice = "Write 'key: value' with a space after the colon, or start a note with '#'."
+    elif r"'\t'" in problem:
+        advice = "Indent with spaces, not tabs."
+    elif "block" in context:
+        advice = "Indent with spaces, and by the same amount for all keys of one section."
+    elif "mapping values" in problem:
+        advice = (
+            "This line is indented too far, its text has a colon and needs quotes, or the line "
+            "above is not 'key: value'. Start a title or note with '#'."
+        )
+    else:
+        advice = f"The parser says: {problem}. Write 'key: value', and quote unusual text."
+    return (
+        f"{file}:{line}: not valid YAML. {advice} "
+        "In pasted text, retype no-break spaces and remove code fences."
+    )
 
 
 def _read_small(file: Path) -> bytes:
@@ -170,31 +171,6 @@ def _read_small(file: Path) -> bytes:
     if (size := file.stat().st_size) > MAX_BYTES:
         raise XgaitError(f"{file}: {size} bytes is over the limit of {MAX_BYTES}. Check the path.")
     return file.read_bytes()
-
-
-def _keys_at(model: type[BaseModel], parents: Key) -> list[str]:
-    """Return the field names of the model that sits at a key."""
-    entries = 0
-    for part in parents:
-        if entries:  # an entry's name or index, which is not a field even if spelt like one
-            entries -= 1
-        elif field := model.model_fields.get(str(part)):
-            inner = _inner_model(field.annotation)
-            if inner:
-                model, entries = inner
-    return list(model.model_fields)
-
-
-def _inner_model(annotation: Any) -> tuple[type[BaseModel], int] | None:
-    """Return the model inside a type and how many containers wrap it, or None."""
-    for argument in get_args(annotation):
-        if found := _inner_model(argument):
-            model, containers = found
-            if get_origin(annotation) in (dict, list, tuple):
-                containers += 1
-            return model, containers
-    is_model = isinstance(annotation, type) and issubclass(annotation, BaseModel)
-    return (annotation, 0) if is_model else None
 
 
 def _plain(value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rigs.document import load_model
+from rigs.document import Document, read_document
 from rigs.errors import XgaitError, suggest
 from rigs.rig import Rig
 from rigs.scenario import read_scenario
@@ -28,4 +28,14 @@ def rig_file(source: str | Path) -> Path:
 def load_rig(source: str | Path) -> Rig:
     """Read a rig's YAML file, a `senario_cfg.json` or a bundled rig."""
     file = rig_file(source)
-    return read_scenario(file) if file.suffix.lower() == ".json" else load_model(file, Rig)
+    if file.suffix.lower() == ".json":
+        return read_scenario(file)
+    return read_rig_document(file).validate(Rig)
+
+
+def read_rig_document(file: Path) -> Document:
+    """Parse a rig's YAML file, and refuse a plan that was given in its place."""
+    document = read_document(file)
+    if isinstance(document.data, dict) and "users" in document.data and "name" not in document.data:
+        raise XgaitError(f"{file} has 'users', so it is a plan and not a rig. Give it as --plan.")
+    return document

@@ -10,13 +10,14 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from rigs.design.filming import walker_in_picture
-from rigs.design.obstacles import ON_WALL_M, Obstacle, box_of, obstacles_of
-from rigs.document import Document, Key, read_document
+from rigs.design.obstacles import ON_WALL_M, Obstacle, box_of, crosses_itself, obstacles_of
+from rigs.design.tag_check import covered_tags, crowded_tags, unfilmed_tags
+from rigs.document import Document, Key
 from rigs.errors import XgaitError, suggest
 from rigs.geometry.links import in_space, path_gradients
 from rigs.geometry.polyline import evenly
 from rigs.geometry.spots import Spot, find_nodes
-from rigs.loading import load_rig
+from rigs.loading import load_rig, read_rig_document
 from rigs.rig import Rig
 from rigs.sections.nodes import Position
 from rigs.sections.room import Furniture, Room, WalkPath, Wall
@@ -55,7 +56,7 @@ def check_rig(file: Path) -> RigProblems:
     if file.suffix.lower() == ".json":
         document = Document(file, load_rig(file).model_dump(mode="json", exclude_none=True), {})
     else:
-        document = read_document(file)
+        document = read_rig_document(file)
     errors = []
     rig = None
     try:
@@ -69,8 +70,13 @@ def check_rig(file: Path) -> RigProblems:
 
     errors += located(layout.errors())
     warnings = located(layout.warnings())
+    if rig:
+        errors += located(crowded_tags(rig))
+    if rig and not layout.oversized:
+        errors += located(covered_tags(rig))
     if rig and not errors:
         warnings += located(_unfilmed(rig))
+        warnings += located(unfilmed_tags(rig))
     return RigProblems(sorted(errors, key=lambda error: _line_of(error, file)), warnings)
 
 
@@ -143,6 +149,9 @@ class _Layout:
     def errors(self) -> _Complaints:
         """Report what is impossible, such as a node outside the room."""
         yield from self.oversized.items()
+        if self.room and crosses_itself(self.room.outline):
+            yield ("room", "outline"), "its walls cross. List the corners in order round the room."
+            return  # Such a room has no inside.
         for key, position in self.spots:
             if key not in self.oversized and (problem := self._misplaced(position)):
                 yield key, f"{list(position)} is {problem}."

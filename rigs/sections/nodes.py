@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from rigs.complaints import as_written
 from rigs.document import StrictModel
 
 MAX_RECEIVERS = 256
@@ -27,7 +28,10 @@ def _numbers(form: str, *counts: int) -> BeforeValidator:
 
     def check(value: Any) -> Any:
         if not isinstance(value, list | tuple) or len(value) not in counts:
-            raise ValueError(f"write {form} in metres with decimal points, not {value!r:.60}")
+            raise ValueError(
+                f"write {form} in metres, with square brackets, commas and decimal points, "
+                f"not {as_written(value)}"
+            )
         return value
 
     return BeforeValidator(check)

@@ -41,6 +41,15 @@ def load(tmp_path):
         ("format: 1", "format: 2\nlater: key", r":1: format: format 2 is newer[^\n]*$"),
         ("  channel", "\tchannel", r":4: not valid YAML.*Indent with spaces"),
         ("[5.5, 3.5]", "[1, 1]", r":11: paths.1: every point is"),
+        ("[[1, 1], [5.5, 3.5]]", "[[1, 1]]", r"points: \[\[1, 1\]\] is too short; list 2 or more"),
+        ("[1, 1]", "[1, 1, 0]", r"^[^\n]*points.0: write \[x, y\].*not \[1, 1, 0\]$"),
+        ("{position: [4, 0]}", "[4, 0]", r"such as \{position: ...\}, not \[4, 0\]"),
+        ("1000", "1 kHz", "number, not '1 kHz'. Leave out the unit"),
+        ("wifi:\n  channel: 64", "channel: 64\nwifi:", "It belongs under 'wifi'"),
+        ("transmitter", "tx", r"^[^\n]*Did you mean 'transmitter'[^\n]*$"),
+        ("name: small", "name: small\nframes: 3", "unknown key 'frames'. Valid"),
+        ("[4, 0]}", "[4, 0}", ":9: not valid YAML. A bracket"),
+        ("name: small", "users: [1]", "it is a plan"),
     ],
 )
 def test_a_mistake_is_refused_with_its_file_line_and_remedy(load, old, new, message):

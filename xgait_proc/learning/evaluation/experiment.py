@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from rigs import Format, StrictModel, XgaitError, load_model, suggest
-from rigs.document import explain
+from rigs.complaints import explain
 from xgait_proc.learning.models.names import DEFAULT, check_model_name, is_own
 
 EXPERIMENTS = Path(__file__).parent / "experiments"

@@ -162,7 +162,7 @@ def test_results_never_go_inside_the_data(logs, context):
     ("text", "message"),
     [
         ("sweep: {modle: [m1]}", "unknown key 'modle'. Did you mean 'model'"),
-        ("sweep: {share: [0.1, 2]}", "share: Input should be less"),
+        ("sweep: {share: [0.1, 2]}", "share: 2 is out of range"),
         ("share: 0.4", "needs 'reserve: 0.4'"),
         ("split: {by: path, train: [1]}", "needs 'test'"),
         (f"sweep: {{seed: {[*range(40)]}, epochs: {[*range(1, 40)]}}}", "over the limit of 1000"),
