@@ -13,7 +13,7 @@ from rigs.errors import XgaitError
 from sessions.formats.card import Card
 from sessions.formats.csi import Damage
 from sessions.formats.readers import binary
-from sessions.formats.readers.constants import IMAGINARY_FIRST_16, PADDING
+from sessions.formats.readers.constants import PADDING
 from sessions.formats.readers.esp32_columns import (
     FIELDS,
     HEADER,
@@ -29,7 +29,7 @@ from sessions.formats.readers.esp32_layouts import (
     NUMBER_COUNTS,
     esp32_layout,
 )
-from sessions.formats.readers.packed import Layout, PackedLog, Records, sample_rows, values_at
+from sessions.formats.readers.packed import Layout, PackedLog, Records
 
 _LINE = re.compile(
     rb'(?::[0-9A-Fa-f]{2}){5}"?[,;\t][-\w.,;\t":/ ]{2,400}?(?:\[ ?-?\d|[A-Za-z0-9+/]{100})'
@@ -146,12 +146,12 @@ def _layouts(
     layout_ids, firsts = binary.numbered(counts, *(headers[name] for name in kinds))
     layouts = []
     for number, first in enumerate(firsts):
-        offsets = 32 * np.arange(counts[first] // 2)
-        rows = sample_rows(layout_ids, number)
         header = headers[first]
         secondary = int(header["secondary_channel"])
         layout = esp32_layout(
-            values_at(data, first_bits[rows], offsets, IMAGINARY_FIRST_16),
+            data,
+            first_bits[layout_ids == number],
+            count=int(counts[first]),
             channel=int(header["channel"]),
             secondary=None if secondary == UNSTATED else secondary,
             is_wide=bool(header["bandwidth"] == 1),

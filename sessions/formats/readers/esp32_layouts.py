@@ -12,7 +12,7 @@ import numpy as np
 
 from sessions.formats.readers import subcarriers
 from sessions.formats.readers.constants import IMAGINARY_FIRST_16
-from sessions.formats.readers.packed import Layout, without_empty_tones
+from sessions.formats.readers.packed import Layout, sampled, values_at, without_empty_tones
 from sessions.formats.readers.subcarriers import HE20, HT20, HT40, LEGACY
 
 NO_SECONDARY, ABOVE, BELOW = 0, 1, 2
@@ -82,17 +82,23 @@ def _signal_pairs(count: int) -> list[np.ndarray]:
 
 
 def esp32_layout(
-    sample: np.ndarray, *, channel: int, secondary: int | None, is_wide: bool, has_junk: bool
+    data: np.ndarray,
+    first_bits: np.ndarray,
+    *,
+    count: int,
+    channel: int,
+    secondary: int | None,
+    is_wide: bool,
+    has_junk: bool,
 ) -> Layout:
-    """Return the layout of some lines of one kind.
+    """Return the layout of the lines of one kind, whose `count` numbers begin at `first_bits`.
 
-    :param sample: complex (line, pair).
     :param secondary: where the secondary channel is, or None if the line does not say, as on the
         newer chips, whose order is ascending.
     :param is_wide: whether the line says that the frame took 40 MHz.
     :param has_junk: whether the line says that its first two pairs are invalid.
     """
-    count = 2 * sample.shape[1]
+    sample = values_at(data, sampled(first_bits), 32 * np.arange(count // 2), IMAGINARY_FIRST_16)
     amplitude = np.abs(sample).mean(0)
     is_empty = amplitude <= _EMPTY_SHARE * np.median(amplitude)
 
@@ -120,9 +126,10 @@ def esp32_layout(
     if field.signal is HT20:
         edges = np.flatnonzero(~masked & (np.abs(tones) > LEGACY[-1]))
         neighbours = tones.searchsorted(np.sign(tones[edges]) * LEGACY[-1])
-        doubtful = sample[:, pairs[edges]]
-        if not subcarriers.follow_their_neighbours(doubtful, sample[:, pairs[neighbours]]):
-            masked[edges] = True
+        masked[edges] = not subcarriers.follow_their_neighbours(
+            values_at(data, first_bits, 32 * pairs[edges], IMAGINARY_FIRST_16),
+            values_at(data, first_bits, 32 * pairs[neighbours], IMAGINARY_FIRST_16),
+        )
     spacing = subcarriers.HE_SPACING_HZ if field.signal is HE20 else subcarriers.SPACING_HZ
     carrier = _carrier_hz(channel, secondary, is_wide=field.signal is HT40)
     layout = Layout(tones, 32 * pairs, IMAGINARY_FIRST_16, carrier, spacing)

@@ -20,7 +20,7 @@ from sessions.formats.readers.packed import (
     PackedLog,
     Records,
     chain_bits,
-    sample_rows,
+    sampled,
     values_at,
     without_empty_tones,
 )
@@ -114,7 +114,7 @@ def _parse(data: np.ndarray, *, is_iax: bool) -> PackedLog:
     layouts = []
     for number, first in enumerate(firsts):
         layout = ax_layout(int(headers["tones"][first]), is_he=bool(formats[first] == HE))
-        rows = sample_rows(layout_ids, number)
+        rows = sampled(np.flatnonzero(layout_ids == number))
         sample = values_at(data, first_bits[rows, 0, 0], layout.offsets, layout.coding)
         layouts.append(without_empty_tones(layout, sample))
     records = Records(

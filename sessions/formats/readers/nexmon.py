@@ -21,7 +21,7 @@ from sessions.formats.readers.constants import (
     REAL_FIRST_16,
 )
 from sessions.formats.readers.nexmon_bands import nexmon_layout, occupied_bands
-from sessions.formats.readers.packed import Layout, PackedLog, Records, sample_rows
+from sessions.formats.readers.packed import Layout, PackedLog, Records
 from sessions.formats.readers.subcarriers import channel_hz
 
 PACKET = binary.header_type(
@@ -151,7 +151,7 @@ def _layouts(
             layout_ids[rows[bands == occupied]] = len(layouts)
             layout = nexmon_layout(
                 data,
-                first_bits[rows[sample_rows(bands, occupied)]],
+                first_bits[rows[bands == occupied]],
                 bins=width,
                 occupied=occupied,
                 coding=coding,

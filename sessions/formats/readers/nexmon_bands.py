@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from sessions.formats.readers import subcarriers
-from sessions.formats.readers.packed import Layout, values_at, without_empty_tones
+from sessions.formats.readers.packed import Layout, sampled, values_at, without_empty_tones
 
 BAND_BINS = 64
 """The bins in a band of 20 MHz."""
@@ -18,6 +18,7 @@ EMPTY_BAND_DB = 12.0
 
 _PROBES = np.array([-22, -15, -9, -3, 4, 10, 16, 23])
 """The tones, from a band's centre, on which its level is measured."""
+_DOUBTFUL_PROBES = 5
 _INNER_TONES = subcarriers.either_side(np.arange(1, 26))
 _WIDEST_TONES = {1: subcarriers.HT20, 2: subcarriers.HT40, 4: subcarriers.VHT80}
 """By the number of bands."""
@@ -76,7 +77,7 @@ def _tone_classes(bins: int, occupied: int, has_status: bool) -> tuple[np.ndarra
 
 def nexmon_layout(
     data: np.ndarray,
-    sample_bits: np.ndarray,
+    first_bits: np.ndarray,
     *,
     bins: int,
     occupied: int,
@@ -84,15 +85,18 @@ def nexmon_layout(
     has_status: bool,
     carrier_hz: float | None,
 ) -> Layout:
-    """Return the layout of the frames that begin at `sample_bits`.
+    """Return the layout of the frames that begin at `first_bits`.
 
     :param has_status: whether this firmware writes its status over one real subcarrier.
     """
     tones = np.arange(bins) - bins // 2
     offsets = 32 * (tones % bins)
-    sample = values_at(data, sample_bits, offsets, coding)
+    sample = values_at(data, sampled(first_bits), offsets, coding)
     possible, doubtful, neighbours = _tone_classes(bins, occupied, has_status)
     masked = ~possible
-    if not subcarriers.follow_their_neighbours(sample[:, doubtful], sample[:, neighbours]):
-        masked[doubtful] = True
+    some = slice(None, None, len(doubtful) // _DOUBTFUL_PROBES + 1)
+    masked[doubtful] = not subcarriers.follow_their_neighbours(
+        values_at(data, first_bits, offsets[doubtful[some]], coding),
+        values_at(data, first_bits, offsets[neighbours[some]], coding),
+    )
     return without_empty_tones(Layout(tones, offsets, coding, carrier_hz).masking(masked), sample)

@@ -193,9 +193,8 @@ def values_at(
     return unpacked(data, first_bits, layout_ids, offsets[None], np.array([coding]))
 
 
-def sample_rows(layout_ids: np.ndarray, number: int) -> np.ndarray:
-    """Return some of the records of one layout."""
-    rows = np.flatnonzero(layout_ids == number)
+def sampled(rows: np.ndarray) -> np.ndarray:
+    """Return about `SAMPLE_RECORDS` rows, spread over all."""
     return rows[:: len(rows) // SAMPLE_RECORDS + 1]
 
 

@@ -5,8 +5,8 @@ import numpy as np
 SPACING_HZ = 312_500.0
 HE_SPACING_HZ = 78_125.0
 
-_SAME_CHANNEL_COHERENCE = 0.8
-_SAME_CHANNEL_POWER = 4.0
+_SAME_CHANNEL_COHERENCE = 0.7
+_SAME_CHANNEL_POWER = 20.0
 """Neighbouring subcarriers that both measure the channel are within this factor in power."""
 
 
@@ -37,16 +37,17 @@ def channel_hz(channel: int) -> float | None:
 
 
 def follow_their_neighbours(doubtful: np.ndarray, neighbours: np.ndarray) -> bool:
-    """Return whether subcarriers that only some frame formats use hold signal in these records.
+    """Return whether subcarriers that only some frame formats use hold signal in every record.
 
-    A subcarrier that holds signal shares each packet's random phase with its neighbour, and has
-    about its power. Noise and stale values do neither.
+    Such a subcarrier has about its neighbour's power and shares each packet's random phase with
+    it. Noise and stale values do neither. A router mixes formats, and a subcarrier that comes and
+    goes would look like movement.
 
     :param doubtful: complex (record, subcarrier), as is the nearest sure subcarrier to each.
     """
-    own = np.vecdot(doubtful.T, doubtful.T).real.astype(float)
-    near = np.vecdot(neighbours.T, neighbours.T).real.astype(float)
-    shared = np.abs(np.vecdot(doubtful.T, neighbours.T)).astype(float)
-    follows = shared**2 > _SAME_CHANNEL_COHERENCE**2 * own * near
-    follows &= (own < _SAME_CHANNEL_POWER * near) & (near < _SAME_CHANNEL_POWER * own)
-    return bool(2 * np.count_nonzero(follows) > len(follows))
+    own = np.vecdot(doubtful, doubtful).real
+    near = np.vecdot(neighbours, neighbours).real
+    if not ((own < _SAME_CHANNEL_POWER * near) & (near < _SAME_CHANNEL_POWER * own)).all():
+        return False
+    shared = np.abs(np.vecdot(doubtful.T, neighbours.T)).sum(dtype=float)
+    return bool(shared > _SAME_CHANNEL_COHERENCE * np.sqrt(own.sum(dtype=float) * near.sum()))
