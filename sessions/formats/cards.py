@@ -26,9 +26,10 @@ BUILT_IN: tuple[Card, ...] = (
     intel_ax.IAX_CARD,
     esp32.CARD,
 )
-"""Those that look only at a file's first bytes come before those that search its whole head."""
 ENTRY_POINTS = "xgait.cards"
 MAX_LOG_BYTES = 4 << 30
+
+_USUAL_HEAD_BYTES = 1024
 
 
 @cache
@@ -53,7 +54,12 @@ def all_cards() -> Iterator[Card]:
 
 def recognised_card(head: bytes) -> Card | None:
     """Return the card whose logs begin with these bytes."""
-    return next((card for card in all_cards() if card.recognises(head)), None)
+    # Readers search a whole head for a first record, which in most logs is at the beginning.
+    for cards, part in ((BUILT_IN, head[:_USUAL_HEAD_BYTES]), (all_cards(), head)):
+        for card in cards:
+            if card.recognises(part):
+                return card
+    return None
 
 
 def card_of(file: Path) -> Card:

@@ -4,12 +4,14 @@ A record is `HEADER`, the CSI and the 802.11 frame, in the byte order of the mac
 it. The CSI is pairs of 10-bit numbers, imaginary first, by tone, stream and antenna.
 """
 
+import re
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sessions.formats.card import Card
+from sessions.formats.card import HEAD_BYTES, Card
 from sessions.formats.readers import binary, subcarriers
 from sessions.formats.readers.constants import (
     ATHEROS_BIG,
@@ -43,7 +45,8 @@ TONES = {56: subcarriers.HT20, 114: subcarriers.HT40}
 _BIG_HEADER = HEADER.newbyteorder(">")
 NOISE_FLOOR_DBM = -95
 """The driver's nominal floor, above which it gives `rssi` in decibels."""
-_RECORDS_TO_TRY = 64
+_SHAPE = re.compile(rb"[\0\x01][\x38\x72][\x01-\x04][\x01-\x04]")
+"""Bytes 17 to 20 of a header: the width, the tones, the antennas and the streams."""
 
 
 def atheros_layout(tones: int, chains: int, carrier_hz: float | None) -> Layout:
@@ -51,30 +54,31 @@ def atheros_layout(tones: int, chains: int, carrier_hz: float | None) -> Layout:
     return Layout(TONES[tones], offsets, IMAGINARY_FIRST_10, carrier_hz)
 
 
-def _beginning(head: bytes) -> tuple[int, bool] | None:
-    """Return the offset of the first record, after any marker, and whether it is big-endian."""
-    for first in (0, 1):
-        for order in ("little", "big"):
-            at = first
-            for _ in range(_RECORDS_TO_TRY):
-                length, csi, megahertz, payload = (
-                    int.from_bytes(head[at + field : at + field + 2], order)
-                    for field in (0, 10, 12, 25)
-                )
-                if length != ATHEROS_HEADER_BYTES + csi + payload or at + 27 > len(head):
-                    break
-                if (csi and head[at + 18] in TONES) or 2400 <= megahertz <= 5925:
-                    return first, order == "big"
-                at += 2 + length
+def _order_at(head: bytes, at: int) -> str | None:
+    """Return the byte order in which a record's lengths add up at this offset."""
+    for order in ("little", "big"):
+        length, csi, megahertz, payload = (
+            int.from_bytes(head[at + field : at + field + 2], order) for field in (0, 10, 12, 25)
+        )
+        if length == ATHEROS_HEADER_BYTES + csi + payload and 2300 <= megahertz <= 6100:
+            return order
     return None
+
+
+def _byte_order(head: bytes) -> str | None:
+    offsets = chain((0, 1), (match.start() - 17 for match in _SHAPE.finditer(head, 17)))
+    return next(filter(None, (_order_at(head, at) for at in offsets)), None)
 
 
 def parse_atheros(source: Path | bytes) -> PackedLog:
     """Read a log in either byte order. Records without CSI are counted as other records."""
     data = binary.load(source)
-    first, is_big_endian = _beginning(data[: 1 << 16].tobytes()) or (0, False)
+    head = data[:HEAD_BYTES].tobytes()
+    is_big_endian = _byte_order(head) == "big"
+    # Some versions of the tool begin with a byte that marks the order.
+    has_marker = _order_at(head, 1) and not _order_at(head, 0)
     kind = ATHEROS_BIG if is_big_endian else ATHEROS_LITTLE
-    bounds, damage = binary.whole_records(kind, data, first)
+    bounds, damage = binary.whole_records(kind, data, 1 if has_marker else 0)
     header = _BIG_HEADER if is_big_endian else HEADER
     headers = binary.headers_at(data, bounds[:, 0], header)
     chains = headers["antennas"].astype(np.int64) * headers["streams"]
@@ -155,7 +159,7 @@ class AtherosCard(Card):
     published_suffix = ".dat"
 
     def recognises(self, head: bytes) -> bool:
-        return _beginning(head) is not None
+        return _byte_order(head) is not None
 
     def read(self, file: Path) -> PackedLog:
         return parse_atheros(file)

@@ -124,6 +124,7 @@ def scan(kind: int, data: np.ndarray, at: int, size: int, bounds: np.ndarray) ->
     """
     count = spans = damaged = tail = 0
     unsearched = at
+    damaged_to = -1
     while at < size:
         length = _record_size(kind, data, at, False)
         if length and at + length <= size:
@@ -143,9 +144,10 @@ def scan(kind: int, data: np.ndarray, at: int, size: int, bounds: np.ndarray) ->
         elif found == size and (length or size - at < _LONGEST_HEADER):
             tail = size - at
             break
-        spans += 1
+        # What looked like a header in damaged bytes does not begin a second span.
+        spans += at != damaged_to
         damaged += found - at
-        at = unsearched = found
+        at = unsearched = damaged_to = found
     return count, spans, damaged, tail
 
 
