@@ -41,6 +41,7 @@ _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _TOOL_NUMBERS = 128
 """ESP32-CSI-Tool can be built to print only this many, whatever `len` says."""
 _LONGEST_HEADER = 1000
+_FRAME_FIELDS = ("sig_mode", "bandwidth", "stbc", "ant")
 
 
 def parse_esp32(source: Path | bytes) -> PackedLog:
@@ -101,7 +102,8 @@ def _parse(text: np.ndarray) -> PackedLog:
         layout_ids=layout_ids,
         seconds=binary.unwrapped_seconds(headers["local_timestamp"]),
         senders=lines[rows, scanning.SENDER],
-        frame_types=np.maximum(headers["ant"], 0),
+        frame_types=binary.combined(*(headers[name] for name in _FRAME_FIELDS)),
+        rate_words=np.maximum(headers["mcs"], 0) & 0xFF,
         power_dbm=np.where(headers["rssi"] == UNSTATED, 0, headers["rssi"]),
         bounds=bounds[rows],
         headers=headers,

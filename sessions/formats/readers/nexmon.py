@@ -102,6 +102,7 @@ def parse_nexmon(source: Path | bytes) -> PackedLog:
         senders=senders[firsts],
         # Management, control and data frames differ in format, which the firmware does not give.
         frame_types=packets["frame_control"] >> 2 & 3,
+        rate_words=np.zeros(len(packets), np.uint8),
         power_dbm=packets["rssi"] * has_status,
         bounds=bounds[firsts],
         headers=packets,

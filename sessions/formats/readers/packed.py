@@ -53,6 +53,7 @@ class Records(NamedTuple):
     senders: np.ndarray
     """Addresses as 48-bit integers."""
     frame_types: np.ndarray
+    rate_words: np.ndarray
     power_dbm: np.ndarray
     """Zero where the card reports none."""
     bounds: np.ndarray
@@ -143,12 +144,22 @@ class PackedLog(CsiLog):
 
     def traffic_labels(self) -> list[np.ndarray]:
         records = self.records
-        return [numbered(records.senders, records.layout_ids, records.frame_types)[0]]
+        # Layouts that differ only in how many chains they pack are one band.
+        bands = [
+            (each.carrier_hz, each.tones[each.offsets >= 0].tobytes()) for each in self.layouts
+        ]
+        band_ids = np.array([bands.index(band) for band in bands], int)[records.layout_ids]
+        kinds = numbered(records.senders, band_ids, records.frame_types)[0]
+        return [numbered(records.senders)[0], kinds]
+
+    @property
+    def rate_words(self) -> np.ndarray:
+        return self.records.rate_words
 
     def card_facts(self) -> dict[str, Any]:
         return self.facts | {
             "senders": len(np.unique(self.records.senders)),
-            "records_of_commonest_kind": int(np.bincount(self.traffic_labels()[0]).max()),
+            "records_of_commonest_kind": int(np.bincount(self.traffic_labels()[-1]).max()),
         }
 
     @cached_property

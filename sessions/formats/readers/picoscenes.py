@@ -76,6 +76,7 @@ def parse_picoscenes(source: Path | bytes) -> PackedLog:
         seconds=_seconds(data, segments),
         senders=binary.frame_senders(data, frames[keep], bounds[:, 1]),
         frame_types=headers["format"],
+        rate_words=np.zeros(len(headers), np.uint8),
         power_dbm=_power_dbm(data, segments[:, 0], headers["device"]),
         bounds=bounds,
         headers=headers,

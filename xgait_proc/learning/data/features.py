@@ -17,7 +17,7 @@ from xgait_proc.dsp.link_spectrum import UnusableLinkError
 from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.data.feature_files import StoredFeatures, encode_features, read_stored
 from xgait_proc.learning.data.samples import Shapes
-from xgait_proc.learning.inputs import fr3, gait, images, motion
+from xgait_proc.learning.inputs import fr3, gait, images, motion, motion_spectrum
 from xgait_proc.learning.inputs.source import Source
 from xgait_proc.learning.inputs.spec import InputSpec, Parts
 from xgait_proc.learning.models.names import is_own
@@ -36,6 +36,7 @@ _MAKERS: dict[str, Callable[[Source], Parts]] = {
     "fr3": fr3.fr3,
     "gait": gait.gait,
     "motion": motion.motion,
+    "motion-spectrum": motion_spectrum.motion_spectrum,
     "fr3-summary": fr3.fr3_summary,
 }
 

@@ -5,6 +5,7 @@ time does not. Those distances, their rhythm and their course around the stronge
 what was done. The channel itself, which says where and when, is kept apart as the profile.
 """
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -41,6 +42,16 @@ _PLACEHOLDER = SlowCsi(np.ones((4, ANTENNAS, SUBCARRIERS), np.complex64), np.zer
 
 def motion(source: Source) -> Parts:
     """Return the descriptors of every link, side by side."""
+    return describe_links(source, _windows)
+
+
+def describe_links(
+    source: Source, describe_csi: Callable[[SlowCsi, list[slice]], np.ndarray]
+) -> Parts:
+    """Join each link's descriptors, its Doppler spectrum's where it has one, and its profile.
+
+    :param describe_csi: gives (window, view, value) for a link's CSI and its windows.
+    """
     spec = source.spec
     csi_links = links_for("csi", spec.links)
     packets = {link: found for link in csi_links if (found := source.packets(link))}
@@ -54,8 +65,7 @@ def motion(source: Source) -> Parts:
         found = packets.get(link, _PLACEHOLDER)
         spans = window_slices(len(found.values), spec.windows)
         mask = 1 if link in packets else np.nan
-        views = [_views(found.values[span], found.power_dbm[span]) for span in spans]
-        moving.append(mask * np.array(views))
+        moving.append(mask * describe_csi(found, spans))
         profile = [[_profile(found.values[span])] * len(VIEWS) for span in spans]
         profiles.append(mask * np.array(profile))
     for link in spec.links:
@@ -63,6 +73,10 @@ def motion(source: Source) -> Parts:
         moving.append(np.repeat(values[:, None], len(VIEWS), 1))
     parts = {"motion": np.concatenate(moving, 2)}
     return parts | ({PROFILE: np.concatenate(profiles, 2)} if profiles else {})
+
+
+def _windows(found: SlowCsi, spans: list[slice]) -> np.ndarray:
+    return np.array([_views(found.values[span], found.power_dbm[span]) for span in spans])
 
 
 def _views(csi: np.ndarray, power_dbm: np.ndarray) -> list[np.ndarray]:
@@ -73,7 +87,9 @@ def _views(csi: np.ndarray, power_dbm: np.ndarray) -> list[np.ndarray]:
         part = steady_phase(csi[:, chosen, subcarriers])
         power = np.mean(np.abs(part) ** 2, axis=(1, 2)) + 1e-9
         state = pool_bins(part, part.shape[2] // 3).reshape(len(part), -1)
-        views.append(_describe(state / np.sqrt(power)[:, None], power_dbm + 10 * np.log10(power)))
+        views.append(
+            describe_channel(state / np.sqrt(power)[:, None], power_dbm + 10 * np.log10(power))
+        )
     return views
 
 
@@ -102,13 +118,13 @@ def _turning(state: np.ndarray, lag: int) -> np.ndarray:
     now = np.arange(len(state))
     after, before = (state.take(now + step, axis=0, mode="clip") - state for step in (lag, -lag))
     turn = -np.vecdot(before, after) / state.shape[1]
-    real, imag, size = _blurred(
+    real, imag, size = blurred(
         np.array([turn.real, turn.imag, _power(after) + _power(before)]), 1.5
     )
     return (real + 1j * imag) / (size / 2 + 1e-3)
 
 
-def _describe(state: np.ndarray, power_dbm: np.ndarray) -> np.ndarray:
+def describe_channel(state: np.ndarray, power_dbm: np.ndarray) -> np.ndarray:
     """Return the descriptors of a channel, given as complex (time, value) of unit power."""
     travel = np.array([_log_power(_across(state, lag)) for lag in LAGS])
     fading = np.array([_log_power(_across(np.abs(state), lag)) for lag in (1, 4)])
@@ -151,16 +167,16 @@ def _percentiles(series: np.ndarray) -> np.ndarray:
 
 def _rhythm(*series: np.ndarray) -> np.ndarray:
     """Return each series' share of power in each band, and its peak's frequency and share."""
-    swings = (series - _blurred(np.array(series), 12)) * np.hanning(len(series[0]))
+    swings = (series - blurred(np.array(series), 12)) * np.hanning(len(series[0]))
     size = max(swings.shape[1], 1024)
     power, hertz = np.abs(fft.rfft(swings, size)) ** 2 + 1e-12, fft.rfftfreq(size, 1 / CSI_RATE)
     bands = np.add.reduceat(power, np.searchsorted(hertz, RHYTHM_EDGES_HZ[:-1]), axis=1)
-    beats = _blurred(power, 3) * (hertz > 0.4)
+    beats = blurred(power, 3) * (hertz > 0.4)
     strongest = np.log([hertz[beats.argmax(1)], beats.max(1) / beats.sum(1)])
     return np.hstack([np.sqrt(bands / bands.sum(1, keepdims=True)), strongest.T]).ravel()
 
 
-def _blurred(values: np.ndarray, sigma: float, mode: str = "reflect") -> np.ndarray:
+def blurred(values: np.ndarray, sigma: float, mode: str = "reflect") -> np.ndarray:
     """Smooth as `gaussian_filter1d` does, without making the kernel again on every call."""
     return ndimage.correlate1d(values, _gaussian(sigma), mode=mode)
 
@@ -175,7 +191,7 @@ def _gaussian(sigma: float) -> np.ndarray:
 def _event(speed: np.ndarray, series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return how long the strongest movement's phases last, and (stage, series) means near it."""
     now = np.arange(len(speed))
-    peak = _blurred(speed, 8, "constant").argmax()
+    peak = blurred(speed, 8, "constant").argmax()
     effort = np.maximum(speed - np.percentile(speed, 30), 1e-9) * np.exp(
         -(((now - peak) / 40) ** 4)
     )

@@ -1,19 +1,22 @@
 """Which input a model reads, with every setting that shapes it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
 
 from rigs import StrictModel, XgaitError, suggest
 from sessions.formats.cards import read_csi
+from sessions.formats.csi import CsiLog
 from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.evaluation.experiment import Run
 from xgait_proc.learning.inputs.transforms import TRANSFORMS
 from xgait_proc.links import by_modality, choose_links, in_turn, modality_name
 from xgait_proc.method import find_method
 from xgait_proc.modalities.registry import MODALITIES, find_modality
-from xgait_proc.modalities.wifi.packets import MIN_PACKET_RATE
+from xgait_proc.modalities.wifi.one_antenna import MIN_SUBCARRIERS
+from xgait_proc.modalities.wifi.packets import least_packet_rate, stated_wavelength
 
 Parts = dict[str, np.ndarray]
 
@@ -21,7 +24,7 @@ RADIO = "fr3"
 PROFILE = "profile"
 """The part that describes the standing channel, and so the room and the session as well."""
 INPUTS = tuple(dict.fromkeys(name for each in MODALITIES.values() for name in each.inputs))
-DESCRIPTORS = ("gait", "motion", "fr3-summary")
+DESCRIPTORS = ("gait", "motion", "motion-spectrum", "fr3-summary")
 
 _LOGS_PROBED = 5
 
@@ -108,21 +111,32 @@ def _usual_input(run: Run, links: list[str], captures: Sequence[CaptureEntry]) -
     if RADIO in links and not are_walks:
         return "fr3-summary" if run.model == "default" else RADIO
     has_csi = "csi" in find_modality(links[0]).inputs
-    is_slow = has_csi and _is_slow(links[0], captures)
+    logs = _some_logs(links[0], captures) if has_csi else []
+    is_slow = _most(logs, _is_slow)
     if run.model == "default":
-        return "gait" if are_walks and run.task == "user" and not is_slow else "motion"
+        if are_walks and run.task == "user" and not is_slow:
+            return "gait"
+        return "motion-spectrum" if _most(logs, _shows_only_ripple) else "motion"
     return "csi" if has_csi and (is_slow or run.transform or run.model == "nearest") else "doppler"
 
 
-def _is_slow(link: str, captures: Sequence[CaptureEntry]) -> bool:
-    """Return whether packets come too seldom for a walker's Doppler shift."""
+def _some_logs(link: str, captures: Sequence[CaptureEntry]) -> list[CsiLog]:
     files = [capture.files[link] for capture in captures if link in capture.files]
-    rates = []
+    logs = []
     for file in files[:: len(files) // _LOGS_PROBED + 1]:
-        try:
-            log = read_csi(file)
-        except (XgaitError, OSError):
-            continue
-        if log.duration_s:
-            rates.append(len(log) / log.duration_s)
-    return bool(rates) and float(np.median(rates)) < MIN_PACKET_RATE
+        with suppress(XgaitError, OSError):
+            logs.append(read_csi(file))
+    return [log for log in logs if log.duration_s]
+
+
+def _most(logs: list[CsiLog], holds: Callable[[CsiLog], bool]) -> bool:
+    return 2 * sum(map(holds, logs)) > len(logs)
+
+
+def _is_slow(log: CsiLog) -> bool:
+    """Return whether packets come too seldom for a walker's Doppler shift."""
+    return len(log) / log.duration_s < least_packet_rate(stated_wavelength(log))
+
+
+def _shows_only_ripple(log: CsiLog) -> bool:
+    return bool(np.median(log.nrx) < 2 and log.usable_subcarriers.sum() >= MIN_SUBCARRIERS)

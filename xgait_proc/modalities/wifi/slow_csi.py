@@ -7,6 +7,7 @@ import numpy as np
 from sessions.formats.csi import CsiLog
 from xgait_proc.dsp.link_spectrum import UnusableLinkError
 from xgait_proc.modalities.wifi.packets import (
+    Packets,
     clean_packets,
     first_stream,
     least_packet_rate,
@@ -29,6 +30,8 @@ class SlowCsi:
     power_dbm: np.ndarray
     shows_doppler: bool
     """Whether the log itself is fast enough for a walker's Doppler shift."""
+    packets: Packets | None = None
+    """What the values were taken from."""
 
 
 def slow_csi(log: CsiLog, nominal_rate: float | None) -> SlowCsi:
@@ -50,4 +53,4 @@ def slow_csi(log: CsiLog, nominal_rate: float | None) -> SlowCsi:
     places = antennas if csi.shape[1] <= ANTENNAS else np.arange(len(antennas))
     values[:, places] = chosen * (1 / np.sqrt(power + 1e-9))
     is_fast = len(log) / times[-1] >= least_packet_rate(stated_wavelength(log))
-    return SlowCsi(values, nearest.power_dbm(), is_fast)
+    return SlowCsi(values, nearest.power_dbm(), is_fast, packets)

@@ -90,7 +90,9 @@ def test_each_pair_gets_its_subcarrier(order):
     if secondary is None:
         radio = "11,-96,16,27,6,1000,47,0"
     numbers = np.ravel(pairs).tolist()
-    log = parse_esp32(f"CSI_DATA,1,1a:00:00:00:00:00,-40,{radio},{len(numbers)},0,{numbers}".encode())
+    log = parse_esp32(
+        f"CSI_DATA,1,1a:00:00:00:00:00,-40,{radio},{len(numbers)},0,{numbers}".encode()
+    )
     usable = log.usable_subcarriers
     spacing = SPACING_HZ / 4 if signal is HE20 else SPACING_HZ
     assert np.array_equal(log.subcarrier_hz[usable], signal * spacing)
