@@ -18,8 +18,14 @@ from sessions import layout
 
 ENTRY_POINTS = "xgait.devices"
 
-BUILT_IN = ("wifi", "acoustic", "camera", "fr3")
-"""Each is `KIND` in `acquire.drivers.<kind>.kind`, and the rig section that calls for it."""
+BUILT_IN = {
+    "wifi": "wifi",
+    "esp32": "wifi",
+    "acoustic": "acoustic",
+    "camera": "camera",
+    "fr3": "fr3",
+}
+"""Each kind, which is `KIND` in `acquire.drivers.<kind>.kind`, and its section of the rig."""
 
 
 class DeviceSpec(StrictModel):
@@ -110,7 +116,8 @@ def build_device(spec: DeviceSpec, edge: Any, clock: Clock, spools: Path) -> Dev
 
 def rig_specs(rig: Rig) -> list[DeviceSpec]:
     """Return every device that records or transmits in a rig."""
-    specs = [spec for kind in BUILT_IN if getattr(rig, kind) for spec in find_kind(kind).specs(rig)]
+    kinds = [kind for kind, section in BUILT_IN.items() if getattr(rig, section)]
+    specs = [spec for kind in kinds for spec in find_kind(kind).specs(rig)]
     for name, device in rig.devices.items():
         if name in layout.RESERVED_FOLDERS:
             raise XgaitError(f"devices.{name}: a session keeps other files there. Rename it.")

@@ -24,6 +24,7 @@ from sessions.plan import Plan
 from sessions.records import read_late_record
 from sessions.storage.verify import verify
 from sim.live.bench import FOLDER, Bench
+from sim.standins import esp32
 from sim.standins.acoustic import true_time
 from tests.support.fault_runs import small_rig
 from xgait_cli.wiring import open_coordinator
@@ -51,6 +52,11 @@ def record(rig: Rig, plan: Plan, out: Path, listener, **options) -> None:
 def spread(values: list[float], unit: str = "ms") -> str:
     p50, p99, most = np.percentile(np.abs(values), [50, 99, 100]) * (1e3 if unit == "ms" else 1)
     return f"n={len(values):<5} median {p50:.3f}  p99 {p99:.3f}  max {most:.3f} {unit}"
+
+
+def first_stamp_us(log) -> int:
+    field = {"intel5300": "timestamp_low", "feitcsi": "microseconds", "esp32": "local_timestamp"}
+    return log.headers[field[log.card]][0]
 
 
 class Scorer:
@@ -82,6 +88,7 @@ class Scorer:
     def score(self, out: Path) -> None:
         for judged, cue, shot in self.takes:
             trial = judged.trial
+            signed = []
             for name, file in trial.files.items():
                 bench, stream = (
                     Bench(self.folder, name.replace("/", "-")),
@@ -90,7 +97,11 @@ class Scorer:
                 if name.startswith("wifi"):
                     log = read_csi(file)
                     into = np.array([0, log.duration_s])
-                    source, when = bench.own_clock("card"), int(log.timestamp_low[0]) * 1e-6 + into
+                    source = bench.own_clock("card")
+                    when = int(first_stamp_us(log)) * 1e-6 + into
+                    if log.card == "esp32":
+                        source = bench.setup.true_clock
+                        when = esp32.true_time(bench, name, when)
                 else:
                     audio = read_wav(file)
                     into = np.array([0, audio.duration_s])
@@ -100,12 +111,14 @@ class Scorer:
                 errors = stream.timing.start_s + stream.timing.scale * into - truth
                 self.add(name.partition("/")[0], errors)
                 self.add("every stream", errors)
+                signed.append(errors)
                 self.errors["stated uncertainty"].append(stream.timing.uncertainty_s)
                 ends = np.array([0, trial.record.duration_s])
                 host = self.clock.convert(cue + ends, bench.host_clock)
                 self.add(
                     "host clocks alone", stream.clock.offset_s + stream.clock.rate * ends - host
                 )
+            self.add("between streams", np.ptp(signed, axis=0))
             if shot is not None:
                 late = read_late_record(out / layout.late_record_file(trial.id, "video"))
                 truth = Bench(self.folder, "video").setup.true_clock.convert(shot, self.clock) - cue
@@ -117,7 +130,9 @@ class Scorer:
 
 def clocks(folder: Path, arguments: argparse.Namespace) -> None:
     small = {"position": (7.5, 2.25, 2.4), "resolution": (320, 180)}
-    rig = edited(LABORATORY, camera=small) if arguments.camera else LABORATORY
+    rig = load_rig(arguments.rig)
+    if arguments.camera:
+        rig = edited(rig, camera=small)
     errors, latencies, outcomes = defaultdict(list), [], []
     for seed in range(arguments.seeds):
         scorer, out = Scorer(), folder / str(seed)
@@ -193,6 +208,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=["clocks", "soak", "wide"])
     parser.add_argument("--seeds", type=int, default=8, help="clocks: runs of six walks")
+    parser.add_argument("--rig", default="laboratory", help="clocks: a bundled rig")
     parser.add_argument("--camera", action="store_true", help="clocks: film as well")
     parser.add_argument("--speed", type=float, default=2, help="soak: of the clock")
     parsed = parser.parse_args()

@@ -10,7 +10,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.support.fault_runs import FAULTS, Outcome, run
+from tests.support.fault_runs import CARD_FAULTS, Outcome, run
 
 
 def main() -> None:
@@ -19,12 +19,14 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=0, help="the first run's seed")
     parser.add_argument("--speed", type=float, default=2, help="of the other runs' clocks")
     parser.add_argument("--jobs", type=int, default=3)
+    parser.add_argument("--card", choices=CARD_FAULTS, default="intel5300")
     arguments = parser.parse_args()
+    faults = list(CARD_FAULTS[arguments.card])
 
     def one(seed: int) -> Outcome:
         folder = Path(tempfile.mkdtemp(prefix=f"xgait-fault-{seed}-"))
-        fault, speed = list(FAULTS)[seed % len(FAULTS)], arguments.speed if seed % 7 else 1
-        outcome = run(folder, fault, seed, speed)
+        fault, speed = faults[seed % len(faults)], arguments.speed if seed % 7 else 1
+        outcome = run(folder, fault, seed, speed, arguments.card)
         print(f"{seed}: {outcome}" + ("" if outcome.sound else f" in {folder}"), file=sys.stderr)
         if outcome.sound:
             shutil.rmtree(folder)
@@ -43,7 +45,7 @@ def main() -> None:
         "incomplete": lambda each: bool(each.incomplete),
     }
     print(" " * 20, *columns, sep="  ")
-    for fault in [*FAULTS, "all"]:
+    for fault in [*faults, "all"]:
         own = [each for each in outcomes if fault in (each.fault, "all")]
         counts = (f"{sum(map(count, own)):{len(name)}}" for name, count in columns.items())
         print(f"{fault:20}", *counts, sep="  ")

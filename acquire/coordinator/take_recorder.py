@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from acquire.clocks.clock import Clock
+from acquire.clocks.sender_counter import align_by_sender_counter
 from acquire.coordinator.events import Event, TakeAnnounced, TakeJudged, TakeOutcome
 from acquire.coordinator.supervisor import DeviceSupervisor, in_parallel
 from acquire.device import Capture, Cue, DeviceError
@@ -138,7 +139,7 @@ def checked_delivery(
 
 def with_deliveries(record: TrialRecord, deliveries: Mapping[str, Delivery]) -> TrialRecord:
     """Return a record with these devices' streams and files, and no verdict."""
-    streams = {name: delivery.stream for name, delivery in deliveries.items()}
+    streams = align_by_sender_counter({name: each.stream for name, each in deliveries.items()})
     files = tuple(file for delivery in deliveries.values() for file in delivery.files)
     return record.model_copy(update={"streams": streams, "files": files, "verdict": None})
 

@@ -15,7 +15,12 @@ FOLDER = ".xgait-node"
 PACKAGES = ("acquire", "rigs", "sessions")
 LIBRARIES = ("filelock", "numpy", "platformdirs", "pydantic", "pyyaml", "pyzmq", "soundfile")
 """What every node needs: none of the processing stack."""
-EXTRAS = {"audio": ["sounddevice"], "camera": ["av", "gphoto2"], "radio": ["scipy", "sigmf"]}
+EXTRAS = {
+    "audio": ["sounddevice"],
+    "camera": ["av", "gphoto2"],
+    "esp32": ["pyserial"],
+    "radio": ["scipy", "sigmf"],
+}
 INSTALL_S = 600.0
 
 _UNPACK = """

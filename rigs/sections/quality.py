@@ -18,7 +18,16 @@ TRACK_CHECKS = (
     *("outside_room", "uncertain", "units"),
 )
 """These doubt the track and not the recording, so they never fail a take in the console."""
-DRIVER_CHECKS = ("camera", "clip", "cue", "overflow", "overload", "radio", "underflow")
+DRIVER_CHECKS = (
+    "camera",
+    "clip",
+    "counter_restart",
+    "cue",
+    "overflow",
+    "overload",
+    "radio",
+    "underflow",
+)
 """Drivers make these while they record, from what no file shows."""
 CHECKS = (*DEVICE_CHECKS, *WALK_CHECKS, *TRACK_CHECKS, *DRIVER_CHECKS)
 """Every check that can fail."""

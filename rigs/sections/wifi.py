@@ -1,6 +1,7 @@
-"""The `wifi` section of a rig: Intel 5300 nodes."""
+"""The `wifi` section of a rig: a transmitter and receivers with one kind of CSI card."""
 
-from typing import Annotated, Any, Literal
+import re
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
@@ -16,6 +17,10 @@ RATE_REPORTED = 0x3FFF
 DEFAULT_RATE_WORD = 0x4101
 """MCS 1, one stream, from antenna A."""
 
+CARD_ANTENNAS = {"intel5300": 3, "ax200": 2, "ax210": 2, "esp32": 1}
+DEFAULT_BAUD = 921_600
+"""What esp-csi and ESP32-CSI-Tool print at."""
+
 _CENTRE_OFFSET_MHZ = {"HT20": 0, "HT40-": -10, "HT40+": 10}
 _LOWER_OF_PAIR = {*range(1, 10), *range(36, 64, 8), *range(100, 144, 8), 149, 157}
 
@@ -29,6 +34,10 @@ def _read_word(word: Any) -> Any:
 
 Bandwidth = Annotated[
     Literal["HT20", "HT40-", "HT40+"], BeforeValidator(lambda name: str(name).upper())
+]
+CardName = Annotated[
+    Literal["intel5300", "ax200", "ax210", "esp32"],
+    BeforeValidator(lambda name: re.sub(r"[\s_-]", "", str(name).lower())),
 ]
 Word = Annotated[int, BeforeValidator(_read_word)]
 Command = Annotated[tuple[str, ...], Field(min_length=1)]
@@ -59,6 +68,8 @@ class CsiTools(StrictModel):
         "{delay_us}",
     )
     """Sends packets until it gets SIGINT."""
+    feitcsi: str | None = None
+    """The program for an AX200 or AX210. Default: /usr/local/bin/feitcsi."""
     setup: tuple[Command, ...] | None = None
     """Commands that prepare the card as root, in place of the built-in ones."""
     teardown: tuple[Command, ...] | None = None
@@ -75,12 +86,17 @@ class CsiTools(StrictModel):
 
 
 class WifiNode(RigNode):
-    """A mini-PC with an Intel 5300. Its host is `name`, `user@name` or `user@name:port`."""
+    """A mini-PC with a CSI card, or an ESP32 on a serial port of its host.
+
+    A mini-PC's host is `name`, `user@name` or `user@name:port`.
+    """
 
     interface: str = Field(default="wlan0", pattern=r"^\w[\w.-]{0,14}$")
     """The card's name in `iw dev`."""
     antennas: int = Field(default=3, ge=1, le=3)
-    """How many of the card's three sockets have an antenna."""
+    """How many of the card's sockets have an antenna. An AX210 uses 2 at most, and an ESP32 1."""
+    serial_port: str | None = Field(default=None, min_length=1, max_length=300)
+    """Where a receiving ESP32 is plugged in, such as `/dev/serial/by-id/usb-...` or `COM5`."""
     tools: CsiTools | None = None
     """Keys given here replace those of `wifi.tools` on this machine."""
 
@@ -88,6 +104,8 @@ class WifiNode(RigNode):
 class WifiSetup(StrictModel):
     """One injecting transmitter and its receivers."""
 
+    card: CardName | None = None
+    """The card that records. Default: intel5300. Processing tells it from the files."""
     channel: int
     """Wi-Fi channel number: 1-14 or 32-177."""
     bandwidth: Bandwidth = "HT20"
@@ -98,6 +116,8 @@ class WifiSetup(StrictModel):
     """Payload of each injected packet."""
     rate_word: Word | None = Field(default=None, ge=0, le=0x1FFFF)
     """Modulation, streams and antennas to send with. Default: 0x4101, or 0x4901 at 40 MHz."""
+    baud: int | None = Field(default=None, ge=9600, le=12_000_000)
+    """For ESP32s: the rate that their firmware prints at. Default: 921600."""
     tools: CsiTools = CsiTools()
     transmitter: WifiNode
     receivers: dict[Name, WifiNode] = Field(min_length=1, max_length=MAX_RECEIVERS)
@@ -132,7 +152,7 @@ class WifiSetup(StrictModel):
             return None
         if not word & RATE_HT:
             raise ValueError(f"{word:#x} is not an 802.11n rate, so it gives no CSI; add 0x100")
-        streams, antennas = _streams(word), (word & RATE_ANTENNAS).bit_count()
+        streams, antennas = streams_of(word), (word & RATE_ANTENNAS).bit_count()
         if antennas != streams:
             raise ValueError(
                 f"{word:#x} sends {streams} stream(s) from {antennas} antenna(s); choose one "
@@ -166,11 +186,31 @@ class WifiSetup(StrictModel):
             data["receivers"] = {name: inherit(node) for name, node in receivers.items()}
         return data
 
+    @model_validator(mode="after")
+    def _check_card(self) -> Self:
+        """Refuse keys that the card would ignore."""
+        has_serial_port = any(node.serial_port for node in self.receivers.values())
+        if self.recording_card != "esp32" and (self.baud or has_serial_port):
+            raise ValueError("baud and serial_port are for ESP32s; add 'card: esp32'")
+        if self.recording_card != "intel5300" and self.rate_word is not None:
+            raise ValueError(f"rate_word is for the Intel 5300; remove it for an {self.card}")
+        return self
+
+    @property
+    def recording_card(self) -> CardName:
+        return self.card or "intel5300"
+
+    @property
+    def channel_mhz(self) -> int:
+        """The centre of the channel itself."""
+        if self.channel == 14:
+            return 2484
+        return (2407 if self.channel < 14 else 5000) + 5 * self.channel
+
     @property
     def carrier_hz(self) -> float:
         """The centre of the band in use, which at 40 MHz is not the channel's own."""
-        base = 2414 if self.channel == 14 else 2407 if self.channel < 14 else 5000
-        return (base + 5 * self.channel + _CENTRE_OFFSET_MHZ[self.bandwidth]) * 1e6
+        return (self.channel_mhz + _CENTRE_OFFSET_MHZ[self.bandwidth]) * 1e6
 
     @property
     def wave_speed(self) -> float:
@@ -186,7 +226,10 @@ class WifiSetup(StrictModel):
 
     @property
     def streams(self) -> int:
-        return _streams(self.sent_rate_word)
+        return streams_of(self.sent_rate_word)
+
+    def antennas_of(self, node: WifiNode) -> int:
+        return min(node.antennas, CARD_ANTENNAS[self.recording_card])
 
     def tools_of(self, node: WifiNode) -> CsiTools:
         return node.tools or self.tools
@@ -196,5 +239,5 @@ def _lowered(keys: dict[str, Any]) -> dict[str, Any]:
     return {key.lower(): value for key, value in keys.items()}
 
 
-def _streams(rate_word: int) -> int:
+def streams_of(rate_word: int) -> int:
     return (rate_word >> 3 & 3) + 1

@@ -1,190 +1,38 @@
-"""An Intel 5300 in monitor mode, from the channel at its antennas to the records in its log.
-
-The sizes of its flaws are chosen so that its logs resemble real ones. docs/simulator.md compares
-the two.
-"""
-
-from dataclasses import dataclass
-from functools import lru_cache
+"""An Intel 5300 in monitor mode, with records as the CSI Tool's `log_to_file` writes them."""
 
 import numpy as np
 
-from rigs import XgaitError
 from sessions.formats.intel5300 import encode_csi
-from sim.hardware.clock import DeviceClock
-from sim.physics.phasors import phasors
-from sim.seeds import SmoothNoise, complex_noise, generator
-from sim.world import World
+from sim.hardware.wifi_card import Estimates, Flaws, WifiCard
 
-POWER_AT_1_M_DBM = -42.0
-NOISE_DBM = -79.0
-"""The noise on each subcarrier's estimate, including all that the receiver adds itself."""
-DISTORTION = 0.045
-"""The noise that grows with the signal, as a share of its amplitude."""
-SENSITIVITY_DBM = -88.0
-OPEN_SOCKET_DB = -45.0
-"""The gain of a socket that has no antenna."""
-CHAIN_SPREAD_DB = 1.5
-TYPICAL_VALUE = 24.0
-"""The card scales each record so that its 8-bit values have about this magnitude."""
-GAIN_JITTER = 0.045
-"""The standard deviation of the logarithm of that scale, from packet to packet."""
-DETECTION_STEP_S = 25e-9
-"""Packets are detected on a grid of this spacing, which is one sample at 40 MHz."""
-MAINS_RIPPLE = 0.004
-"""Lamps and power supplies modulate the channel by this share, at twice the mains frequency."""
-RIPPLE_HZ = 100
-LOSS = 0.004
-"""The share of packets that are lost on the air."""
-GARBLED = 0.0006
-"""The share of packets that survive a collision, with `GARBLED_NOISE` times the noise power."""
-GARBLED_NOISE = 60
-SEND_JITTER_S = 50e-6
-STALLS_PER_S = 0.5
-MEAN_STALL_S = 0.004
-MAX_STALL_S = 0.02
-BURST_INTERVAL_S = 190e-6
-"""After a stall, the injector sends the waiting packets this far apart."""
-
-# These follow the card's record format.
 RATE_BITS = 0x3FFF
 STREAM_BITS = 0x18
 RSSI_OFFSET_DB = 44
 """The CSI Tool gives power in dBm as RSSI less this and less the AGC's gain."""
 
 
-@dataclass(frozen=True)
-class SimulatedPackets:
-    """The packets that a card received in some stretch of time."""
+class Intel5300(WifiCard):
+    flaws = Flaws(
+        distortion=0.045, typical_value=24.0, gain_jitter=0.045, loss=0.004, send_jitter_s=50e-6
+    )
+    suffix = ".dat"
+    _count = 0
 
-    times: np.ndarray
-    """Each packet's true time in seconds."""
-    log: bytes
-    """The records as `log_to_file` writes them."""
-
-    def records(self) -> list[bytes]:
-        """Return each record's code byte and body, as the driver hands them over."""
-        size = len(self.log) // max(len(self.times), 1)
-        return [self.log[k * size + 2 : (k + 1) * size] for k in range(len(self.times))]
-
-
-@lru_cache(8)
-def _injected(seed: int, rate: float, second: int) -> np.ndarray:
-    """Return the times at which the injector sends one second's packets, on its own clock."""
-    rng = generator(seed, "injector", second)
-    due = np.arange(np.ceil(second * rate), np.ceil((second + 1) * rate)) / rate
-    times = due + rng.uniform(0, SEND_JITTER_S, len(due))
-    for began in second + rng.uniform(0, 0.9, rng.poisson(STALLS_PER_S)):
-        waiting = due >= began
-        resumed = began + min(rng.exponential(MEAN_STALL_S), MAX_STALL_S)
-        burst = resumed + BURST_INTERVAL_S * np.arange(waiting.sum())
-        times[waiting] = np.maximum(times[waiting], burst)
-    return np.sort(times)
-
-
-class Intel5300:
-    """One receiver. Ask it for consecutive stretches of true time."""
-
-    def __init__(
-        self,
-        world: World,
-        receiver: str,
-        clock: DeviceClock | None = None,
-        streams: int | None = None,
-        packet_rate: float | None = None,
-    ) -> None:
-        if not (setup := world.rig.wifi):
-            raise XgaitError(f"Rig '{world.rig.name}' has no 'wifi' section. Add one.")
-        self._world = world
-        self._link = f"wifi/{receiver}"
-        self.streams = streams or setup.streams
-        self._offsets_hz = world.physics(self._link, self.streams).offsets_hz
-        self.clock = clock or world.clock(self._link)
-        self.packet_rate = packet_rate or setup.packet_rate
-        self.loss = 0.0
-        """The share of packets that are lost on the air, beyond `LOSS`."""
-        connected = np.arange(3) < setup.receivers[receiver].antennas
-        self.antenna_gains_db = np.where(connected, 0, OPEN_SOCKET_DB)
-        other_bits = setup.sent_rate_word & RATE_BITS & ~STREAM_BITS
-        self._rate_word = other_bits | ((self.streams - 1) << 3)
-        self._injector = world.clock("wifi/tx")
-        self._count = 0
-
-        rng = generator(world.seed, "card", self._link)
-        chain_gains = 10 ** (rng.normal(0, CHAIN_SPREAD_DB, 3) / 20)
-        self._chains = chain_gains * np.exp(2j * np.pi * rng.random(3))
-        # The receive filter droops and bends the phase towards the edges of the band.
-        edge = self._offsets_hz / self._offsets_hz.max()
-        self._filter = (1 - 0.3 * edge**4) * np.exp(0.5j * edge**3)
-        self._mains = MAINS_RIPPLE * complex_noise(rng, 3)[:, None, None]
-        self._gain_drift = SmoothNoise(rng, 0.02, 0.3, 1)
-
-    def receive(self, start: float, stop: float) -> SimulatedPackets:
-        """Return the packets received in [start, stop) of true time."""
-        rng = generator(self._world.seed, "packets", self._link, self.clock, start)
-        sent = self._sent(start, stop)
-        times = sent[rng.random(len(sent)) >= LOSS + self.loss]
-        channel = self._at_the_antennas(times)
-        power = (abs(channel) ** 2).mean((2, 3))
-        heard = power.max(1, initial=0) > 10 ** (SENSITIVITY_DBM / 10)
-        times = times[heard]
-        channel = channel[heard]
-        power = power[heard]
-        if not len(times):
-            return SimulatedPackets(times, b"")
-
-        total = power.mean(1)
-        noise = 10 ** (NOISE_DBM / 10) + DISTORTION**2 * power
-        noise[rng.random(len(times)) < GARBLED] *= GARBLED_NOISE
-        deviation = (noise**0.5).astype(np.float32)
-        channel += complex_noise(rng, *channel.shape) * deviation[..., None, None]
-
-        # The oscillators and the moment of detection differ for each packet, alike on all antennas.
-        late = DETECTION_STEP_S * (rng.integers(0, 3, len(times)) + self._sampling_offset(times))
-        phases = rng.uniform(0, 2 * np.pi, (len(times), 1))
-        phases = phases - 2 * np.pi * late[:, None] * self._offsets_hz
-        gain = TYPICAL_VALUE / np.sqrt(total + noise.mean(1))
-        gain *= np.exp(rng.normal(0, GAIN_JITTER, len(times)))
-        channel *= (phasors(phases) * gain.astype(np.float32)[:, None])[:, None, None]
-
+    def _encode(self, estimates: Estimates, microseconds: np.ndarray) -> bytes:
         # The record's header has whole decibels, and lists the strongest antenna first.
-        dbm = 10 * np.log10(power * self.streams + 10 ** (NOISE_DBM / 10 - 1.5))
-        dbm += rng.normal(0, 0.25, dbm.shape) + 0.2 * self._gain_drift(times)
+        dbm = estimates.dbm
         agc = np.clip(np.rint(-dbm.max(1) - 6), 8, 63)
         rssi = np.clip(np.rint(dbm + RSSI_OFFSET_DB + agc[:, None]), 1, 70)
         sockets = np.argsort(-rssi, axis=1, kind="stable")
-        counts = self._count + np.arange(1, len(times) + 1)
-        self._count += len(times)
-        log = encode_csi(
-            channel[np.arange(len(times))[:, None], sockets].transpose(0, 3, 1, 2),
-            np.floor(self.clock.read(times) * 1e6),
+        counts = self._count + np.arange(1, len(dbm) + 1)
+        self._count += len(dbm)
+        other_bits = self._setup.sent_rate_word & RATE_BITS & ~STREAM_BITS
+        return encode_csi(
+            estimates.values[np.arange(len(dbm))[:, None], sockets].transpose(0, 3, 1, 2),
+            microseconds,
             bfee_count=counts,
             rssi=rssi,
             agc=agc,
             sockets=sockets,
-            rate=self._rate_word,
+            rate=other_bits | ((self.streams - 1) << 3),
         )
-        return SimulatedPackets(times, log)
-
-    def _sent(self, start: float, stop: float) -> np.ndarray:
-        """Return the true times of the packets sent in [start, stop)."""
-        first, last = (int(np.floor(self._injector.read(time))) for time in (start, stop))
-        seconds = [
-            _injected(self._world.seed, self.packet_rate, s) for s in range(first - 1, last + 1)
-        ]
-        times = np.sort(self._injector.true_time(np.concatenate(seconds)))
-        return times[(times >= start) & (times < stop)]
-
-    def _at_the_antennas(self, times: np.ndarray) -> np.ndarray:
-        """Return the signal (packet, antenna, stream, subcarrier), in square-root milliwatts."""
-        decibels = POWER_AT_1_M_DBM + self.antenna_gains_db
-        chains = self._chains * 10 ** (decibels / 20) / np.sqrt(self.streams)
-        channel = self._world.response(self._link, times, self.streams)
-        channel *= np.complex64(chains[:, None, None] * self._filter)
-        ripple = np.sin(2 * np.pi * RIPPLE_HZ * times).astype(np.float32)
-        channel *= 1 + self._mains * ripple[:, None, None, None]
-        return channel
-
-    def _sampling_offset(self, times: np.ndarray) -> np.ndarray:
-        """Return where the sender's samples fall between the receiver's: a sawtooth from 0 to 1."""
-        return (times * (self.clock.ppm - self._injector.ppm) * 1e-6 / DETECTION_STEP_S) % 1

@@ -37,6 +37,8 @@ DeviceFault = Literal[
     "silent",
     "stalled",
     "restarts",
+    "cut_lines",
+    "wrong_baud",
     "unplugged",
     "busy",
     "gone",

@@ -13,8 +13,9 @@ import numpy as np
 from rigs import Link, Rig, XgaitError, in_space, suggest
 from rigs.sections.acoustic import AcousticSetup
 from rigs.sections.fr3 import Fr3Setup
-from rigs.sections.wifi import WifiSetup
+from rigs.sections.wifi import CARD_ANTENNAS, WifiSetup
 from sessions.formats.intel5300 import SUBCARRIER_SPACING_HZ, SUBCARRIERS_HT20, SUBCARRIERS_HT40
+from sessions.formats.readers.subcarriers import HT20, HT40
 from sim.physics.propagation import Transducer
 from sim.physics.surroundings import Medium, radio_waves, sound_waves, visited_centre
 from sim.walker.body import facing
@@ -84,11 +85,15 @@ def _links_by_carrier(rig: Rig) -> dict[str, Link]:
 
 
 def _wifi(rig: Rig, setup: WifiSetup, link: Link, sender: str, streams: int) -> LinkPhysics:
-    subcarriers = SUBCARRIERS_HT20 if setup.bandwidth == "HT20" else SUBCARRIERS_HT40
+    narrow, wide = (HT20, HT40)
+    if setup.recording_card == "intel5300":
+        narrow, wide = (SUBCARRIERS_HT20, SUBCARRIERS_HT40)
+    subcarriers = narrow if setup.bandwidth == "HT20" else wide
+    antennas = WIFI_ANTENNAS_M[: CARD_ANTENNAS[setup.recording_card]]
     return LinkPhysics(
         radio_waves(link.wavelength),
         Transducer(*_aimed(rig, link.transmitter_position), WIFI_ANTENNAS_M[:streams], dipole=True),
-        Transducer(*_aimed(rig, _unstacked_receiver(link)), WIFI_ANTENNAS_M, dipole=True),
+        Transducer(*_aimed(rig, _unstacked_receiver(link)), antennas, dipole=True),
         subcarriers * SUBCARRIER_SPACING_HZ,
         sender,
     )

@@ -1,4 +1,4 @@
-"""An Intel 5300's log of a take."""
+"""A Wi-Fi card's log of a take."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -7,12 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from rigs import XgaitError
-from sim.hardware.intel5300 import Intel5300, SimulatedPackets
-from sim.renderers.base import BLOCK_S, Renderer
+from sim.hardware.wifi_card import SimulatedPackets
+from sim.hardware.wifi_cards import card_type
+from sim.renderers.base import BLOCK_S, Renderer, TakeSetting
 
 
 class WifiRenderer(Renderer):
-    suffix = ".dat"
+    def __init__(self, take: TakeSetting, device: str) -> None:
+        super().__init__(take, device)
+        self._card_type = card_type(take.world.rig)
+        self.suffix = self._card_type.suffix
 
     def start(self) -> float:
         firsts = (packets.times[0] for packets in self._packets() if len(packets.times))
@@ -33,7 +37,7 @@ class WifiRenderer(Renderer):
         return first
 
     def _packets(self) -> Iterator[SimulatedPackets]:
-        card = Intel5300(self.take.world, self.receiver)
+        card = self._card_type(self.take.world, self.receiver)
         edges = [*np.arange(self.window.start, self.window.stop, BLOCK_S), self.window.stop]
         for start, stop in pairwise(edges):
             yield card.receive(start, stop)

@@ -45,6 +45,33 @@ FAULTS = {
     "own disk full": ("", [""]),
     "node rebooted": ("node_rebooted", [*WIFI, *AUDIO]),
 }
+_OF_ANY_CARD = {
+    "coordinator killed": ("", [""]),
+    "everything killed": ("", [""]),
+    "own disk full": ("", [""]),
+    "agent killed": ("agent_killed", ["wifi/r1"]),
+    "node's disk full": ("disk_full", ["wifi/r1"]),
+    "receiver silent": ("silent", ["wifi/r1"]),
+    "counter restarts": ("restarts", ["wifi/r1"]),
+}
+CARD_FAULTS = {
+    "intel5300": FAULTS,
+    "ax210": _OF_ANY_CARD
+    | {
+        "link cut": ("link_cut", WIFI),
+        "node rebooted": ("node_rebooted", WIFI),
+        "logger exits": ("logger_exits", WIFI),
+        "card stalls": ("stalled", WIFI),
+    },
+    "esp32": _OF_ANY_CARD
+    | {
+        "link cut": ("link_cut", ["wifi/r1"]),
+        "node rebooted": ("node_rebooted", ["wifi/r1"]),
+        "board unplugged": ("unplugged", ["wifi/r1"]),
+        "board stalls": ("stalled", ["wifi/r1"]),
+        "lines cut": ("cut_lines", ["wifi/r1"]),
+    },
+}
 TRIAL_S = 2.0
 PLAN = Plan(users=[1], activities=["stand"], repetitions=2, duration=TRIAL_S)
 MAX_RESUMES = 4
@@ -58,6 +85,14 @@ def small_rig(camera):
     data["wifi"]["packet_rate"] = 250
     if camera:
         data["camera"] = {"position": (7.5, 2.25, 2.4), "resolution": (160, 90), "frame_rate": 5}
+    return Rig.model_validate(data)
+
+
+def small_card_rig(card):
+    """The card's bundled rig with two receivers, at a rate that is cheap to simulate."""
+    data = load_rig(f"{card}-lab").model_dump(exclude_none=True)
+    del data["wifi"]["receivers"]["r3"]
+    data["wifi"]["packet_rate"] = min(data["wifi"]["packet_rate"], 250)
     return Rig.model_validate(data)
 
 
@@ -123,11 +158,13 @@ def read_diary(out):
     return []
 
 
-def run(folder, fault, seed, speed):
+def run(folder, fault, seed, speed, card="intel5300"):
     draw = random.Random(seed)
-    injected, devices = FAULTS[fault]
+    injected, devices = CARD_FAULTS[card][fault]
     outcome, out = Outcome(fault, draw.choice(devices), speed), folder / "session"
     rig = small_rig(camera=outcome.device == "video" or (not injected and draw.random() < 0.5))
+    if card != "intel5300":
+        rig = small_card_rig(card)
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload([__name__, "sim.standins.wifi", "acquire.drivers.camera.kind"])
 
@@ -200,6 +237,8 @@ def flaws(trial):
 
     if not np.histogram(read_csi(trial.found["wifi/r1"]).times, into_file("wifi/r1"))[0].all():
         yield "0.2 s without CSI"
+    if not trial.rig.acoustic:
+        return
     audio = read_wav(trial.found["acoustic/r1"])
     size = audio.rate // 5
     near_tone = abs(np.fft.rfftfreq(size, 1 / audio.rate) - trial.rig.acoustic.tone)

@@ -10,7 +10,7 @@ from xgait_cli.options import SshConfig
 
 app = typer.Typer(
     name="node",
-    help="Run or deploy the agent on an acoustic, camera or FR3 host.",
+    help="Run or deploy the agent on an acoustic, camera, ESP32 or FR3 host.",
     no_args_is_help=True,
 )
 
@@ -71,7 +71,8 @@ def guard() -> None:
 def deploy(
     host: Host,
     extra: Annotated[
-        list[str] | None, typer.Option(help="audio (the default), camera or radio. Repeatable.")
+        list[str] | None,
+        typer.Option(help="audio (default), camera, esp32 or radio. Repeatable."),
     ] = None,
     python: Annotated[str, typer.Option(help="Python 3.11 or later on the host.")] = "python3",
     port: Port = DEFAULT_PORT,

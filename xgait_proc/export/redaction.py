@@ -21,7 +21,7 @@ WITHHELD_REASON = "the reason is not published."
 
 _PUBLIC_RIG_KEYS = {"name", "kind", "port", "card"}
 _PRIVATE_RIG_KEYS = {"description", "tools", "tags"}
-_HOST_KEYS = {"host", "address", "front_end", "interface", "device", "model"}
+_HOST_KEYS = {"host", "address", "front_end", "interface", "serial_port", "device", "model"}
 _PUBLIC_SETTING_KEYS = {"bandwidth", "firmware", "host_api", "method"}
 _NUMBER_OR_FLAG = re.compile(r"[-+]?\d+(\.\d*)?(e[-+]?\d+)?|true|false|yes|no", re.IGNORECASE)
 

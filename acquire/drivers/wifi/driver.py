@@ -7,30 +7,21 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import JsonValue
 
 from acquire.clocks.sample_clock import SampleClock
 from acquire.device import Capture, Device, DeviceError, SpooledFile, Status
-from acquire.drivers.wifi.card import (
-    WifiOptions,
-    command_error,
-    prepare_card,
-    run_steps,
-    teardown_steps,
-)
+from acquire.drivers.wifi.commands import command_error, run_steps
+from acquire.drivers.wifi.csi_tool import CsiTool
+from acquire.drivers.wifi.feitcsi import FeitCsi
+from acquire.drivers.wifi.options import WifiOptions
 from acquire.drivers.wifi.remote import ANSWER_S, Remote
+from acquire.drivers.wifi.tool import CardTool
 from acquire.network.ssh import SshLink
 from acquire.spool import INTERRUPTED
 from rigs import XgaitError
 from rigs.sections.wifi import CsiTools
 from sessions.formats.csi import WEAK_ANTENNA_DB
-from sessions.formats.intel5300 import (
-    HEADER_BYTES,
-    PREFIX_BYTES,
-    RSSI_TO_DBM,
-    parse_csi,
-)
 from sessions.live import Signal
 from sessions.records import Finding
 
@@ -54,10 +45,10 @@ NO_CSI = (
     "If every receiver says so, check the transmitter and that the channel is allowed here. "
     "If only this one does, re-initialise it, then check its antennas.",
 )
-AT_2_4_GHZ = (
-    "At 2.4 GHz the card's phase jumps between antennas, which spoils Doppler spectra. "
-    "Use a 5 GHz channel if you can."
-)
+
+
+def card_tool(options: WifiOptions) -> CardTool:
+    return CsiTool(options) if options.card == "intel5300" else FeitCsi(options)
 
 
 @dataclass(frozen=True)
@@ -77,6 +68,7 @@ class _MiniPc(Device):
     def __init__(self, name: str, options: WifiOptions, edge: WifiEdge) -> None:
         self._name, self._edge = name, edge
         self._options = options.model_copy(update={"tools": edge.tools or options.tools})
+        self._tool = card_tool(self._options)
         self._connected: Remote | None = None
         self._owns_card = False
         self._settings: dict[str, JsonValue] = {}
@@ -94,13 +86,10 @@ class _MiniPc(Device):
                 raise DeviceError(
                     "Another xgait is using this card.", "Quit that one first, or wait for it."
                 )
-            card = prepare_card(options, self._run, host.pop("connection"))
-            asked = options.model_dump(include={"channel", "bandwidth", "rate_word", "packet_rate"})
+            card = self._tool.prepare(self._run, host.pop("connection"))
+            asked = options.model_dump(include={"card", "channel", "bandwidth", "packet_rate"})
             self._settings = asked | host | card
-            command = [*options.tools.sudo, *options.program]
-            # A short wait for the first CSI spares a healthy rig a moment of looking broken.
-            logs = options.role == "receiver"
-            self._remote.call("start", command, self._settings, logs, SILENCE_S)
+            self._start_program()
         except XgaitError as error:
             self.close()
             if isinstance(error, DeviceError):
@@ -114,7 +103,7 @@ class _MiniPc(Device):
             if self._owns_card:
                 remote.call("clock", seconds=1.0)  # a dead link is not worth a longer wait
                 remote.call("halt")
-                run_steps(teardown_steps(self._options), self._options, self._run)
+                run_steps(self._tool.teardown_steps(), self._options, self._run)
         self._connected, self._owns_card = None, False
         remote.close()
 
@@ -126,6 +115,14 @@ class _MiniPc(Device):
         if not (remote := self._connected):
             raise DeviceError("Not connected.", "Re-initialise the node.")
         return remote
+
+    def _start_program(self) -> None:
+        command = [*self._options.tools.sudo, *self._tool.program]
+        logs = self._options.role == "receiver"
+        # A short wait for the first CSI spares a healthy rig a moment of looking broken.
+        self._remote.call(
+            "start", command, self._settings, self._tool.record_format, logs, SILENCE_S
+        )
 
     def _run(self, command: Sequence[str], stdin: str) -> tuple[int, str]:
         status, output = self._remote.call("run", command, stdin, seconds=COMMAND_S)
@@ -150,7 +147,7 @@ class WifiTransmitter(_MiniPc):
         if ending := self._ending():
             error = self._exit(ending)
             return Status(problem=error.problem, remedy=error.remedy)
-        return Status(warning=AT_2_4_GHZ if self._options.channel <= 14 else None)
+        return Status(warning=self._tool.warning)
 
     def arm(self, take: str) -> None:
         if ending := self._ending():
@@ -176,6 +173,7 @@ class WifiReceiver(_MiniPc):
     """Logs from `open` to `close`, and spools each take on the mini-PC's disk."""
 
     program = "logger"
+    _is_renewing_logger = False
 
     @property
     def _patience_s(self) -> float:
@@ -183,6 +181,8 @@ class WifiReceiver(_MiniPc):
 
     def status(self) -> Status:
         state = self._remote.call("status")
+        if self._is_renewing_logger:
+            return Status(free_bytes=state["free_bytes"])
         if error := self._fault(state):
             return Status(
                 problem=error.problem,
@@ -197,9 +197,8 @@ class WifiReceiver(_MiniPc):
             if rate < LOW_RATE_SHARE * self._options.packet_rate:
                 warnings.append(f"Only {rate:.0f} of {self._options.packet_rate} packets/s arrive.")
         if state["levels"]:
-            levels = np.array(state["levels"])
-            dbm = np.median(levels[:, :3] - levels[:, 3:], axis=0) + RSSI_TO_DBM
-            readings |= {f"rssi_{socket}": float(x) for socket, x in zip("abc", dbm, strict=True)}
+            dbm = np.median(state["levels"], axis=0)
+            readings |= {f"rssi_{socket}": float(x) for socket, x in zip("abc", dbm, strict=False)}
             weakest = np.argsort(-dbm)[self._options.antennas - 1]
             if (below := dbm.max() - dbm[weakest]) >= WEAK_ANTENNA_DB:
                 warnings.append(f"Antenna {'ABC'[weakest]} is {below:.0f} dB below the best.")
@@ -208,17 +207,14 @@ class WifiReceiver(_MiniPc):
 
     def preview(self) -> Signal | None:
         reached, records = self._remote.exchange("preview")
-        log = parse_csi(records)
-        if not len(log):
+        rows, times = self._tool.split_records(records)
+        if not len(rows):
             return None
-        times = log.times - log.times[-1] + reached
-        sizes = log.headers["payload_bytes"]
-        size = int(np.bincount(sizes).argmax())
-        times, starts = times[sizes == size], log.starts[sizes == size]
-        rows = sliding_window_view(log.data, PREFIX_BYTES + HEADER_BYTES + size)[starts]
-        return Signal(float(times[0]), self._options.packet_rate, rows, times - times[0])
+        start = float(reached + times[0])
+        return Signal(start, self._options.packet_rate, rows, times - times[0])
 
     def arm(self, take: str) -> None:
+        self._renew_logger_if_due()
         patience = self._patience_s
         if not self._remote.call("arm", take, patience, seconds=patience + ANSWER_S):
             raise self._fault(self._remote.call("status")) or DeviceError(*NO_CSI)
@@ -244,8 +240,9 @@ class WifiReceiver(_MiniPc):
         for card_us, host_s in arrivals:
             clock.add((card_us - notes["first_us"]) * 1e-6, host_s)
         pairs = clock.pairs(since=0)
+        suffix = self._tool.suffix
         return Capture(
-            files=(SpooledFile(suffix=".dat", size=notes["size"], sha256=notes["sha256"]),),
+            files=(SpooledFile(suffix=suffix, size=notes["size"], sha256=notes["sha256"]),),
             timing=clock.fit(origin=0),
             settings=notes.get("settings", {}),
             evidence={"clock_pairs": np.round(pairs[:: len(pairs) // 64 + 1], 6).tolist()},
@@ -260,6 +257,19 @@ class WifiReceiver(_MiniPc):
 
     def release(self, take: str) -> None:
         self._remote.call("release", take)
+
+    def _renew_logger_if_due(self) -> None:
+        if self._tool.max_records is None:
+            return
+        state = self._remote.call("status")
+        if state["is_armed"] or state["records"] <= self._tool.max_records:
+            return
+        self._is_renewing_logger = True
+        try:
+            self._remote.call("halt")
+            self._start_program()
+        finally:
+            self._is_renewing_logger = False
 
     def _fault(self, state: dict[str, Any]) -> DeviceError | None:
         if state["ending"]:
@@ -283,5 +293,5 @@ def _count_before_restart(arrivals: Sequence[Sequence[float]]) -> int | None:
 def _unwritable(reason: str) -> DeviceError:
     return DeviceError(
         f"The mini-PC could not write its spool: {reason}.",
-        "Free space there; the driver's line per packet makes /var/log/kern.log grow fast.",
+        "Free space there. The CSI Tool's line for each packet makes /var/log/kern.log grow fast.",
     )

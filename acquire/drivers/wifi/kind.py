@@ -3,17 +3,13 @@
 from functools import partial
 
 from acquire.device import Device
-from acquire.drivers.wifi.card import WifiOptions
-from acquire.drivers.wifi.driver import WifiEdge, WifiReceiver, WifiTransmitter
+from acquire.drivers.wifi.driver import WifiEdge, WifiReceiver, WifiTransmitter, card_tool
+from acquire.drivers.wifi.options import WifiOptions
 from acquire.kinds import DeviceKind, DeviceSpec, Surroundings
 from acquire.network.ssh import connect
 from rigs import Rig, XgaitError
 
 TRANSMITTER = "tx"
-RECORD_BYTES = 35
-"""A CSI record's length, header and padding."""
-STREAM_BYTES = 180
-"""What each stream adds to a record: 30 subcarriers on three antennas, at two bytes each."""
 
 
 class WifiKind(DeviceKind):
@@ -22,29 +18,31 @@ class WifiKind(DeviceKind):
 
     def specs(self, rig: Rig) -> list[DeviceSpec]:
         wifi = rig.wifi
-        if not wifi:
+        if not wifi or wifi.recording_card == "esp32":
             return []
-        log_rate = wifi.packet_rate * (RECORD_BYTES + STREAM_BYTES * wifi.streams)
         specs: list[DeviceSpec] = []
         for name, node in [(TRANSMITTER, wifi.transmitter), *wifi.receivers.items()]:
             other = next((spec for spec in specs if spec.host == node.host), None)
             if node.host and other:
                 raise XgaitError(
-                    f"{other.name} and wifi/{name} are both on {node.host}, but the CSI Tool "
-                    "drives one card per machine. Give each its own host."
+                    f"{other.name} and wifi/{name} are both on {node.host}, but a mini-PC "
+                    "drives only one card. Give each its own host."
                 )
             sends = not specs  # The transmitter comes first.
             options = WifiOptions(
+                card=wifi.recording_card,
                 role="transmitter" if sends else "receiver",
                 interface=node.interface,
-                antennas=node.antennas,
+                antennas=wifi.antennas_of(node),
                 channel=wifi.channel,
+                channel_mhz=wifi.channel_mhz,
                 bandwidth=wifi.bandwidth,
                 rate_word=wifi.sent_rate_word,
                 packet_rate=wifi.packet_rate,
                 packet_bytes=wifi.packet_bytes,
                 tools=wifi.tools_of(node),
             )
+            log_rate = wifi.packet_rate * card_tool(options).record_bytes
             specs.append(
                 DeviceSpec(
                     name=f"wifi/{name}",

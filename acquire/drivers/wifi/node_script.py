@@ -28,8 +28,8 @@ MAX_DRIFT = 1e-3
 RESTART_US = 50000
 """A counter that steps back by this much has begun again, as when the firmware restarts."""
 F_SETPIPE_SZ = 1031
-CSI_CODE = b"\xbb"
-CSI_HEADER_BYTES = 23
+PAIR_PERIOD_US = 15000
+"""A take keeps the promptest arrival of each such period."""
 
 
 def _monotonic():
@@ -94,17 +94,16 @@ class Program(object):
     and if this script is killed the hang-up ends it.
     """
 
-    def __init__(self, command, stdin):
+    def __init__(self, command, stdin, is_chatty):
         self.keyboard, self.terminal = os.openpty()
         self.terminal_name = os.ttyname(self.terminal)
         self.complaints = b""
-        # The logger prints a line per packet, and stalls on a pipe that nobody reads.
         with open(os.devnull, "r+b") as nowhere:
             self.process = subprocess.Popen(
                 [native(word) for word in command],
                 stdin=stdin or nowhere,
-                stdout=nowhere,
-                stderr=subprocess.PIPE,
+                stdout=nowhere if is_chatty else subprocess.PIPE,
+                stderr=subprocess.PIPE if is_chatty else subprocess.STDOUT,
                 close_fds=True,
                 preexec_fn=self._take_terminal,
             )
@@ -120,7 +119,8 @@ class Program(object):
             signal.signal(number, signal.SIG_DFL)
 
     def _watch(self):
-        for text in iter(lambda: os.read(self.process.stderr.fileno(), 4096), b""):
+        output = self.process.stderr or self.process.stdout
+        for text in iter(lambda: os.read(output.fileno(), 4096), b""):
             self.complaints = (self.complaints + text)[-1000:]
         self.process.wait()
 
@@ -135,43 +135,92 @@ class Program(object):
         wait_for(self.ending, 3)
         os.close(self.keyboard)
         wait_for(self.ending, 2)
+        os.close(self.terminal)
 
 
-Block = collections.namedtuple("Block", "host_s card_us count header records")
+class Intel5300Records(object):
+    """The CSI Tool's records: a big-endian length, a code and a body.
+
+    `log_to_file` writes 4096 bytes at a time, at the moment that a record overflows its buffer.
+    So the record that a block ends in has only just been received, however old the others are.
+    """
+
+    IS_CHATTY = True
+    """Its logger prints a line for each packet, which must not bury its last words."""
+    HEADER_BYTES = 23
+    STAMP_AT = 3
+    RSSI_TO_DBM = -44
+
+    def size(self, data, at):
+        """The size of the record that begins here, or None if too little of it has come."""
+        return 2 + struct.unpack_from(">H", data, at)[0] if at + 3 <= len(data) else None
+
+    def is_csi(self, data, at):
+        return data[at + 2 : at + 3] == b"\xbb" and self.size(data, at) > self.HEADER_BYTES
+
+    def dbm(self, header):
+        levels = struct.unpack_from("<3BxB", header, 13)
+        return [level - levels[3] + self.RSSI_TO_DBM for level in levels[:3]]
+
+
+class FeitCsiRecords(object):
+    """FeitCSI's records: a header that begins with the size of the values. Each comes at once."""
+
+    IS_CHATTY = False
+    HEADER_BYTES = 272
+    STAMP_AT = 88
+    NO_SIGNAL = 127
+
+    def size(self, data, at):
+        if at + 4 > len(data):
+            return None
+        return self.HEADER_BYTES + struct.unpack_from("<I", data, at)[0]
+
+    def is_csi(self, data, at):
+        return True
+
+    def dbm(self, header):
+        return [-(level or self.NO_SIGNAL) for level in struct.unpack_from("<B3xB", header, 60)]
+
+
+RECORD_FORMATS = {"intel5300": Intel5300Records(), "feitcsi": FeitCsiRecords()}
+
+Block = collections.namedtuple("Block", "host_s first_us card_us count header records")
 
 
 class Feed(object):
-    """Splits the logger's output into whole records and notes when they arrived.
+    """Splits the logger's output into whole records and notes when they arrived."""
 
-    The logger writes 4096 bytes at a time, at the moment that a record overflows its buffer. So
-    the record that a block ends in has only just been received, however old the others are.
-    """
-
-    def __init__(self):
+    def __init__(self, record_format="intel5300"):
+        self.format = RECORD_FORMATS[record_format]
         self.rest = b""
         self.stamp = self.card_us = self.offset = None
         self.recent = collections.deque()
+        self.records = 0
         self.unseen = 0
         self.pair = None
         self.heard = elapsed()
 
     def add(self, data, host_s):
         """The block of records that these bytes complete, if it holds any."""
-        data, at, count, last = self.rest + data, 0, 0, None
-        while at + 3 <= len(data):
-            end = at + 2 + struct.unpack_from(">H", data, at)[0]
-            if end > len(data):
-                break
-            if data[at + 2 : at + 3] == CSI_CODE and end - at > CSI_HEADER_BYTES:
-                count, last = count + 1, at
-            at = end
+        data = self.rest + data
+        at = 0
+        starts = []
+        size = self.format.size(data, at)
+        while size is not None and at + size <= len(data):
+            if self.format.is_csi(data, at):
+                starts.append(at)
+            at += size
+            size = self.format.size(data, at)
         self.rest = data[at:]
-        if last is None:
-            return Block(host_s, None, 0, None, data[:at])
+        if not starts:
+            return Block(host_s, None, None, 0, None, data[:at])
 
-        whole_us = self._unwrap(data, last)
-        cut = len(self.rest) >= 7 and self.rest[2:3] == CSI_CODE
-        newest_us = self._unwrap(self.rest, 0) if cut else whole_us
+        self.records += len(starts)
+        first_us = self._unwrap(data, starts[0])
+        newest_us = whole_us = self._unwrap(data, starts[-1])
+        if len(self.rest) >= self.format.STAMP_AT + 4 and self.format.is_csi(self.rest, 0):
+            newest_us = self._unwrap(self.rest, 0)
         offset = host_s - newest_us * 1e-6
         if self.pair and newest_us < self.pair[0] - RESTART_US:
             self.recent.clear()
@@ -180,7 +229,8 @@ class Feed(object):
             offset = min(offset, self.offset + MAX_DRIFT * (host_s - self.pair[1]))
         self.offset, self.pair, self.heard = offset, (newest_us, host_s), elapsed()
 
-        block = Block(host_s, whole_us, count, data[last : last + CSI_HEADER_BYTES], data[:at])
+        header = data[starts[-1] : starts[-1] + self.format.HEADER_BYTES]
+        block = Block(host_s, first_us, whole_us, len(starts), header, data[:at])
         self.recent.append(block)
         self.unseen += 1
         while len(self.recent) > 2 and host_s - self.recent[0].host_s > RECENT_S:
@@ -189,7 +239,7 @@ class Feed(object):
 
     def _unwrap(self, data, at):
         """Count on past 32 bits; the low 32 stay those of the record."""
-        stamp = struct.unpack_from("<I", data, at + 3)[0]
+        stamp = struct.unpack_from("<I", data, at + self.format.STAMP_AT)[0]
         if self.stamp is None:
             self.stamp = self.card_us = stamp
         self.card_us += (stamp - self.stamp + 2**31) % 2**32 - 2**31
@@ -199,13 +249,6 @@ class Feed(object):
     def reached(self):
         """When the newest whole record was received, on the host's clock."""
         return self.recent[-1].card_us * 1e-6 + self.offset
-
-
-def first_stamp(records):
-    at = 0
-    while records[at + 2 : at + 3] != CSI_CODE:
-        at += 2 + struct.unpack_from(">H", records, at)[0]
-    return struct.unpack_from("<I", records, at + 3)[0]
 
 
 class Take(object):
@@ -228,11 +271,15 @@ class Take(object):
             os.ftruncate(self.file, self.size)
             return
         self.size += len(block.records)
-        if block.count:
-            if not self.notes["pairs"]:
-                span = (block.card_us - first_stamp(block.records) + 2**31) % 2**32 - 2**31
-                self.notes["first_us"] = block.card_us - span
-            self.notes["pairs"].append(pair)
+        if not block.count:
+            return
+        pairs = self.notes["pairs"]
+        if not pairs:
+            self.notes["first_us"] = block.first_us
+        if not pairs or pair[0] // PAIR_PERIOD_US != pairs[-1][0] // PAIR_PERIOD_US:
+            pairs.append(pair)
+        elif pair[1] - pairs[-1][1] < (pair[0] - pairs[-1][0]) * 1e-6:
+            pairs[-1] = pair
 
 
 def seal(folder, notes):
@@ -307,17 +354,19 @@ class Node(object):
         output = process.communicate(stdin.encode("utf-8"))[0]
         return [process.returncode, output[-4000:].decode("utf-8", "replace")]
 
-    def start(self, command, settings, logs, patience_s):
+    def start(self, command, settings, record_format, logs, patience_s):
         """A logger is told to write to /dev/stdin, which is our pipe: sudo passes no other on."""
-        self.feed, self.settings = Feed(), settings
+        self.feed = Feed(record_format)
+        self.settings = settings
+        is_chatty = self.feed.format.IS_CHATTY
         if not logs:
-            self.program = Program(command, None)
+            self.program = Program(command, None, is_chatty)
             return
         source, sink = os.pipe()
         if sys.platform.startswith("linux"):  # slack for a slow disk: the logger dies if held up
             fcntl.fcntl(source, F_SETPIPE_SZ, 1 << 20)
         try:
-            self.program = Program(command, sink)
+            self.program = Program(command, sink, is_chatty)
         finally:
             os.close(sink)
         self.reader = in_background(self._read, source)
@@ -330,6 +379,7 @@ class Node(object):
                 block = self.feed.add(data, host_s)
                 if self.take:
                     self.take.add(block, self.feed.pair)
+        os.close(source)
 
     def _ending(self):
         program = self.program
@@ -346,7 +396,9 @@ class Node(object):
             "ending": self._ending(),
             "quiet_s": elapsed() - self.feed.heard if blocks else None,
             "packet_rate": count * 1e6 / span_us if span_us > 0 else None,
-            "levels": [struct.unpack_from("<3BxB", block.header, 13) for block in blocks[-16:]],
+            "levels": [self.feed.format.dbm(block.header) for block in blocks[-16:]],
+            "records": self.feed.records,
+            "is_armed": self.take is not None,
             "free_bytes": disk.f_bavail * disk.f_frsize,
             "write_error": write_error,
         }

@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from acquire.drivers.wifi.card import GUARD, WifiOptions, root_commands
+from acquire.drivers.wifi.driver import card_tool
 from acquire.drivers.wifi.kind import KIND
+from acquire.drivers.wifi.options import GUARD, WifiOptions
 from acquire.network.ssh_config import look_up
 from rigs import Rig, XgaitError
 
@@ -25,7 +26,7 @@ def sudoers_file(rig: Rig) -> str:
         rule = sudoers_rule(WifiOptions.model_validate(spec.options), user or getpass.getuser())
         nodes_by_rule.setdefault(rule, []).append(spec.name)
     if not nodes_by_rule:
-        raise XgaitError(f"Rig '{rig.name}' has no 'wifi' section, so nothing in it needs sudo.")
+        raise XgaitError(f"Rig '{rig.name}' has no Wi-Fi mini-PCs, so nothing in it needs sudo.")
     rules = (f"# {', '.join(names)}\n{rule}" for rule, names in nodes_by_rule.items())
     return "\n".join([_HEADING, *rules])
 
@@ -43,7 +44,7 @@ def sudoers_rule(options: WifiOptions, user: str) -> str:
         raise XgaitError(
             f"wifi.tools.module is {options.tools.module!r}. Give the name of an installed module."
         )
-    lines = dict.fromkeys(_line(command) for command in root_commands(options))
+    lines = dict.fromkeys(_line(command) for command in card_tool(options).root_commands())
     return f"{user} ALL=(root) NOPASSWD: \\\n    " + ", \\\n    ".join(lines) + "\n"
 
 

@@ -1,4 +1,4 @@
-"""A simulated mini-PC: an SSH server, the CSI Tool's programs, and the card behind them."""
+"""A simulated mini-PC: an SSH server, the CSI Tool's programs or FeitCSI, and the card."""
 
 import shutil
 import socket
@@ -16,7 +16,9 @@ from sim.live.ssh_server import client_config, make_keys, serve_ssh
 from sim.standins.wifi.netlink import air_file, serve_netlink
 
 _HERE = Path(__file__).parent
-_PROGRAMS = "sudo xgait-guard modprobe ip iw find cat dmesg python3 log_to_file random_packets"
+_PROGRAMS = (
+    "sudo xgait-guard modprobe ip iw find cat dmesg python3 log_to_file random_packets feitcsi"
+)
 
 
 def prepare(folder: Path) -> None:

@@ -10,7 +10,8 @@ from pathlib import Path
 from acquire.clocks.clock import Clock
 from rigs.sections.wifi import RATE_HT
 from sim.hardware.clock import DeviceClock
-from sim.hardware.intel5300 import Intel5300
+from sim.hardware.wifi_card import WifiCard
+from sim.hardware.wifi_cards import card_type
 from sim.live.bench import Bench
 from sim.standins.stage import HostWorld
 from sim.standins.wifi.programs import BATCH, PACKET
@@ -33,7 +34,7 @@ def serve_netlink(listener: socket.socket, name: str, bench: Bench, state: Path)
     """Feed one logger after another."""
     stage = HostWorld(bench)
     clock = DeviceClock.following(bench.own_clock("card"), bench.setup.true_clock)
-    card = Intel5300(stage.world, name.partition("/")[2], clock=clock)
+    card = card_type(bench.setup.rig)(stage.world, name.partition("/")[2], clock=clock)
     while True:
         with listener.accept()[0] as logger, suppress(ConnectionError):
             logger.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -41,7 +42,7 @@ def serve_netlink(listener: socket.socket, name: str, bench: Bench, state: Path)
 
 
 def _feed(
-    logger: socket.socket, card: Intel5300, stage: HostWorld, name: str, bench: Bench, state: Path
+    logger: socket.socket, card: WifiCard, stage: HostWorld, name: str, bench: Bench, state: Path
 ) -> None:
     true, real = bench.setup.true_clock, Clock()
     start = true.now()
@@ -53,7 +54,7 @@ def _feed(
         batch = [BATCH.pack(0)]
         if _hears(name, bench, state):
             stage.follow(start)
-            card.antenna_gains_db[2] = UNPLUGGED_DB * bench.has_fault(name, "unplugged")
+            card.antenna_gains_db[-1] = UNPLUGGED_DB * bench.has_fault(name, "unplugged")
             packets = card.receive(start, start + BLOCK_S)
             batch = [BATCH.pack(len(packets.times))]
             for at, record in zip(packets.times.tolist(), packets.records(), strict=True):

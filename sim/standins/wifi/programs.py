@@ -15,6 +15,7 @@ import sys
 import time
 
 STDIO_BUFFER = 4096
+RATE_HT = 0x100
 MAX_DESCRIPTORS = 64
 BATCH = struct.Struct("=i")
 """Leads what the simulated driver sends: a count of packets, or -1 for an overrun."""
@@ -53,7 +54,7 @@ def log_to_file(name: str) -> None:
             leave("recv: No buffer space available", 255)
         for _ in range(count):
             due, size = PACKET.unpack(feed.read(PACKET.size))
-            held += size.to_bytes(2) + feed.read(size)
+            held += feed.read(size)
             if len(held) > STDIO_BUFFER:
                 time.sleep(max(due - time.perf_counter(), 0))
                 os.write(out, held[:STDIO_BUFFER])
@@ -62,20 +63,66 @@ def log_to_file(name: str) -> None:
 
 
 def random_packets(count: str, length: str, mode: str, delay_us: str) -> None:
-    """Hold the air, by a lock that any death releases, and say there what is being sent."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if not _state("mon0.up"):
         sys.exit("Error opening LORCON interface")
-    air = os.open(os.environ["XGAIT_AIR"], os.O_WRONLY | os.O_CREAT, 0o644)
-    os.ftruncate(air, 0)
-    os.write(air, f"{_state('channel')},{_state('rate_word') or 0},{mode}".encode())
-    fcntl.flock(air, fcntl.LOCK_EX)
+    _hold_air(f"{_state('channel')},{_state('rate_word') or 0},{mode}")
     end = time.monotonic() + int(count) * int(delay_us) * 1e-6
     while time.monotonic() < end:
         if _has_fault("logger_exits"):
             os.unlink(f"{os.environ['XGAIT_FAULTS']}.logger_exits")  # noqa: PTH108
             sys.exit("Unable to transmit packet: No buffer space available")
         time.sleep(0.1)
+
+
+def feitcsi(*words: str) -> None:
+    """Set the card up, then inject or measure. A failure is printed, and the status is still 0."""
+    asked = dict(zip(words[::2], words[1::2], strict=True))
+    signal.signal(signal.SIGINT, lambda *_: sys.exit(0))
+    card = os.environ["XGAIT_CARD"]
+    if _has_fault("gone") or _has_fault("busy"):
+        print("command failed:", "No such device" if _has_fault("gone") else "resource busy")
+        sys.exit(1)
+    if _has_fault("stalled"):
+        os.unlink(f"{os.environ['XGAIT_FAULTS']}.stalled")  # noqa: PTH108
+    channel = f"{asked['--frequency']} {asked['--channel-width']} {asked['--format']}"
+    for name, value in ("channel", channel), ("connector_log", "1"):
+        with open(f"{card}/{name}", "w") as file:  # noqa: PTH123
+            file.write(value)
+    if asked["--mode"] == "inject":
+        _hold_air(f"{channel},{RATE_HT},1")
+        while not _has_fault("logger_exits"):
+            time.sleep(0.1)
+        os.unlink(f"{os.environ['XGAIT_FAULTS']}.logger_exits")  # noqa: PTH108
+        print("Unable to transmit packet: No buffer space available")
+    elif os.access(f"{card}/stock_driver", os.F_OK):
+        print("Failed to enable csi measurement. Maybe device not support it.")
+    else:
+        _append_records(asked["--output-file"])
+
+
+def _append_records(name: str) -> None:
+    """Open the file anew for each record, as FeitCSI does."""
+    netlink = socket.socket()
+    netlink.connect(("127.0.0.1", int(_state("netlink"))))
+    feed = netlink.makefile("rb")
+    while (head := feed.read(BATCH.size)) and (count := BATCH.unpack(head)[0]) >= 0:
+        for _ in range(count):
+            due, size = PACKET.unpack(feed.read(PACKET.size))
+            record = feed.read(size)
+            time.sleep(max(due - time.perf_counter(), 0))
+            out = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+            os.write(out, record)
+            os.close(out)
+    print("command failed: No buffer space available")
+
+
+def _hold_air(what: str) -> None:
+    """Hold the air, by a lock that any death releases, and say there what is being sent."""
+    air = os.open(os.environ["XGAIT_AIR"], os.O_WRONLY | os.O_CREAT, 0o644)
+    os.ftruncate(air, 0)
+    os.write(air, what.encode())
+    fcntl.flock(air, fcntl.LOCK_EX)
 
 
 def python(code: str) -> None:

@@ -46,6 +46,7 @@ case "${0##*/} $*" in
 "ip link set dev "*)
     exists "$4" || fail 1 "Cannot find device \"$4\""
     if [ "$5" = up ]; then echo up; fi >"$card/$4.up" ;;
+"iw dev") printf 'phy#0\n\tInterface %s\n' "$wlan" ;;
 "iw dev "*)
     exists "$2" || fail 237 "command failed: No such device (-19)"
     read -r type <"$card/$2.type"
@@ -63,6 +64,7 @@ case "${0##*/} $*" in
 "find /sys/kernel/debug -name monitor_tx_rate -exec /usr/bin/tee {} +")
     [ -e "$card/no_debugfs" ] || exec tee "$card/rate_word" ;;
 "python3 -ESc "*) exec "$XGAIT_PYTHON" -ES "$XGAIT_PROGRAMS" python "$2" ;;
-"log_to_file "* | "random_packets "*) exec "$XGAIT_PYTHON" -ES "$XGAIT_PROGRAMS" "${0##*/}" "$@" ;;
+"log_to_file "* | "random_packets "* | "feitcsi "*)
+    exec "$XGAIT_PYTHON" -ES "$XGAIT_PROGRAMS" "${0##*/}" "$@" ;;
 *) fail 1 "${0##*/}: not simulated: $*" ;;
 esac

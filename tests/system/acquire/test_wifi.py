@@ -14,7 +14,7 @@ import pytest
 
 from acquire.clocks.clock import Clock
 from acquire.device import DeviceError
-from acquire.drivers.wifi import card, driver, remote
+from acquire.drivers.wifi import commands, driver, remote
 from acquire.drivers.wifi.kind import KIND
 from rigs import XgaitError, load_rig
 from sessions.formats.intel5300 import parse_csi
@@ -294,7 +294,7 @@ def test_a_full_disk_fails_the_take_and_keeps_whole_records(lab, transmitter):
     ],
 )
 def test_set_up_faults_name_cause_and_remedy(lab, monkeypatch, name, flaw, message):
-    monkeypatch.setattr(card, "SETTLE_S", 0.1)
+    monkeypatch.setattr(commands, "SETTLE_S", 0.1)
     device = lab.device(name, lab.edge(name))
     (card_folder(lab.bench(name)) / flaw).touch()
     lab.bench(name).set_fault(name, flaw)

@@ -58,7 +58,7 @@ def test_a_block_is_timed_by_the_record_that_it_ends_in(tmp_path):
     ("number", "whole", "tail"), [(signal.SIGINT, 100, 0), (signal.SIGTERM, 95, 55)]
 )
 def test_the_stand_in_logger_loses_its_buffer_as_the_real_one_does(tmp_path, number, whole, tail):
-    log, body = tmp_path / "log.dat", record(0)[2:]
+    log, body = tmp_path / "log.dat", record(0)
     with socket.create_server(("127.0.0.1", 0)) as kernel:
         (tmp_path / "netlink").write_text(str(kernel.getsockname()[1]))
         command = [sys.executable, programs.__file__, "log_to_file", log]

@@ -15,8 +15,9 @@ import numpy as np
 import pytest
 
 from acquire.device import DeviceError
-from acquire.drivers.wifi.card import GUARD, WifiOptions
+from acquire.drivers.wifi.driver import card_tool
 from acquire.drivers.wifi.kind import KIND
+from acquire.drivers.wifi.options import GUARD, WifiOptions
 from acquire.drivers.wifi.sudoers import GUARD_SCRIPT, sudoers_file, sudoers_rule
 from rigs import load_rig
 from rigs.sections.wifi import CsiTools
@@ -134,7 +135,9 @@ def allowed_by_rule(public, **tools):
     install(public, "local/bin/log_to_file", '#!/bin/sh\necho CSI >"$1"\n')
     sudo = install(public, "sudo", AS_NOBODY.format(folder=public, program="/usr/bin/sudo -n"))
 
-    def run(stdin, command=options.program):
+    logger = card_tool(options).program
+
+    def run(stdin, command=logger):
         return subprocess.run([sudo, *command], stdin=stdin, capture_output=True, text=True)
 
     return run

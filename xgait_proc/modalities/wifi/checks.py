@@ -16,6 +16,7 @@ from xgait_proc.modalities.wifi.traffic import own_traffic
 GAP_PACKETS = 10
 """At low packet rates a gap must also be this many packets long."""
 MISSING_WARNING, MISSING_FAILURE = 0.02, 0.3
+CUT_LINES_FAILURE = 0.05
 FOREIGN_WARNING = 0.01
 JUMP_WARNING, SLOW_JUMP_WARNING = 0.005, 0.3
 """Shares of packets. In a log too slow to follow a body, motion itself can look like a jump."""
@@ -61,7 +62,10 @@ def _check_bytes(log: CsiLog) -> Iterator[Finding]:
         yield Finding(
             check="damage",
             message=f"{damage.skipped_bytes} bytes in {damage.spans} places are not records.",
-            remedy="Check that only one logger runs, and the mini-PC's disk.",
+            remedy="Check that only one logger runs, and its disk. On a serial port, try another "
+            "cable.",
+            # A serial port loses a line now and then, which costs no more than a lost packet.
+            fatal=log.card != "esp32" or damage.spans > CUT_LINES_FAILURE * len(log),
         )
     if damage.tail_bytes:
         message = f"The log ends {damage.tail_bytes} bytes into a record, which is left out."

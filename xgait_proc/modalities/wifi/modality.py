@@ -4,14 +4,11 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from rigs import Link, Rig
 from rigs.sections.quality import USUAL_LIMITS, QualitySetup
 from rigs.sections.wifi import WifiSetup
 from sessions.formats.cards import card_of, publish_csi, read_csi
-from sessions.formats.csi import CsiArray, CsiLog
-from sessions.formats.intel5300 import SUBCARRIER_SPACING_HZ, parse_csi
+from sessions.formats.csi import CsiLog
 from sessions.live import Signal
 from sessions.records import Finding
 from xgait_proc.dsp.fingerprint import Fingerprint
@@ -21,6 +18,7 @@ from xgait_proc.modalities.base import Modality, Recording
 from xgait_proc.modalities.view import Given, SignalView
 from xgait_proc.modalities.wifi.checks import check_log
 from xgait_proc.modalities.wifi.fingerprint import wifi_fingerprint
+from xgait_proc.modalities.wifi.live_log import live_log
 from xgait_proc.modalities.wifi.packets import stated_wavelength
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
 from xgait_proc.modalities.wifi.view import csi_view
@@ -75,26 +73,6 @@ class WifiRecording(Recording):
         )
 
 
-def _live_log(signals: Sequence[Signal]) -> CsiLog:
-    """Join live signals, which hold either an Intel 5300's records or any card's values.
-
-    Values are complex (packet, subcarrier) or (packet, subcarrier, antenna), from the rig's sender
-    alone. Their subcarriers ascend evenly, with NaN for each one that is not measured.
-    """
-    if not np.iscomplexobj(signals[0].samples):
-        return parse_csi(b"".join(signal.samples.tobytes() for signal in signals))
-    shape = signals[-1].samples.shape[1:]
-    if any(signal.samples.shape[1:] != shape for signal in signals):
-        raise UnusableLinkError("its packets have just changed their width")
-    values = np.concatenate([signal.samples for signal in signals])
-    times = np.concatenate([signal.times() for signal in signals])
-    usable = np.isfinite(values).reshape(len(values), shape[0], -1).any((0, 2))
-    if not usable.any():
-        raise UnusableLinkError("its packets hold no values")
-    offsets = (np.arange(shape[0]) - shape[0] // 2) * SUBCARRIER_SPACING_HZ
-    return CsiArray(values, times, offsets, usable=usable)
-
-
 class Wifi(Modality):
     name = "wifi"
     title = "Wi-Fi"
@@ -120,7 +98,7 @@ class Wifi(Modality):
     def live_spectrum(
         self, signals: Sequence[Signal], link: Link, rig: Rig, method: Method
     ) -> LinkSpectrum:
-        log = _live_log(signals)
+        log = live_log(signals, rig.wifi.recording_card if rig.wifi else "intel5300")
         return wifi_spectrum(log, link, packet_rate=signals[0].rate, parameters=method.wifi)
 
     def datasheet_lines(

@@ -36,7 +36,7 @@ def test_the_card_has_its_flaws_and_its_own_clock():
     assert abs(np.exp(1j * np.angle(csi[:, 5, 0])).mean()) < 0.05
     assert abs(np.exp(1j * np.angle(csi[:, 5, 0] * csi[:, 5, 1].conj())).mean()) > 0.95
     assert 0.03 < np.log(np.linalg.norm(csi, axis=(1, 2))).std() < 0.1
-    assert b"".join(len(r).to_bytes(2) + r for r in blocks[0].records()) == blocks[0].log
+    assert b"".join(blocks[0].records()) == blocks[0].log
 
     card.loss, card.antenna_gains_db[1] = 0.5, -40
     damaged = parse_csi(card.receive(4, 5).log)

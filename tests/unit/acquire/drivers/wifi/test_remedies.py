@@ -1,6 +1,6 @@
 import pytest
 
-from acquire.drivers.wifi.card import command_error
+from acquire.drivers.wifi.commands import command_error
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
-from acquire.drivers.wifi.card import GUARD, WifiOptions
 from acquire.drivers.wifi.kind import KIND
+from acquire.drivers.wifi.options import GUARD, WifiOptions
 from acquire.drivers.wifi.sudoers import sudoers_rule
 from rigs import XgaitError, load_rig
 

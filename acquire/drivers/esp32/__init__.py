@@ -1,0 +1,1 @@
+"""ESP32 boards that print their CSI on a serial port."""
