@@ -64,7 +64,7 @@ class LinkShifts:
     disputed: list[str]
 
 
-def read_recording(file: Path, link: Link, rig: Rig) -> Recording:
+def read_recording(file: Path, link: Link, rig: Rig | None) -> Recording:
     """:raises XgaitError: if the file is not a recording at all."""
     return find_modality(link.name).read(file, link, rig)
 
@@ -120,7 +120,7 @@ class Analysis:
     ) -> None:
         self.trial = trial
         self.method = find_method(method)
-        self._rig_links = {link.name: link for link in trial.rig.links()}
+        self._rig_links = {link.name: link for link in trial.links()}
         self._links = [self._rig_links[name] for name in choose_links(self._rig_links, links)]
         self._file_spectra: dict[str, LinkSpectrum] = {}
         self._tracks: dict[tuple[tuple[int, ...], Point | None], Track] = {}
@@ -212,6 +212,8 @@ class Analysis:
             return WalkAssessment()
         if self.trial.id.activity:
             return WalkAssessment(list(check_activity(self.motion, kind)))
+        if not self.trial.has_rig:
+            return WalkAssessment()
         found = assess_walk(self.observed_walk(), self.trial.rig, self.trial.id)
         # The record's timing shows a short recording more exactly than the walk does.
         known = {(finding.check, finding.device) for finding in self.recording_findings}
@@ -272,7 +274,7 @@ class Analysis:
 
     def _read_link(self, link: Link, file: Path) -> LinkState:
         rig = self.trial.rig
-        recording = read_recording(file, link, rig)
+        recording = read_recording(file, link, rig if self.trial.has_rig else None)
         findings = check_signal(recording, rig.quality)
         state = LinkState(findings=findings, duration_s=recording.duration_s)
         try:
@@ -315,7 +317,7 @@ class Analysis:
 
     def _why_no_result(self) -> str | None:
         """Say why the trial gives nothing to trust, unless a check of the walk will."""
-        if self.trial.id.activity:
+        if self.trial.id.activity or not self.trial.has_rig:
             has_data = any(state.duration_s for state in self._states.values())
             return None if has_data else "has no recording that can be read"
         reason = self._why_untrackable(self.usable_links)
@@ -351,6 +353,8 @@ class Analysis:
         return (path.start(name.repetition), path.end(name.repetition)) if path else ()
 
     def _why_untrackable(self, links: Sequence[Link]) -> str | None:
+        if not self.trial.has_rig:
+            return "no rig says where the nodes stood; give one to 'xgait import' with --rig"
         if self.trial.id.activity:
             return "an activity has no start marker"
         if not self._markers:

@@ -197,9 +197,12 @@ def _with_phrases(columns: list[_Column]) -> list[_Column]:
 
 def _name_columns(levels: list[list[_Column]], wanted: str | None) -> None:
     columns = [column for level in levels for column in level]
-    for index, column in enumerate(columns):
-        earlier = (each for each in columns[:index] if not each.repeats)
-        column.repeats = next((each for each in earlier if _agree(each, column)), None)
+    for depth, level in enumerate(levels):
+        above = [each for higher in levels[:depth] for each in higher if not each.repeats]
+        for column in level:
+            column.repeats = next((each for each in above if _agree(each, column)), None)
+            if column.repeats:  # in `user1_rm1/user1_rm1`, the second number is the room's
+                above.remove(column.repeats)
     _name_widar_columns(levels[-1])
     for level in levels:
         for index, column in enumerate(level):
@@ -219,7 +222,7 @@ def _name_is_receiver(name: list[_Column]) -> bool:
 
 def _agree(first: _Column, second: _Column) -> bool:
     """Tell whether a file's name repeats what a folder's name has said."""
-    if not (first.in_folder and first.kind == second.kind and first.varies and second.varies):
+    if not (first.kind == second.kind and first.varies and second.varies):
         return False
     if first.kind == "number" and second.in_folder:
         return False

@@ -88,6 +88,8 @@ def run(
     counts = ", ".join(f"{name}: {value}" for name, value in headlines(results).items())
     print(f"Simulated {counts}" if results.simulated else counts)
     print(f"Report: {results.settings.out / REPORT_FILE}")
-    if not any(summary.links for _, summary in results.rows):
+    if not all(job.trial.has_rig for job, _ in results.rows):
+        print("Without a rig, recordings are checked and not tracked. Import them with --rig.")
+    if not any(summary.links or summary.trusted for _, summary in results.rows):
         raise XgaitError("No trial had a usable recording. The reasons are above.")
     return results

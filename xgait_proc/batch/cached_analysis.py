@@ -32,7 +32,7 @@ class CachedAnalysis(Analysis):
         method: str | Method = DEFAULT,
         links: LinkChoice = ALL,
     ) -> None:
-        names = matching_links((link.name for link in trial.rig.links()), links)
+        names = matching_links((link.name for link in trial.links()), links)
         super().__init__(trial, method=method, links=names)
         self._store = store
         self._limits = trial.rig.quality.model_dump_json(
@@ -49,10 +49,14 @@ class CachedAnalysis(Analysis):
     def _spectrum_key(self, link: Link) -> str:
         file = self.trial.files.get(link.name)
         states = [file_state(part) for part in recording_parts(file)] if file else []
+        if not self.trial.has_rig:
+            return make_key(states, self.method)
         settings = find_modality(link.name).cache_settings(link, self.trial.rig, self.method)
         return make_key(states, link.wavelength, settings, self._limits)
 
     def _read_link(self, link: Link, file: Path) -> LinkState:
+        if not self.trial.has_rig:  # a stored spectrum takes its wavelength from the rig's link
+            return super()._read_link(link, file)
         entry = f"{link.name} state"
         key = self._spectrum_keys[link]
         if facts := self._store.get(entry, key):
@@ -64,6 +68,8 @@ class CachedAnalysis(Analysis):
         return state
 
     def _file_spectrum(self, link: Link) -> LinkSpectrum:
+        if not self.trial.has_rig:
+            return super()._file_spectrum(link)
         return self._store.spectrum(link)
 
     def _find_shifts(self) -> LinkShifts:

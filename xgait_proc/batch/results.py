@@ -82,8 +82,8 @@ class Results:
 
     @property
     def walks(self) -> int:
-        """The number of trials that are meant to have a track, which activities are not."""
-        return sum(1 for job, _ in self.rows if not job.trial.id.activity)
+        """The number of trials that are meant to have a track, which takes a path and a rig."""
+        return sum(1 for job, _ in self.rows if job.trial.has_rig and not job.trial.id.activity)
 
     @property
     def truth_counts(self) -> Counter[str]:

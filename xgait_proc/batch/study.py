@@ -34,7 +34,7 @@ def process_study(
     """
     sessions = open_study(Path(folder).absolute() for folder in folders)
     check_out(settings.out, sessions)
-    choose_links((link.name for s in sessions for link in s.rig.links()), settings.links)
+    choose_links((name for s in sessions for name in s.link_names()), settings.links)
     settings = replace(settings, out=settings.out.absolute())
     files = TrackFiles(sessions, selection.apply(sessions), settings)
     work = files.jobs

@@ -192,7 +192,7 @@ def _analyse(analysis: Analysis, settings: Settings) -> TrialOutcome:
 
 def _describe_links(analysis: Analysis) -> Summary:
     trial = analysis.trial
-    known = {link.name for link in trial.rig.links()}
+    known = {link.name for link in trial.links()}
     twins = {finding.device for finding in analysis.findings if finding.check == "same_signal"}
     unusable = [f"{name}: {why}" for name, why in analysis.problems.items() if name not in twins]
     unknown = [

@@ -19,7 +19,7 @@ RANGE_DB = 40
 
 def radio_chart(trial: Trial, name: str) -> Chart:
     capture = read_fr3(trial.files["fr3"])
-    link = next(link for link in trial.rig.links() if link.modality == "fr3")
+    link = next(link for link in trial.links() if link.modality == "fr3")
     stream = trial.record and trial.record.streams.get(link.name)
     start = stream.timing.start_s if stream and stream.timing else 0.0
     figure = Figure(figsize=(11, 0.4 + 2.3 * len(capture.bands_hz)), layout="constrained")

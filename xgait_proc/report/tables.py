@@ -1,7 +1,8 @@
 """The tracking report's tables."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 
+from sessions.session import Trial
 from xgait_proc.batch.results import LABELS, LINK_SETS, Accuracy, Results, Row
 from xgait_proc.batch.trial import Summary, TrialJob
 from xgait_proc.quality.findings import spoils_trust
@@ -25,7 +26,20 @@ def every_trial(results: Results) -> Table:
         _trial_cells(job, summary, compared, diagnosed.get(job.name))
         for job, summary in results.rows
     ]
-    return Table(list(rows[0]), (list(row.values()) for row in rows))
+    for cells, (job, _) in zip(rows, results.rows, strict=True):
+        cells |= _label_cells(job.trial, cells)
+    header = list(dict.fromkeys(name for cells in rows for name in cells))
+    return Table(header, ([cells.get(name) for name in header] for cells in rows))
+
+
+def _label_cells(trial: Trial, taken: Collection[str]) -> dict[str, object]:
+    """Return what a labelled set says of a trial, and its first file, which its name may hide."""
+    if not trial.labels:
+        return {}
+    cells: dict[str, object] = {
+        f"label_{name}" if name in taken else name: value for name, value in trial.labels.items()
+    }
+    return cells | {"first_file": next((file.name for file in trial.found.values()), None)}
 
 
 def _trial_cells(

@@ -1,3 +1,4 @@
+import csv
 import shlex
 
 import numpy as np
@@ -187,3 +188,14 @@ def test_several_channels_without_a_header_are_never_read_as_one(tmp_path, chann
     else:
         with pytest.raises(XgaitError, match="--rate and --channels"):
             read_wav(tmp_path / "take.wav")
+
+
+def test_process_checks_a_set_that_has_no_rig(source, tmp_path, xgait):
+    (source / "bob/walk_2_rx1").rename(source / "bob/walk_2_rx1.dat")
+    (source / "bob/walk_2_rx1.dat").write_bytes(b"")
+    xgait("import", source, "--out", tmp_path / "set")
+    said = xgait("process", tmp_path / "set", "--out", tmp_path / "out", "--jobs", 1).stdout
+    assert "--rig" in said
+    with (tmp_path / "out/trials.csv").open() as table:
+        rows = [(row["label_user"], row["links"], row["tracked"]) for row in csv.DictReader(table)]
+    assert rows == [("ann", "2", "0"), ("ann", "2", "0"), ("bob", "2", "0"), ("bob", "1", "0")]
