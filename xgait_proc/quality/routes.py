@@ -21,8 +21,13 @@ from xgait_proc.tracking.track import Track
 ON_ROUTE_M = 0.25
 ON_MARKER_M = 0.5
 """A track that keeps this near to the route and ends this near to its marker bears itself out."""
-SURELY_ON_ROUTE_M = 0.08
-"""People stray this far from a line on the floor, so no other route can be told from it."""
+ARRIVED_M = 0.3
+MIN_MARKER_GAP_M = 1.5
+MAX_DETOUR_M = 1.0
+"""Errors add up along a track, so one that arrives at a distant marker was right on the way too,
+and it is the walker who left the route. A loop proves less, since wrong geometry closes it too."""
+NEARER_SHARE = 0.9
+"""Another route is a rival if the track's distance from it is under this share."""
 END_UNCERTAINTIES = 2.5
 MAX_END_ALLOWANCE = 2.2
 """A track may miss the end marker by so many times its own uncertainty, but by no more than this
@@ -43,10 +48,17 @@ class Departure:
 
     mean: float
     end: float
+    marker_gap: float
+    """The distance between the route's two markers."""
 
     @property
     def is_small(self) -> bool:
         return self.mean <= ON_ROUTE_M and self.end <= ON_MARKER_M
+
+    @property
+    def is_detour(self) -> bool:
+        arrives = self.end <= ARRIVED_M and self.marker_gap >= MIN_MARKER_GAP_M
+        return arrives and self.mean <= MAX_DETOUR_M
 
 
 @dataclass(frozen=True)
@@ -64,7 +76,9 @@ def asked_way(rig: Rig, trial: TrialId) -> Way:
 def departure(track: Track, rig: Rig, way: Way) -> Departure:
     route = _route(rig, way)
     end = float(np.hypot(*(track.positions[-1] - route[-1])))
-    return Departure(path_error(track.positions, route), end)
+    return Departure(
+        path_error(track.positions, route), end, float(np.hypot(*(route[-1] - route[0])))
+    )
 
 
 def check_departure(track: Track, found: Departure, limits: QualitySetup) -> Iterator[Finding]:
@@ -86,15 +100,14 @@ def check_departure(track: Track, found: Departure, limits: QualitySetup) -> Ite
 
 def may_be_another_way(track: Track, rig: Rig, asked: Way, found: Departure) -> bool:
     """Return whether the slower fit of every route to the spectra could find anything."""
-    if not found.is_small:
+    if not (found.is_small or found.is_detour):
         return True
-    if found.mean < SURELY_ON_ROUTE_M:
-        return False
     start = _route(rig, asked)[0]
     return any(
-        departure(track, rig, way).mean < found.mean
+        departure(track, rig, way).mean < NEARER_SHARE * found.mean
         for way in _other_ways(rig, asked)
         if np.hypot(*(_route(rig, way)[0] - start)) < ON_MARKER_M
+        and np.hypot(*(_route(rig, way)[-1] - track.positions[-1])) < 2 * ON_MARKER_M
     )
 
 

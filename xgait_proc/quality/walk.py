@@ -19,6 +19,8 @@ CIRCUMSTANTIAL = (
     *("ambiguous", "drift", "gait", "interrupted", "links_disagree", "outside_room", "uncertain"),
 )
 """These only make an error likely, so they merely warn of a track that keeps to its route."""
+SPARE_LINKS = 3
+"""From this many on, the links check each other."""
 WRONG_SCALE_MISFIT = 3.0
 WRONG_UNITS_MISFIT = 100.0
 
@@ -90,6 +92,9 @@ def _add_route(
     if track := seen.track:
         departure = routes.departure(track, rig, asked)
         off_route = list(routes.check_departure(track, departure, rig.quality))
+        is_sound = len(seen.spectra) >= SPARE_LINKS and not any(f.fatal for f in found.findings)
+        if is_sound and departure.is_detour:
+            off_route = as_warnings(off_route, ["off_route"])
         found.misfit = max(found.misfit, departure.mean / rig.quality.off_route_m)
         if departure.is_small:
             found.findings = as_warnings(found.findings, CIRCUMSTANTIAL)
