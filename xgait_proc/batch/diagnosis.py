@@ -79,7 +79,14 @@ def _diagnose_session(walks: list[Row]) -> Iterator[Diagnosis]:
 
 
 def _doubted(walks: list[Row]) -> list[Row]:
-    return [(job, summary) for job, summary in walks if summary.misfit > 1 and not summary.trusted]
+    """Return the walks that the rig explains badly, unless a shared signal accounts for that."""
+    return [
+        (job, summary)
+        for job, summary in walks
+        if summary.misfit > 1
+        and not summary.trusted
+        and not any(finding.check == "same_signal" for finding in summary.findings)
+    ]
 
 
 def _diagnose(doubted: list[Row]) -> Diagnosis | None:

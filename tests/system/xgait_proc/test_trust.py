@@ -17,7 +17,7 @@ from xgait_proc import Analysis, analysis, open_session
 from xgait_proc.batch.study import process_study
 from xgait_proc.batch.trial import Settings
 from xgait_proc.learning.data.captures import find_captures
-from xgait_proc.learning.data.features import RunContext, stored_features
+from xgait_proc.learning.data.features import RunContext, extract
 from xgait_proc.learning.inputs.spec import InputSpec
 from xgait_proc.quality import judge
 from xgait_proc.report.causes import problems
@@ -185,8 +185,10 @@ def test_learning_leaves_out_a_walk_with_no_motion_but_keeps_sitting(session, tm
         write_still(session, name)
     captures = find_captures([session])
     spec = InputSpec(name="doppler", links=("wifi/r1", "wifi/r2", "wifi/r3"))
-    stored = stored_features(captures, spec, RunContext(tmp_path / "out", jobs=1))
-    left_out = {str(c.trial.id) for c, each in zip(captures, stored, strict=True) if not each.shapes}
+    stored = extract(captures, spec, RunContext(tmp_path / "out", jobs=1))
+    left_out = {
+        str(c.trial.id) for c, each in zip(captures, stored, strict=True) if not each.shapes
+    }
     assert left_out == {"user1-3-1", "user1-walk-1"}
 
 
