@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
+from acquire.kinds import find_kind, rig_specs
 from rigs import Rig, XgaitError, bundled_rigs, load_model, load_rig
 from sessions import layout
 from sessions.plan import Plan
@@ -65,6 +66,16 @@ def _stored_session(folder: Path) -> StoredSession:
     rig, plan = stored_setup(folder)
     recorded = sum(1 for _ in folder.glob(layout.RECORDS))
     return StoredSession(folder, rig.name, read_info(folder).simulated, recorded, plan.size)
+
+
+def names_real_devices(rig: Rig) -> bool:
+    """Tell whether a rig says enough to reach real devices. A sound card may be this machine's."""
+    if rig.fr3 and not (rig.fr3.transmitter.address and rig.fr3.receiver.address):
+        return False
+    try:
+        return all(spec.host or find_kind(spec.kind).on_agent for spec in rig_specs(rig))
+    except XgaitError:
+        return True  # Starting it shows what is wrong.
 
 
 def new_folder(rig: str, simulated: bool, taken: set[Path]) -> Path:

@@ -40,6 +40,7 @@ class RenderedTake:
             since=0,
             labels=dict(planned.labels),
             duration_s=planned.duration_s,
+            stance=planned.stance,
             motion=motion,
         )
         world.cue(cue)

@@ -7,6 +7,7 @@ import numpy as np
 
 from rigs import Rig, StrictModel, XgaitError
 from rigs.geometry.polyline import length_of
+from sessions.factors import LOCATION, NO_STANCE, ORIENTATION, Stance
 from sessions.names import TrialId, parse_trial
 from sessions.plan import ACTIVITY_DURATION_S
 from sim.physics.surroundings import node_positions, visited_centre
@@ -34,6 +35,8 @@ STOP_DELAY_S = (0.2, 0.7)
 HABIT_M = 0.13
 """The standard deviation, between people, of where they place themselves on a mark."""
 HABIT_RADIANS = 0.3
+TOLD_HABIT_RADIANS = 0.1
+"""People differ less when they are told which way to face."""
 REPEAT_M = 0.02
 """The same between one person's takes."""
 REPEAT_RADIANS = 0.08
@@ -53,6 +56,8 @@ class Cue(StrictModel):
     """When the person is in place. Default: a second before the cue."""
     labels: dict[str, str] = {}
     duration_s: float | None = None
+    stance: Stance = NO_STANCE
+    """The place and heading that the plan's factors give an activity."""
     mistake: Mistake | None = None
     take: int | str = 0
     """Another value gives another walk of the same trial."""
@@ -68,6 +73,7 @@ class Scene:
             raise XgaitError(f"'{cue.trial}' is not a trial's name. Write it like user1-3-2.")
         self.trial: TrialId = trial
         self.labels = cue.labels
+        self._stance = cue.stance
         self.take = f"{rig.name}/{trial}/{cue.take}"
         self.person = draw_person(seed, trial.user, trial.day, self.take)
         self._cycle = read_cycle(cue.motion) if cue.motion else None
@@ -174,12 +180,22 @@ class Scene:
         unmarked = visited_centre(rig)
         if "_" in name and (place := name.rpartition("_")[2]):
             unmarked += generator("spot", place).uniform(-UNMARKED_SPREAD_M, UNMARKED_SPREAD_M, 2)
-        spot = np.array(rig.activity(name).position or unmarked) + rng.normal(0, REPEAT_M, 2)
+        marked = rig.activity(name).position
+        if level := self.labels.get(LOCATION):  # One that the plan only names gets its own spot.
+            shift = generator("spot", level).uniform(-UNMARKED_SPREAD_M, UNMARKED_SPREAD_M, 2)
+            marked = self._stance.position or tuple(visited_centre(rig) + shift)
+        spot = np.array(marked or unmarked) + rng.normal(0, REPEAT_M, 2)
         # Each person habitually stands a little off the mark, and turned from the first node.
         habit = generator(self._seed, "habit", self.trial.user, name).normal(0, 1, 3).clip(-2, 2)
         spot += HABIT_M * habit[:2]
         dx, dy = node_positions(rig)[0, :2] - spot
-        heading = np.arctan2(dy, dx) + HABIT_RADIANS * habit[2] + rng.normal(0, REPEAT_RADIANS)
+        heading = np.arctan2(dy, dx) + HABIT_RADIANS * habit[2]
+        if self._stance.heading_degrees is not None:
+            heading = np.radians(self._stance.heading_degrees) + TOLD_HABIT_RADIANS * habit[2]
+        elif level := self.labels.get(ORIENTATION):
+            heading = generator("heading", level).uniform(0, 2 * np.pi)
+            heading += TOLD_HABIT_RADIANS * habit[2]
+        heading += rng.normal(0, REPEAT_RADIANS)
         if kind != "walk" or mistake == "no_walk":
             gesture = name if kind == "gesture" else None
             phase = rng.uniform(0, np.pi)

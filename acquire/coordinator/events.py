@@ -43,7 +43,7 @@ class State(Event):
     trial: PlannedTrial | None = None
     """The trial that is being recorded, or else the next one."""
     marker: tuple[float, float] | None = None
-    """Where its walk starts."""
+    """Where its walk starts, or the location of its activity."""
     walk_back: bool = False
     """The participant stands at the other end of the path and must return first."""
     cue: float | None = None

@@ -109,7 +109,7 @@ class Pacing:
 
     def in_place_at(self, trial: PlannedTrial) -> float:
         """Return when the participant can be expected at the marker."""
-        needed_s = self._trials.transition_s(trial, self._previous.id if self._previous else None)
+        needed_s = self._trials.transition_s(trial, self._previous)
         if needed_s and self._plan.transition is not None:
             needed_s = self._plan.transition
         elif self._in_place_at_once:

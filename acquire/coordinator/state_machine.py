@@ -289,11 +289,15 @@ class StateMachine:
     def _describe(self, trial: PlannedTrial) -> str:
         """Say who does what, and from where."""
         name = trial.id
-        layout = trial.labels.get("layout")
-        where = f" (layout {layout})" if layout else ""
+        conditions = [f"{factor} {level}" for factor, level in trial.levels]
+        if layout := trial.labels.get("layout"):
+            conditions.append(f"layout {layout}")
+        where = f" ({', '.join(conditions)})" if conditions else ""
         marker = self._trials.marker(trial)
         if name.is_free_walk:
             return f"User {name.user} walks about freely for {trial.duration_s:g} s{where}."
+        if name.activity and trial.levels:  # Its number runs on through all combinations.
+            return f"User {name.user}: {name.activity}{where}."
         if marker is None:
             return f"User {name.user}: {name.activity}, repetition {name.repetition}{where}."
         start = f"({marker[0]:g}, {marker[1]:g})"

@@ -132,17 +132,23 @@ class TrialQueue:
         return None
 
     def marker(self, trial: PlannedTrial) -> tuple[float, float] | None:
-        return self.rig.path(trial.id.path).start(trial.id.repetition) if trial.id.path else None
+        """Return where the participant stands at the cue, if the plan or the path says."""
+        if trial.id.path:
+            return self.rig.path(trial.id.path).start(trial.id.repetition)
+        return trial.stance.position
 
     def must_walk_back(self, trial: PlannedTrial) -> bool:
         if not trial.id.path or self._position == self.marker(trial):
             return False
         return self._position == self.rig.path(trial.id.path).end(trial.id.repetition)
 
-    def transition_s(self, trial: PlannedTrial, previous: TrialId | None) -> float:
+    def transition_s(self, trial: PlannedTrial, previous: PlannedTrial | None) -> float:
         """Return the seconds that the participant needs to get in place."""
-        if not (marker := self.marker(trial)):
-            return 0.0 if previous and previous.task == trial.id.task else UNKNOWN_TRANSITION_S
+        if previous and previous.levels != trial.levels:
+            return UNKNOWN_TRANSITION_S
+        marker = self.marker(trial)
+        if not (marker and trial.id.path):
+            return 0.0 if previous and previous.id.task == trial.id.task else UNKNOWN_TRANSITION_S
         if self._position is None:
             return UNKNOWN_TRANSITION_S
         distance = math.dist(self._position, marker)

@@ -142,10 +142,9 @@ class CollectScreen(Screen[None]):
             self.journal.add(event)
         if isinstance(event, TakeJudged) and self._coordinator:
             trial = event.trial
-            layout = trial.record.labels.get("layout") if trial.record else None
-            self.last_plan.show(
-                self._coordinator.rig, DrawnWalk(trial.id, layout, event.verdict.track)
-            )
+            labels = trial.record.labels if trial.record else {}
+            walk = DrawnWalk.of(self._coordinator.plan, trial.id, labels, event.verdict.track)
+            self.last_plan.show(self._coordinator.rig, walk)
             sign, colour = ("✓", GOOD) if event.verdict.passed else ("✗", BAD)
             self.last_plan.border_title = plain(self._title(sign, trial.id), colour)
             self._last_take = event.take
@@ -183,7 +182,7 @@ class CollectScreen(Screen[None]):
             state.phase == "preflight" or (state.phase == "failed" and state.blocked is not None)
         )
         trial = state.trial
-        walk = DrawnWalk(trial.id, trial.labels.get("layout")) if trial else None
+        walk = DrawnWalk.of(coordinator.plan, trial.id, trial.labels) if trial else None
         self.next_plan.show(coordinator.rig, walk)
         word = "Now" if state.phase in BUSY_PHASES else "Next"
         if trial:

@@ -19,6 +19,7 @@ UPDATE_PERIOD_S = 1.0
 
 LEGEND = """
 Floor plan  S start, E end. Dotted: intended. Solid, ending in ●: measured.
+            For an activity, stand at S and face the arrow. ○ other spots.
             w Wi-Fi, a acoustic, r radio (capitals transmit), C camera.
 Devices     ✓ working, ! warning, ✗ failing, … starting. Italics: optional.
             Packet rate, tone, SNR or battery; clock error; free disk.

@@ -137,7 +137,7 @@ class ReviewScreen(Screen[None]):
         take = self._current
         walk = None
         if take:
-            walk = DrawnWalk(take.trial, take.labels.get("layout"), take.verdict.track)
+            walk = DrawnWalk.of(self._coordinator.plan, take.trial, take.labels, take.verdict.track)
         self._floor_plan.set_titles(plain(take.trial if take else ""))
         self._floor_plan.show(self._coordinator.rig, walk)
         self._details.show(self._describe(take) if take else Text("No takes to show.", FAINT))

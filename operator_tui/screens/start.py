@@ -13,7 +13,13 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Button, Input, Select, Static
 
-from operator_tui.choices import StartChoices, StoredSession, find_choices, new_folder
+from operator_tui.choices import (
+    StartChoices,
+    StoredSession,
+    find_choices,
+    names_real_devices,
+    new_folder,
+)
 from operator_tui.connection import Launch
 from operator_tui.forms import build_model, parse_list
 from operator_tui.screens.dialogs import Ask
@@ -30,6 +36,7 @@ ANOTHER_RIG = "\0another"
 MAKE_PLAN = "\0make"
 BREAK_S = 120
 DEVICES = (("Simulated: no hardware needed", True), ("Real: the hosts that the rig names", False))
+ONLY_SIMULATED = (("Simulated: this rig does not name its hosts", True),)
 
 
 class StartScreen(Screen[None]):
@@ -152,8 +159,10 @@ class StartScreen(Screen[None]):
         if changed.value == ANOTHER_RIG:
             self.app.push_screen(Ask("Rig file", "such as rigs/office.yaml"), self._use_rig_file)
         elif rig := self._choices.rigs.get(str(changed.value)):
-            # Bundled rigs name no hosts, so they can only be simulated.
-            self.query_one("#sim", Select).value = self._sim or changed.value in bundled_rigs()
+            devices = self.query_one("#sim", Select)
+            can_be_real = changed.value not in bundled_rigs() and names_real_devices(rig)
+            devices.set_options(DEVICES if can_be_real else ONLY_SIMULATED)
+            devices.value = self._sim or not can_be_real
             self.query_one("#paths", Input).value = ", ".join(map(str, rig.paths))
             self.query_one("#activities", Input).value = (
                 "" if rig.paths else ", ".join(rig.activities)

@@ -114,8 +114,11 @@ def _advice(state: State) -> str:
         case "failed" if state.blocked:
             return "The take failed, and the rig is not ready yet."
         case "failed" if state.trial:
-            back = " Walk back to S first." if state.walk_back else ""
-            return f"{back} Space records {state.trial.id}, or a accepts this take.".lstrip()
+            keys = f"Space records {state.trial.id}; a accepts the take."
+            if state.marker is None:
+                return keys
+            move = "Walk back to" if state.walk_back else "Stand at"
+            return f"{move} S ({state.marker[0]:g}, {state.marker[1]:g}). {keys}"
         case "finishing":
             return f"{message} {state.blocked or ''}".replace("\n", " ")
         case "ready" if not state.hands_free:

@@ -1,6 +1,8 @@
 """The room from above, with a trial's route and the track that was measured."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -9,14 +11,18 @@ from operator_tui.widgets.drawing import Drawing, Line
 from operator_tui.wording import ACCENT, CAUTION, FAINT, GOOD, plain
 from rigs import Rig
 from rigs.geometry.polyline import at_shares
-from rigs.geometry.spots import node_spots, walking_area
+from rigs.geometry.spots import node_spots, walking_area, walking_middle
+from sessions.factors import LOCATION, NO_STANCE, Stance, stance_of
 from sessions.names import TrialId
+from sessions.plan import NOBODY, Plan
 
 WALL = "#566074"
 FURNITURE = "#8a7350"
 START_STYLE = f"bold #10141c on {GOOD}"
 LETTERS = {"wifi": "w", "acoustic": "a", "fr3": "r", "camera": "C"}
 ARROWS = "→↗↑↖←↙↓↘"
+FACING_DOTS = 7
+"""The length of the arrow that shows which way to face."""
 DETAILED_FROM_CELLS = 40
 """From this width on there is space for the outer walls and the nodes' names."""
 
@@ -28,6 +34,22 @@ class DrawnWalk:
     trial: TrialId
     layout: str | None = None
     track: tuple[tuple[float, float], ...] = ()
+    stance: Stance = NO_STANCE
+    locations: tuple[tuple[float, float], ...] = ()
+    """All the plan's locations."""
+
+    @classmethod
+    def of(
+        cls,
+        plan: Plan,
+        trial: TrialId,
+        labels: Mapping[str, str],
+        track: tuple[tuple[float, float], ...] = (),
+    ) -> Self:
+        """Return what to draw of a trial with these labels."""
+        locations = tuple(filter(None, plan.factors.get(LOCATION, {}).values()))
+        stance = NO_STANCE if labels.get("user") == NOBODY else stance_of(plan.factors, labels)
+        return cls(trial, labels.get("layout"), track, stance, locations)
 
 
 class FloorPlan(Drawing):
@@ -54,6 +76,7 @@ class FloorPlan(Drawing):
         spots = node_spots(rig)
         corners = [*self._walking_bounds, *(spot.position[:2] for spot in spots.values())]
         corners += rig.room.outline if rig.room and is_detailed else ()
+        corners += self.walk.locations if self.walk else ()
         project = _Projection(np.array(corners), width, height)
         if rig.room:
             canvas.line(project([*rig.room.outline, rig.room.outline[0]]), WALL)
@@ -104,10 +127,31 @@ def _draw_track(canvas: BrailleCanvas, project: _Projection, walk: DrawnWalk) ->
         canvas.write(track[-1], "●", CAUTION)
 
 
+def _arrow(radians: float) -> str:
+    return ARROWS[round(radians / (np.pi / 4)) % len(ARROWS)]
+
+
+def _draw_stance(
+    canvas: BrailleCanvas, project: _Projection, rig: Rig, walk: DrawnWalk, activity: str
+) -> None:
+    """Mark the plan's locations, and S with an arrow for the way to face."""
+    for location in walk.locations:
+        canvas.write(project(location), "○", FAINT)
+    spot = walk.stance.position or rig.activity(activity).position
+    if walk.stance.heading_degrees is not None:
+        heading = np.radians(walk.stance.heading_degrees)
+        start = project(spot or walking_middle(rig))
+        tip = start + FACING_DOTS * np.array([np.cos(heading), -np.sin(heading)])
+        canvas.line(np.array([start, tip]), ACCENT, cover=True)
+        canvas.write(tip, _arrow(heading), f"bold {ACCENT}")
+    if spot:
+        canvas.write(project(spot), "S", START_STYLE)
+
+
 def _draw_walk(canvas: BrailleCanvas, project: _Projection, rig: Rig, walk: DrawnWalk) -> None:
     trial = walk.trial
-    if trial.activity and (spot := rig.activity(trial.activity).position):
-        canvas.write(project(spot), "S", START_STYLE)
+    if trial.activity:
+        _draw_stance(canvas, project, rig, walk, trial.activity)
     if trial.path is None or trial.path not in rig.paths:
         _draw_track(canvas, project, walk)
         return
@@ -118,6 +162,6 @@ def _draw_walk(canvas: BrailleCanvas, project: _Projection, rig: Rig, walk: Draw
     else:
         here, ahead = at_shares(route, [0.35, 0.37])
         turn = np.arctan2(here[1] - ahead[1], ahead[0] - here[0])
-        canvas.write(here, ARROWS[round(turn / (np.pi / 4)) % 8], f"bold {ACCENT}")
+        canvas.write(here, _arrow(turn), f"bold {ACCENT}")
     canvas.write(route[-1], "E", f"bold {ACCENT}")
     canvas.write(route[0], "S", START_STYLE)

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Literal
 from acquire.clocks.clock import Clock
 from acquire.kinds import DeviceSpec, find_kind, rig_specs
 from rigs import Rig, StrictModel
+from sessions.factors import NO_STANCE, Stance
 from sessions.names import TrialId
 
 if TYPE_CHECKING:
@@ -67,6 +68,7 @@ class Announcement(StrictModel):
     trial: TrialId
     attempt: int = 0
     labels: dict[str, str] = {}
+    stance: Stance = NO_STANCE
     mistake: str | None = None
     cue: float | None = None
     """The start cue's true time. It is None from arming until about 0.3 s before the cue."""
@@ -83,6 +85,7 @@ class Announcement(StrictModel):
             since=since,
             labels=self.labels,
             duration_s=self.duration_s,
+            stance=self.stance,
             mistake=self.mistake,
             take=self.attempt,
         )

@@ -188,6 +188,7 @@ class _Participant:
             trial=event.trial.id,
             attempt=event.attempt,
             labels=event.trial.labels,
+            stance=event.trial.stance,
             cue=cue,
             duration_s=event.trial.duration_s,
             mistake=self._mistake,

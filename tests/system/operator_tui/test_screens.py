@@ -65,7 +65,7 @@ async def test_after_a_failed_walk_the_way_back_is_next_or_the_walker_is_sent_ba
         assert "●" in user.screen
         await user.record()
         await user.record()
-        await user.sees("Walk back to S first. Space records user1-1-1,")
+        await user.sees("Walk back to S (1, 1). Space records user1-1-1;")
         await user.record()
         assert [name[-1] for name, outcome in lab.outcomes() if outcome == "accepted"] == ["2", "1"]
 
@@ -254,3 +254,24 @@ async def test_the_operator_accepts_a_failed_take(lab):
         await user.sees("accepted by you, despite: It followed path 2.", "1/2", "Space starts")
         await user.press("v")
         await user.sees("! accepted", "Accepted by the operator: ok")
+
+
+async def test_after_an_abandoned_take_the_banner_says_where_to_stand(lab):
+    async with sitting_at(lab) as user:
+        await user.press("space")
+        await user.reaches("recording")
+        await user.press("x")
+        await user.sees("Stand at S (1, 1). Space records user1-1-1")
+
+
+async def test_factors_are_prompted_drawn_and_stored(lab):
+    factors = {"gesture": ["push"], "location": {"a": [2, 2], "b": [5, 2]}, "orientation": [90]}
+    async with sitting_at(lab, paths=[], repetitions=1, factors=factors, duration=0.2) as user:
+        await user.sees("User 1: push (location a, orientation 90). Space starts.", "↑")
+        (row, column), arrow, other = user.marks("S"), user.marks("↑"), user.marks("○")
+        assert arrow[0] < row and arrow[1] == column < other[1]
+        await user.press("space")
+        await user.sees("push (location b, orientation 90)")
+        assert user.marks("S") == other
+        [take] = user.coordinator.history()
+        assert take.labels == {"location": "a", "orientation": "90", "gesture": "push"}
