@@ -169,13 +169,12 @@ class Results:
         return {count: Accuracy.of(groups[count]) for count in sorted(groups)}
 
     def uncertainty_pairs(self) -> np.ndarray:
-        """Return (trial, 2): the stated uncertainty, and the timed error or else the path error."""
-        pairs = []
-        for _, summary in self.rows:
-            errors = summary.main_errors
-            if errors and summary.uncertainty is not None:
-                actual = errors.path if errors.timed is None else errors.timed
-                pairs.append((summary.uncertainty, actual))
+        """Return (trial, 2): the stated uncertainty of each track's end, and its end error."""
+        pairs = [
+            (summary.end_uncertainty, summary.main_errors.end)
+            for _, summary in self.rows
+            if summary.main_errors and summary.end_uncertainty is not None
+        ]
         return np.reshape(pairs, (-1, 2))
 
     def worst_first(self) -> list[Row]:

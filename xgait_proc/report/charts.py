@@ -61,7 +61,7 @@ def error_cdfs(results: Results) -> Chart:
 
 
 def uncertainty_check(pairs: np.ndarray) -> Chart:
-    """Plot each trial's actual error against the uncertainty that was stated for it."""
+    """Plot each trial's end error against the uncertainty that was stated for it."""
     figure = Figure(figsize=(5, 3.4))
     axes = figure.add_axes((0.15, 0.15, 0.82, 0.81))
     shown = pairs[:: len(pairs) // MAX_POINTS_DRAWN + 1]
@@ -69,11 +69,12 @@ def uncertainty_check(pairs: np.ndarray) -> Chart:
     reach = 1.15 * np.percentile(pairs, 99)
     axes.plot([0, reach], [0, reach], "k-", linewidth=0.8, label="as stated")
     axes.plot([0, reach], [0, 2 * reach], "k:", linewidth=0.8, label="twice as stated")
-    axes.set(xlabel="stated uncertainty (m)", ylabel="error (m)", xlim=(0, reach), ylim=(0, reach))
+    axes.set(xlabel="stated end uncertainty (m)", ylabel="end error (m)")
+    axes.set(xlim=(0, reach), ylim=(0, reach))
     axes.legend(loc="lower right")
     stated, actual = pairs.T
     caption = (
-        "Stated uncertainty against actual error: the median error is "
+        "Stated uncertainty against actual error at the walk's end: the median error is "
         f"{np.median(actual / stated):.2f} times the stated one, and "
         f"{np.mean(actual <= 2 * stated):.0%} of trials are within twice it."
     )
