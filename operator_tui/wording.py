@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from rich.text import Text
 
 from acquire.coordinator.events import DeviceState
+from sessions.plan import PlannedTrial
 from sessions.records import Finding
 
 GOOD = "#5fd787"
@@ -109,3 +110,14 @@ def findings(found: Iterable[Finding], *, sign_first: bool = True) -> Text:
 
 def conditions(labels: Mapping[str, str]) -> str:
     return ", ".join(f"{key}={value}" for key, value in labels.items())
+
+
+def planned_conditions(trial: PlannedTrial) -> str:
+    """Return a trial's levels without their factors' names, and then its other labels."""
+    levels = dict(trial.levels)
+    others = {
+        key: value
+        for key, value in trial.labels.items()
+        if key not in levels and (key, value) != ("gesture", trial.id.activity)
+    }
+    return ", ".join(filter(None, [*levels.values(), conditions(others)]))

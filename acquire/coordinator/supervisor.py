@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -38,6 +39,8 @@ PROBE_PERIOD_S = 0.25
 STATUS_PERIOD_S = 0.5
 REOPEN_AFTER_S = 3.0
 """A device that reports a problem for this long is reopened."""
+FIRST_SIGNAL_S = 2.0
+"""How long a transmitter that has opened may take to be heard."""
 MIN_BACK_OFF_S = 0.5
 MAX_BACK_OFF_S = 15.0
 OPENING_TIMEOUT_S = 120.0
@@ -94,6 +97,10 @@ class DeviceSupervisor:
         """Held for each life-cycle call, since those must not overlap."""
         self.openings = 0
         self.is_open = False
+        self.opened_at = -math.inf
+        """When it was last opened, on `time.monotonic`."""
+        self.transmitter: DeviceSupervisor | None = None
+        """The device that this one listens to."""
         self._clock = clock
         self._emit = emit
         self._on_health_change = on_health_change
@@ -329,6 +336,7 @@ class DeviceSupervisor:
             self.device.open()
             self._probe_clock(BURST_PROBES)
             self.openings += 1
+            self.opened_at = time.monotonic()
             self.is_open = True
 
     def _send_signal(self) -> None:
@@ -340,6 +348,8 @@ class DeviceSupervisor:
         status = self.device.status()
         if not self.is_open:  # Another thread found it broken meanwhile.
             return
+        if status.hears_nothing and self.is_opening and self._awaits_transmitter():
+            return
         if status.problem is None:
             self._reopen_at = None
             self._back_off_s = MIN_BACK_OFF_S
@@ -349,6 +359,13 @@ class DeviceSupervisor:
         _, clock_error_s = self._tracker.offset() or (None, None)
         state = replace(self.state, health="ready", status=status, clock_error_s=clock_error_s)
         self._publish(replace(state, health="failing") if status.problem else state)
+
+    def _awaits_transmitter(self) -> bool:
+        """Tell whether silence is to be expected, since all devices open at once."""
+        if self.transmitter is None:
+            return False
+        has_just_opened = time.monotonic() < self.transmitter.opened_at + FIRST_SIGNAL_S
+        return self.transmitter.is_opening or has_just_opened
 
     def _with_disk_problem(self, status: Status) -> Status:
         rate = self.spec.bytes_per_second
@@ -373,7 +390,10 @@ class DeviceSupervisor:
         if state.health == before:
             return
         if state.status.problem:
-            self._emit(Logged("warning", f"{self.name}: {state.status.problem}"))
+            text = f"{self.name}: {state.status.problem}"
+            if state.health == "lost" and state.status.remedy:
+                text += f" {state.status.remedy}"  # After a driver's crash, this names the log.
+            self._emit(Logged("warning", text))
         elif state.health == "ready" and before != "opening":
             self._emit(Logged("info", f"{self.name} is working again."))
         self._on_health_change()

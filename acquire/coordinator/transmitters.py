@@ -32,6 +32,8 @@ class TransmitterWatch:
         self.name = transmitter.name
         self._transmitter = transmitter
         self._receivers = [each for each in supervisors if is_receiver_of(self.name, each.name)]
+        for receiver in self._receivers:
+            receiver.transmitter = transmitter
         self._now = now
         self._ready_since = now()
         self._patience_s = MIN_PATIENCE_S

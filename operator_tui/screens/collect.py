@@ -186,7 +186,7 @@ class CollectScreen(Screen[None]):
         self.next_plan.show(coordinator.rig, walk)
         word = "Now" if state.phase in BUSY_PHASES else "Next"
         if trial:
-            conditions = wording.conditions(trial.labels)
+            conditions = wording.planned_conditions(trial)
             self.next_plan.set_titles(plain(self._title(word, trial.id)), plain(conditions))
         else:
             self.next_plan.set_titles(plain(word))
@@ -335,7 +335,7 @@ class CollectScreen(Screen[None]):
 def _plan_row(entry: tuple[PlannedTrial, TrialStatus]) -> Content:
     trial, status = entry
     sign, colour = _STATUS_SIGNS[status]
-    conditions = printable(wording.conditions(trial.labels))
+    conditions = printable(wording.planned_conditions(trial))
     return Content.assemble(
         (f"{sign} {status:8}", colour), f" {trial.id!s:24} ", (conditions, FAINT)
     )

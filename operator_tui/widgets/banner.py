@@ -114,7 +114,7 @@ def _advice(state: State) -> str:
         case "failed" if state.blocked:
             return "The take failed, and the rig is not ready yet."
         case "failed" if state.trial:
-            keys = f"Space records {state.trial.id}; a accepts the take."
+            keys = f"Space records {state.trial.id}. To keep the take, press a."
             if state.marker is None:
                 return keys
             move = "Walk back to" if state.walk_back else "Stand at"

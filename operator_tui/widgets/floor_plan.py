@@ -102,7 +102,8 @@ class FloorPlan(Drawing):
         if self.walk:
             _draw_walk(canvas, project, rig, self.walk)
         lines: list[Line] = [*canvas.lines()]
-        if self.walk and (activity := self.walk.trial.activity):
+        # The name would hide a location in the last row, and the title has it too.
+        if self.walk and (activity := self.walk.trial.activity) and not self.walk.locations:
             lines[-1] = plain(activity.center(width), f"bold {ACCENT}")
         return lines
 

@@ -6,7 +6,7 @@ import pytest
 
 from acquire.coordinator import commands as do
 from acquire.coordinator import supervisor
-from acquire.coordinator.events import Examined, State, TakeAnnounced
+from acquire.coordinator.events import Examined, Logged, State, TakeAnnounced
 from acquire.coordinator.unattended import Unattended
 from rigs import XgaitError
 from rigs.sections.quality import QualitySetup
@@ -469,3 +469,19 @@ def test_the_log_has_commands_and_tracebacks_but_nothing_that_was_typed(lab, tmp
     for line in (f"toy/a: arm {take}", f"take {take}: accepted", "Command: MarkBad", '{}["x"]'):
         assert line in text
     assert "hortensia" not in text
+
+
+def test_a_receiver_does_not_complain_while_its_transmitter_starts(lab):
+    transmitter = lab.add("toy/tx")
+    receiver = lab.devices["toy/a"]
+    receiver.broken.add("hear")
+
+    def open_slowly():
+        wait_until(lambda: lab.devices["toy/b"].is_on and receiver.is_on)
+        transmitter.clock.sleep(10)
+        receiver.broken.clear()
+
+    transmitter.ensure_open = open_slowly
+    with lab.running():
+        lab.reach("ready")
+    assert not [event for event in lab.events if isinstance(event, Logged)]

@@ -65,7 +65,7 @@ async def test_after_a_failed_walk_the_way_back_is_next_or_the_walker_is_sent_ba
         assert "●" in user.screen
         await user.record()
         await user.record()
-        await user.sees("Walk back to S (1, 1). Space records user1-1-1;")
+        await user.sees("Walk back to S (1, 1). Space records user1-1-1.")
         await user.record()
         assert [name[-1] for name, outcome in lab.outcomes() if outcome == "accepted"] == ["2", "1"]
 
@@ -237,7 +237,11 @@ async def test_the_start_screen_makes_a_plan_or_resumes_and_survives_a_refusal(
 
     (tmp_path / "office.yaml").write_text(dump_model(rig))
     async with Console(opener, StartScreen(), ()).run_test(size=(80, 24)) as pilot:
-        await User(pilot).sees("office.yaml", "recordings/office-2")
+        await User(pilot).sees("office.yaml", "recordings/office-sim-2", "does not name its hosts")
+
+    (tmp_path / "office.yaml").write_text(dump_model(rig.model_copy(update={"wifi": None})))
+    async with Console(opener, StartScreen(), ()).run_test(size=(80, 24)) as pilot:
+        await User(pilot).sees("office.yaml", "recordings/office-2", "Real: ")
 
 
 def test_bad_arguments_and_a_missing_terminal_are_plain_messages(xgait):
@@ -249,7 +253,7 @@ async def test_the_operator_accepts_a_failed_take(lab):
     lab.verdicts += [WRONG]
     async with sitting_at(lab) as user:
         await user.record()
-        await user.sees("a accepts")
+        await user.sees("press a")
         await user.answer("a", "ok")
         await user.sees("accepted by you, despite: It followed path 2.", "1/2", "Space starts")
         await user.press("v")
