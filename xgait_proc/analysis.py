@@ -1,23 +1,27 @@
 """One trial, from its files to tracks: a spectrum for each link, then alignment and tracking."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rigs import Link, Rig, StrictModel, XgaitError
-from sessions.formats.truth import read_truth
+from sessions.formats.truth import Truth, read_truth
 from sessions.records import Finding
 from sessions.session import Trial
+from xgait_proc.arguments import as_links, as_point, as_spectra, as_trial
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.features.gait import Gait, measure_gait
 from xgait_proc.features.ppvp import ppvp
 from xgait_proc.links import ALL, LinkChoice, choose_links
 from xgait_proc.method import DEFAULT, Method, find_method
 from xgait_proc.modalities.base import Recording
+from xgait_proc.modalities.raw_signal import RawSignal
 from xgait_proc.modalities.registry import find_modality
 from xgait_proc.power_levels import from_levels, to_levels
 from xgait_proc.quality.devices import check_signal, damage, link_findings, same_signal
@@ -26,6 +30,7 @@ from xgait_proc.quality.motion import CHECKED_KINDS, Motion, check_activity, tas
 from xgait_proc.quality.walk import ObservedWalk, WalkAssessment, assess_walk
 from xgait_proc.same_signal import find_twins, fingerprint
 from xgait_proc.tracking.default.tracker import SmoothingTracker
+from xgait_proc.tracking.outside import score_outside
 from xgait_proc.tracking.paper_tracker import PaperTracker
 from xgait_proc.tracking.scoring import Score, score_track
 from xgait_proc.tracking.track import Track, Tracker
@@ -90,20 +95,22 @@ def track_spectra(
 ) -> Track:
     """Track a walker through spectra that are on one timeline.
 
-    :param spectra: two or more links' spectra.
+    :param spectra: two or more links' spectra, as a list or by name.
     :param start: where the walker sets out, as (x, y) in metres.
 
     Example::
 
-        track = track_spectra(list(walk.spectra.values()), start=(1.0, 0.5))
+        track = track_spectra(walk.spectra, start=(1.0, 0.5))
     """
-    return make_tracker(spectra, start, method).track(range(len(spectra)))
+    spectra = as_spectra(spectra)
+    point = None if start is None else as_point(start)
+    return make_tracker(spectra, point, find_method(method)).track(range(len(spectra)))
 
 
 class Analysis:
     """Everything that can be worked out about one trial, each part when it is first asked for.
 
-    :param trial: one of the trials of `open_session`.
+    :param trial: one of the trials of `open_session`, or the path of one of its files.
     :param method: `default`, `paper` or a `Method`.
     :param links: `all`, a modality such as `wifi`, or names such as `wifi/r1,wifi/r3`. A list of
         these will do too.
@@ -118,7 +125,7 @@ class Analysis:
     def __init__(
         self, trial: Trial, *, method: str | Method = DEFAULT, links: LinkChoice = ALL
     ) -> None:
-        self.trial = trial
+        self.trial = trial = as_trial(trial)
         self.method = find_method(method)
         self._rig_links = {link.name: link for link in trial.links()}
         self._links = [self._rig_links[name] for name in choose_links(self._rig_links, links)]
@@ -129,6 +136,26 @@ class Analysis:
     def spectra(self) -> dict[str, LinkSpectrum]:
         """Each usable link's spectrum by name, all on the trial's timeline."""
         return {s.link.name: s.shifted(self.shifts[s.link.name]) for s in self._clocked_spectra}
+
+    @cached_property
+    def signals(self) -> dict[str, RawSignal]:
+        """Each readable link's CSI or sound by name, on the same timeline as `spectra`.
+
+        Wi-Fi packets of other senders, and those with stray timestamps, are left out.
+        """
+        rig = self.trial.rig if self.trial.has_rig else None
+        signals = {}
+        for link in self._links:
+            if file := self.trial.files.get(link.name):
+                with suppress(UnusableLinkError, XgaitError, OSError):  # `problems` says why.
+                    raw = read_recording(file, link, rig).raw().shifted(*self._clock(link))
+                    signals[link.name] = raw.shifted(self.shifts.get(link.name, 0.0))
+        return signals
+
+    @cached_property
+    def truth(self) -> Truth | None:
+        """Where the walker really was, if that is known. No track is ever made from it."""
+        return read_truth(self.trial)
 
     @cached_property
     def problems(self) -> dict[str, str]:
@@ -257,11 +284,22 @@ class Analysis:
         chosen = [link.name for link in self._usable(links)]
         return ppvp([self.spectra[name] for name in chosen], self.track(chosen), **grid)
 
-    def score(self, links: LinkChoice = ALL) -> Score | None:
-        """Return the track's errors in metres, or None if the trial has no ground truth."""
-        chosen = [link.name for link in self._usable(links)]
-        truth = read_truth(self.trial)
-        return score_track(self.track(chosen), truth) if truth else None
+    def score(
+        self, times: Any = None, positions: ArrayLike | None = None, *, links: LinkChoice = ALL
+    ) -> Score | None:
+        """Return a track's errors in metres, or None if the trial has no ground truth.
+
+        `score()` scores our track, and `score("wifi")` ours from those links.
+
+        :param times: for a track of your own, its seconds on the trial's timeline, or a `Track`.
+        :param positions: its (time, xy) in metres.
+        """
+        if isinstance(times, Track):
+            return self.score(times.times, times.positions)
+        if positions is not None:
+            return score_outside(times, positions, self.truth) if self.truth else None
+        chosen = [link.name for link in self._usable(links if times is None else as_links(times))]
+        return score_track(self.track(chosen), self.truth) if self.truth else None
 
     def plot(self) -> "Figure":
         """Draw every link's spectrogram with its ridge, and the track on the floor plan."""
@@ -338,13 +376,12 @@ class Analysis:
 
     @cached_property
     def _clocked_spectra(self) -> list[LinkSpectrum]:
-        timings = {link: self._timing(link) for link in self.usable_links}
-        starts = [timing[0] for timing in timings.values() if timing]
-        guess = (float(np.median(starts)) if starts else 0.0, 1.0)
-        return [
-            self._file_spectrum(link).shifted(*(timing or guess))
-            for link, timing in timings.items()
-        ]
+        return [self._file_spectrum(link).shifted(*self._clock(link)) for link in self.usable_links]
+
+    def _clock(self, link: Link) -> tuple[float, float]:
+        """Return a link's timing. One without a record is taken to start with the others."""
+        starts = [timing[0] for timing in map(self._timing, self.usable_links) if timing]
+        return self._timing(link) or (float(np.median(starts)) if starts else 0.0, 1.0)
 
     @cached_property
     def _markers(self) -> tuple[Point, ...]:

@@ -1,9 +1,12 @@
 """One trial in detail: each link's spectrogram with its ridge, and the track."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from rigs import XgaitError
@@ -11,30 +14,35 @@ from rigs.geometry.floor_plan import draw_floor_plan
 from sessions.formats.truth import read_truth
 from sessions.session import Trial
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
+from xgait_proc.figure_style import PAGE_INCHES, PaperFigure, paper_style
 from xgait_proc.tracking.track import Track
+from xgait_proc.viewing.levels import decibels_of, top_of_scale
 
 TRACK_COLOUR = "#7b3294"
-RANGE_DB = 40
 MAX_PANELS = 12
 MAX_COLUMNS = 1500
 
 
+@paper_style()
 def trial_figure(trial: Trial, spectra: list[LinkSpectrum], track: Track | None) -> Figure:
+    """Draw a figure as wide as a page. Its spectrograms share one colour scale."""
     spectra = spectra[:MAX_PANELS]
     rows = max(min(len(spectra), 3), 1)
     columns = max(-(-len(spectra) // rows), 1)
-    figure = Figure(figsize=(10.5, 4.6))
+    figure = PaperFigure(figsize=(PAGE_INCHES, 3.1))
     # A fixed layout: fitting one costs more than drawing everything.
     grid = figure.add_gridspec(
-        rows, columns, left=0.055, right=0.62, bottom=0.1, top=0.92, hspace=0.1, wspace=0.05
+        rows, columns, left=0.06, right=0.565, bottom=0.12, top=0.9, hspace=0.1, wspace=0.05
     )
+    levels = [decibels_of(_thinned(spectrum)) for spectrum in spectra]
+    scale = Normalize(0, top_of_scale(levels))
     span = [f(f(s.times) for s in spectra) for f in (min, max)] if spectra else []
-    for index, spectrum in enumerate(spectra):
-        row, column = index % rows, index // rows
+    for index, (spectrum, level) in enumerate(zip(spectra, levels, strict=True)):
+        column, row = divmod(index, rows)
         axes = figure.add_subplot(grid[row, column])
-        draw_spectrum(axes, spectrum)
+        _draw_spectrum(axes, spectrum, level, scale)
         if track:
-            axes.plot(track.times, track.link_rates[:, index], color="white", linewidth=0.8)
+            axes.plot(track.times, track.link_rates[:, index], color="white", linewidth=0.6)
         axes.set_xlim(*span)
         if row == rows - 1 or index == len(spectra) - 1:
             axes.set_xlabel("time (s)")
@@ -42,25 +50,31 @@ def trial_figure(trial: Trial, spectra: list[LinkSpectrum], track: Track | None)
             axes.set_xticks([])
         if column:
             axes.set_yticks([])
-        elif row == rows // 2:
-            axes.set_ylabel("path length change rate (m/s)")
-    draw_walk(figure.add_axes((0.68, 0.1, 0.31, 0.82)), trial, track)
-    figure.suptitle(str(trial.id), x=0.055, ha="left", parse_math=False)
+    if spectra:
+        figure.supylabel("path length change rate (m/s)", x=0.003, y=0.51)
+        bar = figure.add_axes((0.575, 0.12, 0.012, 0.78))
+        colours = figure.colorbar(ScalarMappable(scale), bar)
+        colours.set_label("dB over the link's background", labelpad=1)
+    draw_walk(figure.add_axes((0.705, 0.12, 0.285, 0.78)), trial, track)
+    figure.suptitle(str(trial.id), x=0.06, ha="left")
     return figure
 
 
-def draw_spectrum(axes: Axes, spectrum: LinkSpectrum) -> None:
-    """Power in decibels over time and PLCR."""
-    shown = spectrum.power[:: len(spectrum.times) // MAX_COLUMNS + 1]
-    level = 10 * np.log10(np.maximum(shown.T, 1e-37))
-    top = np.percentile(level, 99.8)
+def _thinned(spectrum: LinkSpectrum) -> LinkSpectrum:
+    step = len(spectrum.times) // MAX_COLUMNS + 1
+    return replace(spectrum, times=spectrum.times[::step], power=spectrum.power[::step])
+
+
+def _draw_spectrum(axes: Axes, spectrum: LinkSpectrum, level: np.ndarray, norm: Normalize) -> None:
+    """Draw decibels over time and PLCR. Their bins descend in PLCR, so the first is at the top."""
     extent = (spectrum.times[0], spectrum.times[-1], spectrum.rates[0], spectrum.rates[-1])
     axes.imshow(
-        level, origin="lower", aspect="auto", extent=extent, vmin=top - RANGE_DB, vmax=top,
+        level.T, origin="upper", aspect="auto", extent=extent, norm=norm,
         interpolation="bilinear", interpolation_stage="data",
     )  # fmt: skip
     axes.set(ylim=(-4.5, 4.5), yticks=[-3, 0, 3], facecolor="#333333")
-    axes.text(0.015, 0.96, spectrum.link.name, color="white", va="top", transform=axes.transAxes)
+    name = spectrum.link.name
+    axes.text(0.015, 0.96, name, color="white", size=7, va="top", transform=axes.transAxes)
 
 
 def draw_walk(axes: Axes, trial: Trial, track: Track | None) -> None:
@@ -74,5 +88,10 @@ def draw_walk(axes: Axes, trial: Trial, track: Track | None) -> None:
         lines += axes.plot(*track.positions[0], "o", color=TRACK_COLOUR, label="start")
     if lines:
         axes.legend(
-            handles=lines, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False
+            handles=lines,
+            loc="lower center",
+            bbox_to_anchor=(0.5, 1),
+            ncols=3,
+            frameon=False,
+            columnspacing=1,
         )

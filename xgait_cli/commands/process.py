@@ -31,6 +31,21 @@ def process(
     link_sweep: Annotated[
         bool, typer.Option("--link-sweep", help="Also score every number of links.")
     ] = False,
+    compare: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=FOLDER",
+            help="Score FOLDER/<trial>.csv (t,x,y), or the method paper, beside ours. Repeatable.",
+        ),
+    ] = None,
+    arrays: Annotated[
+        str,
+        typer.Option(
+            metavar="FORMAT",
+            help="Also write each trial's CSI, spectra, track, truth and labels: npz or mat.",
+            show_default=False,
+        ),
+    ] = "",
     figures: options.Figures = False,
     user: options.Users = None,
     path: options.Paths = None,
@@ -40,13 +55,25 @@ def process(
 ) -> None:
     """Turn recordings into tracks and a report. Running it again resumes."""
     from sessions.selection import Selection
-    from xgait_proc.batch.trial import Settings
+    from xgait_proc.batch.options import parse_array_kinds, parse_rivals
     from xgait_proc.method import find_method
 
+    rivals = parse_rivals(compare or (), out)
+    kinds = parse_array_kinds(arrays)
     chosen = find_method(method).with_spectrograms(reassigned=reassigned)
-    settings = Settings(out, chosen, links, pin_end, link_sweep)
+    from xgait_proc.batch.trial import Settings
+
+    settings = Settings(out, chosen, links, pin_end, link_sweep, kinds)
     selection = Selection(user or (), path or (), day or ())
-    run(folders, settings, figures=figures, selection=selection, jobs=jobs, scheduler=scheduler)
+    run(
+        folders,
+        settings,
+        figures=figures,
+        selection=selection,
+        rivals=rivals,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
 
 
 @app.command()
@@ -77,6 +104,7 @@ def run(
     from xgait_proc.batch.study import process_study
     from xgait_proc.report.causes import problems
     from xgait_proc.report.tracking import REPORT_FILE, headlines, write_report
+    from xgait_proc.tracking.comparison import COMPARISON_NOTE
 
     with progress_bar("Processing") as progress:
         report = partial(write_report, figures=figures)
@@ -85,6 +113,13 @@ def run(
         typer.echo(str(cause), err=True)
     for found in results.diagnoses:
         typer.echo(f"\nLikely cause in {found.session}: {found}\n", err=True)
+    if results.rivals:
+        table = results.rivals.comparison.table
+        if table.rows:
+            print_table(table.header, table.rows)
+            print(COMPARISON_NOTE)
+        for note in results.rivals.notes:
+            typer.echo(note, err=True)
     counts = ", ".join(f"{name}: {value}" for name, value in headlines(results).items())
     print(f"Simulated {counts}" if results.simulated else counts)
     print(f"Report: {results.settings.out / REPORT_FILE}")

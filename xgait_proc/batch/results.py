@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from xgait_proc.batch.diagnosis import Diagnosis
+from xgait_proc.batch.rivals import RivalScores
 from xgait_proc.batch.trial import Errors, Settings, Summary, TrialJob
 from xgait_proc.modalities.registry import MODALITIES
 
@@ -67,6 +68,7 @@ class Results:
     tracks: dict[str, np.ndarray] = field(default_factory=dict)
     """Rows of t, x and y, by `TrialJob.name`."""
     diagnoses: list[Diagnosis] = field(default_factory=list)
+    rivals: RivalScores | None = None
 
     @property
     def simulated(self) -> int:

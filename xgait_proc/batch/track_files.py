@@ -10,6 +10,7 @@ import numpy as np
 from rigs.scenario import SCENARIO_FILE
 from sessions.session import Session, Trial
 from xgait_proc.batch.cache import file_state, make_key
+from xgait_proc.batch.options import ARRAY_KINDS
 from xgait_proc.batch.trial import PINNED_FOLDER, TRACKS_FOLDER, Settings, TrialJob
 from xgait_proc.derived.folder import DerivedFolder, participants, people_behind
 from xgait_proc.derived.people import Person
@@ -41,6 +42,8 @@ class TrackFiles:
         kinds = (TRACKS_FOLDER, PINNED_FOLDER) if self._settings.pin_end else (TRACKS_FOLDER,)
         folder.check_replaceable(job.track_name(kind) for job in self.jobs for kind in kinds)
         folder.check_replaceable(job.store_name for job in self.jobs)
+        arrays = self._settings.arrays
+        folder.check_replaceable(job.arrays_name(kind) for job in self.jobs for kind in arrays)
         current = self._current_versions()
         for name in self._stores_of_others(folder):
             del current[name]
@@ -65,6 +68,25 @@ class TrackFiles:
             elif not folder.has_version(name, version, person):
                 folder.write(name, _csv_text(tracks[kind]), person=person, version=version)
 
+    def write_arrays(self, folder: DerivedFolder, job: TrialJob) -> None:
+        """Write the arrays that `export` would, unless they are up to date."""
+        from xgait_proc.export.arrays import encode_arrays, trial_arrays  # scipy.io is slow
+
+        version = self._arrays_version(job)
+        person = self._owner(job).key
+        names = {kind: job.arrays_name(kind) for kind in self._settings.arrays}
+        if all(folder.has_version(name, version, person) for name in names.values()):
+            return
+        analysis, _ = job.open()
+        arrays = trial_arrays(analysis, {link.name: link.name for link in job.trial.links()})
+        for kind, name in names.items():
+            folder.write(name, encode_arrays(arrays, kind), person=person, version=version)
+
+    def _arrays_version(self, job: TrialJob) -> str:
+        trial = job.trial
+        truth = file_state(trial.truth_file), file_state(trial.truth_times_file)
+        return make_key(self._versions[job.name], truth, trial.labels)
+
     def _job(self, session: Session, trial: Trial) -> TrialJob:
         subfolder = session.name if len(self._sessions) > 1 else ""
         return TrialJob(trial, session.name, subfolder, self._settings)
@@ -84,6 +106,8 @@ class TrackFiles:
                 self._versions[job.name] = version
                 current[job.track_name(TRACKS_FOLDER)] = version
                 current[job.track_name(PINNED_FOLDER)] = version
+                for kind in ARRAY_KINDS:
+                    current[job.arrays_name(kind)] = self._arrays_version(job)
                 current[job.store_name] = None  # a store checks each of its parts itself
         return current
 

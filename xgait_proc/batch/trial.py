@@ -36,6 +36,8 @@ class Settings:
     """Also write tracks pinned to the end marker, to `pinned/`, and score them apart."""
     link_sweep: bool = False
     """Also score every number of links, from two up."""
+    arrays: tuple[str, ...] = ()
+    """Also write each trial's arrays to `arrays/`, in these formats."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,9 @@ class TrialJob:
 
     def track_name(self, folder: str) -> str:
         return f"{folder}/{self.name}.csv"
+
+    def arrays_name(self, kind: str) -> str:
+        return f"arrays/{self.name}.{kind}"
 
     def open(self) -> tuple[CachedAnalysis, TrialCache]:
         settings = self.settings

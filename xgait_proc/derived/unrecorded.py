@@ -42,7 +42,15 @@ _HEADERS = {
     "inputs.csv": b"file,sha256\n",
 }
 _TRACK = re.compile(rb"t,x,y\n(-?\d+\.\d{3},-?\d+\.\d{4},-?\d+\.\d{4}\n)+")
-_FIGURE = re.compile(r"error-cdfs|uncertainty|pairs|runs|(floor-plan|trial|radio|confusion)-\d+")
+_FIGURE = re.compile(
+    r"error-cdfs|uncertainty|trackers|pairs|runs|roc|det|(floor-plan|trial|radio|confusion)-\d+"
+    r"|(trial|radio)-.*user\d+-.+"
+)
+_TABLE = re.compile(
+    r"scores|audit|differences|confusion|by-class|by-fold|accuracy|trackers|worst-trials"
+    r"|win-ratios|by-link-count|median-path-error-by-\w+"
+)
+_TABLE_START = b"% This needs \\usepackage{booktabs}.\n"
 _USER = re.compile(r"(?<![a-z])user0*([0-9]{1,9})(?![0-9])", re.IGNORECASE)
 
 
@@ -89,6 +97,10 @@ def _add_tracking(ledger: Ledger) -> bool:
         return False
     for file, user in stores.items():
         _add(ledger, file, user, is_cache=True)
+    for kind in ("npz", "mat"):
+        for file, user in _by_trial(folder / "arrays", f".{kind}"):
+            if b"label_repetition" in file.read_bytes():
+                _add(ledger, file, user)
     for name in TRACK_FOLDERS:
         for file, user in _by_trial(folder / name, ".csv"):
             store = folder / "store" / file.relative_to(folder / name).with_suffix(".npz")
@@ -133,6 +145,12 @@ def _add_figures(ledger: Ledger) -> None:
         is_pair = _FIGURE.fullmatch(figure.stem) and numbers.is_file()
         if is_pair and b"Matplotlib" in figure.read_bytes():
             _add(ledger, figure)
+            _add(ledger, numbers)
+    for table in ledger.folder.glob("tables/*.tex"):
+        numbers = table.with_suffix(".csv")
+        is_pair = _TABLE.fullmatch(table.stem) and numbers.is_file()
+        if is_pair and table.read_bytes().startswith(_TABLE_START):
+            _add(ledger, table)
             _add(ledger, numbers)
 
 

@@ -1,24 +1,32 @@
-"""A trial's spectra, track and PPVP as plain arrays, for MATLAB and NumPy."""
+"""A trial's CSI, spectra, track, PPVP, truth and labels as plain arrays, for MATLAB and NumPy."""
 
-from pathlib import Path
+import io
+import re
+from contextlib import suppress
 
 import numpy as np
 from scipy.io import savemat
 
+from rigs import XgaitError
+from sessions.labelled import PERSON_LABELS
+from sessions.session import Trial
 from xgait_proc.analysis import Analysis, UntrackableError
+from xgait_proc.export.labels import public_labels
 from xgait_proc.features.ppvp import MAX_SPEED, SPEEDS
+
+MAX_MATLAB_NAME = 63
 
 
 def trial_arrays(
-    analysis: Analysis, names: dict[str, str], directions: int
+    analysis: Analysis, names: dict[str, str], directions: int = 360
 ) -> dict[str, np.ndarray]:
-    """Return a trial's arrays by name. One without a track, such as an activity, has spectra only.
+    """Return a trial's arrays by name. Sound is left out, since it may hold speech.
 
     :param names: what each link is called in the export.
     """
     values: dict[str, object] = {"format": 1}
     for name, spectrum in analysis.spectra.items():
-        parts = {
+        parts: dict[str, object] = {
             "power": spectrum.power,
             "times": spectrum.times,
             "rates": spectrum.rates,
@@ -26,6 +34,15 @@ def trial_arrays(
             "ends": spectrum.link.ends,
         }
         values |= {f"{names[name].replace('/', '_')}_{key}": part for key, part in parts.items()}
+    for name, signal in analysis.signals.items():
+        if signal.is_channel:
+            parts = {"csi": signal.values, "csi_times": signal.times}
+            parts["subcarrier_hz"] = signal.subcarrier_hz
+            values |= {f"{names[name].replace('/', '_')}_{key}": v for key, v in parts.items()}
+    with suppress(XgaitError):  # Truth that belongs to another walk is left out.
+        if truth := analysis.truth:
+            values |= {"truth_positions": truth.positions, "truth_times": truth.times}
+    values |= _labels(analysis.trial)
     try:
         track = analysis.track()
     except UntrackableError:
@@ -44,9 +61,23 @@ def trial_arrays(
     return {key: np.asarray(value) for key, value in values.items() if value is not None}
 
 
-def write_arrays(file: Path, arrays: dict[str, np.ndarray]) -> None:
-    """Write arrays in the format of the file's suffix. Both keep the order of the axes."""
-    if file.suffix == ".mat":
-        savemat(file, arrays, oned_as="column")
+def encode_arrays(arrays: dict[str, np.ndarray], kind: str) -> bytes:
+    """Return arrays as a `mat` or an `npz` file. Both keep the order of the axes."""
+    content = io.BytesIO()
+    if kind == "mat":
+        savemat(content, arrays, oned_as="column")
     else:
-        np.savez(file, allow_pickle=False, **arrays)
+        np.savez(content, allow_pickle=False, **arrays)
+    return content.getvalue()
+
+
+def _labels(trial: Trial) -> dict[str, str]:
+    """Return each label under a name that MATLAB accepts. People are numbers."""
+    own = trial.record.labels if trial.record else {}
+    name = trial.id
+    fixed = {"trial": str(name), "repetition": name.repetition, "activity": name.activity or "walk"}
+    labels = fixed | public_labels(trial) | {k: v for k, v in own.items() if k not in PERSON_LABELS}
+    return {
+        re.sub(r"\W", "_", f"label_{key}", flags=re.ASCII)[:MAX_MATLAB_NAME]: str(value)
+        for key, value in labels.items()
+    }

@@ -23,7 +23,7 @@ TITLES = {
     layout.TRUTH_TIMES_FOLDER: "Ground truth's frame times",
     layout.RECORD_FOLDER: "Trial records",
     layout.LATE_FOLDER: "Records of late files",
-    ARRAYS_FOLDER: "Spectra, tracks and PPVP",
+    ARRAYS_FOLDER: "CSI, spectra, tracks, PPVP, truth and labels as arrays",
 }
 """Titles by folder. Any other folder is an outside device's."""
 

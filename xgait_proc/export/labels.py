@@ -19,7 +19,7 @@ def write_labels(trials: Sequence[Trial], place: Path) -> None:
     published = {str(name): files for name, files in index_files(place)[0].items()}
     rows = []
     for trial in trials:
-        labels = _public_labels(trial)
+        labels = public_labels(trial)
         for link, file in published.get(str(trial.id), {}).items():
             if modality_name(link) in MODALITIES:
                 names = {"file": file.relative_to(place).as_posix(), "capture": str(trial.id)}
@@ -27,7 +27,7 @@ def write_labels(trials: Sequence[Trial], place: Path) -> None:
     write_atomically(place / LABELS_FILE, table_text(rows))
 
 
-def _public_labels(trial: Trial) -> dict[str, str]:
+def public_labels(trial: Trial) -> dict[str, str]:
     name = trial.id
     own = {key: value for key, value in trial.labels.items() if key not in PERSON_LABELS}
     named = {"path": name.path, "activity": name.activity}

@@ -12,6 +12,7 @@ from sessions.records import Finding
 from xgait_proc.dsp.fingerprint import Fingerprint
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.method import DEFAULT, Method, SpectrogramParameters
+from xgait_proc.modalities.raw_signal import RawSignal
 from xgait_proc.modalities.view import Given, SignalView
 
 
@@ -31,6 +32,13 @@ class Recording(ABC):
         """Return the link's spectrum, timed from the beginning of the file.
 
         :raises UnusableLinkError: if the signal cannot show motion.
+        """
+
+    @abstractmethod
+    def raw(self) -> RawSignal:
+        """Return the signal itself, timed as `spectrum` is.
+
+        :raises UnusableLinkError: if too little of it can be timed.
         """
 
     @abstractmethod

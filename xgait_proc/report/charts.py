@@ -5,17 +5,20 @@ from itertools import cycle
 
 import numpy as np
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from rigs.geometry.floor_plan import draw_floor_plan
 from rigs.modalities import PROFILES
 from xgait_proc.batch.results import LABELS, Results, Row, pooled_point_errors
-from xgait_proc.batch.trial import Errors
+from xgait_proc.batch.trial import Errors, TrialJob
+from xgait_proc.figure_style import COLUMN_INCHES, PaperFigure
+from xgait_proc.report.distributions import draw_cdfs
 from xgait_proc.report.page import Chart, Table
 from xgait_proc.trial_figure import TRACK_COLOUR
 
 MAX_TRACKS_DRAWN = 60
 MAX_POINTS_DRAWN = 2000
+MAX_PATHS_NAMED = 10
 
 _MODALITY_DASHES = ("--", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _STYLES = {
@@ -31,47 +34,38 @@ _STYLES = {
 
 def error_cdfs(results: Results) -> Chart:
     """Draw the cumulative distributions of the point errors and of the path errors."""
-    figure = Figure(figsize=(10.5, 3.4))
-    figure.subplots_adjust(left=0.06, right=0.99, bottom=0.14, top=0.96, wspace=0.16)
-    shares = np.linspace(0, 1, 201)
+    figure = PaperFigure(figsize=(COLUMN_INCHES, 4.2), layout="constrained")
     measures: dict[str, Callable[[list[Errors]], np.ndarray]] = {
         "point error": pooled_point_errors,
         "path error of a trial": lambda errors: np.array([e.path for e in errors]),
     }
-    columns = {"share": shares}
-    for axes, (measure, values_of) in zip(figure.subplots(1, 2), measures.items(), strict=True):
-        reach = 0.05
-        for name, errors in results.errors.items():
-            curve = np.quantile(values_of(errors), shares, method="inverted_cdf")
-            colour, dashes = _STYLES[name]
-            axes.step(
-                curve, shares, color=colour, linestyle=dashes, label=LABELS[name], where="post"
-            )
-            columns[f"{name} {measure} (m)"] = curve
-            reach = max(reach, 1.2 * np.interp(0.95, shares, curve))
-        axes.set(
-            xlabel=f"{measure} (m)", ylabel="cumulative share", xlim=(0, reach), ylim=(0, 1.01)
-        )
-        axes.grid(alpha=0.3)
-        axes.legend(loc="lower right")
-    table = Table(list(columns), np.column_stack(list(columns.values())).tolist())
-    return Chart(
-        "error-cdfs", "Distributions of error, over points and over trials.", figure, table
-    )
+    styles = {
+        name: {"color": _STYLES[name][0], "linestyle": _STYLES[name][1], "label": LABELS[name]}
+        for name in results.errors
+    }
+    rows = []
+    for axes, (measure, values_of) in zip(figure.subplots(2), measures.items(), strict=True):
+        curves = {name: values_of(errors) for name, errors in results.errors.items()}
+        rows += [[measure, *row] for row in draw_cdfs(axes, curves, styles)]
+        axes.set_xlabel(f"{measure} (m)")
+    figure.legend(handles=figure.axes[0].lines, loc="outside lower center", ncols=3)
+    table = Table(["measure", "links", "error (m)", "share"], rows)
+    caption = "Distributions of error, over points and over trials."
+    return Chart("error-cdfs", caption, figure, table)
 
 
 def uncertainty_check(pairs: np.ndarray) -> Chart:
     """Plot each trial's end error against the uncertainty that was stated for it."""
-    figure = Figure(figsize=(5, 3.4))
-    axes = figure.add_axes((0.15, 0.15, 0.82, 0.81))
+    figure = PaperFigure(figsize=(COLUMN_INCHES, 2.5))
+    axes = figure.add_axes((0.17, 0.16, 0.79, 0.81))
     shown = pairs[:: len(pairs) // MAX_POINTS_DRAWN + 1]
-    axes.plot(*shown.T, ".", color=TRACK_COLOUR, alpha=0.6)
+    axes.plot(*shown.T, ".", color=TRACK_COLOUR, alpha=0.6, label="a trial")
     reach = 1.15 * np.percentile(pairs, 99)
     axes.plot([0, reach], [0, reach], "k-", linewidth=0.8, label="as stated")
     axes.plot([0, reach], [0, 2 * reach], "k:", linewidth=0.8, label="twice as stated")
     axes.set(xlabel="stated end uncertainty (m)", ylabel="end error (m)")
     axes.set(xlim=(0, reach), ylim=(0, reach))
-    axes.legend(loc="lower right")
+    axes.legend(loc="lower right", frameon=True)
     stated, actual = pairs.T
     caption = (
         "Stated uncertainty against actual error at the walk's end: the median error is "
@@ -87,8 +81,8 @@ def floor_plan(name: str, rows: Sequence[Row], all_tracks: Mapping[str, np.ndarr
     jobs = [job for job, _ in rows]
     drawn = [jobs[index] for index in sample]
     tracks = [all_tracks[job.name] for job in drawn]
-    figure = Figure(figsize=(7, 5))
-    axes = figure.add_axes((0.09, 0.1, 0.88, 0.88))
+    figure = PaperFigure(figsize=(COLUMN_INCHES, 3.5), layout="constrained")
+    axes = figure.subplots()
     paths = {job.trial.id.path or 0 for job, _ in rows}
     draw_floor_plan(axes, drawn[0].trial.rig, paths=paths)
     colours = [f"C{(job.trial.id.path or 0) % 10}" for job in drawn]
@@ -98,6 +92,10 @@ def floor_plan(name: str, rows: Sequence[Row], all_tracks: Mapping[str, np.ndarr
         LineCollection(lines, colors=colours, linestyles=styles, alpha=0.7, linewidths=1.2)
     )
     axes.autoscale_view()
+    keys = [*axes.get_legend_handles_labels()[0], *_track_keys(drawn, "dotted" in styles)]
+    figure.legend(
+        handles=keys, loc="outside lower center", ncols=4, columnspacing=1, handlelength=1.5
+    )
     numbers = (
         [str(job.trial.id), *point]
         for job, track in zip(drawn, tracks, strict=True)
@@ -108,3 +106,11 @@ def floor_plan(name: str, rows: Sequence[Row], all_tracks: Mapping[str, np.ndarr
         "Untrusted tracks are dotted, and dashed lines are the intended routes."
     )
     return Chart(name, caption, figure, Table(["trial", "t", "x", "y"], numbers))
+
+
+def _track_keys(drawn: Sequence[TrialJob], has_untrusted: bool) -> list[Line2D]:
+    paths = sorted({job.trial.id.path or 0 for job in drawn})[:MAX_PATHS_NAMED]
+    keys = [Line2D([], [], color=f"C{n % 10}", label=f"path {n}" if n else "free") for n in paths]
+    if has_untrusted:
+        keys.append(Line2D([], [], color="black", linestyle="dotted", label="untrusted"))
+    return keys

@@ -4,12 +4,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from rigs.geometry.links import SPEED_OF_LIGHT
 from sessions.formats.sigmf import read_fr3
 from sessions.session import Trial
 from xgait_proc.dsp.link_spectrum import UnusableLinkError
+from xgait_proc.figure_style import PAGE_INCHES, PaperFigure
 from xgait_proc.modalities.fr3.spectrum import band_means, radio_spectrum
 from xgait_proc.report.page import Chart, Table
 
@@ -22,7 +22,9 @@ def radio_chart(trial: Trial, name: str) -> Chart:
     link = next(link for link in trial.links() if link.modality == "fr3")
     stream = trial.record and trial.record.streams.get(link.name)
     start = stream.timing.start_s if stream and stream.timing else 0.0
-    figure = Figure(figsize=(11, 0.4 + 2.3 * len(capture.bands_hz)), layout="constrained")
+    figure = PaperFigure(
+        figsize=(PAGE_INCHES, 0.5 + 1.5 * len(capture.bands_hz)), layout="constrained"
+    )
     panels = figure.subplots(len(capture.bands_hz), 2, sharex=True, squeeze=False)
     rows = []
     for band, (hertz, (left, right)) in enumerate(zip(capture.bands_hz, panels, strict=True)):

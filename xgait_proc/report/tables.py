@@ -1,13 +1,18 @@
 """The tracking report's tables."""
 
+import math
 from collections.abc import Callable, Collection, Hashable, Sequence
 
+import numpy as np
+
 from sessions.session import Trial
+from xgait_proc.batch.options import OURS
 from xgait_proc.batch.results import LABELS, LINK_SETS, Accuracy, Results, Row
 from xgait_proc.batch.trial import Summary, TrialJob
 from xgait_proc.quality.findings import spoils_trust
 from xgait_proc.report.causes import Cause
 from xgait_proc.report.page import Table
+from xgait_proc.tracking.comparison import MEASURES
 
 _ERROR_COLUMNS = {
     "path_error": "path",
@@ -26,6 +31,10 @@ def every_trial(results: Results) -> Table:
         _trial_cells(job, summary, compared, diagnosed.get(job.name))
         for job, summary in results.rows
     ]
+    for name, errors in _rival_errors(results).items():
+        for cells, measures in zip(rows, errors.tolist(), strict=True):
+            for measure, value in zip(MEASURES, measures, strict=True):
+                cells[f"{name}_{measure}_error"] = None if math.isnan(value) else value
     for cells, (job, _) in zip(rows, results.rows, strict=True):
         cells |= _label_cells(job.trial, cells)
     header = list(dict.fromkeys(name for cells in rows for name in cells))
@@ -40,6 +49,11 @@ def _label_cells(trial: Trial, taken: Collection[str]) -> dict[str, object]:
         f"label_{name}" if name in taken else name: value for name, value in trial.labels.items()
     }
     return cells | {"first_file": next((file.name for file in trial.found.values()), None)}
+
+
+def _rival_errors(results: Results) -> dict[str, np.ndarray]:
+    errors = results.rivals.comparison.errors if results.rivals else {}
+    return {name: each for name, each in errors.items() if name != OURS}
 
 
 def _trial_cells(

@@ -7,11 +7,14 @@ import numpy as np
 from xgait_proc.batch.results import Accuracy, Results, Row
 from xgait_proc.batch.trial import Summary, TrialJob
 from xgait_proc.derived.folder import DerivedFolder
+from xgait_proc.figure_style import paper_style
 from xgait_proc.links import by_modality
 from xgait_proc.quality.findings import spoils_trust
 from xgait_proc.report import causes, charts, tables
+from xgait_proc.report.distributions import tracker_cdfs
 from xgait_proc.report.fr3 import radio_chart
 from xgait_proc.report.page import Chart, Table, render_page
+from xgait_proc.tracking.comparison import COMPARISON_NOTE
 
 MAX_LISTED = 30
 MAX_FLOOR_PLANS = 4
@@ -29,7 +32,7 @@ _MODALITY_CHARTS = {"fr3": ("radio", radio_chart)}
 def write_report(results: Results, folder: DerivedFolder, *, figures: bool = False) -> None:
     """Write `trials.csv`, `ignored.csv` and `report.html`.
 
-    :param figures: also write each chart as PDF and CSV.
+    :param figures: also write each chart as PDF and CSV, and each table as LaTeX and CSV.
     """
     folder.write("trials.csv", tables.every_trial(results).csv_text())
     if results.ignored:
@@ -37,6 +40,9 @@ def write_report(results: Results, folder: DerivedFolder, *, figures: bool = Fal
         folder.write("ignored.csv", Table(["file", "reason"], ignored).csv_text())
     method = results.settings.method
     drawn = _charts_by_section(results)
+    accuracy = tables.accuracy(results)
+    breakdowns = tables.breakdowns(results)
+    worst = tables.some_trials(results.worst_first()[:MAX_LISTED])
     page = render_page(
         "tracking.html",
         title=_title(results),
@@ -45,15 +51,23 @@ def write_report(results: Results, folder: DerivedFolder, *, figures: bool = Fal
         headlines=headlines(results),
         problems=tables.causes(causes.problems(results)),
         warnings=tables.causes(causes.warnings(results)),
-        accuracy=tables.accuracy(results),
-        breakdowns=tables.breakdowns(results),
-        worst=tables.some_trials(results.worst_first()[:MAX_LISTED]),
+        accuracy=accuracy,
+        breakdowns=breakdowns,
+        worst=worst,
+        comparison_note=COMPARISON_NOTE,
         **drawn,
     )
     folder.write(REPORT_FILE, page)
-    if figures:
-        for name, content in _files_of(drawn).items():
-            folder.write(name, content)
+    files = _files_of(drawn) if figures else {}
+    named = {"accuracy": accuracy, "worst-trials": worst} | breakdowns
+    if results.rivals:
+        named["trackers"] = results.rivals.comparison.table
+    for heading, table in named.items():
+        if table.rows and (figures or heading == "trackers"):
+            files |= table.files(heading.lower().replace(" ", "-"))
+    folder.check_replaceable(files)
+    for name, content in files.items():
+        folder.write(name, content)
 
 
 def figure_files(results: Results) -> dict[str, bytes]:
@@ -101,9 +115,12 @@ def _title(results: Results) -> str:
     return f"{subject}: {', '.join(sessions)}"
 
 
+@paper_style()
 def _charts_by_section(results: Results) -> dict[str, list[Chart]]:
+    compared = results.rivals.comparison.common_path_errors if results.rivals else {}
     return {
         "accuracy_charts": list(_accuracy_charts(results)),
+        "tracker_charts": [tracker_cdfs(compared)] if compared else [],
         "floor_charts": list(_floor_charts(results)),
         "trial_charts": list(_trial_charts(results.worst_first())),
     }
@@ -147,7 +164,8 @@ def _trial_charts(worst: list[Row]) -> Iterator[Chart]:
     failed = [(job, summary) for job, summary in with_signals if summary.untracked]
     tracked = [(job, summary) for job, summary in with_signals if not summary.untracked]
     chosen = (failed[: max(count // 3, count - len(tracked))] + tracked)[:count]
-    for number, (job, summary) in enumerate(chosen, 1):
+    for job, summary in chosen:
+        stem = job.name.replace("/", "-")
         analysis, _ = job.open()
         table = Table(["t", "x", "y"], [])
         caption = _caption(job, summary)
@@ -156,8 +174,8 @@ def _trial_charts(worst: list[Row]) -> Iterator[Chart]:
             header = ["t", "x", "y", *(f"{name} PLCR" for name in summary.links)]
             numbers = np.column_stack([track.times, track.positions, track.link_rates])
             table = Table(header, numbers.tolist())
-        yield Chart(f"trial-{number}", caption, analysis.plot(), table)
+        yield Chart(f"trial-{stem}", caption, analysis.plot(), table)
         for modality in by_modality(summary.links):
             if modality in _MODALITY_CHARTS:
                 name, draw = _MODALITY_CHARTS[modality]
-                yield draw(analysis.trial, f"{name}-{number}")
+                yield draw(analysis.trial, f"{name}-{stem}")

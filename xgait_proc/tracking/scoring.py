@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rigs.compiling import compiled
-from rigs.geometry.polyline import at_shares, length_of
+from rigs.geometry.polyline import at_shares, interpolate, length_of
 from sessions.formats.truth import Truth
 from xgait_proc.tracking.track import Track
 
@@ -32,13 +32,19 @@ class Score:
 
 def score_track(track: Track, truth: Truth) -> Score:
     """Return a track's errors against the truth."""
-    estimate, actual = _resampled(track.positions, truth.positions)
+    return score_positions(track.times, track.positions, truth)
+
+
+def score_positions(times: np.ndarray, positions: np.ndarray, truth: Truth) -> Score:
+    """Return the errors of a walk that is given as seconds, and as (time, xy) in metres."""
+    estimate, actual = _resampled(positions, truth.positions)
     path_error, point_errors = _warp(estimate, actual)
     timed_error = None
     if truth.times is not None:
-        timed_error = float(np.hypot(*(track.at(truth.times) - truth.positions).T).mean())
+        misses = interpolate(truth.times, times, positions) - truth.positions
+        timed_error = float(np.hypot(*misses.T).mean())
     end_error = float(np.hypot(*(estimate[-1] - actual[-1])))
-    length_ratio = track.length / max(length_of(truth.positions), 1e-9)
+    length_ratio = length_of(positions) / max(length_of(truth.positions), 1e-9)
     return Score(path_error, end_error, length_ratio, point_errors, timed_error)
 
 

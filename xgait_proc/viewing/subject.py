@@ -79,7 +79,7 @@ def find_subject(paths: Sequence[Path], given: Given) -> Subject:
         paths = [paths[0] / paths[1]]
     title = paths[0].name if len(paths) == 1 else f"{len(paths)} files"
     if len(paths) == 1 and not _is_recording(paths[0]):
-        if trial := _trial_at(paths[0]):
+        if trial := trial_at(paths[0]):
             return trial_subject(trial, given)
         paths = _receivers_of(paths[0]) or paths
     if len(paths) > MAX_FILES:
@@ -152,7 +152,7 @@ def _file_views(path: Path, given: Given) -> list[SignalView]:
     if not modality:
         raise unknown_kind(path)
     # A session's rig knows the carrier, which some cards' logs do not state.
-    for trial in _trials_near(file):
+    for trial in trials_near(file):
         for link in trial.links():
             if link.name in trial.found and trial.found[link.name].resolve() == file.resolve():
                 return find_modality(link.name).views(file, link, trial.rig, given)
@@ -168,7 +168,7 @@ def _session_folders(path: Path) -> list[Path]:
     ]
 
 
-def _trials_near(file: Path) -> list[Trial]:
+def trials_near(file: Path) -> list[Trial]:
     stream = parse_stream(file.stem)
     name = str(stream[0] if stream else parse_trial(file.stem) or "")
     try:
@@ -178,7 +178,7 @@ def _trials_near(file: Path) -> list[Trial]:
     return [t for session in sessions if session.has_rig for t in session if str(t.id) == name]
 
 
-def _trial_at(path: Path) -> Trial | None:
+def trial_at(path: Path) -> Trial | None:
     """Return the trial of `SESSION/NAME`, of a trial's record, or of a folder that has only one."""
     if path.is_dir():
         trials = [(session, trial) for session in open_study([path]) for trial in session]

@@ -24,6 +24,7 @@ from xgait_proc.modalities.acoustic.fingerprint import acoustic_fingerprint
 from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum, strongest_tone
 from xgait_proc.modalities.acoustic.view import sound_views
 from xgait_proc.modalities.base import Modality, Recording
+from xgait_proc.modalities.raw_signal import RawSignal
 from xgait_proc.modalities.view import Given, SignalView
 
 
@@ -39,6 +40,9 @@ class AcousticRecording(Recording):
 
     def check(self, limits: QualitySetup = USUAL_LIMITS) -> list[Finding]:
         return check_sound(self.sound, tone_hz=self.tone_hz, limits=limits)
+
+    def raw(self) -> RawSignal:
+        return RawSignal(np.arange(len(self.sound.samples)) / self.sound.rate, self.sound.samples)
 
     def fingerprint(self) -> Fingerprint:
         return acoustic_fingerprint(self.sound.samples, self.sound.rate, tone_hz=self.tone_hz)

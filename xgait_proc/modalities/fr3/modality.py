@@ -23,6 +23,7 @@ from xgait_proc.modalities.fr3.checks import check_capture
 from xgait_proc.modalities.fr3.fingerprint import fr3_fingerprint
 from xgait_proc.modalities.fr3.spectrum import estimates_spectrum, radio_spectrum
 from xgait_proc.modalities.fr3.view import band_views
+from xgait_proc.modalities.raw_signal import RawSignal
 from xgait_proc.modalities.view import Given, SignalView
 
 PUBLIC_FIELDS = (
@@ -48,6 +49,11 @@ class Fr3Recording(Recording):
 
     def check(self, limits: QualitySetup = USUAL_LIMITS) -> list[Finding]:
         return check_capture(self.capture, transmit_antennas=self.transmit_antennas)
+
+    def raw(self) -> RawSignal:
+        values = self.capture.channel()
+        times = self.capture.start_s(0) + np.arange(len(values)) / self.capture.frame_rate
+        return RawSignal(times, values)
 
     def fingerprint(self) -> Fingerprint:
         return fr3_fingerprint(self.capture)

@@ -15,11 +15,12 @@ from xgait_proc.dsp.fingerprint import Fingerprint
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.method import DEFAULT, Method, SpectrogramParameters
 from xgait_proc.modalities.base import Modality, Recording
+from xgait_proc.modalities.raw_signal import RawSignal
 from xgait_proc.modalities.view import Given, SignalView
 from xgait_proc.modalities.wifi.checks import check_log
 from xgait_proc.modalities.wifi.fingerprint import wifi_fingerprint
 from xgait_proc.modalities.wifi.live_log import live_log
-from xgait_proc.modalities.wifi.packets import stated_wavelength
+from xgait_proc.modalities.wifi.packets import clean_packets, stated_wavelength
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
 from xgait_proc.modalities.wifi.view import csi_view
 
@@ -50,6 +51,10 @@ class WifiRecording(Recording):
             remedy = "Correct the rig's 'channel', or tune the card to it."
             findings.append(Finding(check="carrier", message=f"The log {conflict}.", remedy=remedy))
         return findings
+
+    def raw(self) -> RawSignal:
+        packets = clean_packets(self.log, nominal_rate=self._packet_rate)
+        return RawSignal(packets.times, packets.log.csi(), packets.log.subcarrier_hz)
 
     def fingerprint(self) -> Fingerprint:
         return wifi_fingerprint(self.log)

@@ -198,6 +198,10 @@ def test_arrays_are_the_analysis_in_either_format(session):
             same(arrays["acoustic_r2_power"], analysis.spectra["acoustic/r2"].power)
             same(arrays["track_positions"], analysis.track().positions)
             same(arrays["ppvp"], analysis.ppvp(directions=24))
+            same(arrays["wifi_r2_csi"].squeeze(), analysis.signals["wifi/r2"].values.squeeze())
+            same(arrays["wifi_r2_csi_times"], analysis.signals["wifi/r2"].times)
+            assert (arrays["label_user"], arrays["label_path"]) == ("user1", "4")
+            assert "acoustic_r2_csi" not in arrays
             middle = arrays["ppvp"][len(arrays["ppvp"]) // 2]
             direction, speed = np.unravel_index(middle.argmax(), middle.shape)
             assert arrays["ppvp_directions"][direction] == pytest.approx(np.pi / 2, abs=0.3)
