@@ -4,9 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rigs.compiling import compiled
 from xgait_proc.dsp.filters import running_mean
-from xgait_proc.tracking.default.folds import keep_to_side
 from xgait_proc.tracking.default.motion_model import STEP_S
 from xgait_proc.tracking.default.trajectory_fit import FitProblem, TrajectoryFit
 from xgait_proc.tracking.default.viterbi import search_velocities
@@ -54,20 +52,9 @@ def opening(problem: FitProblem) -> FitProblem:
 
 def _searched(problem: FitProblem, start: np.ndarray) -> np.ndarray:
     maps = problem.likelihood.maps
-    pair = maps.ends if problem.pair is None else problem.pair
-    sides = np.zeros(len(problem.times)) if problem.sides is None else problem.sides
-    coarse = search_velocities(maps, problem.times, problem.walking, start, pair=pair, sides=sides)
-    return _integrate(running_mean(coarse, 2), start, pair, sides)
-
-
-@compiled(fastmath=True, nogil=True, error_model="numpy")
-def _integrate(
-    velocities: np.ndarray, start: np.ndarray, pair: np.ndarray, sides: np.ndarray
-) -> np.ndarray:
-    states = np.empty((len(velocities), 4))
-    x, y = start[0], start[1]
-    for t in range(len(velocities)):
-        vx, vy = velocities[t, 0], velocities[t, 1]
-        states[t] = x, y, vx, vy
-        x, y = keep_to_side(x + vx * STEP_S, y + vy * STEP_S, pair, sides[t])
-    return states
+    coarse = search_velocities(
+        maps, problem.times, problem.walking, start, pair=problem.pair, sides=problem.sides
+    )
+    velocities = running_mean(coarse, 2)
+    positions = start + (np.cumsum(velocities, 0) - velocities) * STEP_S
+    return np.hstack([positions, velocities])

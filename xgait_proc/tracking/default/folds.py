@@ -19,18 +19,17 @@ CLEARANCE_M = 0.25
 
 _IN_A_ROW_M = 0.15
 _DIFFERENCE_M = 0.02
-_MAX_MOVE_M = 0.5
 
 
-def folding_pair(ends: np.ndarray) -> np.ndarray | None:
-    """Return the ends of two links whose folds all the links share, or None if there are none.
+def folding_pair(ends: np.ndarray) -> tuple[int, int] | None:
+    """Return two links whose folds all the links share, or None if there are none.
 
     :param ends: (link, transmitter or receiver, xyz).
     """
     if len(ends) < 2:
         return None
     if len(ends) == 2:
-        return ends
+        return 0, 1
     nodes = ends[..., :2].reshape(-1, 2)
     nodes = nodes - nodes.mean(0)
     across = np.linalg.eigh(nodes.T @ nodes)[1][:, 0]
@@ -38,7 +37,7 @@ def folding_pair(ends: np.ndarray) -> np.ndarray | None:
         return None
     middles = ends.mean(1)
     pairs = combinations(range(len(ends)), 2)
-    return ends[list(max(pairs, key=lambda pair: np.ptp(middles[list(pair)], axis=0).sum()))]
+    return max(pairs, key=lambda pair: np.ptp(middles[list(pair)], axis=0).sum())
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
@@ -58,21 +57,6 @@ def fold_offsets(positions: np.ndarray, pair: np.ndarray) -> np.ndarray:
     for t in range(len(positions)):
         offsets[t] = fold_offset(positions[t, 0], positions[t, 1], pair)
     return offsets
-
-
-@compiled(fastmath=True, nogil=True, error_model="numpy")
-def keep_to_side(x: float, y: float, pair: np.ndarray, side: float) -> tuple[float, float]:
-    """Return the position moved clear of the fold, to the side of this sign. 0 is either side."""
-    if side == 0:
-        return x, y
-    for _ in range(3):
-        offset, normal_x, normal_y = fold_offset(x, y, pair)
-        move = side * min(CLEARANCE_M - side * offset, _MAX_MOVE_M)
-        if side * move <= 0:
-            break
-        x += move * normal_x
-        y += move * normal_y
-    return x, y
 
 
 @compiled(inline="always", fastmath=True, error_model="numpy")

@@ -25,6 +25,7 @@ _CROSSING_COST = 5.0
 """People seldom cross a fold, since it runs between the nodes or behind them."""
 _FOLD_RIVAL_MARGIN = 8.0
 _NEAR_FOLD_M = 1.0
+_CROSSING_S = 0.6
 
 Refine = Callable[[TrajectoryFit], None]
 
@@ -86,11 +87,11 @@ def _from_found_start(problem: FitProblem, refine: Refine) -> Choice:
 
 
 def _on_either_side(
-    fit: TrajectoryFit, pair: np.ndarray, start: np.ndarray, refine: Refine
+    fit: TrajectoryFit, pair: tuple[int, int], start: np.ndarray, refine: Refine
 ) -> Choice:
     """Weigh a walk that stays on its side of a fold against one that crosses it."""
     problem = fit.problem
-    offsets = fold_offsets(fit.positions, pair)[:, 0]
+    offsets = fold_offsets(fit.positions, problem.likelihood.maps.ends[list(pair)])[:, 0]
     side = np.sign(offsets[0])
     clearances = side * offsets
     if clearances.min() > _NEAR_FOLD_M:
@@ -102,6 +103,7 @@ def _on_either_side(
     else:
         nearest = clearances.argmin()
         sides[nearest:] = -side
+        sides[np.abs(problem.times - problem.times[nearest]) < _CROSSING_S] = 0
         staying = fit
         crossing = _fit(replace(problem, pair=pair, sides=sides), start, refine)
     lead = staying.log_likelihood() - crossing.log_likelihood() + _CROSSING_COST

@@ -7,22 +7,23 @@ different velocities, and only from the right one do three or more links agree a
 import numpy as np
 
 from rigs.compiling import compiled
-from rigs.geometry.links import BODY_HEIGHT_M
+from xgait_proc.tracking.default.candidates import add_scores, fill_gradients, relative_ends
 from xgait_proc.tracking.default.likelihood import LikelihoodMaps
 from xgait_proc.tracking.default.viterbi import OUTLIER_LIKELIHOOD, STEP_S, average_over_steps
 
 SEARCH_MARGIN_M = 4.0
 """Starts are tried this far beyond the rectangle that holds the nodes."""
-DISTANCE_COST = 0.2
-"""Echoes fade with distance, so each step costs this times the mean of ln(d_tx^2 d_rx^2)."""
 
 _MIN_SPACING_M = 0.4
 _MAX_STARTS = 1600
 _DISTINCT_M = 1.0
+_DISTANCE_STEPS = 4
+"""A logarithm is slow, and distances change little in this many steps."""
 
 # These were tuned on the witraj walks and on simulated rooms.
 _VELOCITY_VARIANCE = 0.06
 """How far velocity may change in one step, in (m/s)^2."""
+_DISTANCE_COST = 0.2
 _READING_VARIANCE = 0.02
 _OUTLIER_SIGMAS = 2.0
 _USUAL_SPEED = 1.5
@@ -49,7 +50,7 @@ def search_starts(
     starts = _grid(maps.ends[..., :2].reshape(-1, 2))
     x, y = np.array(starts.T, np.float32, order="C")
     scores = np.log(likelihood + np.float32(OUTLIER_LIKELIHOOD))
-    ends = (maps.ends - [0, 0, BODY_HEIGHT_M]).astype(np.float32)
+    ends = relative_ends(maps.ends)
     costs = _dead_reckon(means, variances, scores, maps.rate_step, ends, x, y)
 
     chosen = []
@@ -58,6 +59,18 @@ def search_starts(
         chosen.append(remaining.argmin())
         remaining[np.hypot(*(starts - starts[chosen[-1]]).T) < _DISTINCT_M] = np.inf
     return starts[chosen], costs[chosen]
+
+
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def distance_costs(ends: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return the cost of spending one step at each position, since far echoes would be faint."""
+    products = np.zeros_like(x)
+    for link in ends:
+        for i in range(len(x)):
+            out = (x[i] - link[0, 0]) ** 2 + (y[i] - link[0, 1]) ** 2 + np.float32(1)
+            back = (x[i] - link[1, 0]) ** 2 + (y[i] - link[1, 1]) ** 2 + np.float32(1)
+            products[i] += out * back
+    return np.float32(_DISTANCE_COST) * np.log(products / np.float32(len(ends)))
 
 
 def _grid(nodes: np.ndarray) -> np.ndarray:
@@ -80,70 +93,36 @@ def _dead_reckon(
 ) -> np.ndarray:
     """Follow the walk from every start with a Kalman filter on velocity, and return the costs.
 
-    All arrays are float32 and the starts are the inner loop, so that the processor takes eight
-    at once. `x` and `y` come in as the starts, and are moved along.
+    `x` and `y` come in as the starts, and are moved along.
 
     :param means: (time, link), each link's PLCR, and `variances` its uncertainty.
     :param scores: (time, link, bin), log-likelihoods.
     :param ends: (link, end, xyz), with heights counted from the torso.
     """
-    steps, links, bins = scores.shape
+    steps, links, _ = scores.shape
     count = len(x)
     single = np.float32
     vx, vy = np.zeros(count, single), np.zeros(count, single)
     xx, xy, yy = np.zeros(count, single), np.zeros(count, single), np.zeros(count, single)
     gx, gy = np.empty((links, count), single), np.empty((links, count), single)
-    distances = np.empty(count, single)
-    bin_of_start = np.empty(count, np.uint32)
-    costs = np.zeros(count, single)
+    bins = np.empty(count, np.uint32)
+    totals = np.zeros(count, single)
     for t in range(steps):
         xx += single(_VELOCITY_VARIANCE)
         yy += single(_VELOCITY_VARIANCE)
-        distances[:] = 0
         for link in range(links):
-            _fill_gradients(ends[link], x, y, gx[link], gy[link], distances)
+            fill_gradients(ends[link], x, y, gx[link], gy[link])
             _update(means[t, link], variances[t, link], gx[link], gy[link], vx, vy, xx, xy, yy)
         for link in range(links):
-            bins_per_rate = single(1 / rate_steps[link])
-            for i in range(count):
-                place = (gx[link, i] * vx[i] + gy[link, i] * vy[i]) * bins_per_rate
-                bin_of_start[i] = np.int32(
-                    min(max(place + single(bins / 2), single(0)), single(bins - 1))
-                )
-            row = scores[t, link]
-            for i in range(count):
-                costs[i] -= row[bin_of_start[i]]
+            add_scores(scores[t, link], rate_steps[link], gx[link], gy[link], vx, vy, bins, totals)
         for i in range(count):
             excess = max(np.sqrt(vx[i] * vx[i] + vy[i] * vy[i]) - single(_USUAL_SPEED), single(0))
-            costs[i] += excess * excess
+            totals[i] -= excess * excess
             x[i] += vx[i] * single(STEP_S)
             y[i] += vy[i] * single(STEP_S)
-        if t % 4 == 0:  # The logarithm is slow, and distances change little in four steps.
-            for i in range(count):
-                costs[i] += single(8 * DISTANCE_COST) * np.log(distances[i] / links + single(1))
-    return costs
-
-
-@compiled(fastmath=True, nogil=True, error_model="numpy")
-def _fill_gradients(
-    ends: np.ndarray,
-    x: np.ndarray,
-    y: np.ndarray,
-    gx: np.ndarray,
-    gy: np.ndarray,
-    distances: np.ndarray,
-) -> None:
-    """Write one link's gradient at each position, and add up the product of its two distances."""
-    tx, ty, rx, ry = ends[0, 0], ends[0, 1], ends[1, 0], ends[1, 1]
-    tz2 = ends[0, 2] * ends[0, 2] + np.float32(1e-6)
-    rz2 = ends[1, 2] * ends[1, 2] + np.float32(1e-6)
-    for i in range(len(x)):
-        ax, ay, bx, by = x[i] - tx, y[i] - ty, x[i] - rx, y[i] - ry
-        out = np.sqrt(ax * ax + ay * ay + tz2)
-        back = np.sqrt(bx * bx + by * by + rz2)
-        gx[i] = ax / out + bx / back
-        gy[i] = ay / out + by / back
-        distances[i] += out * back
+        if t % _DISTANCE_STEPS == 0:
+            totals -= single(_DISTANCE_STEPS) * distance_costs(ends, x, y)
+    return -totals
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")

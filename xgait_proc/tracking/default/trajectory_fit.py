@@ -28,7 +28,6 @@ _LAST_WIDTH = 0.12
 _AGREEMENT_WIDTH = 0.25
 _FREE_START_VARIANCE = 1.0
 _FOLD_PRECISION = 30.0
-_FOLD_CROSSING_STEPS = 10
 _STANDING_PRECISION = 400.0
 """A standing walker's velocity is 0 to within 0.05 m/s."""
 _RELIABILITY_HALF_WINDOW = 10
@@ -52,9 +51,9 @@ class FitProblem:
     """How far the first position may move from the first guess, in square metres."""
     end: Sequence[float] | None = None
     """The last position, if the track is to be pinned there."""
-    pair: np.ndarray | None = None
+    pair: tuple[int, int] = (0, 0)
     sides: np.ndarray | None = None
-    """(time,): the side of the fold of the links in `pair` that the track must keep to."""
+    """(time,): the side of the fold of the links in `pair` that the track must keep to, or 0."""
 
     @classmethod
     def of(
@@ -202,16 +201,14 @@ class TrajectoryFit:
 
     def _hold_to_side(self) -> None:
         """Push the track back wherever it comes too near to the fold, or crosses it."""
-        pair, sides = self.problem.pair, self.problem.sides
-        if pair is None or sides is None:
+        if (sides := self.problem.sides) is None:
             return
-        offsets = fold_offsets(self.positions, pair)
+        offsets = fold_offsets(self.positions, self._likelihood.maps.ends[list(self.problem.pair)])
         normals = sides[:, None] * offsets[:, 1:]
         shortfall = CLEARANCE_M - sides * offsets[:, 0]
-        settled = np.abs(running_mean(sides[:, None], _FOLD_CROSSING_STEPS)[:, 0]) > 0.999
         self._jacobians[:, -3, :2] = normals
         self._values[:, -3] = np.sum(normals * self.positions, 1) + np.minimum(shortfall, 0.5)
-        self._precisions[:, -3] = _FOLD_PRECISION * (shortfall > 0) * settled * self.walking
+        self._precisions[:, -3] = _FOLD_PRECISION * (shortfall > 0) * np.abs(sides) * self.walking
 
     def _reliability(self, readings: Readings) -> np.ndarray | float:
         """Weigh each (time, link) by its ridge's strength, then and over the steps around it."""

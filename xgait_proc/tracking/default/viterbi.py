@@ -8,10 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rigs.compiling import compiled
-from rigs.geometry.links import BODY_HEIGHT_M
-from xgait_proc.tracking.default.folds import keep_to_side
+from xgait_proc.tracking.default.candidates import add_scores, fill_gradients, relative_ends
 from xgait_proc.tracking.default.likelihood import LikelihoodMaps
-from xgait_proc.tracking.default.measurement import compiled_gradient
 
 STEP_S = 0.15
 
@@ -20,6 +18,12 @@ _SIDE = 25
 _CELLS = _SIDE * _SIDE
 _MAX_CHANGE = 4
 """Cells by which velocity may change along each axis in one step."""
+_PADDING = _MAX_CHANGE * _SIDE
+_CELL_BITS = 10
+_LEVELS_PER_UNIT = 512
+_MAX_DEFICIT = 1000
+_IMPOSSIBLE = -(1 << 30)
+_WRONG_SIDE_COST = 2
 
 # These were tuned on the witraj walks and on simulated rooms.
 OUTLIER_LIKELIHOOD = 0.03
@@ -75,40 +79,41 @@ def search_velocities(
     walking: np.ndarray,
     start: np.ndarray,
     *,
-    pair: np.ndarray | None = None,
+    pair: tuple[int, int] = (0, 0),
     sides: np.ndarray | None = None,
 ) -> np.ndarray:
     """Return the most likely velocities, (time, xy) in m/s, by the Viterbi algorithm.
 
     One link's strongest ridge may be a limb or a wall's reflection. Only the torso's agree on a
-    single velocity, and this search finds them for the smoother to refine. The grid for walking
-    reaches 2 m/s along each axis. A brisk walk is searched again on one that reaches 3.6 m/s.
+    single velocity, and this search finds them for the smoother to refine. Each surviving
+    sequence carries its own position, so where the links cannot yet tell two ways apart, both go
+    on until they can. The grid for walking reaches 2 m/s along each axis. A brisk walk is
+    searched again on one that reaches 3.6 m/s.
 
     :param walking: (time,), from 0 (standing) to 1.
     :param start: (xy,) in metres.
-    :param sides: (time,), the side of the fold of the links in `pair` to keep to, if any.
+    :param sides: (time,), the side to keep to of the fold of the two links in `pair`, or 0.
     """
-    coarse = np.arange(times[0], times[-1] + STEP_S, STEP_S)
+    moving = times[walking > 0]
+    if not len(moving):
+        return np.zeros((len(times), 2))
+    coarse = np.arange(max(moving[0] - STEP_S, times[0]), moving[-1] + STEP_S, STEP_S)
     scores = np.log(average_over_steps(maps, coarse) + np.float32(OUTLIER_LIKELIHOOD))
     standing = (1 - np.interp(coarse, times, walking)).astype(np.float32)
-    coarse_sides = np.zeros(len(coarse))
-    if sides is not None:
-        coarse_sides = sides[np.searchsorted(times[:-1], coarse)]
-    fold = (maps.ends if pair is None else pair, coarse_sides)
+    fold = (*pair, np.zeros(len(coarse)) if sides is None else np.interp(coarse, times, sides))
+    ends = relative_ends(maps.ends)
 
     def search(grid: _Grid) -> tuple[np.ndarray, float]:
-        totals = np.multiply.outer(standing, -_STANDING_COST * grid.speeds) - grid.speeding_costs
-        log_likelihood = _forward(scores, maps.rate_step, maps.ends, grid, start, fold, totals)
-        cells = _backtrack(totals, grid.change_costs)
+        cells, log_likelihood = _viterbi(scores, standing, maps.rate_step, ends, grid, start, fold)
         return np.array([grid.vx[cells], grid.vy[cells]]), log_likelihood
 
     velocities, as_walk = search(_WALKING_GRID)
-    if np.hypot(*velocities).max() > _BRISK_SPEED:
+    if np.count_nonzero(np.hypot(*velocities) > _BRISK_SPEED) * STEP_S >= _MIN_RUN_S:
         faster, as_run = search(_RUNNING_GRID)
         running_s = np.count_nonzero(np.hypot(*faster) > _RUNNING_SPEED) * STEP_S
         if as_run > as_walk and running_s >= _MIN_RUN_S:
             velocities = faster
-    return np.column_stack([np.interp(times, coarse, component) for component in velocities])
+    return np.column_stack([np.interp(times, coarse, axis, 0, 0) for axis in velocities])
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
@@ -129,89 +134,91 @@ def average_over_steps(maps: LikelihoodMaps, times: np.ndarray) -> np.ndarray:
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
-def _forward(
+def _viterbi(
     scores: np.ndarray,
+    standing: np.ndarray,
     rate_steps: np.ndarray,
     ends: np.ndarray,
     grid: _Grid,
     start: np.ndarray,
-    fold: tuple[np.ndarray, np.ndarray],
-    totals: np.ndarray,
-) -> float:
-    """Accumulate the score of the best sequence into each cell, and return the best of all.
-
-    The links' geometry is taken at the position that the best sequence so far has reached.
+    fold: tuple[int, int, np.ndarray],
+) -> tuple[np.ndarray, float]:
+    """Return the cell at each step of the best sequence, and that sequence's score.
 
     :param scores: (time, link, bin), log-likelihoods.
-    :param fold: a pair of links, and the side of their fold to keep to at each step.
-    :param totals: (time, cell). It comes in as the log prior, and the scores are added to it.
+    :param fold: two links, and the side of their fold to keep to at each step.
     """
-    steps, links, bins = scores.shape
+    steps, links, _ = scores.shape
+    first, second, sides = fold
     vx, vy = grid.vx, grid.vy
-    padding = _MAX_CHANGE * _SIDE
-    buffers = np.full((2, _CELLS + 2 * padding), -1e9, np.float32)
-    bin_of_cell = np.empty(_CELLS, np.uint32)
-    middle_bin = np.float32(bins / 2)
-    last_bin = np.float32(bins - 1)
-    x, y = start[0], start[1]
-    best = 0
+    x = np.full(_CELLS, start[0], np.float32)
+    y = np.full(_CELLS, start[1], np.float32)
+    next_x, next_y = x.copy(), y.copy()
+    gx = np.empty((links, _CELLS), np.float32)
+    gy = np.empty((links, _CELLS), np.float32)
+    bins = np.empty(_CELLS, np.uint32)
+    total = np.zeros(_CELLS, np.float32)
+    packed = np.full((2, _CELLS + 2 * _PADDING), _IMPOSSIBLE, np.int32)
+    previous = np.empty((steps, _CELLS), np.uint16)
     log_likelihood = 0.0
     for t in range(steps):
-        total = totals[t]
-        if t > 0:
-            # The change of velocity is charged along one axis and then the other. A row's end
-            # leaks into the next row's start, but only at the grid's highest speeds.
-            for axis in range(2):
-                source = buffers[axis]
-                target = buffers[1 - axis, padding:]
-                for c in range(_CELLS):
-                    target[c] = source[padding + c]
-                for change in range(1, _MAX_CHANGE + 1):
-                    stride = change if axis == 0 else change * _SIDE
-                    cost = grid.change_costs[change]
-                    below = source[padding - stride :]
-                    above = source[padding + stride :]
-                    for c in range(_CELLS):
-                        target[c] = max(target[c], max(below[c], above[c]) - cost)
-            for c in range(_CELLS):
-                total[c] += buffers[0, padding + c]
+        sources = previous[t]
+        log_likelihood += _change_velocity(total, grid.change_costs, packed, sources)
+        for c in range(_CELLS):
+            x[c] = next_x[sources[c]]
+            y[c] = next_y[sources[c]]
+        standing_cost = standing[t] * np.float32(_STANDING_COST)
+        for c in range(_CELLS):
+            total[c] -= standing_cost * grid.speeds[c] + grid.speeding_costs[c]
+            next_x[c] = x[c] + vx[c] * np.float32(STEP_S)
+            next_y[c] = y[c] + vy[c] * np.float32(STEP_S)
         for link in range(links):
-            gx, gy = compiled_gradient(x, y, BODY_HEIGHT_M, ends[link])
-            bins_per_vx = np.float32(gx / rate_steps[link])
-            bins_per_vy = np.float32(gy / rate_steps[link])
+            fill_gradients(ends[link], x, y, gx[link], gy[link])
+            add_scores(scores[t, link], rate_steps[link], gx[link], gy[link], vx, vy, bins, total)
+        if sides[t] != 0:
             for c in range(_CELLS):
-                place = bins_per_vx * vx[c] + bins_per_vy * vy[c] + middle_bin
-                bin_of_cell[c] = np.int32(min(max(place, np.float32(0)), last_bin))
-            row = scores[t, link]
-            for c in range(_CELLS):
-                total[c] += row[bin_of_cell[c]]
-        peak = np.float32(-1e30)
-        for c in range(_CELLS):
-            if total[c] > peak:
-                peak = total[c]
-                best = c
-        # Taking the peak off at each step keeps single precision enough for any duration.
-        for c in range(_CELLS):
-            buffers[0, padding + c] = total[c] - peak
-        log_likelihood += float(peak)
-        x, y = keep_to_side(x + vx[best] * STEP_S, y + vy[best] * STEP_S, fold[0], fold[1][t])
-    return log_likelihood
+                if sides[t] * (gx[first, c] * gy[second, c] - gy[first, c] * gx[second, c]) < 0:
+                    total[c] -= np.float32(_WRONG_SIDE_COST)
+
+    cells = np.empty(steps, np.int64)
+    cells[-1] = total.argmax()
+    for t in range(steps - 1, 0, -1):
+        cells[t - 1] = previous[t, cells[t]]
+    return cells, log_likelihood + total.max()
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
-def _backtrack(totals: np.ndarray, change_costs: np.ndarray) -> np.ndarray:
-    """Return the cell at each step of the best sequence."""
-    cells = np.empty(len(totals), np.int64)
-    cells[-1] = totals[-1].argmax()
-    for t in range(len(totals) - 2, -1, -1):
-        cells[t] = cells[t + 1]
-        peak = np.float32(-1e30)
-        for i in range(-_MAX_CHANGE, _MAX_CHANGE + 1):
-            for j in range(-_MAX_CHANGE, _MAX_CHANGE + 1):
-                c = cells[t + 1] + i * _SIDE + j
-                if 0 <= c < _CELLS:
-                    value = totals[t, c] - change_costs[abs(i)] - change_costs[abs(j)]
-                    if value > peak:
-                        peak = value
-                        cells[t] = c
-    return cells
+def _change_velocity(
+    total: np.ndarray, change_costs: np.ndarray, packed: np.ndarray, sources: np.ndarray
+) -> float:
+    """Give each cell the best score that can reach it, less the peak, which is returned.
+
+    A score is packed into the high bits of an integer and its cell into the low ones, so that
+    one vectorised maximum finds both. `sources` receives the cell that each came from.
+    """
+    inner = packed[0, _PADDING:]
+    peak = np.int32(_IMPOSSIBLE)
+    for c in range(_CELLS):
+        level = np.int32(max(total[c], np.float32(-_MAX_DEFICIT)) * np.float32(_LEVELS_PER_UNIT))
+        inner[c] = np.int32(level << _CELL_BITS | c)
+        peak = max(peak, level)
+    # The change is charged along one axis and then the other. A row's end leaks into the next
+    # row's start, but only at the grid's highest speeds.
+    for axis in range(2):
+        source = packed[axis]
+        target = packed[1 - axis, _PADDING:]
+        for c in range(_CELLS):
+            target[c] = source[_PADDING + c]
+        for change in range(1, _MAX_CHANGE + 1):
+            stride = change if axis == 0 else change * _SIDE
+            cost = np.int32(np.int32(change_costs[change] * _LEVELS_PER_UNIT) << _CELL_BITS)
+            below = source[_PADDING - stride :]
+            above = source[_PADDING + stride :]
+            for c in range(_CELLS):
+                target[c] = max(target[c], np.int32(max(below[c], above[c]) - cost))
+    for c in range(_CELLS):
+        sources[c] = inner[c] & (1 << _CELL_BITS) - 1
+        total[c] = np.float32(np.int32((inner[c] >> _CELL_BITS) - peak)) / np.float32(
+            _LEVELS_PER_UNIT
+        )
+    return peak / _LEVELS_PER_UNIT
