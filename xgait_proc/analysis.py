@@ -31,6 +31,7 @@ from xgait_proc.quality.walk import ObservedWalk, WalkAssessment, assess_walk
 from xgait_proc.same_signal import find_twins, fingerprint
 from xgait_proc.tracking.default.tracker import SmoothingTracker
 from xgait_proc.tracking.outside import score_outside
+from xgait_proc.tracking.own_tracker import OwnTracker, TrackingFunction
 from xgait_proc.tracking.paper_tracker import PaperTracker
 from xgait_proc.tracking.scoring import Score, score_track
 from xgait_proc.tracking.track import Track, Tracker
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 
 MIN_LINKS = 2
 NO_MOTION = "the links show no motion"
+NEEDS_MARKER = "the paper method needs a marker; use the default method"
 
 Point = tuple[float, float]
 
@@ -83,20 +85,24 @@ def read_spectrum(file: Path, link: Link, rig: Rig, method: Method = DEFAULT) ->
 
 
 def make_tracker(
-    spectra: Sequence[LinkSpectrum], start: Sequence[float], method: Method = DEFAULT
+    spectra: Sequence[LinkSpectrum], start: Sequence[float] | None, method: Method = DEFAULT
 ) -> Tracker:
+    """:raises XgaitError: if the method is `paper` and there is no start."""
     if method.tracker == "ridge":
+        if start is None:
+            raise XgaitError(f"There is no start, and {NEEDS_MARKER}.")
         return PaperTracker(spectra, start)
     return SmoothingTracker(spectra, start, method.tracker)
 
 
 def track_spectra(
-    spectra: Sequence[LinkSpectrum], start: Sequence[float], method: Method = DEFAULT
+    spectra: Sequence[LinkSpectrum], start: Sequence[float] | None = None, method: Method = DEFAULT
 ) -> Track:
     """Track a walker through spectra that are on one timeline.
 
     :param spectra: two or more links' spectra, as a list or by name.
-    :param start: where the walker sets out, as (x, y) in metres.
+    :param start: where the walker sets out, as (x, y) in metres. Without it the start is found,
+        and `Track.position_fixed` says whether the links could do that.
 
     Example::
 
@@ -114,6 +120,8 @@ class Analysis:
     :param method: `default`, `paper` or a `Method`.
     :param links: `all`, a modality such as `wifi`, or names such as `wifi/r1,wifi/r3`. A list of
         these will do too.
+    :param find_start: ignore the start marker. A trial whose path the rig lacks has none anyway.
+    :param tracker: your own function from spectra and the start, or None, to times and positions.
     :raises XgaitError: if the rig has no such links, or there is no such method.
 
     Example::
@@ -123,9 +131,17 @@ class Analysis:
     """
 
     def __init__(
-        self, trial: Trial, *, method: str | Method = DEFAULT, links: LinkChoice = ALL
+        self,
+        trial: Trial,
+        *,
+        method: str | Method = DEFAULT,
+        links: LinkChoice = ALL,
+        find_start: bool = False,
+        tracker: TrackingFunction | None = None,
     ) -> None:
         self.trial = trial = as_trial(trial)
+        self._find_start = find_start
+        self._own_tracker = tracker
         self.method = find_method(method)
         self._rig_links = {link.name: link for link in trial.links()}
         self._links = [self._rig_links[name] for name in choose_links(self._rig_links, links)]
@@ -182,6 +198,17 @@ class Analysis:
     def disputed_clocks(self) -> dict[str, float]:
         """The shifts of links whose clock record the motion contradicts."""
         return {name: self.shifts[name] for name in self._shifts.disputed}
+
+    @property
+    def start_marker(self) -> Point | None:
+        """Where the tracker is told that the walk begins, or None if it must find out."""
+        path = self.trial.rig.paths.get(self.trial.id.path or 0)
+        return path.start(self.trial.id.repetition) if path and not self._find_start else None
+
+    @property
+    def end_marker(self) -> Point | None:
+        path = self.trial.rig.paths.get(self.trial.id.path or 0)
+        return path.end(self.trial.id.repetition) if path else None
 
     @property
     def trusted(self) -> bool:
@@ -259,7 +286,7 @@ class Analysis:
 
         :param pin_end: end the track on the path's end marker. That is for making labels; it is
             no measure of tracking.
-        :raises UntrackableError: if there is no start marker or only one link, or nothing moves.
+        :raises UntrackableError: if it is an activity, has only one link, or shows no motion.
         :raises XgaitError: if the rig has no such links.
         """
         chosen = self._usable(links)
@@ -267,7 +294,9 @@ class Analysis:
             error = NoMotionError if reason == NO_MOTION else UntrackableError
             raise error(f"{self.trial.id} cannot be tracked: {reason}.")
         indices = tuple(self.usable_links.index(link) for link in chosen)
-        end = self._markers[1] if pin_end else None
+        end = self.end_marker if pin_end else None
+        if pin_end and end is None:
+            raise XgaitError(f"{self.trial.id} has no end marker to pin its track to.")
         if (indices, end) not in self._tracks:
             self._tracks[indices, end] = self._make_track(indices, end)
         return self._tracks[indices, end]
@@ -383,19 +412,13 @@ class Analysis:
         starts = [timing[0] for timing in map(self._timing, self.usable_links) if timing]
         return self._timing(link) or (float(np.median(starts)) if starts else 0.0, 1.0)
 
-    @cached_property
-    def _markers(self) -> tuple[Point, ...]:
-        name = self.trial.id
-        path = self.trial.rig.paths.get(name.path or 0)
-        return (path.start(name.repetition), path.end(name.repetition)) if path else ()
-
     def _why_untrackable(self, links: Sequence[Link]) -> str | None:
         if not self.trial.has_rig:
             return "no rig says where the nodes stood; give one to 'xgait import' with --rig"
         if self.trial.id.activity:
-            return "an activity has no start marker"
-        if not self._markers:
-            return f"the rig has no path {self.trial.id.path} to give its start; add it to 'paths'"
+            return "it is an activity, not a path or a free walk"
+        if self.start_marker is None and self.method.tracker == "ridge":
+            return NEEDS_MARKER
         if len(links) < MIN_LINKS:
             return f"motion across a floor takes {MIN_LINKS} usable links, and it has {len(links)}"
         return NO_MOTION if self.has_no_motion else None
@@ -403,7 +426,11 @@ class Analysis:
     @cached_property
     def _aligned_tracker(self) -> tuple[Tracker, LinkShifts]:
         links = self.usable_links
-        tracker = make_tracker(self._clocked_spectra, self._markers[0], self.method)
+        tracker = make_tracker(self._clocked_spectra, self.start_marker, self.method)
+        if self._own_tracker:
+            tracker = OwnTracker(
+                self._own_tracker, self._clocked_spectra, self.start_marker, tracker
+            )
         found = tracker.align(np.array([self._timing(link) is not None for link in links]))
         names = np.array([link.name for link in links])
         seconds = dict(zip(names.tolist(), found.shifts.tolist(), strict=True))

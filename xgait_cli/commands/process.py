@@ -28,6 +28,9 @@ def process(
     pin_end: Annotated[
         bool, typer.Option("--pin-end", help="Also write tracks that end on the marker, as labels.")
     ] = False,
+    find_start: Annotated[
+        bool, typer.Option("--find-start", help="Ignore the start markers, and find each start.")
+    ] = False,
     link_sweep: Annotated[
         bool, typer.Option("--link-sweep", help="Also score every number of links.")
     ] = False,
@@ -54,6 +57,7 @@ def process(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Turn recordings into tracks and a report. Running it again resumes."""
+    from rigs import XgaitError
     from sessions.selection import Selection
     from xgait_proc.batch.options import parse_array_kinds, parse_rivals
     from xgait_proc.method import find_method
@@ -61,9 +65,11 @@ def process(
     rivals = parse_rivals(compare or (), out)
     kinds = parse_array_kinds(arrays)
     chosen = find_method(method).with_spectrograms(reassigned=reassigned)
+    if find_start and chosen.tracker == "ridge":
+        raise XgaitError("The paper method needs markers. Leave out --find-start or --method.")
     from xgait_proc.batch.trial import Settings
 
-    settings = Settings(out, chosen, links, pin_end, link_sweep, kinds)
+    settings = Settings(out, chosen, links, pin_end, link_sweep, kinds, find_start)
     selection = Selection(user or (), path or (), day or ())
     run(
         folders,

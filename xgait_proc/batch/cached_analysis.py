@@ -31,9 +31,10 @@ class CachedAnalysis(Analysis):
         *,
         method: str | Method = DEFAULT,
         links: LinkChoice = ALL,
+        find_start: bool = False,
     ) -> None:
         names = matching_links((link.name for link in trial.links()), links)
-        super().__init__(trial, method=method, links=names)
+        super().__init__(trial, method=method, links=names, find_start=find_start)
         self._store = store
         self._limits = trial.rig.quality.model_dump_json(
             exclude_defaults=True, exclude={"warn_only"}
@@ -44,7 +45,8 @@ class CachedAnalysis(Analysis):
     def key(self) -> str:
         """A digest that changes whenever anything behind the tracks does."""
         parts = [(key, link, self._timing(link)) for link, key in self._spectrum_keys.items()]
-        return make_key(parts, list(self.problems), self.method.tracker, self._markers)
+        markers = self.start_marker, self.end_marker
+        return make_key(parts, list(self.problems), self.method.tracker, markers)
 
     def _spectrum_key(self, link: Link) -> str:
         file = self.trial.files.get(link.name)

@@ -97,8 +97,9 @@ class TrackFiles:
     def _current_versions(self) -> dict[str, str | None]:
         """Return each file that the study can have, chosen or not, with its present version."""
         current: dict[str, str | None] = {}
+        options = self._settings.method, self._settings.links, self._settings.find_start
         for session in self._sessions:
-            setting = make_key(self._settings.method, self._settings.links, _rig_states(session))
+            setting = make_key(options, _rig_states(session))
             for trial in session:
                 job = self._job(session, trial)
                 files = (*trial.found.values(), trial.record_file)

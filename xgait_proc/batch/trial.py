@@ -38,6 +38,8 @@ class Settings:
     """Also score every number of links, from two up."""
     arrays: tuple[str, ...] = ()
     """Also write each trial's arrays to `arrays/`, in these formats."""
+    find_start: bool = False
+    """Ignore the start markers."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,11 @@ class TrialJob:
         settings = self.settings
         store = TrialCache(settings.out / self.store_name)
         return CachedAnalysis(
-            self.trial, store, method=settings.method, links=settings.links
+            self.trial,
+            store,
+            method=settings.method,
+            links=settings.links,
+            find_start=settings.find_start,
         ), store
 
 
@@ -103,6 +109,8 @@ class Summary(BaseModel):
     """Why the operator accepted the take, and which failures that overrode."""
     untracked: str | None = None
     """Why there is no track."""
+    start: str | None = None
+    """`marker`, `found`, or `unknown` where the links cannot fix the position."""
     length: float | None = None
     uncertainty: float | None = None
     end_uncertainty: float | None = None
@@ -177,9 +185,12 @@ def _analyse(analysis: Analysis, settings: Settings) -> TrialOutcome:
         summary.untracked = str(error)
         return TrialOutcome(summary)
     tracks = {TRACKS_FOLDER: track}
-    if settings.pin_end:
+    if settings.pin_end and analysis.end_marker:
         tracks[PINNED_FOLDER] = analysis.track(pin_end=True)
     gait = analysis.gait()
+    summary.start = "marker"
+    if track.start_found:
+        summary.start = "found" if track.position_fixed else "unknown"
     summary.length = track.length
     summary.uncertainty = track.mean_uncertainty
     summary.end_uncertainty = track.end_uncertainty
@@ -229,7 +240,7 @@ def _add_scores(summary: Summary, analysis: Analysis, settings: Settings) -> Non
     summary.main = next(iter(choices))
     for name, links in choices.items():
         summary.errors[name] = _errors(analysis.track(links), truth)
-    if settings.pin_end:
+    if settings.pin_end and analysis.end_marker:
         summary.errors["pinned"] = _errors(analysis.track(pin_end=True), truth)
     trial = analysis.trial
     if path := trial.rig.paths.get(trial.id.path or 0):

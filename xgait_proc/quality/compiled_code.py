@@ -28,8 +28,9 @@ def warm_up(rig: Rig) -> None:
         lines = encode_esp32(values[..., 0, 0], times * 1e6)
         for log in parse_esp32(lines), parse_feitcsi(encode_ax(values[:, :56, :2], times * 1e6)):
             wifi_spectrum(log, link, packet_rate=400)
-    if rig.paths:
+    if len(rig.links()) > 1 or rig.paths:
         RouteFitter([spectrum], Span(0, 1)).fit(np.array([[1.0, 1], [1, 2]]))
-        track = track_spectra([spectrum, spectrum], (1, 1))
+        track_spectra([spectrum, spectrum], (1, 1))
+        track = track_spectra([spectrum, spectrum])
         contradicted_shares([spectrum], track)
         path_error(track.positions, track.positions)

@@ -71,6 +71,7 @@ def _trial_cells(
         "tracked": int(not summary.untracked),
         "trusted": int(summary.trusted),
         "links": len(summary.links),
+        "start": summary.start,
         "length": summary.length,
         "uncertainty": summary.uncertainty,
         "end_uncertainty": summary.end_uncertainty,

@@ -40,7 +40,7 @@ def score_outside(times: ArrayLike, positions: ArrayLike, truth: Truth) -> Score
 
     There is no timed error if the times are evidently not seconds on the truth's timeline.
     """
-    seconds, points = _checked(times, positions)
+    seconds, points = checked_track(times, positions)
     score = score_positions(seconds, points, truth)
     if truth.times is None:
         return score
@@ -50,7 +50,8 @@ def score_outside(times: ArrayLike, positions: ArrayLike, truth: Truth) -> Score
     return replace(score, timed_error=None)
 
 
-def _checked(times: ArrayLike, positions: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+def checked_track(times: ArrayLike, positions: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Return another tracker's times and (time, xy) positions, less the points with a NaN."""
     try:
         seconds = np.asarray(times, float).squeeze()
         points = np.asarray(positions, float)

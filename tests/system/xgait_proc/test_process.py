@@ -119,7 +119,13 @@ def test_gaps_are_reported_and_stop_nothing(session, tmp_path):
         "user2-4-1": ("1", "6", "unreadable"),
     }
     assert not rows["user1-9-1"]["path_error"]
-    for cause in ("silent", "0 CSI records", "no Intel 5300", "no path 77", "misnumbered truth"):
+    for cause in (
+        "silent",
+        "0 CSI records",
+        "no Intel 5300",
+        "takes 2 usable links",
+        "misnumbered truth",
+    ):
         assert cause in page
 
 

@@ -105,7 +105,7 @@ def _chosen_links(choice: str, captures: Sequence[CaptureEntry]) -> list[str]:
 
 
 def _usual_input(run: Run, links: list[str], captures: Sequence[CaptureEntry]) -> str:
-    walks = [c for c in captures if c.trial and c.rig and c.trial.id.path in c.rig.paths]
+    walks = [c for c in captures if c.trial and c.trial.has_rig and not c.trial.id.activity]
     others = [link for link in links if link != RADIO]
     are_walks = len(walks) > 0.9 * len(captures) and (run.link_count or len(others)) > 1
     if RADIO in links and not are_walks:
