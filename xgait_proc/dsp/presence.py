@@ -64,15 +64,19 @@ def noise_floor(spectrum: LinkSpectrum) -> np.ndarray:
     A click or a gain step lifts all bins at once, and so lifts its own frame's floor.
     """
     speed = np.abs(spectrum.rates)
-    outer = np.median(spectrum.power[:, speed > _NOISE_BAND * speed[-1]], axis=1)
-    return np.maximum(outer, np.median(outer)) + 1e-30
+    edge = np.count_nonzero(speed > _NOISE_BAND * speed[-1]) // 2
+    # Sorting such short rows is several times faster than `np.median`.
+    ranked = np.sort(np.hstack([spectrum.power[:, :edge], spectrum.power[:, -edge:]]), axis=1)
+    outer = (ranked[:, edge - 1] + ranked[:, edge]) / 2
+    return np.maximum(outer, quantile(outer, 0.5)) + 1e-30
 
 
 def motion_level(spectrum: LinkSpectrum) -> np.ndarray:
     """Return each frame's power at walking rates over the noise, in decibels."""
     speed = np.abs(spectrum.rates)
     band = (speed >= SLOWEST_RATE) & (speed <= _TORSO_BAND * speed[-1])
-    return 10 * np.log10(np.maximum(spectrum.power[:, band].mean(1) / noise_floor(spectrum), 1))
+    mean = spectrum.power @ (band / np.count_nonzero(band)).astype(np.float32)
+    return 10 * np.log10(np.maximum(mean / noise_floor(spectrum), 1))
 
 
 def is_moving(
