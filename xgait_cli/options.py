@@ -1,10 +1,25 @@
 """Arguments and options that several commands share."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+_UNITS = {"hz": 1.0, "khz": 1e3, "mhz": 1e6, "ghz": 1e9}
+
+
+def hertz(text: str | None, option: str, least: float) -> float | None:
+    """Read a frequency. Without a unit, it takes the smallest that makes it at least `least`."""
+    if text is None:
+        return None
+    match = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d{1,2})?) ?([kmg]?hz)?", text.strip().lower())
+    if not match:
+        raise typer.BadParameter("write it as 5.825GHz or 20kHz", param_hint=option)
+    units = [_UNITS[match[2]]] if match[2] else _UNITS.values()
+    values = [float(match[1]) * unit for unit in units]
+    return next((value for value in values if value >= least), values[0])
 
 
 def _use_ssh_config(file: Path | None) -> None:

@@ -117,7 +117,8 @@ class Board:
         now = self._true.now()
         self._print(self._stale[len(self._stale) // 2 :] + self._stale + _BANNER, now)
         self._card.clock = DeviceClock(-now * self._crystal.rate, self._crystal.ppm)
-        _boot_file(self._bench, self._name).write_text(repr(now))
+        with suppress(OSError):  # The host's disk may be full, which a board does not notice.
+            _boot_file(self._bench, self._name).write_text(repr(now))
         self._stale = b""
         return now + BOOT_S
 

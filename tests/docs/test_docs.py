@@ -24,7 +24,7 @@ def test_every_command_and_option_that_a_page_names_exists(page):
             assert words[0] in command.commands, line
             command = command.commands[words.pop(0)]
         known = {name for param in command.params for name in (*param.opts, *param.secondary_opts)}
-        assert set(re.findall(r"(?<!\w)--[a-z-]+", line)) <= known | {"--help"}, line
+        assert set(re.findall(r"(?<!\w)--[a-z0-9-]+", line)) <= known | {"--help"}, line
 
 
 @each_page

@@ -11,6 +11,7 @@ import pytest
 from rigs import dump_model, load_rig
 from sessions.plan import Plan, load_plan
 from sessions.session import open_session
+from sessions.storage.verify import verify
 from sim.offline import simulate_session
 from tests.support.fault_runs import small_rig
 from tests.support.learning_studies import write_logs
@@ -57,6 +58,14 @@ def test_sessions():
 def test_hardware():
     [said] = run_page("hardware.md", status=1)
     assert "FAIL  wifi/r2" in said and "Not ready to record: wifi/r2." in said
+
+
+def test_esp32():
+    _, processed = despite_starvation(partial(run_page, "esp32.md"), Path("esp32-study"))
+    [trial] = open_session("esp32-study")
+    assert "counter_shift_s" in trial.record.streams["wifi/r2"].evidence
+    assert not verify(Path("esp32-study")).problems
+    assert "tracked: 1" in processed
 
 
 def test_radio():

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import soundfile
@@ -13,6 +14,7 @@ import soundfile
 ASOUNDRC = """
 pcm.loop_out { type pulse; device "air"; hint { show on; description "virtual speaker" } }
 pcm.loop_in { type pulse; device "air.monitor"; hint { show on; description "virtual mic" } }
+pcm.next_door { type pulse; device "away.monitor"; hint { show on; description "far mic" } }
 """
 
 # PortAudio reads its environment once, so the drivers run in a process of their own.
@@ -66,7 +68,9 @@ for device in devices.values():
 """
 
 
-def record_loopback(settle_s=0):
+@contextmanager
+def loopback():
+    """Yield an environment in which `loop_out` plays into `loop_in`, and not into `next_door`."""
     with tempfile.TemporaryDirectory() as name:  # short enough for a socket's path
         home = Path(name)
         (home / ".asoundrc").write_text(ASOUNDRC)
@@ -75,6 +79,7 @@ def record_loopback(settle_s=0):
             *("pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no"),
             "--disable-shm=yes",
             "-Lmodule-null-sink sink_name=air rate=48000 channels=2 format=float32le norewinds=1",
+            "-Lmodule-null-sink sink_name=away rate=48000 norewinds=1",
             f"-Lmodule-native-protocol-unix socket={name}/s auth-anonymous=1",
         ]
         with subprocess.Popen(server, env=env, stderr=subprocess.DEVNULL) as pulse:
@@ -82,12 +87,17 @@ def record_loopback(settle_s=0):
                 while not (home / "s").exists():
                     assert pulse.poll() is None
                     time.sleep(0.05)
-                command = [sys.executable, "-c", RECORD, name, str(settle_s)]
-                run = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
+                yield env
             finally:
                 pulse.terminate()
+
+
+def record_loopback(settle_s=0):
+    with loopback() as env:
+        command = [sys.executable, "-c", RECORD, env["HOME"], str(settle_s)]
+        run = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
         assert run.returncode == 0, run.stderr
         result = json.loads(run.stdout)
         for side in ("left", "right"):
-            result[side] = soundfile.read(home / side / result["take"] / "data.wav")[0]
+            result[side] = soundfile.read(Path(env["HOME"], side, result["take"], "data.wav"))[0]
         return result

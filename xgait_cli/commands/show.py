@@ -1,6 +1,5 @@
 """`xgait show`."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +9,6 @@ from xgait_cli import options
 from xgait_cli.progress import notice_if_slow
 
 app = typer.Typer()
-
-_UNITS = {"hz": 1.0, "khz": 1e3, "mhz": 1e6, "ghz": 1e9}
 
 
 @app.command()
@@ -38,8 +35,8 @@ def show(
     sample_format: options.SampleFormat = None,
 ) -> None:
     """Draw the Doppler spectrogram of any recording, or a trial's links and track."""
-    carrier_hz = _hertz(carrier, "--carrier", least=3e8)
-    tone_hz = _hertz(tone, "--tone", least=1e3)
+    carrier_hz = options.hertz(carrier, "--carrier", least=3e8)
+    tone_hz = options.hertz(tone, "--tone", least=1e3)
     with notice_if_slow("Drawing"):
         from xgait_proc.viewing.show import check_picture_name, checked_given
         from xgait_proc.viewing.subject import find_subject
@@ -60,15 +57,3 @@ def show(
         print(note)
     if out:
         print(f"Wrote {out}.")
-
-
-def _hertz(text: str | None, option: str, least: float) -> float | None:
-    """Read a frequency. Without a unit, it takes the smallest that makes it at least `least`."""
-    if text is None:
-        return None
-    match = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d{1,2})?) ?([kmg]?hz)?", text.strip().lower())
-    if not match:
-        raise typer.BadParameter("write it as 5.825GHz or 20kHz", param_hint=option)
-    units = [_UNITS[match[2]]] if match[2] else _UNITS.values()
-    values = [float(match[1]) * unit for unit in units]
-    return next((value for value in values if value >= least), values[0])

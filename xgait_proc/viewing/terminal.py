@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from rich.console import Console
@@ -40,6 +40,12 @@ class Canvas:
     """Columns, with both margins."""
     seconds: tuple[float, float]
     colour: bool = True
+
+    @classmethod
+    def on(cls, console: Console, seconds: tuple[float, float]) -> Self:
+        """Return a canvas as wide as a console, in colour if that has it."""
+        colour = bool(console.color_system) and not console.no_color and "utf" in console.encoding
+        return cls(min(max(console.width, MIN_WIDTH), MAX_WIDTH), seconds, colour)
 
     @property
     def columns(self) -> int:
@@ -132,8 +138,7 @@ def track_lines(positions: np.ndarray, width: int, height: int = TRACK_LINES) ->
 def print_subject(subject: "Subject", console: Console | None = None) -> None:
     """Draw in colour on a terminal that has it, and with letters anywhere else."""
     console = console or Console()
-    colour = bool(console.color_system) and not console.no_color and "utf" in console.encoding
-    canvas = Canvas(min(max(console.width, MIN_WIDTH), MAX_WIDTH), subject.seconds, colour)
+    canvas = Canvas.on(console, subject.seconds)
     console.print(SegmentLines(_subject_lines(subject, canvas), new_lines=True), crop=False)
 
 
@@ -148,7 +153,7 @@ def _subject_lines(subject: "Subject", canvas: Canvas) -> Iterator[Line]:
             name = "".join(letter if letter.isprintable() else "?" for letter in view.name)
             yield [Segment(name, _BOLD), Segment(f"  {view.facts}")]
         if view.spectrum:
-            yield _heading("Hz", "Doppler shift; up is a path that shortens", canvas, "m/s")
+            yield heading("Hz", "Doppler shift; up is a path that shortens", canvas, "m/s")
             height = ONE_LINK_LINES if len(views) == 1 else MANY_LINKS_LINES
             yield from canvas.spectrum(view.spectrum, height, top_db)
     if spectra:
@@ -156,19 +161,19 @@ def _subject_lines(subject: "Subject", canvas: Canvas) -> Iterator[Line]:
         yield canvas.colour_bar(0, top_db, "dB over the background")
     if subject.is_one_signal and (amplitude := views[0].amplitude):
         scale = amplitude_scale(amplitude.decibels)
-        yield _heading("MHz", "Amplitude on the strongest antenna", canvas)
+        yield heading("MHz", "Amplitude on the strongest antenna", canvas)
         yield from canvas.amplitude(amplitude, *scale)
         yield canvas.colour_bar(*scale, "dB from the median")
     if subject.is_one_signal and views[0].packet_times is not None:
-        yield _heading("ms", "Longest time between packets", canvas)
+        yield heading("ms", "Longest time between packets", canvas)
         yield from canvas.packet_intervals(views[0].packet_times)
         yield canvas.time_axis()
     if subject.track:
-        yield _heading("m", f"Track from S to E, {subject.track.length:.2f} m long", canvas)
+        yield heading("m", f"Track from S to E, {subject.track.length:.2f} m long", canvas)
         yield from track_lines(subject.track.positions, canvas.width)
 
 
-def _heading(unit: str, text: str, canvas: Canvas, right_unit: str = "") -> Line:
+def heading(unit: str, text: str, canvas: Canvas, right_unit: str = "") -> Line:
     line = f"{unit:>{MARGIN - 2}}  {text:{canvas.columns}.{canvas.columns}}  {right_unit}"
     return [Segment(line.rstrip())]
 

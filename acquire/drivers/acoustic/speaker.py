@@ -82,8 +82,9 @@ class ToneOutput(CardStream):
         if 0 < (lead := time.outputBufferDacTime - time.currentTime) < MAX_LATENCY_S:
             self._reports.append((first, now + lead))
 
-        sound = np.sin(2 * np.pi * (self._cycle + self._step * steps))
-        self._cycle = (self._cycle + self._step * frames) % 1
+        step = self._step
+        sound = np.sin(2 * np.pi * (self._cycle + step * steps))
+        self._cycle = (self._cycle + step * frames) % 1
         reach = (steps + 1) / (FADE_S * self.rate)
         gains = self._gain + np.clip(self.level - self._gain, -reach, reach)
         sound, self._gain = sound * gains, float(gains[-1])
@@ -98,6 +99,9 @@ class ToneOutput(CardStream):
         samples[:, self.node.channel - 1] = sound
         self.count += frames
         self.called.set()
+
+    def retune(self, hertz: float) -> None:
+        self._step = hertz / self.rate
 
     def play(self, sound: np.ndarray, at: float) -> _Playing:
         """Have a sound leave the card at a host time, or as soon after it as can be."""
@@ -155,6 +159,12 @@ class SpeakerDriver(SpoolingDevice):
         if (output := self._output) and output.delivering:
             return Status(readings={"tone_hz": self._options.tone})
         return Status(problem=STALLED, remedy=REPLUG)
+
+    def retune(self, hertz: float) -> None:
+        """Change the tone, with no break in its phase."""
+        self._options = self._options.model_copy(update={"tone": hertz})
+        if self._output:
+            self._output.retune(hertz)
 
     def cue(self, cue: Cue, at: float) -> None:
         if (output := self._output) and (cue, at) != self._last_cue:

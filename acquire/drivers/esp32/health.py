@@ -78,6 +78,8 @@ class BoardHealth:
             readings["rssi_a"] = float(statistics.median(levels))
         if len(times) >= MIN_LINES and times[-1] > times[0]:
             readings["packet_rate"] = (len(times) - 1) / (times[-1] - times[0])
+        if self._options.channel is None and lines[-1].channel:
+            readings["channel"] = lines[-1].channel
         if fault := self._wrong_channel(lines[-1]) or self._slow_port(lines):
             return Status(problem=fault[0], remedy=fault[1], readings=readings)
         cut = sum(MARK in each.text and not each.line for each in printed)
