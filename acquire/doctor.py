@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from acquire.coordinator.checkup import examine
 from acquire.coordinator.events import Diagnosis
-from acquire.coordinator.supervisor import supervising, wait_while
+from acquire.coordinator.standalone import supervising, wait_while
 from acquire.coordinator.take_recorder import Judge
 from acquire.device_set import DeviceSet
 from rigs import Rig

@@ -4,7 +4,7 @@ import uuid
 from pathlib import Path
 
 from acquire.clocks.clock import Clock
-from acquire.coordinator.supervisor import supervising
+from acquire.coordinator.standalone import supervising
 from acquire.device import Device, DeviceError
 from acquire.kinds import DeviceSpec
 

@@ -27,7 +27,9 @@ _SECRET_KEY = re.compile(r"pass|secret|token|key|credential|auth|pin$", re.IGNOR
 _PASSWORD_IN_URL = re.compile(r"(?<=://)[^/\s@]+:[^/\s@]+@")
 _PARTICIPANT = re.compile(r"(?<![a-z])(user ?)\d+(?:(-\w+-\d+)(?:-\w+)*)?", re.IGNORECASE)
 _SOURCE_FILE = re.compile(r'^(\s*File ")(?:[^"]*[/\\])?([^"/\\]+[/\\][^"/\\]+")')
-_PATH_TO_LINE_END = re.compile(r"(?<![\w.:/])(?:[A-Za-z]:\\|~?/(?!dev/|sys/|proc/))\w.*")
+_USERS_PATH = re.compile(
+    r"(?<![\w.:/])(?:[A-Za-z]:\\|~?/(?!(?:s?bin|dev|etc|lib|proc|sys|usr)/))\w.*?(?='[,\]]|$)"
+)
 _ERROR_LINE = re.compile(r"^([\w.]+(?:Error|Exception|Warning))\b")
 
 
@@ -97,8 +99,8 @@ def _log_text(file: Path) -> str:
 def _without_paths(line: str) -> str:
     if _SOURCE_FILE.match(line):
         return _SOURCE_FILE.sub(r"\1\2", line)
-    # A folder's name may have spaces, so nothing shows where a path ends.
-    return _PATH_TO_LINE_END.sub("<path>", line)
+    # A folder's name may have spaces, so a path runs to its closing quote or the line's end.
+    return _USERS_PATH.sub("<path>", line)
 
 
 def _without_messages(entry: str) -> str:

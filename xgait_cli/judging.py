@@ -16,6 +16,7 @@ from sessions.session import RigVersions, Trial
 from sessions.storage.history import TakeSummary
 from xgait_proc.batch.parallel import map_items
 from xgait_proc.quality import judge
+from xgait_proc.quality.findings import CRASHED
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Judgement:
 
     @property
     def passes(self) -> bool:
-        is_checked = all(finding.check != "judge" for finding in self.verdict.findings)
+        is_checked = all(each.check not in ("judge", CRASHED) for each in self.verdict.findings)
         return is_checked and self.verdict.passed
 
 

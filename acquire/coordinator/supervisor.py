@@ -5,9 +5,9 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -43,7 +43,6 @@ FIRST_SIGNAL_S = 2.0
 """How long a transmitter that has opened may take to be heard."""
 MIN_BACK_OFF_S = 0.5
 MAX_BACK_OFF_S = 15.0
-OPENING_TIMEOUT_S = 120.0
 RETRIEVE_TIMEOUT_S = 120.0
 POLL_PERIOD_S = 0.02
 
@@ -397,27 +396,3 @@ class DeviceSupervisor:
         elif state.health == "ready" and before != "opening":
             self._emit(Logged("info", f"{self.name} is working again."))
         self._on_health_change()
-
-
-@contextmanager
-def supervising(
-    devices: Sequence[tuple[DeviceSpec, Device]], clock: Clock, quality: QualitySetup = USUAL_LIMITS
-) -> Iterator[list[DeviceSupervisor]]:
-    """Supervise devices outside a session, once each of them has opened or failed to."""
-    supervisors = [
-        DeviceSupervisor(spec, device, clock, quality=quality) for spec, device in devices
-    ]
-    for supervisor in supervisors:
-        supervisor.start()
-    try:
-        wait_while(lambda: any(each.is_opening for each in supervisors), OPENING_TIMEOUT_S)
-        yield supervisors
-    finally:
-        in_parallel(DeviceSupervisor.close, supervisors)
-
-
-def wait_while(condition: Callable[[], bool], timeout_s: float) -> None:
-    """Sleep until a condition is false, or for at most this many real seconds."""
-    deadline = time.monotonic() + timeout_s
-    while condition() and time.monotonic() < deadline:
-        time.sleep(POLL_PERIOD_S)

@@ -19,7 +19,7 @@ from xgait_proc.links import matching_links
 
 WITHHELD_REASON = "the reason is not published."
 
-_PUBLIC_RIG_KEYS = {"name", "kind", "port", "card"}
+_PUBLIC_RIG_KEYS = {"name", "kind", "port", "card", "warn_only"}
 _PRIVATE_RIG_KEYS = {"description", "tools", "tags"}
 _HOST_KEYS = {"host", "address", "front_end", "interface", "serial_port", "device", "model"}
 _PUBLIC_SETTING_KEYS = {"bandwidth", "firmware", "host_api", "method"}

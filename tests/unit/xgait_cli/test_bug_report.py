@@ -23,6 +23,7 @@ def test_a_report_has_the_tracebacks_and_nothing_of_a_person(tmp_path):
     with session_log(tmp_path / "logs", "collect"):
         log.info("wifi/r1: user77-4-1-hortensia: accepted. User 77 is next.")
         log_failure("Cannot write to /data/my hortensia/user77")
+        log.info("pc: run %s", ["/home/hortensia/guard", "/usr/sbin/iw", "dev"])
         log_failure("/dev/ttyUSB0 is busy.")
     write_report(tmp_path / "report.txt", rig, {"doctor.txt": "Ready."}, tmp_path / "logs")
 
@@ -31,3 +32,4 @@ def test_a_report_has_the_tracebacks_and_nothing_of_a_person(tmp_path):
     assert text.count('File "xgait_cli/test_bug_report.py"') == 3
     for kept in ("numpy==", "level: ", "Ready.", "wifi/r1: user#-4-1:", "/dev/ttyUSB0 is busy"):
         assert kept in text
+    assert "['<path>', '/usr/sbin/iw', 'dev']" in text
