@@ -13,6 +13,8 @@ MAX_FRAMES = 3000
 FINEST_HOP_S = 0.01
 MIN_WINDOW_SAMPLES = 3
 BINS_PER_SIDE = 100
+LEAST_DRAWN_RATE = 5.0
+"""Samples a second. Below this, taking out what stands still leaves nothing."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,10 @@ class SignalView:
     """Whether the scale in metres per second rests on a carrier that nothing states."""
     amplitude: Amplitude | None = None
     packet_times: np.ndarray | None = None
+
+
+def folding_note(rate: float, unit: str) -> str:
+    return f"At {rate:.0f} {unit}/s, shifts over {rate / 2:.0f} Hz, such as a walk's, fold back."
 
 
 def drawing_parameters(

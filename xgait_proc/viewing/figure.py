@@ -34,6 +34,7 @@ _BETWEEN_COLUMNS = 1.0
 _BAR_LEFT = PAGE_INCHES - 0.62
 _BAR_WIDTH = 0.1
 _TRACK_HEIGHT = 3.2
+_FEW_DOTS = 300
 _MAX_NOTES = 8
 _NOTE_LETTERS = 125
 _SPEED_LABEL = "Path shortening (m/s)"
@@ -93,7 +94,7 @@ def _one_file(subject: Subject, footer: float) -> _Page:
     details_height = 1.3 + 0.8 + 0.2 if view.amplitude else 0.0
     top = _TOP + _HEADING
     page = _Page(top + spectrum_height + details_height + _TIME_AXIS + footer)
-    page.text(_TOP - 0.03, _printable(view.name), size=9, weight="bold")
+    page.text(_TOP - 0.03, _printable(view.name), size=10)
     page.text(_TOP + 0.13, view.facts)
     width = PAGE_INCHES - _LEFT - _RIGHT
     panels = []
@@ -123,7 +124,7 @@ def _many_links(subject: Subject, footer: float) -> _Page:
     first_top = _TOP + 0.1 + _HEADING
     bottom = _TOP + 0.1 + rows * (height + _HEADING) + _TIME_AXIS
     page = _Page(bottom + footer + (_TRACK_HEIGHT + 0.8 if subject.track else 0))
-    page.text(_TOP - 0.03, _printable(subject.title), size=9, weight="bold")
+    page.text(_TOP - 0.03, _printable(subject.title), size=10)
     top_db = top_of_scale(decibels_of(view.spectrum) for view in views if view.spectrum)
     for index, view in enumerate(views):
         column, row = divmod(index, rows)
@@ -202,7 +203,8 @@ def _draw_intervals(axes: Axes, times: np.ndarray) -> None:
         starts = np.linspace(0, len(steps), MAX_DOTS // 2, endpoint=False).astype(int)
         when = np.tile(when[starts], 2)
         steps = np.concatenate([each.reduceat(steps, starts) for each in (np.minimum, np.maximum)])
-    axes.plot(when, steps, ".", markersize=2, markeredgewidth=0, rasterized=True)
+    size = 2 if len(steps) > _FEW_DOTS else 5
+    axes.plot(when, steps, ".", markersize=size, markeredgewidth=0, rasterized=True)
     axes.set_ylabel("Interval (ms)")
     if steps.max() <= 10 * usual:
         axes.set_ylim(0, 1.15 * max(steps.max(), 1.5 * usual))

@@ -58,7 +58,7 @@ class Subject:
                 is_common = all(note in other.notes for other in self.views)
                 lines.append(note if is_common else f"{view.name}: {note}")
             if view.problem:
-                lines.append(f"{view.name} has no spectrogram: {view.problem}.")
+                lines.append(_sentence(f"{view.name} has no spectrogram: {view.problem}"))
         return [*dict.fromkeys(lines), *self.remarks]
 
     @property
@@ -101,7 +101,7 @@ def trial_subject(trial: Trial, given: Given) -> Subject:
             own = find_modality(link.name).views(file, link, rig, given)
             own = [replace(view, name=view.name.replace(file.name, link.name)) for view in own]
         except (XgaitError, OSError) as error:
-            own = [SignalView(link.name, problem=str(error).rstrip("."))]
+            own = [SignalView(link.name, problem=str(error))]
         first_of_link[link.name] = len(views)
         views += own
     subject = checked(Subject(str(trial.id), views, trial))
@@ -114,9 +114,13 @@ def checked(subject: Subject) -> Subject:
     """Refuse a subject of which nothing can be drawn."""
     has_amplitude = subject.is_one_signal and subject.views[0].amplitude
     if not (has_amplitude or any(view.spectrum for view in subject.views)):
-        problems = [f"{view.name}: {view.problem}." for view in subject.views]
+        problems = [_sentence(f"{view.name}: {view.problem}") for view in subject.views]
         raise XgaitError("\n".join(problems) or f"{subject.title} has no recordings to show.")
     return subject
+
+
+def _sentence(text: str) -> str:
+    return text if text.endswith((".", "?")) else f"{text}."
 
 
 def _with_track(subject: Subject, trial: Trial, first_of_link: dict[str, int]) -> Subject:

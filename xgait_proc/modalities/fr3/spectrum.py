@@ -41,6 +41,7 @@ def radio_spectrum(
     *,
     band: int | None = None,
     parameters: WifiParameters = DEFAULT.wifi,
+    least_rate: float = MIN_PACKET_RATE,
 ) -> LinkSpectrum:
     """The Doppler spectrum of one band, by default the lowest. The link gives the wavelength.
 
@@ -48,17 +49,24 @@ def radio_spectrum(
     """
     band = int(np.argmin(capture.bands_hz)) if band is None else band
     frames, estimates = band_means(capture, band)
-    spectrum = estimates_spectrum(estimates, frames, capture.frame_rate, link, parameters)
+    spectrum = estimates_spectrum(
+        estimates, frames, capture.frame_rate, link, parameters, least_rate
+    )
     return spectrum.shifted(capture.start_s(band))
 
 
 def estimates_spectrum(
-    estimates: np.ndarray, frames: np.ndarray, rate: float, link: Link, parameters: WifiParameters
+    estimates: np.ndarray,
+    frames: np.ndarray,
+    rate: float,
+    link: Link,
+    parameters: WifiParameters,
+    least_rate: float = MIN_PACKET_RATE,
 ) -> LinkSpectrum:
     """The spectrum of (frame, ...) estimates at frame numbers. Lost frames add no power to it."""
-    if rate < MIN_PACKET_RATE:
+    if rate < least_rate:
         raise UnusableLinkError(
-            f"it has {rate:.0f} frames/s, and following a walk takes {MIN_PACKET_RATE:.0f}"
+            f"it has {rate:.0f} frames/s, and following a walk takes {least_rate:.0f}"
         )
     check_duration(len(frames) / rate)
     check_duration((frames[-1] - frames[0]) / rate)

@@ -10,7 +10,14 @@ from rigs.sections.wifi import WifiSetup
 from sessions.formats.csi import CsiLog
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.method import DEFAULT
-from xgait_proc.modalities.view import Amplitude, Given, SignalView, drawing_parameters
+from xgait_proc.modalities.view import (
+    LEAST_DRAWN_RATE,
+    Amplitude,
+    Given,
+    SignalView,
+    drawing_parameters,
+    folding_note,
+)
 from xgait_proc.modalities.wifi.packets import (
     USUAL_WAVELENGTH,
     Packets,
@@ -24,8 +31,6 @@ AMPLITUDE_COLUMNS = 1000
 AMPLITUDE_ROWS = 256
 GAP_PACKETS = 5
 """The amplitude is blank where no packet is within this many periods."""
-LEAST_DRAWN_RATE = 5.0
-"""Packets a second. Below this, taking out what stands still leaves nothing."""
 
 
 def csi_view(
@@ -41,7 +46,7 @@ def csi_view(
     try:
         packets = clean_packets(log, nominal_rate=nominal_rate)
     except UnusableLinkError as error:
-        return SignalView(name, card, problem=str(error))
+        return _unclean_view(SignalView(name, card, problem=str(error)), log)
     antennas = int(packets.log.nrx.min())
     facts = [
         card,
@@ -64,6 +69,16 @@ def csi_view(
         return replace(view, problem=str(error))
 
 
+def _unclean_view(view: SignalView, log: CsiLog) -> SignalView:
+    """Add the amplitude and the times of every record, where too few are fit for a spectrum."""
+    times = np.maximum.accumulate(log.times)
+    if len(log) < 2 or not times[-1] > 0:
+        return view
+    packets = Packets(log, times, (len(log) - 1) / times[-1], [])
+    facts = f"{view.facts}, {len(log)} records"
+    return replace(view, facts=facts, amplitude=_amplitude(packets), packet_times=times)
+
+
 def _spectrum(packets: Packets, link: Link) -> LinkSpectrum:
     if packets.rate < LEAST_DRAWN_RATE:
         raise UnusableLinkError(f"it has {packets.rate:.1f} packets/s, too few to show Doppler")
@@ -80,10 +95,9 @@ def _notes(log: CsiLog, packets: Packets, link: Link, *, is_carrier_known: bool)
             f"The log states no carrier, so m/s assumes {assumed:.1f} GHz. Give --carrier."
         )
     if round(packets.rate) < round(least_packet_rate(link.wavelength)):
-        notes.append(
-            f"At {packets.rate:.0f} packets/s, shifts over {packets.rate / 2:.0f} Hz, such as a "
-            "walk's, fold back."
-        )
+        notes.append(folding_note(packets.rate, "packets"))
+    if packets.has_one_antenna:
+        notes.append("With one antenna, each shift also shows as a mirror image.")
     if left_out := len(log) - len(packets.log):
         notes.append(
             f"{left_out} of {len(log)} records are left out, for their sender, layout or time."
