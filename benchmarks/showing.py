@@ -28,7 +28,9 @@ def main() -> None:
                 command = [sys.executable, "-m", "xgait_cli", "show", file]
                 if ending:
                     command += ["--out", f"{scratch}/picture{ending}"]
-                pairs = [(processor_seconds(command), processor_seconds(IMPORTS)) for _ in range(RUNS)]
+                pairs = [
+                    (processor_seconds(command), processor_seconds(IMPORTS)) for _ in range(RUNS)
+                ]
                 ours, imports = map(median, zip(*pairs, strict=True))
                 print(
                     f"{Path(file).name:28} {ending or 'terminal':9} {ours:.2f} s, "

@@ -25,6 +25,7 @@ from sessions.storage.atomic import replacing, write_atomically
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
 HEIF_SUFFIXES = (".heic", ".heif", ".hif")
 HEIF_BRANDS = (b"heic", b"heix", b"hevc", b"mif1", b"msf1")
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*")
 CLIP_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".m4v", ".mts")
 MAX_PICTURES = 200
 FRAMES_PER_CLIP = 30
@@ -127,7 +128,10 @@ def read_photo(file: Path) -> Picture:
     image = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if data else None
     if image is None:
         raise _not_a_picture(file)
-    return Picture(str(file), image, exif_turns(data))
+    turns = exif_turns(data)
+    if data[:4] in TIFF_SIGNATURES:  # OpenCV turns these upright whatever it is told
+        image = turned(image, -turns)
+    return Picture(str(file), image, turns)
 
 
 def _read_heif(file: Path, data: bytes) -> Picture:

@@ -11,6 +11,7 @@ from .learning.api import train as train
 from .recordings import Card as Card
 from .recordings import CsiArray as CsiArray
 from .recordings import Damage as Damage
+from .recordings import RawLayout as RawLayout
 from .recordings import XgaitError as XgaitError
 from .recordings import open_session as open_session
 from .recordings import open_study as open_study
