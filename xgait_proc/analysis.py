@@ -232,7 +232,7 @@ class Analysis:
             remedy = "Mend what is wrong with its files or its rig, or record it again."
             found.append(Finding(check="no_track", message=f"It {reason}.", remedy=remedy))
         try:
-            found += self.assessment.findings
+            found += as_warnings(self.assessment.findings, self.assessment.harmless)
         except Exception as error:
             found.append(crashed("the walk", error))
         return as_warnings(found, self.trial.rig.quality.warn_only)

@@ -56,6 +56,11 @@ class Departure:
         return self.mean <= ON_ROUTE_M and self.end <= ON_MARKER_M
 
     @property
+    def is_whole(self) -> bool:
+        """Whether less than a step can be missing from the track."""
+        return self.is_small and self.end <= ARRIVED_M
+
+    @property
     def is_detour(self) -> bool:
         arrives = self.end <= ARRIVED_M and self.marker_gap >= MIN_MARKER_GAP_M
         return arrives and self.mean <= MAX_DETOUR_M

@@ -19,6 +19,7 @@ CIRCUMSTANTIAL = (
     *("ambiguous", "drift", "gait", "interrupted", "links_disagree", "outside_room", "uncertain"),
 )
 """These only make an error likely, so they merely warn of a track that keeps to its route."""
+INCOMPLETE = ("cut_off", "stopped_short")
 SPARE_LINKS = 3
 """From this many on, the links check each other."""
 WRONG_SCALE_MISFIT = 3.0
@@ -30,6 +31,8 @@ class WalkAssessment:
     findings: list[Finding] = field(default_factory=list)
     misfit: float = 0.0
     """How badly the rig explains the walk. Over 1, a check of the track fails."""
+    harmless: tuple[str, ...] = ()
+    """Checks that are worth a retake but leave this track trusted, since it reaches its marker."""
     walked_from: tuple[float, float] | None = None
     """The start of another route, if the walk surely followed that one."""
 
@@ -88,23 +91,25 @@ def _assess_track(seen: ObservedWalk, track: Track, rig: Rig) -> WalkAssessment:
 def _add_route(
     found: WalkAssessment, seen: ObservedWalk, walk: Span, rig: Rig, asked: routes.Way
 ) -> None:
-    off_route = []
-    if track := seen.track:
-        departure = routes.departure(track, rig, asked)
-        off_route = list(routes.check_departure(track, departure, rig.quality))
-        is_sound = len(seen.spectra) >= SPARE_LINKS and not any(f.fatal for f in found.findings)
-        if is_sound and departure.is_detour:
-            off_route = as_warnings(off_route, ["off_route"])
-        found.misfit = max(found.misfit, departure.mean / rig.quality.off_route_m)
-        if departure.is_small:
-            found.findings = as_warnings(found.findings, CIRCUMSTANTIAL)
-        if not routes.may_be_another_way(track, rig, asked, departure):
-            found.findings += off_route
-            return
-    compared = routes.compare_routes(seen.spectra, seen.motion, walk, rig, asked)
-    found.walked_from = compared.walked_from
-    found.findings = list(dict.fromkeys([*compared.findings, *found.findings]))
-    explanations = {"cut_off", "stopped_short", "wrong_direction", "wrong_path"}
-    explanations -= set(rig.quality.warn_only)
+    if not (track := seen.track):
+        compared = routes.compare_routes(seen.spectra, seen.motion, walk, rig, asked)
+        found.findings = list(dict.fromkeys([*compared.findings, *found.findings]))
+        return
+    departure = routes.departure(track, rig, asked)
+    off_route = list(routes.check_departure(track, departure, rig.quality))
+    found.misfit = max(found.misfit, departure.mean / rig.quality.off_route_m)
+    is_sound = len(seen.spectra) >= SPARE_LINKS and not any(f.fatal for f in found.findings)
+    if is_sound and departure.is_detour:
+        off_route = as_warnings(off_route, ["off_route"])
+    if departure.is_small:
+        found.findings = as_warnings(found.findings, CIRCUMSTANTIAL)
+    is_seen_cut = any(finding.check == "cut_off" for finding in found.findings)
+    if not off_route and (departure.is_whole or not is_seen_cut):
+        found.harmless = INCOMPLETE
+    if routes.may_be_another_way(track, rig, asked, departure):
+        compared = routes.compare_routes(seen.spectra, seen.motion, walk, rig, asked)
+        found.walked_from = compared.walked_from
+        found.findings = list(dict.fromkeys([*compared.findings, *found.findings]))
+    explanations = {*INCOMPLETE, "wrong_direction", "wrong_path"} - set(rig.quality.warn_only)
     if not any(finding.fatal and finding.check in explanations for finding in found.findings):
         found.findings += off_route

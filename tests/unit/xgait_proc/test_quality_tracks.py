@@ -93,6 +93,16 @@ def test_an_even_repetition_walked_forwards_needs_a_one_way_path():
     assert (rig.path(3).start(2), rig.path(3).end(2)) == (tuple(LINE[0]), tuple(LINE[-1]))
 
 
+@pytest.mark.parametrize(("last_s", "harmless"), [(5.35, True), (4.0, False)])
+def test_a_cut_is_harmless_only_if_the_track_reaches_its_marker(last_s, harmless):
+    positions, _ = walk(LINE)
+    spectra = spectra_of(positions, last_s)
+    seen = ObservedWalk(spectra, Motion.of(spectra), track_of(positions, last_s))
+    assessed = assess_walk(seen, LAB, parse_trial("user1-3-1"))
+    assert [finding.check for finding in assessed.findings] == ["cut_off"]
+    assert ("cut_off" in assessed.harmless) == harmless
+
+
 def test_positions_in_centimetres_are_the_one_finding():
     seen = seen_walking()
     far = replace(seen.track, positions=seen.track.positions + 99 * LINE[0])
