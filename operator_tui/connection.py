@@ -11,7 +11,7 @@ from textual.message import Message
 
 from acquire.coordinator.commands import Command
 from acquire.coordinator.coordinator import Coordinator
-from acquire.coordinator.events import DeviceState, Event, Logged, SignalArrived, State
+from acquire.coordinator.events import DeviceState, Event, SignalArrived, State
 from operator_tui.doppler import DopplerFeed
 from sessions.plan import Plan
 
@@ -53,7 +53,7 @@ class Connection:
 
     def __init__(self, opener: Opener, launch: Launch, post: Callable[[Message], object]) -> None:
         self.coordinator: Coordinator | None = None
-        self.doppler = DopplerFeed(lambda text: post(EventArrived(Logged("warning", text))))
+        self.doppler = DopplerFeed(lambda event: post(EventArrived(event)))
         self._opener = opener
         self._launch = launch
         self._post = post
@@ -80,7 +80,7 @@ class Connection:
             with self._opener(self._launch, [self._listen]) as coordinator:
                 self.coordinator = coordinator
                 self._post(Opened(coordinator))
-                with self.doppler.running(coordinator.rig):
+                with self.doppler.running(coordinator.rig, coordinator.clock.now):
                     self._closing.wait()
         except Exception as failure:
             error = failure
@@ -92,6 +92,6 @@ class Connection:
         elif not isinstance(event, DeviceState):  # The screens poll the devices' states.
             self._post(EventArrived(event))
         if isinstance(event, State):
-            self.doppler.is_suspended = event.phase == "checking"
+            self.doppler.follow(event)
             if event.phase == "closed":
                 self._closing.set()

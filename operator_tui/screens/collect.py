@@ -17,6 +17,7 @@ from acquire.coordinator.transitions import BUSY_PHASES
 from acquire.coordinator.trial_queue import TrialStatus
 from operator_tui import wording
 from operator_tui.connection import Connection
+from operator_tui.doppler import WalkerSeen
 from operator_tui.screens.dialogs import (
     Choose,
     ask_for_note,
@@ -138,6 +139,8 @@ class CollectScreen(Screen[None]):
     def show_event(self, event: Event) -> None:
         if isinstance(event, State):
             self._show(event)
+        elif isinstance(event, WalkerSeen):
+            self._show_walker(event)
         elif isinstance(event, Logged | TakeJudged | Examined):
             self.journal.add(event)
         if isinstance(event, TakeJudged) and self._coordinator:
@@ -151,6 +154,12 @@ class CollectScreen(Screen[None]):
             self._shows_override = False
         if isinstance(event, Logged) and not self._shows_override:
             self._show_override()
+
+    def _show_walker(self, seen: WalkerSeen) -> None:
+        walk = self.next_plan.walk
+        is_current = self.state.phase == "recording" and seen.cue == self.state.cue
+        if self._coordinator and walk and is_current:
+            self.next_plan.show(self._coordinator.rig, replace(walk, track=seen.track))
 
     def _show_override(self) -> None:
         """Take the failure off the screen once the operator has accepted the last take."""
@@ -183,6 +192,10 @@ class CollectScreen(Screen[None]):
         )
         trial = state.trial
         walk = DrawnWalk.of(coordinator.plan, trial.id, trial.labels) if trial else None
+        drawn = self.next_plan.walk
+        is_under_way = state.phase in ("recording", "checking")
+        if is_under_way and walk and drawn and drawn.trial == walk.trial:
+            walk = drawn  # It holds the live track.
         self.next_plan.show(coordinator.rig, walk)
         word = "Now" if state.phase in BUSY_PHASES else "Next"
         if trial:

@@ -22,9 +22,10 @@ class SimulatedTake:
     world: World
     name: str
     mistake: str | None = None
+    duration_s: float | None = None
 
     def __post_init__(self):
-        cue = Cue(trial=self.name, since=-5, mistake=self.mistake)
+        cue = Cue(trial=self.name, since=-5, mistake=self.mistake, duration_s=self.duration_s)
         self.world.cue(cue)
         self.rig, self.id, self.scene = (
             self.world.rig,

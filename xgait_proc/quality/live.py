@@ -13,6 +13,7 @@ from xgait_proc.dsp.presence import STEP_S, is_moving, motion_level, noise_floor
 from xgait_proc.links import modality_name
 from xgait_proc.method import DEFAULT, SpectrogramParameters
 from xgait_proc.modalities.registry import find_modality
+from xgait_proc.tracking.default.live import LiveTracker
 
 CONTEXT_S = 0.5
 """Older signal that is analysed along with the new."""
@@ -83,19 +84,17 @@ class Waterfall:
     COLUMN_S = 0.1
     RANGE_DB = 40.0
 
-    def __init__(self, rig: Rig) -> None:
-        self._spectra = LiveSpectra(rig)
+    def __init__(self) -> None:
         self._column: dict[str, float] = {}
 
-    def feed(self, device: str, signal: Signal) -> np.ndarray:
-        """Return the new columns as float32 (column, rate). There is often one, or none."""
+    def columns(self, frames: LinkSpectrum) -> np.ndarray:
+        """Return the columns that a link's new frames begin, as float32 (column, rate)."""
         columns = []
-        if spectrum := self._spectra.feed(device, signal):
-            decibels = 10 * np.log10(np.maximum(spectrum.power / noise_floor(spectrum)[:, None], 1))
-            for number, frame in zip(spectrum.times // self.COLUMN_S, decibels, strict=True):
-                if number != self._column.get(device):
-                    self._column[device] = number
-                    columns.append(np.interp(self.RATES, spectrum.rates, frame, 0, 0))
+        decibels = 10 * np.log10(np.maximum(frames.power / noise_floor(frames)[:, None], 1))
+        for number, frame in zip(frames.times // self.COLUMN_S, decibels, strict=True):
+            if number != self._column.get(frames.link.name):
+                self._column[frames.link.name] = number
+                columns.append(np.interp(self.RATES, frames.rates, frame, 0, 0))
         shares = np.array(columns, np.float32).reshape(-1, len(self.RATES)) / self.RANGE_DB
         return shares.clip(0, 1)
 
@@ -153,6 +152,11 @@ class WalkWatcher:
             if time - self._moved_at >= (REST_S if arrived else EARLY_REST_S):
                 self.ended = self._moved_at
                 return
+
+
+def live_tracker(rig: Rig, start: tuple[float, float] | None) -> LiveTracker:
+    """Return a tracker for the frames of `LiveSpectra`, from a marker or from a start it finds."""
+    return LiveTracker(start, hop_s=_SPECTROGRAM.hop_s, motion_db=rig.quality.motion_db)
 
 
 def walk_detector(rig: Rig, trial: TrialId) -> WalkWatcher:

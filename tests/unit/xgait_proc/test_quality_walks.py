@@ -11,7 +11,7 @@ from sessions.session import open_session
 from sim.world import World
 from tests.support.takes import SimulatedTake, part
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
-from xgait_proc.quality import Waterfall, judge, judge_devices, walk_detector, warm_up
+from xgait_proc.quality import LiveSpectra, Waterfall, judge, judge_devices, walk_detector, warm_up
 from xgait_proc.quality.motion import Motion, check_activity
 
 WALK = "user1-4-1"
@@ -144,11 +144,12 @@ def test_the_live_detector_sees_no_walk_in_standing_and_no_end_in_a_pause():
 
 
 def test_the_waterfall_shows_the_walkers_rate():
-    waterfall, columns = Waterfall(take().rig), {}
+    spectra, waterfall, columns = LiveSpectra(take().rig), Waterfall(), {}
     for now, device, signal in take().previews():
-        for column in waterfall.feed(device, signal):
+        frames = spectra.feed(device, signal)
+        for column in waterfall.columns(frames) if frames else ():
             columns.setdefault(device, {})[now - 0.15] = column
-    assert not len(waterfall.feed("video", Signal(0, 30, np.zeros(3))))
+    assert spectra.feed("video", Signal(0, 30, np.zeros(3))) is None
     for link in take().rig.links():
         times, image = np.array(list(columns[link.name])), np.array([*columns[link.name].values()])
         assert len(times) > 8 * take().end
