@@ -15,7 +15,7 @@ from xgait_proc.method import DEFAULT, SpectrogramParameters
 from xgait_proc.modalities.registry import find_modality
 from xgait_proc.tracking.default.live import LiveTracker
 
-CONTEXT_S = 0.5
+CONTEXT_S = 1.0
 """Older signal that is analysed along with the new."""
 LAG_S = 0.12
 """A frame is final once its window has all but passed."""
@@ -29,7 +29,7 @@ REST_S, EARLY_REST_S = 0.44, 2.0
 BRISK_SPEED = 1.5
 STRAGGLER_S = 1.0
 
-_SPECTROGRAM = SpectrogramParameters(window_s=0.045, hop_s=STEP_S, rate_step=0.2, max_rate=5.0)
+_SPECTROGRAM = SpectrogramParameters(window_s=0.045, hop_s=STEP_S, rate_step=0.12, max_rate=5.0)
 _LIVE = replace(
     DEFAULT,
     wifi=replace(DEFAULT.wifi, spectrogram=_SPECTROGRAM),

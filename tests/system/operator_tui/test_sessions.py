@@ -49,6 +49,7 @@ async def test_a_node_dies_a_walk_goes_wrong_and_the_trial_is_recorded_hands_fre
         await user.press("space")
         await user.sees("Walk seen.")
         await user.until(lambda: len(user.console.connection.doppler.pictures) == 4)
+        await user.until(lambda: len(screen.next_plan.walk.track) > 3)
         simulator.inject("agent_killed", "acoustic/r1")
         await user.press("space")
         await user.sees("user1-4-1 failed: acoustic/r1", "✗ acoustic/r1")
