@@ -33,7 +33,8 @@ class SpoolingDevice(Device):
     """Runs the life cycle, and keeps the spool and its checksums. A driver supplies the hooks."""
 
     def __init__(self, spool: Path, clock: Clock) -> None:
-        self.spool, self.clock = spool, clock
+        self.spool = spool
+        self.clock = clock
         self._armed: str | None = None
 
     @abstractmethod

@@ -19,18 +19,18 @@ DIRECT_SHARE = 0.5
 
 
 def marker(times: np.ndarray) -> np.ndarray:
-    """The rising chirp at unit amplitude, at seconds since it began. Zero outside it."""
+    """Return the rising chirp at unit amplitude, at seconds since it began, or else zero."""
     return _analytic_marker(times).imag
 
 
 def fade(times: np.ndarray, duration: float, ramp: float = 0.01) -> np.ndarray:
-    """A click-free envelope that is zero before 0 and after `duration`."""
+    """Return a click-free envelope that is zero before 0 and after `duration`."""
     edge = np.clip(np.minimum(times, duration - times) / ramp, 0, 1)
     return np.sin(edge * np.pi / 2) ** 2
 
 
 def find_marker(samples: np.ndarray, rate: float) -> float | None:
-    """Seconds into a mono recording at which the chirp arrives, or None if it is not there.
+    """Return the seconds into a mono recording at which the chirp arrives, if it does.
 
     An echo can be louder than the direct sound, so this takes the first strong peak of the matched
     filter near the highest one, and refines it to a fraction of a sample.
@@ -39,16 +39,19 @@ def find_marker(samples: np.ndarray, rate: float) -> float | None:
         return None
     full = 1 << round(len(samples) + MARKER_S * rate).bit_length()
     step = 1 << max(int(rate // WORKING_RATE).bit_length() - 1, 0)
-    size, rate = full // step, rate / step
+    size = full // step
+    rate = rate / step
     template = _analytic_marker(np.arange(round(MARKER_S * rate)) / rate)
-    spectrum, count = np.fft.rfft(samples, full)[:size], len(samples) // step - len(template)
+    spectrum = np.fft.rfft(samples, full)[:size]
+    count = len(samples) // step - len(template)
 
     def matched(chirp: np.ndarray) -> np.ndarray:
         return np.fft.ifft(spectrum * np.fft.fft(chirp, size)[: len(spectrum)].conj(), size)[:count]
 
     part = np.arange(len(template)) * PARTS // len(template)
     parts = [matched(template * (part == number)) for number in range(PARTS)]
-    envelope, rival = np.abs(sum(parts)), np.abs(matched(template[::-1].conj()))
+    envelope = np.abs(sum(parts))
+    rival = np.abs(matched(template[::-1].conj()))
     weakest = np.min([_nearby(np.abs(each), len(template) // 40) for each in parts], axis=0)
     is_marker = (
         (envelope > MIN_PROMINENCE * np.median(envelope))
@@ -61,7 +64,9 @@ def find_marker(samples: np.ndarray, rate: float) -> float | None:
     loudest = int(candidates.argmax())
     first = max(loudest - round(ECHO_WINDOW_S * rate), 0)
     near = envelope[first : loudest + 2]
-    before, middle, after = near[:-2], near[1:-1], near[2:]
+    before = near[:-2]
+    middle = near[1:-1]
+    after = near[2:]
     strong = middle >= DIRECT_SHARE * envelope[loudest]
     peaks = np.flatnonzero((middle > before) & (middle >= after) & strong)
     if not len(peaks):
@@ -71,7 +76,7 @@ def find_marker(samples: np.ndarray, rate: float) -> float | None:
 
 
 def _nearby(values: np.ndarray, block: int) -> np.ndarray:
-    """The highest value within two blocks either side of each."""
+    """Return the highest value within two blocks either side of each."""
     highest = np.pad(np.maximum.reduceat(values, np.arange(0, len(values), block)), 2)
     return np.lib.stride_tricks.sliding_window_view(highest, 5).max(1).repeat(block)[: len(values)]
 

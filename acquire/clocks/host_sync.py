@@ -141,7 +141,8 @@ def _argmax(function: Callable[[np.ndarray], np.ndarray], low: float, high: floa
     for _ in range(5):
         grid = np.linspace(low, high, 21)
         best = int(function(grid).argmax())
-        low, high = grid[max(best - 1, 0)], grid[min(best + 1, 20)]
+        low = grid[max(best - 1, 0)]
+        high = grid[min(best + 1, 20)]
     return float(grid[best])
 
 

@@ -167,7 +167,8 @@ def _dial(
     if target.proxy_command:
         ours, theirs = socket.socketpair()
         with theirs:  # the user's own line of shell, run as ssh runs it
-            command, end = f"exec {target.proxy_command}", theirs.fileno()
+            command = f"exec {target.proxy_command}"
+            end = theirs.fileno()
             proxy = subprocess.Popen(command, shell=True, stdin=end, stdout=end)
         opened.enter_context(proxy)
         opened.callback(proxy.terminate)
@@ -250,6 +251,6 @@ def _authenticate(target: SshTarget, transport: paramiko.Transport) -> None:
 
 
 def is_too_old_for_rsa(banner: str) -> bool:
-    """Whether the server knows only SHA-1 RSA signatures, which paramiko no longer makes."""
+    """Say whether the server knows only SHA-1 RSA signatures, which paramiko has dropped."""
     version = re.search(r"OpenSSH_(\d+)\.(\d+)", banner)
     return bool(version and tuple(map(int, version.groups())) < FIRST_OPENSSH_WITH_RSA_SHA2)

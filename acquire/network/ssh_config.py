@@ -48,7 +48,9 @@ def look_up(host: str, config: str | None = None) -> SshTarget:
     config = config or os.environ.get(CONFIG_VARIABLE)
     if not (match := _HOST.fullmatch(host)):
         raise XgaitError(f"'{host}' is not a host; write name, user@name or user@name:port.")
-    user, name, port = match[1], match[2] or match[3], match[4]
+    user = match[1]
+    name = match[2] or match[3]
+    port = match[4]
     file = Path(config or f"{USER_FOLDER}/config").expanduser()
     if config and not file.exists():
         raise XgaitError(
@@ -89,7 +91,7 @@ def look_up(host: str, config: str | None = None) -> SshTarget:
 
 
 def _with_includes(file: Path, block: str, depth: int) -> str:
-    """The file's text with every `Include` spelt out, which paramiko does not do."""
+    """Return the file's text with every `Include` spelt out, which paramiko does not do."""
     if not depth:
         raise ValueError(f"{file} includes itself")
     lines = []
@@ -115,7 +117,7 @@ def _words(value: str) -> list[str]:
 
 
 def known_keys(target: SshTarget) -> list[paramiko.PKey]:
-    """The host's trusted keys. Lines that cannot be read are passed over, as OpenSSH does."""
+    """Return the host's trusted keys. Unreadable lines are passed over, as in OpenSSH."""
     keys: dict[str, list[paramiko.PKey]] = {"": [], "@revoked": []}
     for file in filter(Path.is_file, target.known_hosts):
         for line in file.read_text(encoding="utf-8-sig", errors="replace").splitlines():
@@ -131,7 +133,7 @@ def known_keys(target: SshTarget) -> list[paramiko.PKey]:
 
 
 def _names(patterns: str, name: str) -> bool:
-    """Whether the first field of a known_hosts line covers the name."""
+    """Say whether the first field of a known_hosts line covers the name."""
     if patterns.startswith("|1|"):
         return paramiko.HostKeys.hash_host(name, patterns) == patterns
     hits = [

@@ -17,7 +17,8 @@ from rigs.document import Model
 from rigs.sections.fr3 import Fr3Setup, Slots
 from sessions.storage.atomic import write_atomically
 
-META, DATA = ".sigmf-meta", ".sigmf-data"
+META = ".sigmf-meta"
+DATA = ".sigmf-data"
 RAW = ".iq"
 """Comes before either ending in the names of the raw bursts."""
 
@@ -59,7 +60,7 @@ class Sounding(StrictModel):
 
 
 def to_samples(values: np.ndarray) -> bytes:
-    """Complex values of full scale 1 as `ci16_le`, which is as fine as the radio's own samples."""
+    """Return complex values of full scale 1 as `ci16_le`, the radio's own resolution."""
     parts = np.ascontiguousarray(values, np.complex64).view(np.float32) * np.float32(FULL_SCALE)
     return np.rint(parts).clip(-FULL_SCALE, FULL_SCALE).astype("<i2").tobytes()
 
@@ -143,14 +144,15 @@ class Fr3Capture:
         return self._rows >= 0
 
     def start_s(self, band: int) -> float:
-        """When a band's frame 0 is due, in seconds into the file."""
-        plan, first = self.sounding.slots, self.sounding.first_slot
+        """Return when a band's frame 0 is due, in seconds into the file."""
+        plan = self.sounding.slots
+        first = self.sounding.first_slot
         return (band % plan.per_frame - first % plan.per_frame) / plan.rate
 
     def channel(
         self, frames: slice | np.ndarray = slice(None), band: int | None = None
     ) -> np.ndarray:
-        """complex64 (frame, band, stream, subcarrier), NaN where there is no estimate.
+        """Return complex64 (frame, band, stream, subcarrier), NaN where there is no estimate.
 
         Given a band, it has no band axis. A burst received as loud as it was sent reads 0.2.
         """
@@ -173,7 +175,7 @@ class Fr3Capture:
     def windows(
         self, length: int = WINDOW_FRAMES, most: int | None = None, after_s: float = 0
     ) -> np.ndarray:
-        """Runs of frames with none lost, as complex64 (window, band, stream, time, subcarrier).
+        """Return runs with no lost frame, as complex64 (window, band, stream, time, subcarrier).
 
         Where bands dwell, each band's nth run makes window n.
 
@@ -181,7 +183,8 @@ class Fr3Capture:
         :param after_s: leave out this much of the beginning, such as the time before the cue.
         """
         wanted = np.arange(len(self.present))[:, None] >= after_s * self.frame_rate
-        present, bands = self.present & wanted, range(len(self.bands_hz))
+        present = self.present & wanted
+        bands = range(len(self.bands_hz))
         together = self.sounding.slots.dwell == 1
         starts = [_runs(present.all(1) if together else present[:, band], length) for band in bands]
         count = min(map(len, starts))
@@ -194,15 +197,17 @@ class Fr3Capture:
         return self._table(self.slots, np.arange(len(self.slots)), -1)
 
     def _table(self, slots: np.ndarray, values: Any, blank: Any) -> np.ndarray:
-        plan, sounding = self.sounding.slots, self.sounding
-        first, end = sounding.first_slot // plan.per_frame, -(-sounding.end_slot // plan.per_frame)
+        plan = self.sounding.slots
+        sounding = self.sounding
+        first = sounding.first_slot // plan.per_frame
+        end = -(-sounding.end_slot // plan.per_frame)
         table = np.full((end - first, plan.bands), blank)
         table[slots // plan.per_frame - first, plan.band(slots)] = values
         return table
 
 
 def _runs(present: np.ndarray, length: int) -> np.ndarray:
-    """The first frames of unbroken, disjoint runs."""
+    """Return the first frames of unbroken, disjoint runs."""
     edges = np.flatnonzero(np.diff(present, prepend=False, append=False)).reshape(-1, 2)
     return np.array([k for a, b in edges for k in range(a, b - length + 1, length)], int)
 
@@ -234,9 +239,11 @@ class _RawMeta(BaseModel):
 
 def read_fr3(file: Path) -> Fr3Capture:
     """Open channel estimates by either file of their SigMF pair."""
-    file, restore = file.with_suffix(META), "Restore both files from a copy."
+    file = file.with_suffix(META)
+    restore = "Restore both files from a copy."
     meta = _read_meta(file, _Meta)
-    sounding, data = meta.facts.sounding, file.with_suffix(DATA)
+    sounding = meta.facts.sounding
+    data = file.with_suffix(DATA)
     if not data.is_file():
         raise XgaitError(f"{data}: no such file, so {file.name} has no samples. {restore}")
     span = sounding.end_slot - sounding.first_slot
@@ -268,7 +275,7 @@ def _read_meta(file: Path, model: type[Model]) -> Model:
 
 
 def describe_fr3(file: Path) -> dict[str, Any]:
-    """The facts that `xgait inspect` shows."""
+    """Return the facts that `xgait inspect` shows."""
     if file.stem.endswith(RAW):
         meta = _read_meta(file.with_suffix(META), _RawMeta)
         return {
@@ -278,7 +285,8 @@ def describe_fr3(file: Path) -> dict[str, Any]:
             "antennas": meta.facts.channels,
         }
     capture = read_fr3(file)
-    sounding, bands = capture.sounding, {}
+    sounding = capture.sounding
+    bands = {}
     for band, hertz in enumerate(capture.bands_hz):
         heard = np.flatnonzero(capture.present[:, band])
         facts: dict[str, Any] = {"frames": len(heard)}

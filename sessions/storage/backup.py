@@ -143,7 +143,8 @@ def _differs_only_by_override(session: Path, copy: Path, file: PurePosixPath) ->
 
 
 def _copy(session: Path, copy: Path, file: PurePosixPath, expected: str) -> None:
-    source, target = session / file, copy / file
+    source = session / file
+    target = copy / file
     if target.is_file():
         if checksum(target) == expected:
             return
@@ -169,7 +170,9 @@ def _copy(session: Path, copy: Path, file: PurePosixPath, expected: str) -> None
 def _set_aside(copy: Path, file: PurePosixPath) -> None:
     """Keep a stray or damaged file under a name that begins with its trial's, for withdrawal."""
     if _is_rejected(file):
-        name, within = file.parts[1], PurePosixPath(*file.parts[2:])
+        name = file.parts[1]
+        within = PurePosixPath(*file.parts[2:])
     else:
-        name, within = file.name, file
+        name = file.name
+        within = file
     move(copy / file, copy / layout.rejected_folder(name, staging.unique_name()) / within)

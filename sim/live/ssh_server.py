@@ -13,7 +13,8 @@ import paramiko
 
 from acquire.network.ssh import LINK_ERRORS
 
-_HOST_KEY, _USER_KEY = "host_key", "user_key"
+_HOST_KEY = "host_key"
+_USER_KEY = "user_key"
 _BLOCK = 1 << 16
 
 
@@ -27,7 +28,9 @@ def make_keys(folder: Path) -> None:
 def client_config(folder: Path, name: str, port: int) -> Path:
     """Write an OpenSSH configuration through which `name` reaches a server on this port."""
     folder = folder.resolve()
-    key, known, config = _key(folder, _HOST_KEY), folder / f"{name}.hosts", folder / f"{name}.conf"
+    key = _key(folder, _HOST_KEY)
+    known = folder / f"{name}.hosts"
+    config = folder / f"{name}.conf"
     known.write_text(f"[127.0.0.1]:{port} {key.get_name()} {key.get_base64()}\n")
     config.write_text(
         f"Host {name}\n HostName 127.0.0.1\n Port {port}\n User lab\n IdentityAgent none\n"
@@ -42,7 +45,8 @@ def serve_ssh(listener: socket.socket, keys: Path, home: Path, env: Mapping[str,
 
     As with sshd, a command that has no terminal outlives its link: its input just ends.
     """
-    host_key, user_key = _key(keys, _HOST_KEY), _key(keys, _USER_KEY)
+    host_key = _key(keys, _HOST_KEY)
+    user_key = _key(keys, _USER_KEY)
     with suppress(OSError):
         while True:
             link = listener.accept()[0]
@@ -58,7 +62,9 @@ def _key(folder: Path, name: str) -> paramiko.PKey:
 
 class _Login(paramiko.ServerInterface):
     def __init__(self, key: paramiko.PKey, home: Path, env: Mapping[str, str]) -> None:
-        self._key, self._home, self._env = key, home, {**env, "HOME": str(home)}
+        self._key = key
+        self._home = home
+        self._env = {**env, "HOME": str(home)}
 
     def get_allowed_auths(self, username: str) -> str:
         return "publickey"

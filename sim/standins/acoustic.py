@@ -43,7 +43,8 @@ class SoundDevice:
     PortAudioError = PortAudioError
 
     def __init__(self, spec: DeviceSpec, bench: Bench) -> None:
-        self.name, self.bench = spec.name, bench
+        self.name = spec.name
+        self.bench = bench
         self.options = AcousticOptions.model_validate(spec.options)
         self.air = Air(bench, self.options.sample_rate)
         self._initialize()
@@ -95,8 +96,11 @@ class _Stream(ABC):
     ) -> None:
         if not card.plugged:
             raise PortAudioError("Error opening stream: Device unavailable")
-        self.samplerate, self.latency = float(samplerate), latency
-        self._card, self._channels, self._callback = card, channels, callback
+        self.samplerate = float(samplerate)
+        self.latency = latency
+        self._card = card
+        self._channels = channels
+        self._callback = callback
         self._true = card.bench.setup.true_clock
         self._crystal = _crystal(card.bench)
         self._frames = round(min(BLOCK_S * max(self._true.rate, 1), MAX_BLOCK_S) * samplerate)
@@ -122,7 +126,8 @@ class _Stream(ABC):
 
     def _loss(self) -> tuple[int, bool]:
         """Return how many samples are lost just now, and whether PortAudio flags that."""
-        bench, name = self._card.bench, self._card.name
+        bench = self._card.bench
+        name = self._card.name
         for fault in _LOSSES:
             if bench.has_fault(name, fault):
                 bench.set_fault(name, fault, False)
@@ -132,7 +137,10 @@ class _Stream(ABC):
 
 class _Input(_Stream):
     def _run(self) -> None:
-        bench, name, air, frames = self._card.bench, self._card.name, self._card.air, self._frames
+        bench = self._card.bench
+        name = self._card.name
+        air = self._card.air
+        frames = self._frames
         stage = HostWorld(bench)
         stage.follow()
         receiver = name.removeprefix("acoustic/")
@@ -140,11 +148,13 @@ class _Input(_Stream):
         microphone.record(0, frames)  # the first block is slow, and a card is never late with it
         microphone.started = self._true.now()
         (bench.folder / _start_file(bench)).write_text(repr(microphone.started))
-        first, level = 0, air.level
+        first = 0
+        level = air.level
         while True:
             lost, flagged = self._loss()
             first += lost
-            start, end = microphone.true_time(first), microphone.true_time(first + frames)
+            start = microphone.true_time(first)
+            end = microphone.true_time(first + frames)
             patience = time.perf_counter() + SPEAKER_WAIT_S
             while not air.is_ahead_of(end) and time.perf_counter() < patience:
                 time.sleep(0.002)
@@ -165,11 +175,15 @@ class _Input(_Stream):
 
 class _Output(_Stream):
     def _run(self) -> None:
-        bench, name, air, frames = self._card.bench, self._card.name, self._card.air, self._frames
+        bench = self._card.bench
+        name = self._card.name
+        air = self._card.air
+        frames = self._frames
         period = 1 / (self.samplerate * self._crystal.rate)
         # A card asks for a block when its buffer has room for one.
         lead = self.latency + frames * period
-        started, first = self._true.now() + lead, 0
+        started = self._true.now() + lead
+        first = 0
         bend = 2 * np.cos(2 * np.pi * self._card.options.tone / self.samplerate)
         played = np.zeros(3)
         while self._reach(started + first * period - lead):
@@ -193,7 +207,7 @@ def edge(spec: DeviceSpec, bench: Bench) -> SoundDevice:
 
 
 def true_time(bench: Bench, sample: float) -> float:
-    """When a host's microphone really took a sample of its current stream, for scoring clocks."""
+    """Return when a microphone really took a sample of its stream, for scoring clocks."""
     rate = bench.setup.rig.acoustic.sample_rate if bench.setup.rig.acoustic else np.nan
     started = float((bench.folder / _start_file(bench)).read_text())
     return started + sample / (rate * _crystal(bench).rate)

@@ -46,14 +46,14 @@ class Air:
         self._header[_LEVEL] = 0
 
     def is_ahead_of(self, true_time: float) -> bool:
-        """Whether the speaker has said what it plays until then, or plays nothing."""
+        """Say whether the speaker has rendered its sound until then, or plays nothing."""
         return not self.level or self._header[_WRITTEN] > true_time * self.rate
 
     def is_quiet(self, start: float, stop: float) -> bool:
         return not self._stretch(start, stop)[1].any()
 
     def sound(self, times: np.ndarray) -> np.ndarray:
-        """The cues as they leave the speaker, at ascending true times."""
+        """Return the cues as they leave the speaker, at ascending true times."""
         grid, samples = self._stretch(times[0], times[-1])
         return np.interp(times * self.rate, grid, samples / FULL_SCALE)
 

@@ -19,7 +19,7 @@ class HostWorld:
         self._lock = threading.Lock()
 
     def follow(self, rendered_until: float | None = None) -> None:
-        """A new scene fades in from now, or from the true time up to which blocks are done."""
+        """Take up a new scene. It fades in from now, or from where rendering has got to."""
         with self._lock:
             scene = self._bench.scene()
             if scene is None or scene == self._scene:

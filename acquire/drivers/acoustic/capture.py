@@ -80,7 +80,8 @@ class CardInput(CardStream):
                 for listener in listeners.values():
                     listener.lose(sample, announced=slip is None)
                 self.sample_clock.restart()
-            first, self._count = self._count, self._count + len(block.samples)
+            first = self._count
+            self._count = self._count + len(block.samples)
             self.sample_clock.add(self._count / self.rate, block.arrived)
             self.reported_latency_s = block.age_s
             for channel, listener in listeners.items():

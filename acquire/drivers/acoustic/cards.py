@@ -41,12 +41,14 @@ def zeros_remedy() -> str:
 
 
 class CardStream(ABC):
-    """A stream that drivers rely on, which outlives the PortAudio streams that carry it."""
+    """A card's input or output. It lasts while PortAudio's streams are stopped and reopened."""
 
     direction: Direction
 
     def __init__(self, node: SoundNode, rate: int, channels: int) -> None:
-        self.node, self.rate, self.channels = node, rate, channels
+        self.node = node
+        self.rate = rate
+        self.channels = channels
         self.settings: dict[str, JsonValue] = {}
         self.handle: Any = None
         self.buffer_s = BUFFER_S
@@ -79,7 +81,7 @@ class CardStream(ABC):
 
     @abstractmethod
     def restarted(self) -> None:
-        """Called before each PortAudio stream starts."""
+        """Forget the last stream. This is called before each PortAudio stream starts."""
 
     @abstractmethod
     def callback(self, samples: Any, frames: int, time: Any, status: Any) -> None: ...
@@ -94,7 +96,7 @@ class SoundCards:
         self.lock = threading.RLock()
 
     def find(self, node: SoundNode, direction: Direction) -> dict[str, Any]:
-        """The card that a node names. Indices change on replugging, so only names are used."""
+        """Return the card that a node names. Indices change on replugging, so it goes by name."""
         apis = self._sounddevice.query_hostapis()
         cards = [
             card
@@ -150,7 +152,7 @@ class SoundCards:
             self._stop(stream)
 
     def _rescan(self) -> None:
-        """PortAudio sees newly plugged cards only when it starts afresh, which ends all streams."""
+        """Restart PortAudio and every stream, since only then does it see newly plugged cards."""
         for stream in self.streams:
             self._stop(stream)
         self._sounddevice._terminate()  # the only way that sounddevice offers
@@ -160,7 +162,8 @@ class SoundCards:
                 self._start(stream)
 
     def _start(self, stream: CardStream) -> None:
-        sounddevice, node = self._sounddevice, stream.node
+        sounddevice = self._sounddevice
+        node = stream.node
         card = self.find(node, stream.direction)
         available = card[f"max_{stream.direction}_channels"]
         if stream.channels > available:
@@ -214,7 +217,8 @@ class SoundCards:
         return None
 
     def _stop(self, stream: CardStream) -> None:
-        handle, stream.handle = stream.handle, None
+        handle = stream.handle
+        stream.handle = None
         if handle is not None:
             # Closing the stream of an unplugged card can hang for ever.
             closing = threading.Thread(target=_abandon, args=(handle,), daemon=True)
@@ -224,7 +228,7 @@ class SoundCards:
 
 @cache
 def cards_of(sounddevice: Any) -> SoundCards:
-    """The cards behind the `sounddevice` module or its stand-in."""
+    """Return the cards behind the `sounddevice` module or its stand-in."""
     return SoundCards(sounddevice)
 
 

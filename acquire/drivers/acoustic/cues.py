@@ -20,7 +20,7 @@ NOTES = {
 
 
 def cue_sound(cue: Cue, rate: int, spoken: bool) -> np.ndarray:
-    """A cue at unit amplitude. The start cue opens with the marker."""
+    """Return a cue at unit amplitude. The start cue opens with the marker."""
     if cue == "start":
         parts = [marker(np.arange(round(MARKER_S * rate)) / rate)]
     else:

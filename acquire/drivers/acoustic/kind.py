@@ -32,7 +32,8 @@ class AcousticKind(DeviceKind):
             )
 
         def card_channels(node: SoundNode) -> int:
-            card, microphones = (node.host, node.device), setup.receivers.values()
+            card = (node.host, node.device)
+            microphones = setup.receivers.values()
             return max(other.channel for other in microphones if (other.host, other.device) == card)
 
         return [spec("tx", setup.transmitter, speaker=setup.transmitter)] + [

@@ -50,7 +50,9 @@ class MicrophoneDriver(SpoolingDevice):
 
     def __init__(self, node: Microphone, options: AcousticOptions, around: Surroundings) -> None:
         super().__init__(around.spool, around.clock)
-        self._node, self._options, self._rate = node, options, options.sample_rate
+        self._node = node
+        self._options = options
+        self._rate = options.sample_rate
         self._cards = cards_of(around.edge)
         self._input: CardInput | None = None
         self._take: _Take | None = None
@@ -78,7 +80,8 @@ class MicrophoneDriver(SpoolingDevice):
 
     def ensure_closed(self) -> None:
         with self._cards.lock:
-            card, self._input = self._input, None
+            card = self._input
+            self._input = None
             if card:
                 del card.listeners[self._node.channel]
                 if not card.listeners:
@@ -188,7 +191,7 @@ class MicrophoneDriver(SpoolingDevice):
             take.timing_before_loss = take.timing_before_loss or self._timing(take.first)
 
     def _shared_input(self) -> CardInput | None:
-        """The stream that another microphone has open on the same card."""
+        """Return the stream that another microphone has open on the same card."""
         try:
             name = self._cards.find(self._node, "input")["name"]
         except DeviceError:
@@ -215,9 +218,10 @@ class MicrophoneDriver(SpoolingDevice):
         return card
 
     def _latest(self, count: int) -> tuple[np.ndarray, int]:
-        """Up to so many of the newest samples, and the index of the first."""
+        """Return up to `count` of the newest samples, and the index of the first."""
         with self._arrival:
-            blocks, size = [np.empty(0, np.float32)], 0
+            blocks = [np.empty(0, np.float32)]
+            size = 0
             for block in reversed(self._recent):
                 if size >= count:
                     break

@@ -48,7 +48,8 @@ class ToneOutput(CardStream):
         self.underflows: list[int] | None = None
         """Collected while a take runs."""
         self.called = threading.Event()
-        self._clock, self._step = clock, options.tone / options.sample_rate
+        self._clock = clock
+        self._step = options.tone / options.sample_rate
         self._gain = self._cycle = 0.0
         self._playing: deque[_Playing] = deque(maxlen=4)
         self._sample_clock = SampleClock()
@@ -87,10 +88,12 @@ class ToneOutput(CardStream):
         self._cycle = (self._cycle + step * frames) % 1
         reach = (steps + 1) / (FADE_S * self.rate)
         gains = self._gain + np.clip(self.level - self._gain, -reach, reach)
-        sound, self._gain = sound * gains, float(gains[-1])
+        sound = sound * gains
+        self._gain = float(gains[-1])
         for cue in self._playing.copy():
             if not cue.begun and cue.first < first + frames:
-                cue.first, cue.begun = max(cue.first, first), True
+                cue.first = max(cue.first, first)
+                cue.begun = True
             if cue.begun:
                 place = max(cue.first - first, 0)
                 part = cue.sound[max(first - cue.first, 0) :][: frames - place]
@@ -111,7 +114,7 @@ class ToneOutput(CardStream):
         return playing
 
     def timing(self, first: int) -> Timing | None:
-        """When a sample leaves the card: when it is asked for, plus the reported latency."""
+        """Return when a sample leaves the card: when it is asked for, plus the latency."""
         if not (asked := self._sample_clock.fit(first / self.rate)):
             return None
         latencies = [
@@ -128,7 +131,9 @@ class SpeakerDriver(SpoolingDevice):
 
     def __init__(self, node: Speaker, options: AcousticOptions, around: Surroundings) -> None:
         super().__init__(around.spool, around.clock)
-        self._node, self._options, self._cards = node, options, cards_of(around.edge)
+        self._node = node
+        self._options = options
+        self._cards = cards_of(around.edge)
         self._sounds = {
             cue: node.cue_level * cue_sound(cue, options.sample_rate, node.cues == "spoken")
             for cue in get_args(Cue)
@@ -148,7 +153,8 @@ class SpeakerDriver(SpoolingDevice):
             raise DeviceError(STALLED, REPLUG)
 
     def ensure_closed(self) -> None:
-        output, self._output = self._output, None
+        output = self._output
+        self._output = None
         if output:
             output.level = 0.0
             if output.delivering:
@@ -178,7 +184,8 @@ class SpeakerDriver(SpoolingDevice):
         if not (self._output and self._plays()):
             raise DeviceError(STALLED, REPLUG)
         with self._cards.lock:
-            self._first, self._output.underflows = self._output.count, []
+            self._first = self._output.count
+            self._output.underflows = []
 
     def end(self, folder: Path, until: float | None) -> Capture:
         if not (output := self._output) or (underflows := output.underflows) is None:
@@ -205,7 +212,7 @@ class SpeakerDriver(SpoolingDevice):
         )
 
     def _plays(self) -> bool:
-        """A started stream proves nothing: wait for the card to ask for sound."""
+        """Wait for the card to ask for sound, since a stream can start and never do so."""
         if not (output := self._output):
             return False
         output.called.clear()

@@ -41,7 +41,9 @@ _SETUP_FILE = "setup.json"
 class Fr3Driver(SpoolingDevice):
     def __init__(self, setup: Fr3Setup, around: Surroundings) -> None:
         super().__init__(around.spool, around.clock)
-        self._setup, self._slots, self._sounder = setup, setup.slots, Sounder(setup)
+        self._setup = setup
+        self._slots = setup.slots
+        self._sounder = Sounder(setup)
         self._edge: Fr3Edge = around.edge
         self._radio: tuple[UsrpPair, Switch] | None = None
         self._take: RunningTake | None = None
@@ -49,9 +51,10 @@ class Fr3Driver(SpoolingDevice):
         self._readings: dict[str, float] = {}
         self._times = SampleClock()
         self._arrivals: list[tuple[float, float]] = []
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
         """Held by whoever talks to the radio, other than a running take."""
-        self._closing, self._watcher = threading.Event(), threading.Thread()
+        self._closing = threading.Event()
+        self._watcher = threading.Thread()
 
     def ensure_open(self) -> None:
         if self._radio:
@@ -63,7 +66,8 @@ class Fr3Driver(SpoolingDevice):
             switch = (
                 GpioSwitch(pair, setup) if by_gpio else PiRadioSwitch(self._edge.http_get, setup)
             )
-        self._radio, self._problem = (pair, switch), None
+        self._radio = (pair, switch)
+        self._problem = None
         self._times.restart()
         for _ in range(3):  # enough clock pairs for a take that begins at once
             self._examine()
@@ -89,14 +93,12 @@ class Fr3Driver(SpoolingDevice):
         return Status(warning=IN_FILTER_EDGE if in_filter_edge else None, readings=readings)
 
     def preview(self) -> Signal | None:
-        """The lowest band's estimates, thinned to (frame, stream, subcarrier)."""
+        """Return the lowest band's estimates, thinned to (frame, stream, subcarrier)."""
         if not (take := self._take) or not take.recent:
             return None
         batches = [take.recent.popleft() for _ in range(len(take.recent))]
-        step, band = (
-            self._setup.subcarriers // PREVIEW_SUBCARRIERS,
-            np.argmin(self._setup.frequencies),
-        )
+        step = self._setup.subcarriers // PREVIEW_SUBCARRIERS
+        band = np.argmin(self._setup.frequencies)
         slots = np.concatenate([slots for slots, _ in batches])
         kept = np.concatenate([each.found for _, each in batches]) & (
             self._slots.band(slots) == band
@@ -114,7 +116,7 @@ class Fr3Driver(SpoolingDevice):
         pair, switch = self._radio
         write_atomically(folder / _SETUP_FILE, self._setup.model_dump_json())
         recording = BurstWriter(self._setup, self._sounder, folder / STEM, folder)
-        with self._turn, uhd_errors("arming"):
+        with self._lock, uhd_errors("arming"):
             if problem := self._examine():
                 raise problem
             self._arrivals.clear()
@@ -134,21 +136,24 @@ class Fr3Driver(SpoolingDevice):
     def end(self, folder: Path, until: float | None) -> Capture:
         if not (take := self._take) or not self._radio:
             return Capture()
-        sweep, rate, pair = take.sweep, self._slots.rate, self._radio[0]
+        sweep = take.sweep
+        rate = self._slots.rate
+        pair = self._radio[0]
         end_slot = 0
         if until is not None and (timing := self._times.fit(0)):
             until = min(until, self.clock.now() + STOPPING_S)
             end_slot = int((until - timing.start_s) / timing.scale * rate) + 2
         take.stop(end_slot)
-        with self._turn:
-            self._take, self._readings = None, self._snr_readings(take)
+        with self._lock:
+            self._take = None
+            self._readings = self._snr_readings(take)
             problem = take.failure or self._examine()
             self._problem = self._problem or take.failure
         take.recording.finish(pair.hardware, (sweep.first_slot, sweep.next_slot))
         found, _, offsets, clipped = take.sums.T
         evidence: dict[str, JsonValue] = {
-            "mishaps": dict(sweep.mishaps.counts),
-            "first_mishaps": [[kind, slot] for kind, slot in sweep.mishaps.first],
+            "mishaps": dict(sweep.errors.counts),
+            "first_mishaps": [[kind, slot] for kind, slot in sweep.errors.first],
             "frequency_offset_hz": (offsets / np.maximum(found, 1)).round().tolist(),
             **self._readings,
         }
@@ -173,12 +178,12 @@ class Fr3Driver(SpoolingDevice):
 
     def _watch(self) -> None:
         while not self._closing.wait(WATCH_S):
-            with self._turn:
+            with self._lock:
                 if not self._take:
                     self._examine()
 
     def _examine(self) -> DeviceError | None:
-        """Between takes: check locks and times, and pair the device's clock with the host's.
+        """Check locks and times between takes, and pair the device's clock with the host's.
 
         A problem stays until the radio is reopened, since the boards' times may have parted.
         """
@@ -194,7 +199,7 @@ class Fr3Driver(SpoolingDevice):
         return self._problem
 
     def _heard(self, device_s: float) -> None:
-        """Bursts come through buffers and are poorer evidence than probes, so few are used."""
+        """Note a burst's arrival. Bursts come through buffers, so only the promptest count."""
         self._arrivals.append((device_s, self.clock.now()))
         if device_s - self._arrivals[0][0] >= ARRIVALS_S:
             self._times.add(*min(self._arrivals, key=lambda pair: pair[1] - pair[0]))

@@ -27,14 +27,16 @@ class BurstWriter:
     """
 
     def __init__(self, setup: Fr3Setup, sounder: Sounder, stem: Path, scratch: Path) -> None:
-        self._setup, self._sounder, self._slots = setup, sounder, setup.slots
+        self._setup = setup
+        self._sounder = sounder
+        self._slots = setup.slots
         self._stem = stem
         self._pairs = [(Path(f"{stem}{DATA}"), scratch / "slots.index")]
         if setup.raw_iq:
             self._pairs.append((Path(f"{stem}{RAW}{DATA}"), scratch / "bursts.index"))
 
     def add(self, bursts: Sequence[Burst]) -> tuple[np.ndarray, Estimates]:
-        """Estimate and append. Gives the bursts' slots too."""
+        """Estimate and append some bursts, and return their slots and estimates."""
         places = np.array([(burst.slot, burst.tick) for burst in bursts], np.int64)
         heard = np.stack([burst.samples for burst in bursts])
         bands = self._slots.band(places[:, 0])
@@ -68,7 +70,7 @@ class BurstWriter:
 
 
 def _mend(data: Path, index: Path, size: int) -> np.ndarray:
-    """The (slot, tick) rows that both files hold whole."""
+    """Cut the data to whole rows, and return the (slot, tick) of those that both files hold."""
     for file in (data, index):
         file.touch()
     count = min(data.stat().st_size // size, index.stat().st_size // 16)

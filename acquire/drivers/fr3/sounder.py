@@ -45,9 +45,11 @@ class Sounder:
     """Keeps each band's delay from burst to burst, so that estimates share one time reference."""
 
     def __init__(self, setup: Fr3Setup) -> None:
-        self._size, self._rate = setup.fft_size, setup.sample_rate
+        self._size = setup.fft_size
+        self._rate = setup.sample_rate
         self._prefix = setup.fft_size // 8
-        self._numbers, senders = setup.subcarrier_numbers, setup.transmitter.antennas
+        self._numbers = setup.subcarrier_numbers
+        senders = setup.transmitter.antennas
         self.mirrored = np.array([band.sideband == "lower" for band in setup.bands])
         self._signs = np.repeat(_SIGNS[:senders, :senders], REPEATS, axis=1)
         self._symbol_starts = np.arange(self._signs.shape[1]) * (self._size + self._prefix)
@@ -72,7 +74,7 @@ class Sounder:
         self._delays: dict[int, int] = {}
 
     def estimate(self, heard: np.ndarray, bands: np.ndarray) -> Estimates:
-        """Least-squares estimates from complex64 windows (burst, receive antenna, sample)."""
+        """Estimate by least squares from complex64 windows (burst, receive antenna, sample)."""
         clipped = abs(heard.view(np.float32)).max((1, 2)) >= CLIPPING
         found, delays = self._detect(heard, bands)
         # Starting early within the prefix leaves room for paths before the strongest, and after.
@@ -85,14 +87,14 @@ class Sounder:
         turn = (np.angle(repeats.sum((1, 2, 3))) / self._symbol_starts[1]).astype(np.float32)
         within = np.arange(self._size) - self._size / 2
         between = self._symbol_starts - self._symbol_starts.mean()
-        spectra = fft.fft(symbols * _turning(-turn, within)[:, None, None], overwrite_x=True)
-        spectra = spectra[..., self._numbers] * _turning(-turn, between)[..., None, None]
+        spectra = fft.fft(symbols * _phasors(-turn, within)[:, None, None], overwrite_x=True)
+        spectra = spectra[..., self._numbers] * _phasors(-turn, between)[..., None, None]
 
         noise = _power(spectra[:, 1::REPEATS] - spectra[:, ::REPEATS]) / 2
         snr = _power(spectra) / (noise + 1e-20) - 1
         shifts = delays - self._references(bands, found, delays) - self._prefix * 3 // 8
         undo = (
-            _turning(-2 * np.pi * shifts / self._size, self._numbers) * self._pilots[bands].conj()
+            _phasors(-2 * np.pi * shifts / self._size, self._numbers) * self._pilots[bands].conj()
         )
         undo /= self._gain * len(self._symbol_starts)
         channel = (self._signs @ spectra.swapaxes(1, 2)) * undo[:, None, None]
@@ -102,7 +104,7 @@ class Sounder:
         return Estimates(found, channel, snr, turn * self._rate / (2 * np.pi), clipped)
 
     def _pilot(self, band: int) -> np.ndarray:
-        """A Zadoff-Chu sequence across the subcarriers, with roots 1, -1, 2, -2, ... by band."""
+        """Return a Zadoff-Chu sequence over the subcarriers, with root 1, -1, 2, ... by band."""
         steps = np.arange(len(self._numbers))
         root = (band // 2 + 1) * (-1) ** band
         return np.exp(1j * np.pi * root * steps * (steps + 1) / (len(steps) + 1)).astype(
@@ -110,7 +112,7 @@ class Sounder:
         )
 
     def _detect(self, heard: np.ndarray, bands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Whether each window holds its band's burst, and the sample at which that begins."""
+        """Return whether each window holds its band's burst, and the sample where it begins."""
         # Every antenna's first symbol, so that two transmitters that cancel in one are still heard.
         length = self._size + self._prefix + SEARCH
         parts = np.stack([heard[..., k : k + length] for k in self._symbol_starts[::REPEATS]], 1)
@@ -120,23 +122,24 @@ class Sounder:
         return power.max(1) > MIN_MATCH * _power(parts), power.argmax(1)
 
     def _references(self, bands: np.ndarray, found: np.ndarray, delays: np.ndarray) -> np.ndarray:
-        """The delay that each band was first heard at, until it moves further than echoes do."""
+        """Return the delay at which each band was first heard, unless it has since jumped."""
         references = delays.copy()
         for burst in np.flatnonzero(found):
-            band, delay = int(bands[burst]), int(delays[burst])
+            band = int(bands[burst])
+            delay = int(delays[burst])
             if abs(self._delays.setdefault(band, delay) - delay) > self._prefix // 2:
                 self._delays[band] = delay
             references[burst] = self._delays[band]
         return references
 
 
-def _turning(rates: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """exp(j rate step) as complex64, (rate, step)."""
+def _phasors(rates: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Return exp(j rate step) as complex64, (rate, step)."""
     phases = np.multiply.outer(rates, steps, dtype=np.float32)
     return np.cos(phases) + 1j * np.sin(phases)
 
 
 def _power(values: np.ndarray) -> np.ndarray:
-    """The mean over all but the first axis."""
+    """Return the mean power over all but the first axis."""
     parts = np.ascontiguousarray(values).reshape(len(values), -1).view(np.float32)
     return 2 * np.einsum("ij,ij->i", parts, parts) / parts.shape[1]

@@ -27,7 +27,7 @@ class Switch(ABC):
 
     @abstractmethod
     def start(self) -> None:
-        """Before a take's first burst."""
+        """Get ready for a take's first burst."""
 
     @abstractmethod
     def select(self, band: int, tick: int) -> None:
@@ -44,7 +44,8 @@ class GpioSwitch(Switch):
     timed = True
 
     def __init__(self, pair: UsrpPair, setup: Fr3Setup) -> None:
-        self._pair, self._words = pair, setup.gpio_words
+        self._pair = pair
+        self._words = setup.gpio_words
         self._mask = reduce(or_, self._words)
         self._guard = round(setup.guard_s * setup.sample_rate)
         self._write("OUT", 0)
@@ -75,7 +76,8 @@ class PiRadioSwitch(Switch):
     timed = False
 
     def __init__(self, get: Callable[[str, str], bytes], setup: Fr3Setup) -> None:
-        self._get, self._setup = get, setup
+        self._get = get
+        self._setup = setup
         self._radios = {"tx": setup.transmitter, "rx": setup.receiver}
         self.stop()
         self._set_gain("rx", setup.receiver.front_end_gain)

@@ -38,7 +38,8 @@ class RunningTake:
         slots: Slots,
         heard: Callable[[float], None],
     ) -> None:
-        self.sweep, self.recording = sweep, recording
+        self.sweep = sweep
+        self.recording = recording
         self.failure: DeviceError | None = None
         self.delivering = threading.Event()
         """Set once a pilot is heard, or there is no more hope of one."""
@@ -46,7 +47,9 @@ class RunningTake:
         """Each batch's slots and estimates."""
         self.sums = np.zeros((slots.bands, 4))
         """By band: bursts found, and their SNRs, frequency offsets and clippings added up."""
-        self._switch, self._slots, self._heard = switch, slots, heard
+        self._switch = switch
+        self._slots = slots
+        self._heard = heard
         self._end_slot = sweep.first_slot + MAX_TAKE_S * slots.rate
         self._batches: queue.Queue[list[Burst] | None] = queue.Queue(round(BACKLOG_S / BATCH_S))
         self._threads = [
@@ -94,7 +97,7 @@ class RunningTake:
         try:
             self._batches.put_nowait(batch)
         except queue.Full:
-            self.sweep.mishaps.note("slow_disk", batch[0].slot)
+            self.sweep.errors.note("slow_disk", batch[0].slot)
 
     def _write(self) -> None:
         can_write = True

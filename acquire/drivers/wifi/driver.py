@@ -66,7 +66,8 @@ class _MiniPc(Device):
     program: str
 
     def __init__(self, name: str, options: WifiOptions, edge: WifiEdge) -> None:
-        self._name, self._edge = name, edge
+        self._name = name
+        self._edge = edge
         self._options = options.model_copy(update={"tools": edge.tools or options.tools})
         self._tool = card_tool(self._options)
         self._connected: Remote | None = None
@@ -104,7 +105,8 @@ class _MiniPc(Device):
                 remote.call("clock", seconds=1.0)  # a dead link is not worth a longer wait
                 remote.call("halt")
                 run_steps(self._tool.teardown_steps(), self._options, self._run)
-        self._connected, self._owns_card = None, False
+        self._connected = None
+        self._owns_card = False
         remote.close()
 
     def read_clock(self) -> float:
@@ -191,7 +193,8 @@ class WifiReceiver(_MiniPc):
                 readings={"packet_rate": 0},
                 free_bytes=state["free_bytes"],
             )
-        readings, warnings = {}, []
+        readings = {}
+        warnings = []
         if rate := state["packet_rate"]:
             readings["packet_rate"] = rate
             if rate < LOW_RATE_SHARE * self._options.packet_rate:

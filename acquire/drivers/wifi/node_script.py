@@ -50,7 +50,7 @@ now = getattr(time, "monotonic", None) or _monotonic()
 
 
 def elapsed():
-    """Coarse seconds for deadlines, which stay real when a simulator speeds `now` up."""
+    """Return coarse seconds for deadlines, which stay real when a simulator speeds `now` up."""
     return os.times()[4]
 
 
@@ -125,7 +125,7 @@ class Program(object):
         self.process.wait()
 
     def ending(self):
-        """None while it runs."""
+        """Return its exit status and last output, or None while it runs."""
         if self.watcher.is_alive():
             return None
         return [self.process.returncode, self.complaints.decode("utf-8", "replace")]
@@ -152,7 +152,7 @@ class Intel5300Records(object):
     RSSI_TO_DBM = -44
 
     def size(self, data, at):
-        """The size of the record that begins here, or None if too little of it has come."""
+        """Return the size of the record here, or None if too little of it has come."""
         return 2 + struct.unpack_from(">H", data, at)[0] if at + 3 <= len(data) else None
 
     def is_csi(self, data, at):
@@ -202,7 +202,7 @@ class Feed(object):
         self.heard = elapsed()
 
     def add(self, data, host_s):
-        """The block of records that these bytes complete, if it holds any."""
+        """Return the block of records that these bytes complete, if it holds any."""
         data = self.rest + data
         at = 0
         starts = []
@@ -227,7 +227,9 @@ class Feed(object):
             self.unseen = 0
         elif self.pair:  # the quickest delivery so far, forgotten as fast as clocks can drift
             offset = min(offset, self.offset + MAX_DRIFT * (host_s - self.pair[1]))
-        self.offset, self.pair, self.heard = offset, (newest_us, host_s), elapsed()
+        self.offset = offset
+        self.pair = (newest_us, host_s)
+        self.heard = elapsed()
 
         header = data[starts[-1] : starts[-1] + self.format.HEADER_BYTES]
         block = Block(host_s, first_us, whole_us, len(starts), header, data[:at])
@@ -247,7 +249,7 @@ class Feed(object):
         return self.card_us
 
     def reached(self):
-        """When the newest whole record was received, on the host's clock."""
+        """Return when the newest whole record was received, on the host's clock."""
         return self.recent[-1].card_us * 1e-6 + self.offset
 
 
@@ -284,7 +286,8 @@ class Take(object):
 
 def seal(folder, notes):
     """Sync a take, and store its checksum with what is known about it."""
-    data, manifest = os.path.join(folder, "data.dat"), os.path.join(folder, "take.json")
+    data = os.path.join(folder, "data.dat")
+    manifest = os.path.join(folder, "take.json")
     digest = hashlib.sha256()
     with open(data, "a+b") as stream:
         os.fsync(stream.fileno())
@@ -355,7 +358,7 @@ class Node(object):
         return [process.returncode, output[-4000:].decode("utf-8", "replace")]
 
     def start(self, command, settings, record_format, logs, patience_s):
-        """A logger is told to write to /dev/stdin, which is our pipe: sudo passes no other on."""
+        """Start the program. A logger writes to /dev/stdin, the only pipe that sudo passes on."""
         self.feed = Feed(record_format)
         self.settings = settings
         is_chatty = self.feed.format.IS_CHATTY
@@ -414,7 +417,7 @@ class Node(object):
         return os.path.join(self.spool, os.path.basename(native(take)))
 
     def arm(self, take, patience_s):
-        """Whether the take is receiving CSI."""
+        """Start a take, and say whether it is receiving CSI."""
         folder = self._folder(take)
         if not self.take or self.take.folder != folder:
             self._end_take(interrupted=True)
@@ -446,7 +449,8 @@ class Node(object):
 
     def _end_take(self, interrupted):
         with self.lock:
-            take, self.take = self.take, None
+            take = self.take
+            self.take = None
         if not take:
             return None
         os.close(take.file)
@@ -470,7 +474,8 @@ class Node(object):
     def halt(self):
         """Stop the program, and keep the records that it flushes as it goes."""
         with self.lock:
-            program, self.program = self.program, None
+            program = self.program
+            self.program = None
         if program:
             program.stop()
         if self.reader:
@@ -503,12 +508,14 @@ class Server(object):
 
     def answer(self, request):
         try:
-            value, data = getattr(self.node, request["call"])(*request["with"]), b""
+            value = getattr(self.node, request["call"])(*request["with"])
+            data = b""
             if isinstance(value, tuple):
                 value, data = value
             reply = {"id": request["id"], "value": value}
         except Exception as error:
-            reply, data = {"id": request["id"], "error": str(error)}, b""
+            reply = {"id": request["id"], "error": str(error)}
+            data = b""
         self.send(reply, data)
 
     def send(self, reply, data):

@@ -72,7 +72,7 @@ class Remote:
         return self.exchange(name, *arguments, seconds=seconds)[0]
 
     def exchange(self, name: str, *arguments: Any, seconds: float = ANSWER_S) -> tuple[Any, bytes]:
-        """A request's value and its raw data."""
+        """Make a request, and return its value and its raw data."""
         level = logging.INFO if name in _LOGGED_CALLS else logging.DEBUG
         log.log(level, "%s: %s %.300s", self._link.host, name, arguments[0] if arguments else "")
         number = next(self._numbers)
@@ -109,7 +109,8 @@ class Remote:
         try:
             while True:
                 text_size, data_size = _HEAD.unpack(self._read(_HEAD.size))
-                reply, data = json.loads(self._read(text_size)), self._read(data_size)
+                reply = json.loads(self._read(text_size))
+                data = self._read(data_size)
                 if not (answer := self._waiting.get(reply["id"])):
                     continue
                 if "error" in reply:
@@ -124,7 +125,8 @@ class Remote:
                     answer.set_exception(self._failure)
 
     def _read(self, size: int) -> bytes:
-        data, silent_s = bytearray(), 0.0
+        data = bytearray()
+        silent_s = 0.0
         while len(data) < size:
             try:
                 if not (piece := self._channel.recv(size - len(data))):

@@ -26,7 +26,7 @@ RESTART_STEP_S = 300.0
 
 
 def air_file(bench: Bench) -> Path:
-    """Locked by the injector while it runs, and holding what it sends."""
+    """Return the file that the injector locks while it runs, and describes its packets in."""
     return bench.folder.resolve() / "wifi" / "air"
 
 
@@ -44,7 +44,8 @@ def serve_netlink(listener: socket.socket, name: str, bench: Bench, state: Path)
 def _feed(
     logger: socket.socket, card: WifiCard, stage: HostWorld, name: str, bench: Bench, state: Path
 ) -> None:
-    true, real = bench.setup.true_clock, Clock()
+    true = bench.setup.true_clock
+    real = Clock()
     start = true.now()
     while not bench.has_fault(name, "logger_exits"):
         start = max(start, true.now() - MAX_LAG_S * true.rate)

@@ -126,7 +126,7 @@ def _hold_air(what: str) -> None:
 
 
 def python(code: str) -> None:
-    """The host's interpreter: this machine's, with the host's clock and the host's disk."""
+    """Run code in this machine's interpreter, with the simulated host's clock and disk."""
     import subprocess
     from typing import Any
 

@@ -178,7 +178,7 @@ def test_an_accident_is_recorded_and_leaves_a_gap_but_no_bad_burst(accident, not
     bursts = run(sweep, 20)
     pair.accidents.append(accident)
     bursts += run(sweep, 60) + sweep.finish()
-    assert sweep.mishaps.counts[noted] >= 1
+    assert sweep.errors.counts[noted] >= 1
     steps = np.diff([burst.slot for burst in bursts])
     assert steps.min() == 1 < steps.max()
     assert bursts[-1].slot == sweep.next_slot - 1
@@ -191,7 +191,7 @@ def test_an_overflow_behind_the_last_good_samples_is_still_recorded():
     pair.accidents += ["stall"] * (AHEAD - 2) + ["overflow"]  # no command follows to be late
     sweep.finish()
     assert not pair.accidents
-    assert sweep.mishaps.counts["overflow"] == 1
+    assert sweep.errors.counts["overflow"] == 1
 
 
 def test_no_burst_lands_in_the_wrong_band_across_1000_overflows():
@@ -207,7 +207,7 @@ def test_no_burst_lands_in_the_wrong_band_across_1000_overflows():
     for count in range(1, 1001):
         pair.accidents.append("overflow")
         labels += [(b.slot, *b.samples[:, 0]) for b in run(sweep, 3 + rng.integers(3))]
-        assert sweep.mishaps.counts["overflow"] == count
+        assert sweep.errors.counts["overflow"] == count
     slots, bands, times = np.array(labels, complex).T
     slots = slots.real.astype(int)
     assert len(slots) > 2000
@@ -227,7 +227,7 @@ def test_a_receiver_that_times_out_is_given_up():
     pair.faults.add("mute")
     with pytest.raises(DeviceError, match="delivers no samples"):
         run(sweep, 100)
-    assert sweep.mishaps.counts["timeout"] == 5
+    assert sweep.errors.counts["timeout"] == 5
 
 
 def test_host_commanded_bands_dwell_and_keep_the_guard():
@@ -356,7 +356,7 @@ def test_a_late_burst_among_timely_ones_is_on_record_and_its_neighbours_are_left
     late = sweep._pair.receive_stream
     getattr(late, "_stand_in", late)._windows[3].is_late = True
     bursts += run(sweep, 20)
-    assert sweep.mishaps.counts == {"late": 1}
+    assert sweep.errors.counts == {"late": 1}
     assert set(np.diff([burst.slot for burst in bursts])) == {1, 4}
 
 
