@@ -56,6 +56,11 @@ def has_fixed_numbers(captures: Sequence[LabelledCapture]) -> bool:
     return _stated_numbers(captures) is not None
 
 
+def has_names(captures: Sequence[LabelledCapture]) -> bool:
+    """Tell whether the labels call anyone by something other than a number."""
+    return any(number_in(person) is None for person in filter(None, map(person_of, captures)))
+
+
 def name_trials(
     captures: Sequence[LabelledCapture], taken: Collection[TrialId] = ()
 ) -> dict[TrialId, LabelledCapture]:
@@ -79,8 +84,9 @@ def name_trials(
     last_given: dict[TrialId, TrialId] = {}
     for wanted, capture in clashing:
         name = last_given.get(wanted, wanted)
+        step = 2 if name.path else 1  # an even repetition walks a path backwards
         while name in trials or name in taken:
-            name = replace(name, repetition=name.repetition + 1)
+            name = replace(name, repetition=name.repetition + step)
         last_given[wanted] = name
         trials[name] = capture
     return trials

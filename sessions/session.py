@@ -18,6 +18,7 @@ from sessions.importing.advice import UnknownLayoutError, command_line, free_pla
 from sessions.labelled import (
     gesture_captures,
     has_fixed_numbers,
+    has_names,
     is_gesture_file,
     name_trials,
     stated_user,
@@ -154,6 +155,8 @@ class Session:
     """False for a labelled set or a folder of gestures that has no rig file."""
     has_fixed_numbers: bool = True
     """False if its people have names, and their numbers would change when one of them left."""
+    numbers_named_people: bool = False
+    """True if xgait numbered its people, so that the numbers mean nothing outside it."""
 
     def __iter__(self) -> Iterator[Trial]:
         return iter(self.trials.values())
@@ -236,7 +239,8 @@ def open_session(folder: str | Path) -> Session:
     for files in found.values():
         if "truth" in files and files["truth"] not in used:
             ignored[files["truth"]] = "it is the truth of no single trial here"
-    return Session(title, folder, rig, trials, ignored, has_rig, has_fixed_numbers(unnamed))
+    is_fixed = has_fixed_numbers(unnamed)
+    return Session(title, folder, rig, trials, ignored, has_rig, is_fixed, has_names(unnamed))
 
 
 def _listed_captures(

@@ -112,6 +112,12 @@ def _warnings(plan: ImportPlan) -> Iterator[str]:
         names = ", ".join(f"{{{label}}}" for label in plan.guessed)
         yield f"Check {names}: the names do not say what this is, so it is a guess."
     if plan.rig:
+        walked = ((plan.rig.paths.get(name.path or 0), name.repetition) for name in plan.trials)
+        if any(path and not path.is_forwards(repetition) for path, repetition in walked):
+            yield (
+                "Even repetitions are taken to walk their path backwards. If all went forwards, "
+                "give the path 'one_way: true' in the rig."
+            )
         known = [link.name for link in plan.rig.links()]
         found = {link for capture in plan.trials.values() for link in capture.files}
         if unknown := sorted(found - set(known)):

@@ -156,7 +156,7 @@ def _paths_in_labelled_set(
             f"The originals, such as {found.referenced[0]}, are not there. They may be on a disk "
             "that is not mounted."
         )
-    else:
+    if len(found.referenced) < len(parts):
         found.notes.append("If this set is a copy, the folder that it was imported from.")
     if not session.has_rig:
         named = [path for path in named if path.name.lower().startswith("user")]

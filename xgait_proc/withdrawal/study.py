@@ -100,12 +100,13 @@ def open_withdrawal(
     """
     plan = WithdrawalPlan(user)
     with ExitStack() as locks:
-        places = dict.fromkeys(home for top in folders for home in _homes(top.resolve()))
+        tops = [top.resolve() for top in folders]
+        places = dict.fromkeys(home for top in tops for home in _homes(top))
         for folder in list(places):
             if (folder / layout.SESSION_FILE).exists():
                 locks.enter_context(SessionWriter(folder))
                 places |= dict.fromkeys(_second_copies(folder, plan))
-        sessions = [open_session(folder) for folder in places]
+        sessions = _sharing_numbers([open_session(folder) for folder in places], tops, plan)
         plan.sessions = [find_traces(session, user) for session in sessions]
         identities = [
             person_in(each.folder, user, [*each.files(), *each.referenced])
@@ -132,6 +133,24 @@ def open_withdrawal(
             "elsewhere, which --results can name. Deleted files may be recoverable from the disk."
         )
         yield plan
+
+
+def _sharing_numbers(
+    sessions: list[Session], tops: list[Path], plan: WithdrawalPlan
+) -> list[Session]:
+    """Pass over sets below a study whose people have names. Their user 3 may be anyone."""
+    if len(sessions) == 1:
+        return sessions
+    kept = []
+    for session in sessions:
+        if session.folder in tops or not session.numbers_named_people:
+            kept.append(session)
+        else:
+            plan.remarks.append(
+                f"{session.folder} knows people by name, and was passed over. If they are in it, "
+                "withdraw from it by itself, under the number that they have there."
+            )
+    return kept
 
 
 def _add_derived(

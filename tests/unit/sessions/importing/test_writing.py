@@ -199,3 +199,17 @@ def test_process_checks_a_set_that_has_no_rig(source, tmp_path, xgait):
     with (tmp_path / "out/trials.csv").open() as table:
         rows = [(row["label_user"], row["links"], row["tracked"]) for row in csv.DictReader(table)]
     assert rows == [("ann", "2", "0"), ("ann", "2", "0"), ("bob", "2", "0"), ("bob", "1", "0")]
+
+
+def test_withdrawal_from_a_study_spares_a_set_that_numbers_other_people(source, tmp_path, xgait):
+    study = tmp_path / "study"
+    write_logs(make_session(study / "ours"), ["user1/wifi/user1-1-1-r1.dat"])
+    xgait("import", source, "--out", study / "theirs", "--copy")
+    assert "passed over" in xgait("withdraw", study, "--user", 1, "--confirm", "user1").stdout
+    assert len(list(study.rglob("*.dat"))) == len(NAMES)
+
+
+def test_a_walk_that_is_renumbered_keeps_its_direction(tmp_path):
+    write_logs(make_session(tmp_path), ["a.dat", "b.dat"])
+    (tmp_path / "labels.csv").write_text("file,user,path,repetition\na.dat,1,4,2\nb.dat,1,4,2\n")
+    assert [str(trial.id) for trial in open_session(tmp_path)] == ["user1-4-2", "user1-4-4"]
