@@ -4,7 +4,8 @@ The tests replay their seeds. To search for faults, with atheris installed:
 
     NUMBA_DISABLE_JIT=1 python -m tests.support.fuzzing csi -max_total_time=300
 
-Uncompiled, the CSI scanner shows its branches to the fuzzer and has every index checked.
+Uncompiled, the CSI scanner shows its branches to the fuzzer and has every index checked. The other
+cards' targets are also worth running compiled, with NUMBA_BOUNDSCHECK=1 and a NUMBA_CACHE_DIR.
 """
 
 import json
@@ -12,6 +13,7 @@ import sys
 import tempfile
 import threading
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import astuple
 from pathlib import Path
 from unittest import mock
 
@@ -33,8 +35,10 @@ with watched:
     from rigs import StrictModel, XgaitError, dump_model, load_rig
     from rigs.loading import rig_file
     from sessions import layout
+    from sessions.formats.cards import BUILT_IN, recognised_card
     from sessions.formats.intel5300 import encode_csi, parse_csi
     from sessions.names import parse_stream, parse_trial
+    from tests.support.card_logs import FORMATS, room_channel
     from tests.support.toy_rig import Toy
 
 
@@ -57,6 +61,38 @@ def csi(folder):
     shapes = [(1, 1), (3, 1), (2, 2), (3, 3)]
     records = [encode_csi(np.full((2, 30, *shape), 5 + 9j), [0, 1000]) for shape in shapes]
     yield check, [*records, records[0] + b"\0\3\xc1ab" + records[1][:300]]
+
+
+def card_target(card):
+    """Any bytes read as a sound log or are refused by the reader itself, and publish alike."""
+
+    @contextmanager
+    def target(folder):
+        reader = next(each for each in BUILT_IN if each.name == card)
+        file, published = folder / "log", folder / "published"
+
+        def check(data):
+            file.write_bytes(data)
+            recognised_card(data)
+            try:
+                log = reader.read(file)
+            except XgaitError:
+                return
+            assert min(astuple(log.damage)) >= 0
+            values = log.scaled_csi()
+            assert values.shape[:3] == (len(log), len(log.subcarrier_hz), log.present.shape[1])
+            assert (np.diff(log.subcarrier_hz) > 0).all() and log.usable_subcarriers.any()
+            assert np.isfinite(log.times).all() and np.isfinite(log.rssi).all()
+            assert not np.isinf(values).any()
+            assert all(len(labels) == len(log) for labels in log.traffic_labels())
+            reader.publish(file, published)
+            again = reader.read(published)
+            assert (len(again), again.damage.spans) == (len(log), 0)
+
+        forms = [form for form in FORMATS.values() if form.card == card]
+        yield check, [form.encode(room_channel(form, [0, 0.01]), [1, 10_001]) for form in forms]
+
+    return target
 
 
 @contextmanager
@@ -148,6 +184,7 @@ def messages(folder):
 
 
 TARGETS = {target.__name__: target for target in (csi, names, rig, messages)}
+TARGETS |= {form.card: card_target(form.card) for form in FORMATS.values()}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
