@@ -22,7 +22,10 @@ from sessions.storage import staging
 from sessions.storage.atomic import PARTIAL_SUFFIX, write_atomically
 
 PLACES_SHOWN = 12
-RECORDING_SUFFIXES = {".dat", ".wav", ".npy", ".mp4", ".mov", ".sigmf-meta", ".sigmf-data"}
+RECORDING_SUFFIXES = {
+    *(".dat", ".csi", ".pcap", ".pcapng", ".wav", ".npy"),
+    *(".mp4", ".mov", ".sigmf-meta", ".sigmf-data"),
+}
 
 
 @dataclass

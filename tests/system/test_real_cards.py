@@ -1,5 +1,7 @@
 """Real files of every card, against what other readers give for them."""
 
+import re
+
 import csiread
 import numpy as np
 import pytest
@@ -83,3 +85,10 @@ def test_no_published_file_holds_an_address(recordings, tmp_path):
         for sender in set(log.records.senders.tolist()) - {0, 0x1A << 40}:
             assert sender.to_bytes(6) not in published, file
             assert sender.to_bytes(6).hex(":").encode() not in published.lower(), file
+
+
+def test_activities_are_recognised_from_one_antenna(recordings, xgait, tmp_path):
+    options = ("--task", "activity", "--split", "user", "--jobs", 1, "--out", tmp_path)
+    printed = xgait("evaluate", recordings / "pi-activities", *options).stdout
+    assert "from 58 captures" in printed and "on motion-spectrum" in printed
+    assert float(re.search(r"default +user +([\d.]+)%", printed)[1]) > 55

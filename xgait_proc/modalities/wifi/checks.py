@@ -42,7 +42,7 @@ def check_log(
                 check="no_data",
                 message=f"The log holds {len(log)} CSI records.",
                 remedy="Check that the transmitter is on, on this channel and at an 802.11n rate, "
-                "and that the receiver runs the CSI Tool's driver and firmware.",
+                "and that the receiver runs its card's CSI driver or firmware.",
             )
         ]
     is_own = own_traffic(log)
