@@ -34,7 +34,8 @@ from sessions.formats.readers.packed import Layout, PackedLog, Records
 _LINE = re.compile(
     rb'(?::[0-9A-Fa-f]{2}){5}"?[,;\t][-\w.,;\t":/ ]{2,400}?(?:\[ ?-?\d|[A-Za-z0-9+/]{100})'
 )
-_HEADER_LINE = re.compile(rb'mac"?[,;\t]"?rssi"?[,;\t][^\r\n]*(?:data|CSI_DATA)')
+_HEADER_LINE = re.compile(rb'(?im)^\W{0,4}type\b[\w,;\t" ]*\bmac\W{1,4}rssi\b')
+_BARE_LIST = re.compile(rb"\[(?:-?\d+[,; ]{1,2}){50}")
 _BASE64 = re.compile(rb'(?<=[,;\t])"?((?:[A-Za-z0-9+/]{4}){25,}(?:[A-Za-z0-9+/=]{4})?)"?(?=[\r\n])')
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 """PowerShell's `>` saves what a serial monitor prints as UTF-16."""
@@ -128,13 +129,14 @@ def _headers(
     table = np.full((len(fields), len(FIELDS)), UNSTATED)
     is_whole = np.zeros(len(fields), bool)
     has_known_count = np.isin(counts, NUMBER_COUNTS)
-    for after in np.unique(fields_after[has_known_count]).tolist():
+    lines_with = np.bincount(fields_after[has_known_count])
+    for after in np.flatnonzero(lines_with).tolist():
         rows = np.flatnonzero(has_known_count & (fields_after == after))
-        is_usual = 2 * len(rows) > has_known_count.sum()
+        is_usual = after == lines_with.argmax()
         if columns := columns_for(after, stated, is_usual=is_usual):
             table[rows], is_whole[rows] = named_fields(fields[rows], address_at, columns)
             lengths = table[rows].view(HEADER)["len"][:, 0]
-            # A line that lost bytes can be left with another frame's count, or another variant's.
+            # A line that lost bytes can be left with another frame's count.
             agrees = (counts[rows] == lengths) | (counts[rows] == _TOOL_NUMBERS) & (lengths > 128)
             is_commonest = counts[rows] == np.bincount(counts[rows]).argmax()
             is_whole[rows] &= agrees | (is_commonest & is_usual)
@@ -234,15 +236,18 @@ class Esp32Card(Card):
     def recognises(self, head: bytes) -> bool:
         if head.startswith(_UTF16_MARKS):
             head = _narrow(head)
-        return bool(_LINE.search(head) or _HEADER_LINE.search(head))
+        if _LINE.search(head) or _HEADER_LINE.search(head):
+            return True
+        # Its columns were rearranged, and reading it says so.
+        return b"CSI_DATA" in head and bool(_BARE_LIST.search(head))
 
     def read(self, file: Path) -> PackedLog:
         log = parse_esp32(file)
         if not len(log) and log.damage.spans:
             raise XgaitError(
                 f"none of its {log.damage.spans} CSI lines is whole. A line ends with the raw "
-                "numbers, as in [12,-3,11,-4,...]. Check the baud rate, and that the firmware "
-                "prints raw CSI and not amplitudes or phases."
+                "numbers, as in [12,-3,11,-4,...]. Check the baud rate, that the firmware prints "
+                "raw CSI and not amplitudes or phases, and that no spreadsheet rewrote the file."
             )
         return log
 

@@ -52,7 +52,7 @@ Columns = dict[str, int]
 
 def header_columns(line: str) -> Columns | None:
     """Return the columns that a header names, or None if the line is not a header."""
-    names = [name.strip(' "').lower() for name in re.split("[,;\t]", line)]
+    names = [name.strip(' "').lower().replace(" ", "_") for name in re.split("[,;\t]", line)]
     names = [_SYNONYMS.get(name, name) for name in names]
     if "mac" not in names:
         return None
@@ -69,10 +69,11 @@ def columns_for(fields_after: int, headers: list[Columns], *, is_usual: bool) ->
     """Return the columns of the lines with this many fields between the address and the list.
 
     :param headers: those in the file, which win over the known ones.
-    :param is_usual: whether most lines are such. They then come from a fork and not from damage,
-        and forks add their columns after the radio's.
+    :param is_usual: whether these are the commonest lines. Others that no header announces have
+        lost or gained fields. Usual ones of no known firmware come from a fork, and forks add
+        their columns after the radio's.
     """
-    for columns in headers + _KNOWN:
+    for columns in headers + _KNOWN if is_usual else headers:
         if columns["data"] == fields_after + 1:
             return columns
     return _SHARED if is_usual and fields_after >= len(_SHARED) else None
@@ -96,5 +97,7 @@ def named_fields(fields: np.ndarray, address_at: int, columns: Columns) -> tuple
         table[:, FIELDS.index("local_timestamp")] = np.rint(clock * 1e6) if is_in_seconds else clock
     is_missing = ~(np.abs(table) < 2.0**62)
     is_expected = is_missing.mean(0) < _MISSING_FIELD_SHARE
+    is_expected[FIELDS.index("local_timestamp")] |= "local_timestamp" in places
+    is_expected[FIELDS.index("counter")] = False
     table[is_missing] = UNSTATED
     return table.astype(np.int64), ~is_missing[:, is_expected].any(1)

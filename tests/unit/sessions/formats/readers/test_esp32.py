@@ -7,7 +7,7 @@ import pytest
 
 from rigs import XgaitError
 from sessions.formats.cards import publish_csi, read_csi
-from sessions.formats.readers.esp32 import parse_esp32
+from sessions.formats.readers.esp32 import CARD, parse_esp32
 from sessions.formats.readers.esp32_columns import VARIANTS
 from sessions.formats.readers.subcarriers import HE20, HT20, HT40, LEGACY, SPACING_HZ
 from tests.support.card_logs import FORMATS, room_channel
@@ -110,6 +110,15 @@ def test_a_spliced_line_is_damage():
     text = text_of("esp32-c6")
     log = parse_esp32(text[:63] + text)
     assert (len(log), log.damage.spans) == (5, 1)
+
+
+def test_a_line_that_lost_a_field_is_not_read_as_another_firmwares():
+    log = parse_esp32(text_of("esp32-tool").replace(b",-96,0,", b",-96,", 1))
+    assert (len(log), log.damage.spans) == (5, 1)
+
+
+def test_a_script_that_names_the_columns_is_no_log():
+    assert not CARD.recognises(b'COLUMNS = "' + HEADER + b'"\nif "CSI_DATA" in line: pass')
 
 
 def test_a_log_of_amplitudes_is_refused_with_the_cause(tmp_path):
