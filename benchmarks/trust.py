@@ -1,6 +1,7 @@
 """How often a wrong track is doubted and a right one is trusted, on real walks.
 
-    python -m benchmarks.trust RECORDINGS [--seed 1] [--keep FOLDER] [--only CASE] [--diagnose]
+    python -m benchmarks.trust RECORDINGS [--seed 1] [--keep FOLDER] [--only CASE]
+        [--diagnose] [--simulated]
 
 RECORDINGS holds `witraj/`, `wivelo/` and `widar3/`. Every walk is spoilt in each way of
 trust_cases.py. A track is out if its path error against the unspoilt walk's truth is over 0.5 m.
@@ -17,7 +18,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.trust_cases import CASES, write_case
+from rigs import load_rig
+from sessions.plan import Plan
 from sessions.session import Trial, open_session
+from sim.offline import simulate_session
+from sim.second_person import KINDS, LABEL
 from xgait_proc.analysis import Analysis, UntrackableError
 from xgait_proc.batch.study import process_study
 from xgait_proc.batch.trial import Settings
@@ -115,6 +120,19 @@ def run_set(name: str, options: argparse.Namespace, work: Path) -> list[Outcome]
     return found
 
 
+def run_simulated(options: argparse.Namespace, work: Path) -> None:
+    """Every path of the laboratory, both ways, alone and with each kind of second person."""
+    rig = load_rig("laboratory")
+    for kind in ("none", *KINDS):
+        plan = Plan(users=(1,), paths=tuple(rig.paths), repetitions=2, labels={LABEL: kind})
+        simulate_session(rig, plan, folder := work / "simulated" / kind, seed=options.seed, jobs=1)
+        outcomes = [judge(trial, np.load(trial.truth_file)) for trial in open_session(folder)]
+        if kind == "none":
+            print_clean("simulated", outcomes)
+        else:
+            print_doubted(f"simulated, {kind}", [o for o in outcomes if o.path_error > OUT_M])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recordings", type=Path)
@@ -122,9 +140,12 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="keep the spoilt sessions here for reuse")
     parser.add_argument("--only", action="append", choices=list(CASES))
     parser.add_argument("--diagnose", action="store_true", help="also diagnose each session")
+    parser.add_argument("--simulated", action="store_true", help="also simulate a second person")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         found = {name: run_set(name, options, options.keep or Path(scratch)) for name in SETS}
+        if options.simulated:
+            run_simulated(options, options.keep or Path(scratch))
     found["both"] = [outcome for outcomes in found.values() for outcome in outcomes]
     for name, outcomes in found.items():
         print_doubted(
