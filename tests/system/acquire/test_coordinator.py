@@ -15,6 +15,7 @@ from sessions.names import TrialId
 from sessions.people.notes import read_notes
 from sessions.people.participants import Participant, Visit
 from sessions.records import Finding, Verdict, read_late_record
+from sessions.storage.history import read_history
 from sessions.storage.verify import verify
 from tests.support import toy_rig
 from tests.support.openssh import wait_until
@@ -409,15 +410,18 @@ def test_an_accepted_failure_counts_and_ends_the_hold(lab):
     assert (lab.session / "user1/toy/user1-1-1-a.bin").read_text() == failed.take
 
 
-def test_a_clip_that_failed_its_check_can_be_accepted(lab):
+def test_a_clip_that_failed_its_check_can_be_accepted(lab, tmp_path):
     lab.add("video", late=True).findings = DAMAGED
-    with lab.running(repetitions=1) as coordinator:
+    with lab.running(repetitions=1, second_copy=tmp_path / "copy") as coordinator:
         take = walk(lab).take
         lab.hear("It is cut short")
         lab.reach("failed")
         coordinator.send(do.Accept("It plays to its end"))
         assert lab.reach("done").done == 1
-    assert (lab.session / "user1/video/user1-1-1.bin").read_text() == take
+    for folder in (lab.session, tmp_path / "copy"):
+        assert (folder / "user1/video/user1-1-1.bin").read_text() == take
+        assert [each.counts for each in read_history(folder)] == [True]
+        assert not verify(folder).problems
 
 
 def test_a_transmitter_is_reopened_only_when_no_receiver_hears_it(lab, monkeypatch):
