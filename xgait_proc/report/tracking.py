@@ -161,9 +161,11 @@ def _trial_charts(worst: list[Row]) -> Iterator[Chart]:
     count = min(MIN_DETAILED + len(worst) // TRIALS_PER_DETAIL, MAX_DETAILED)
     with_signals = [(job, summary) for job, summary in worst if summary.links]
     # Failures come first, but never crowd out every track.
-    failed = [(job, summary) for job, summary in with_signals if summary.untracked]
+    untracked = [(job, summary) for job, summary in with_signals if summary.untracked]
+    failed = [(job, summary) for job, summary in untracked if not summary.trusted]
+    activities = [(job, summary) for job, summary in untracked if summary.trusted]
     tracked = [(job, summary) for job, summary in with_signals if not summary.untracked]
-    chosen = (failed[: max(count // 3, count - len(tracked))] + tracked)[:count]
+    chosen = (failed[: max(count // 3, count - len(tracked))] + tracked + activities)[:count]
     for job, summary in chosen:
         stem = job.name.replace("/", "-")
         analysis, _ = job.open()
