@@ -6,7 +6,10 @@ from numpy.typing import ArrayLike
 
 def distances_along(points: ArrayLike) -> np.ndarray:
     """Return the arc length from the first point to each point."""
-    return np.concatenate([[0], np.cumsum(np.hypot(*np.diff(points, axis=0).T))])
+    x, y = np.asarray(points, float).T
+    distances = np.zeros(len(x))
+    np.sqrt((x[1:] - x[:-1]) ** 2 + (y[1:] - y[:-1]) ** 2).cumsum(out=distances[1:])
+    return distances
 
 
 def length_of(points: ArrayLike) -> float:

@@ -85,7 +85,9 @@ def _progress(positions: np.ndarray, route: np.ndarray) -> float:
     corners = evenly(route, _ROUTE_STEP_M, _MOST_POINTS)
     legs = np.diff(corners, axis=0)
     directions = legs / np.linalg.norm(legs, axis=1).max()
-    distances = np.linalg.norm(positions[:-1, None] - (corners[:-1] + legs / 2), axis=2)
+    middles = corners[:-1] + legs / 2
+    dx, dy = (positions[:-1, axis, None] - middles[:, axis] for axis in range(2))
+    distances = np.sqrt(dx**2 + dy**2)
     is_near = distances <= distances.min(axis=1, keepdims=True) + _MARKER_MARGIN_M
     expected = is_near @ directions / is_near.sum(axis=1, keepdims=True)
     return float(np.sum(np.diff(positions, axis=0) * expected))

@@ -6,6 +6,8 @@ from rigs.compiling import compiled
 
 RUNNING_MEAN_CYCLES = 0.19
 """Three running means that reach this many cycles to each side halve that frequency's amplitude."""
+NARROW_COLUMNS = 4
+"""An array with no more columns than this is quicker to filter a column at a time."""
 STEP_FACTOR = 8.0
 """A step has this many times the energy of the changes around it."""
 STEP_GUARD = 3
@@ -44,6 +46,10 @@ def running_mean(values: np.ndarray, half: int) -> np.ndarray:
     """Return the mean of rows i - half to i + half of a 2-D array, over those that exist."""
     rows, columns = values.shape
     out = np.empty_like(values)
+    if columns <= NARROW_COLUMNS:
+        for c in range(columns):
+            _running_mean_of_column(values[:, c], half, out[:, c])
+        return out
     total = np.zeros(columns)
     for lead in range(rows + half):
         if lead < rows:
@@ -57,6 +63,25 @@ def running_mean(values: np.ndarray, half: int) -> np.ndarray:
             for c in range(columns):
                 out[lead - half, c] = total[c] * share
     return out
+
+
+@compiled(fastmath=True, nogil=True, inline="always")
+def _running_mean_of_column(values: np.ndarray, half: int, out: np.ndarray) -> None:
+    rows = len(values)
+    total = 0.0
+    for lead in range(min(half, rows)):
+        total += values[lead]
+    usual_share = 1 / (2 * half + 1)
+    for row in range(rows):
+        if half < row < rows - half:
+            total += np.float64(values[np.uint64(row + half)]) - values[np.uint64(row - half - 1)]
+            out[row] = total * usual_share
+            continue
+        if row + half < rows:
+            total += values[row + half]
+        if row > half:
+            total -= values[row - half - 1]
+        out[row] = total / (min(row + half, rows - 1) - max(row - half, 0) + 1)
 
 
 @compiled(fastmath=True, nogil=True)

@@ -41,31 +41,39 @@ class OtherTones:
         :param side: 1 for higher tones and -1 for lower ones.
         """
         distances = np.sort(side * self.played[side * self.played > 0])
+        if not len(distances) or distances[0] >= max_spacing_hz:
+            return None
         is_near = np.diff(distances, prepend=0) < max_spacing_hz
         run = distances[np.logical_and.accumulate(is_near)]
-        return (float(run[0]), float(run[-1])) if len(run) else None
+        return float(run[0]), float(run[-1])
 
 
 def find_other_tones(samples: np.ndarray, rate: int, *, tone_hz: float) -> OtherTones:
     size = min(fft.prev_fast_len(round(EXCERPT_S * rate), real=True), len(samples))
-    starts = np.linspace(0, len(samples) - size, EXCERPTS).astype(int)
-    excerpts = np.array([samples[start : start + size] for start in starts]) * _window(size)
     first = max(round((tone_hz - SEARCH_HZ) / rate * size), 0)
     last = round((tone_hz + SEARCH_HZ) / rate * size)
-    level = 20 * np.log10(np.abs(fft.rfft(excerpts)[:, first:last]).min(0) + 1e-20)
-    peaks = np.flatnonzero(level > quantile(level[::4], 0.5) + MIN_HEIGHT_DB)
-    peaks = peaks[(peaks >= SKIRT_BINS) & (peaks < len(level) - SKIRT_BINS)]
-    around = level[peaks[:, None] + [-1, 1, -SKIRT_BINS, SKIRT_BINS]]
-    around[:, 2:] += MIN_SHARPNESS_DB
-    peaks = peaks[level[peaks] > around.max(1)]
-    offsets = (first + peaks) * rate / size - tone_hz
-    is_other = np.abs(offsets) > MIN_OFFSET_HZ
-    if not is_other.any():
-        return OtherTones(offsets[:0], offsets[:0])
+    level = np.full(min(last, size // 2 + 1) - first, np.inf, np.float32)
+    for start in np.linspace(0, len(samples) - size, EXCERPTS).astype(int):
+        magnitude = np.abs(fft.rfft(samples[start : start + size] * _window(size))[first:last])
+        level = np.minimum(level, 20 * np.log10(magnitude + 1e-20))
+        peaks = _sharp_peaks(level)
+        offsets = (first + peaks) * rate / size - tone_hz
+        is_other = np.abs(offsets) > MIN_OFFSET_HZ
+        if not is_other.any():
+            return OtherTones(offsets[:0], offsets[:0])
     is_played = is_other & (level[peaks] > level.max() - LOUD_DB)
     is_played |= is_other & _on_comb(offsets, offsets[is_played])
     is_long = len(samples) >= STEADY_S * rate
     return OtherTones(offsets[is_played], offsets[is_other if is_long else is_played])
+
+
+def _sharp_peaks(level: np.ndarray) -> np.ndarray:
+    """Return the bins of a spectrum in decibels that hold a narrow line."""
+    peaks = np.flatnonzero(level > quantile(level[::4], 0.5) + MIN_HEIGHT_DB)
+    peaks = peaks[(peaks >= SKIRT_BINS) & (peaks < len(level) - SKIRT_BINS)]
+    around = level[peaks[:, None] + [-1, 1, -SKIRT_BINS, SKIRT_BINS]]
+    around[:, 2:] += MIN_SHARPNESS_DB
+    return peaks[level[peaks] > around.max(1)]
 
 
 def _on_comb(offsets: np.ndarray, loud: np.ndarray) -> np.ndarray:

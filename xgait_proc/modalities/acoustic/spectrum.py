@@ -62,7 +62,7 @@ def acoustic_spectrum(
         raise UnusableLinkError(f"{cause}; check the microphone and the rig's 'tone'")
     others = find_other_tones(sound.samples, sound.rate, tone_hz=tone_hz)
     spectrum = _tone_spectrum(heard, others.steady, link, parameters)
-    power = spectrum.power.copy()
+    power = spectrum.power
     for side in (-1, 1):
         if not (run := others.outermost(side, 2 * band_hz)):
             continue
@@ -77,7 +77,7 @@ def acoustic_spectrum(
         if _similarity(outer_power, spectrum.power) >= MIN_ECHO_SIMILARITY:
             clear_hz = max(nearest_hz - FAST_TORSO_RATE / link.wavelength, 0)
             is_shared = side * spectrum.doppler_hz > clear_hz
-            power[:, is_shared] = outer_power[:, is_shared]
+            power = np.where(is_shared, outer_power, power)
     if parameters.notch_hz:
         power[:, np.abs(spectrum.doppler_hz) <= parameters.notch_hz] = 0
     return replace(spectrum, power=power)

@@ -15,10 +15,12 @@ from xgait_proc.modalities.wifi.traffic import own_traffic
 
 GAP_PACKETS = 10
 """At low packet rates a gap must also be this many packets long."""
-MISSING_WARNING, MISSING_FAILURE = 0.02, 0.3
+MISSING_WARNING = 0.02
+MISSING_FAILURE = 0.3
 CUT_LINES_FAILURE = 0.05
 FOREIGN_WARNING = 0.01
-JUMP_WARNING, SLOW_JUMP_WARNING = 0.005, 0.3
+JUMP_WARNING = 0.005
+SLOW_JUMP_WARNING = 0.3
 """Shares of packets. In a log too slow to follow a body, motion itself can look like a jump."""
 
 _LEVEL_SAMPLE = 200

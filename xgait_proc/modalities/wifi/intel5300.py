@@ -15,8 +15,8 @@ from xgait_proc.modalities.wifi.static_channel import (
     static_direction,
 )
 
-SUBCARRIERS_PER_GROUP = 3
-"""Neighbours span 2 MHz, over which a room's channel hardly changes."""
+SUBCARRIERS_PER_GROUP = 5
+"""Neighbours span 3 MHz, over which a room's channel hardly changes."""
 
 _GROUPS = 30 // SUBCARRIERS_PER_GROUP
 

@@ -5,7 +5,12 @@ import numpy as np
 from rigs.compiling import compiled
 from sessions.formats.intel5300 import Intel5300Log
 
-_JUMP_SAMPLE = 1200
+_JUMP_SAMPLE = 600
+_MIN_AGREEMENT = 0.9
+"""In a jump, the subcarriers' changes add up to this share of their magnitudes."""
+_QUARTER_TOLERANCE = 0.15
+"""A jump is within this share of a quarter turn of a whole number of them."""
+_QUICK_STRIDE = 14
 
 
 def phase_jump_share(log: Intel5300Log) -> float:
@@ -25,12 +30,13 @@ def _count_jumps(iq: np.ndarray) -> int:
     for n in range(1, len(iq)):
         for antenna in range(3):
             # Three subcarriers rule most packets out, and the rest are looked at whole.
-            turn, _ = _turn(iq, n, antenna, 14)
+            turn, _ = _turn(iq, n, antenna, _QUICK_STRIDE)
             if turn.real > abs(turn.imag):
                 continue
             turn, size = _turn(iq, n, antenna, 1)
             quarters = abs(np.angle(turn)) / (np.pi / 2)
-            if abs(turn) > 0.9 * size and quarters > 0.5 and abs(quarters - round(quarters)) < 0.15:
+            is_whole = round(quarters) > 0 and abs(quarters - round(quarters)) < _QUARTER_TOLERANCE
+            if is_whole and abs(turn) > _MIN_AGREEMENT * size:
                 count += 1
                 break
     return count
@@ -70,7 +76,7 @@ def undo_phase_jumps(iq: np.ndarray, reference: int, usual: np.ndarray) -> None:
                 continue
             turn = np.complex64(0)
             for i in range(3):
-                k = 4 + 10 * i
+                k = 4 + 10 * i  # Subcarriers 4, 14 and 24 spread over the band.
                 own = np.complex64(complex(iq[n, a, k, 0], iq[n, a, k, 1]))
                 product[i] = own * np.complex64(
                     complex(iq[n, reference, k, 0], -iq[n, reference, k, 1])

@@ -19,7 +19,7 @@ from xgait_proc.modalities.wifi.static_channel import (
     static_direction,
 )
 
-GROUP_HZ = 2e6
+GROUP_HZ = 3e6
 """Subcarriers are summed over this width, in which a room's channel hardly changes."""
 MAX_GROUPS = 40
 

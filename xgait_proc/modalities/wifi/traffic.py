@@ -41,14 +41,18 @@ def channel_states(log: CsiLog) -> np.ndarray:
     """Return each record's state, which is 0 for the commonest and `FOREIGN` for other traffic."""
     chosen = np.ones(len(log), bool)
     for labels in log.traffic_labels():
-        if labels.min() != labels.max():
+        if _varies(labels):
             chosen &= labels == np.bincount(labels[chosen]).argmax()
     states = np.where(chosen, 0, FOREIGN)
-    modes = (log.rate_words.astype(np.int64) << 8 | log.ntx)[chosen]
-    if modes.min() != modes.max():
+    if _varies(log.rate_words) or _varies(log.ntx):
         own = log.select(chosen)
+        modes = own.rate_words.astype(np.int64) << 8 | own.ntx
         states[chosen] = _one_state_at_a_time(_group_by_channel(own, modes), own.times)
     return states
+
+
+def _varies(values: np.ndarray) -> bool:
+    return bool((values != values[:1]).any())
 
 
 def _group_by_channel(log: CsiLog, modes: np.ndarray) -> np.ndarray:
