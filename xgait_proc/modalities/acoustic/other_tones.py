@@ -71,7 +71,7 @@ def _sharp_peaks(level: np.ndarray) -> np.ndarray:
     """Return the bins of a spectrum in decibels that hold a narrow line."""
     peaks = np.flatnonzero(level > quantile(level[::4], 0.5) + MIN_HEIGHT_DB)
     peaks = peaks[(peaks >= SKIRT_BINS) & (peaks < len(level) - SKIRT_BINS)]
-    around = level[peaks[:, None] + [-1, 1, -SKIRT_BINS, SKIRT_BINS]]
+    around = level[np.add.outer(peaks, (-1, 1, -SKIRT_BINS, SKIRT_BINS))]
     around[:, 2:] += MIN_SHARPNESS_DB
     return peaks[level[peaks] > around.max(1)]
 
