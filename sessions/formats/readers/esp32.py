@@ -133,7 +133,9 @@ def _headers(
     for after in np.flatnonzero(lines_with).tolist():
         rows = np.flatnonzero(has_known_count & (fields_after == after))
         is_usual = after == lines_with.argmax()
-        if columns := columns_for(after, stated, is_usual=is_usual):
+        columns = columns_for(after, stated, is_usual=is_usual)
+        # Unusual lines that no header announces have lost fields, even if another firmware's fit.
+        if columns and (is_usual or columns in stated):
             table[rows], is_whole[rows] = named_fields(fields[rows], address_at, columns)
             lengths = table[rows].view(HEADER)["len"][:, 0]
             # A line that lost bytes can be left with another frame's count.

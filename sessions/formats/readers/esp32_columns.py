@@ -69,11 +69,10 @@ def columns_for(fields_after: int, headers: list[Columns], *, is_usual: bool) ->
     """Return the columns of the lines with this many fields between the address and the list.
 
     :param headers: those in the file, which win over the known ones.
-    :param is_usual: whether these are the commonest lines. Others that no header announces have
-        lost or gained fields. Usual ones of no known firmware come from a fork, and forks add
-        their columns after the radio's.
+    :param is_usual: whether these are the commonest lines. They then come from a fork and not from
+        damage, and forks add their columns after the radio's.
     """
-    for columns in headers + _KNOWN if is_usual else headers:
+    for columns in headers + _KNOWN:
         if columns["data"] == fields_after + 1:
             return columns
     return _SHARED if is_usual and fields_after >= len(_SHARED) else None
