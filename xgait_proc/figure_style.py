@@ -11,7 +11,10 @@ COLUMN_INCHES = 3.33
 PAGE_INCHES = 7.0
 """One and two columns of the ACM's template. The IEEE's columns are a little wider."""
 
-_STYLE: dict[Any, Any] = {
+EMBEDDED_FONTS: dict[Any, Any] = {"pdf.fonttype": 42, "ps.fonttype": 42}
+"""Type 42 is TrueType. Publishers reject matplotlib's usual Type 3 fonts."""
+
+_STYLE = EMBEDDED_FONTS | {
     "font.size": 8,
     "axes.titlesize": 8,
     "figure.titlesize": 9,
@@ -25,9 +28,6 @@ _STYLE: dict[Any, Any] = {
     "lines.markersize": 4,
     "grid.alpha": 0.3,
     "savefig.dpi": 300,
-    # Publishers reject matplotlib's usual Type 3 fonts. Type 42 is TrueType.
-    "pdf.fonttype": 42,
-    "ps.fonttype": 42,
     # Names are the user's text, in which a dollar sign is a dollar sign.
     "text.parse_math": False,
 }

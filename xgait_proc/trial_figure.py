@@ -86,6 +86,7 @@ def draw_walk(axes: Axes, trial: Trial, track: Track | None) -> None:
     if track:
         lines += axes.plot(*track.positions.T, color=TRACK_COLOUR, linewidth=1.8, label="track")
         lines += axes.plot(*track.positions[0], "o", color=TRACK_COLOUR, label="start")
+    axes.margins(0.12)
     if lines:
         axes.legend(
             handles=lines,

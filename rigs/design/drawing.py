@@ -3,6 +3,7 @@
 from io import BytesIO
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -73,7 +74,8 @@ def draw_rig(rig: Rig, file: Path) -> bytes:
     if handles:
         figure.legend(handles, labels, loc="outside lower center", ncols=6, frameon=False)
     picture = BytesIO()
-    figure.savefig(picture, format=file.suffix.lower()[1:], dpi=130)
+    with matplotlib.rc_context({"pdf.fonttype": 42}):  # Publishers reject Type 3 fonts.
+        figure.savefig(picture, format=file.suffix.lower()[1:], dpi=130)
     return picture.getvalue()
 
 

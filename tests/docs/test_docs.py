@@ -8,7 +8,7 @@ from rigs.design.writing import rig_schema
 from tests.support.paths import ROOT
 from xgait_cli import build_app
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 

@@ -91,7 +91,7 @@ def floor_plan(name: str, rows: Sequence[Row], all_tracks: Mapping[str, np.ndarr
     axes.add_collection(
         LineCollection(lines, colors=colours, linestyles=styles, alpha=0.7, linewidths=1.2)
     )
-    axes.autoscale_view()
+    axes.margins(0.1)
     keys = [*axes.get_legend_handles_labels()[0], *_track_keys(drawn, "dotted" in styles)]
     figure.legend(
         handles=keys, loc="outside lower center", ncols=4, columnspacing=1, handlelength=1.5

@@ -8,6 +8,7 @@ import warnings
 from pathlib import Path
 from textwrap import wrap
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -15,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullLocator
 
 from sessions.storage.own_files import write_own_file
-from xgait_proc.figure_style import PAGE_INCHES, PaperFigure, paper_style
+from xgait_proc.figure_style import EMBEDDED_FONTS, PAGE_INCHES, PaperFigure, paper_style
 from xgait_proc.modalities.view import Amplitude, SignalView
 from xgait_proc.viewing.levels import amplitude_scale, decibels_of, top_of_scale
 from xgait_proc.viewing.subject import Subject
@@ -82,7 +83,7 @@ def subject_figure(subject: Subject) -> Figure:
 def save_figure(figure: Figure, out: Path) -> None:
     """Write a figure as its ending says, unless a file of the user's is in the way."""
     content = io.BytesIO()
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), matplotlib.rc_context(EMBEDDED_FONTS):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box
         figure.savefig(content, format=out.suffix[1:].lower(), dpi=DOTS_PER_INCH)
     write_own_file(out, content.getvalue())

@@ -6,6 +6,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from sessions.formats.intel5300 import encode_csi
+from sessions.formats.sigmf import read_fr3
 from sim.world import Cue, World
 from xgait_proc.learning.data.captures import CaptureEntry, captures_at, find_captures
 from xgait_proc.learning.data.features import extract
@@ -98,6 +99,23 @@ def test_fr3_windows_are_steady_in_phase_and_take_one_band(radio, context):
     assert np.array_equal(both["fr3"][:, 8:], upper["fr3"])
     values = both["fr3"].astype(float)
     assert values.std(2).mean() < 0.2 * values.std()
+
+
+@pytest.mark.parametrize("model", ["nano", "default"])
+def test_fr3_inputs_ignore_the_phase_that_an_antenna_takes_at_each_opening(
+    radio, context, tmp_path, model
+):
+    meta = find_captures([radio])[0].files["fr3"]
+    sounding = read_fr3(meta).sounding
+    samples = np.fromfile(meta.with_suffix(".sigmf-data"), "<i2")
+    turned = samples.reshape(-1, sounding.streams, sounding.subcarriers, 2)
+    turned[:, 1] = turned[:, 1, :, ::-1] * np.array([-1, 1], "<i2")  # a quarter turn
+    turned.tofile(tmp_path / "turned.sigmf-data")
+    shutil.copy(meta, tmp_path / "turned.sigmf-meta")
+    files = meta, tmp_path / "turned.sigmf-meta"
+    captures = [CaptureEntry(file.stem, {"fr3": file}, {}) for file in files]
+    before, after = (p["fr3"].astype(float) for p in features(captures, context, model=model))
+    assert np.abs(after - before).max() < 0.02 * np.abs(before).max()
 
 
 def test_transforms_of_a_known_echo():
