@@ -94,6 +94,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     from rich.table import Table
 
     table = Table(*header, box=box.SIMPLE_HEAD)
+    for column in table.columns:
+        column.overflow = "fold"  # A name that is cut short may no longer tell two rows apart.
     for row in rows:
         table.add_row(*map(str, row))
     Console(markup=False, emoji=False).print(table)

@@ -117,8 +117,11 @@ def evaluate(
     print_table(table.header, table.rows)
     if tables.is_audit(found.results):
         learning.say([f"{tables.AUDIT_NOTE} Chance is {found.headline.scores.chance:.1%}."])
-    elif 0 < len(differences := list(found.differences.rows)) <= DIFFERENCES_PRINTED:
-        print_table(found.differences.header, differences)
+    elif len(differences := list(found.differences.rows)) <= DIFFERENCES_PRINTED:
+        learning.say(
+            f"{run} against {other}: {gain} points (paired 95% interval {interval})."
+            for run, other, gain, interval in differences
+        )
     learning.warn(found.problems, found.warnings)
     learning.say(found.findings)
     print(f"Report: {out / 'report.html'}")

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from rigs import XgaitError, import_extra
 from xgait_proc.learning.data.captures import captures_at, find_captures
 from xgait_proc.learning.evaluation.experiment import AUDIT, LEAKY, Experiment, load_experiment
+from xgait_proc.learning.models.names import LOGISTIC
 from xgait_proc.learning.models.own.maker import GivenMaker, ModelMaker, NamedMaker
 from xgait_proc.learning.request import check_exist, check_is_model, checked_captures
 
@@ -75,7 +76,8 @@ def load_inputs(
         raise XgaitError(
             f"load_inputs takes no '{unused[0]}'. It takes {', '.join(_INPUT_SETTINGS)}."
         )
-    run = Experiment().changed(task=task, **settings)
+    # No model is trained. This one is named because it reads every input.
+    run = Experiment().changed(task=task, model=LOGISTIC, **settings)
     if run.split and run.split.by in (AUDIT, *LEAKY):
         raise XgaitError(
             f"'{run.split.by}' tests on captures that were learnt from. To see what that would "

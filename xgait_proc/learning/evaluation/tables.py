@@ -38,7 +38,7 @@ def brief_summary(results: Sequence[Result]) -> Table:
     """Return the scores in few enough columns for a terminal."""
     if is_audit(results):
         return audit_table(results)
-    header = ["run", "accuracy (95%)", "chance", "macro F1", "EER"]
+    header = ["run", "accuracy (95%)", "chance", "F1", "EER"]
     has_one_split = len({result.protocol.split.by for result in results}) == 1
     rows = []
     for result in results:
@@ -48,7 +48,7 @@ def brief_summary(results: Sequence[Result]) -> Table:
             name += f", by {result.protocol.split.by}"
         others = percent(scores.chance), f"{scores.macro_f1:.3f}", percent(scores.eer)
         rows.append([_marked(name, result), _with_interval(scores), *others])
-    return _with_control(header, rows, results, "no-motion control")
+    return _with_control(header, rows, results, "no-motion")
 
 
 def is_audit(results: Sequence[Result]) -> bool:

@@ -29,8 +29,13 @@ def find_maker(name: str, code: OwnCode, folder: Path) -> ModelMaker | None:
 
     :param folder: the model's folder. Code that came inside it runs only if the user names it.
     """
-    if name.startswith(f"{FROM_PYTHON}:") and not code.is_network:
-        return None
+    if name.startswith(f"{FROM_PYTHON}:"):
+        if not code.is_network:
+            return None
+        raise OwnModelError(
+            f"{folder} needs the code of {name.partition(':')[2]}, which was given as a Python "
+            "object. Pass it to predict() as model=, or name its file with --model FILE.py:NAME."
+        )
     try:
         file = Reference.parse(name).file
     except OwnModelError as problem:
