@@ -2,9 +2,9 @@
 
     python benchmarks/learning_waits.py SESSION
 
-SESSION has walks by two or more people, such as the one that docs/tutorials/your-model.md simulates.
-The unit is the time to import numpy, scipy.signal and matplotlib.figure. Each figure is the least of
-three runs.
+SESSION has walks by two or more people, as the tutorial "Your model under the audit" simulates.
+The unit is the time to import numpy, scipy.signal and matplotlib.figure. Each figure is the least
+of three runs.
 """
 
 import resource

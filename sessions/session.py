@@ -164,6 +164,11 @@ class Session:
     def __len__(self) -> int:
         return len(self.trials)
 
+    def __contains__(self, trial: object) -> bool:
+        """Tell whether it has a trial, which may be given by its name."""
+        name = str(trial.id if isinstance(trial, Trial) else trial)
+        return any(str(each) == name for each in self.trials)
+
     def link_names(self) -> list[str]:
         """Return the names of the rig's links or, without a rig, of the recordings'."""
         links = self.rig.links() if self.has_rig else [k for trial in self for k in trial.links()]
@@ -179,7 +184,7 @@ class Session:
             )
 
     def __getitem__(self, name: str | TrialId) -> Trial:
-        key = parse_trial(name) if isinstance(name, str) else name
+        key = name if isinstance(name, TrialId) else parse_trial(str(name))
         if key not in self.trials:  # its day may come from the folder
             key = next((each for each in self.trials if str(each) == str(key)), None)
         if key is None or key not in self.trials:
@@ -280,10 +285,10 @@ def _match_captures(
     return labels, others
 
 
-def open_study(folders: Iterable[str | Path]) -> list[Session]:
+def open_study(folders: str | Path | Iterable[str | Path]) -> list[Session]:
     """Open each folder, or the sessions below it. Names are made distinct by their parents'."""
     found: dict[Path, Path] = {}
-    for folder in map(Path, folders):
+    for folder in map(Path, [folders] if isinstance(folders, str | Path) else folders):
         if not (below := list(_session_folders(folder, MAX_STUDY_DEPTH))):
             raise _no_session(folder)
         found |= {session.resolve(): session for session in below}

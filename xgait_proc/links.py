@@ -50,5 +50,6 @@ def choose_links(links: Iterable[str], choice: LinkChoice, owner: str = "The rig
 
 
 def _words(choice: LinkChoice) -> list[str]:
-    words = choice.split(",") if isinstance(choice, str) else choice
-    return [word.strip().lower() for word in words]
+    is_list = isinstance(choice, Iterable) and not isinstance(choice, str)
+    words = choice if is_list else str(choice).split(",")
+    return [str(word).strip().lower() for word in words]

@@ -97,6 +97,6 @@ METHODS = {method.name: method for method in (DEFAULT, PAPER)}
 def find_method(name: str | Method) -> Method:
     if isinstance(name, Method):
         return name
-    if name.lower() not in METHODS:
-        raise XgaitError(f"There is no method '{name}'. {suggest(name, METHODS)}")
+    if str(name).lower() not in METHODS:
+        raise XgaitError(f"There is no method '{name}'. {suggest(str(name), METHODS)}")
     return METHODS[name.lower()]

@@ -49,7 +49,7 @@ def test_your_model_under_the_audit(monkeypatch):
     pytest.importorskip("torch", reason="needs the train extra")
     monkeypatch.setenv("COLUMNS", "80")
     plan = "users: [1, 2]\npaths: [2, 4]\nrepetitions: 2"
-    additions = {"my_models:network": "--epochs 1", "audit": "--links wifi/r1"}
+    additions = {"my_models:network": "--epochs 1"}
     _, compared, audit, outside, _, predicted = follow("your-model.md", plan, additions)
     assert "Split: path" in compared and "paired 95% interval" in compared
     rows = [line for line in audit.splitlines() if re.search(r"% \(\d+-\d+\)", line)]

@@ -119,7 +119,7 @@ def evaluate(
         learning.say([f"{tables.AUDIT_NOTE} Chance is {found.headline.scores.chance:.1%}."])
     elif len(differences := list(found.differences.rows)) <= DIFFERENCES_PRINTED:
         learning.say(
-            f"{run} against {other}: {gain} points (paired 95% interval {interval})."
+            f"{run} against {other}: {gain} points, paired 95% interval {interval}."
             for run, other, gain, interval in differences
         )
     learning.warn(found.problems, found.warnings)

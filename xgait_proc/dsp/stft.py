@@ -1,10 +1,12 @@
 """Plain and reassigned spectrograms of complex signals, with a Gaussian window."""
 
 from collections.abc import Iterator
+from numbers import Integral
 
 import numpy as np
 from scipy import fft
 
+from rigs import XgaitError
 from rigs.compiling import compiled
 
 WINDOW_SIGMAS = 3.255
@@ -19,12 +21,13 @@ def spectrogram(
 ) -> np.ndarray:
     """Squared magnitude of the short-time Fourier transform, summed over channels.
 
-    :param samples: complex (channel, sample). Samples beyond the ends count as zero.
+    :param samples: complex (channel, sample) or (sample,). Samples beyond the ends count as zero.
     :param sigma: the window's standard deviation in samples.
     :param hop: samples between frames; frame i is centred on sample i * hop.
     :param size: the transform's length. A longer window is folded, not cut.
     :returns: float32 (frame, bin), for bins -half_band to half_band.
     """
+    samples = _checked(samples, sigma, hop, size, half_band)
     power = _empty_power(samples, hop, half_band)
     for first, block in _transforms(samples, _window(sigma), hop, size):
         _add_power(block, power[first:])
@@ -39,6 +42,7 @@ def reassigned_spectrogram(
     A Gaussian's derivative is the Gaussian times time, so one more transform gives both the
     group delay and the instantaneous frequency. Power that lands outside the band is dropped.
     """
+    samples = _checked(samples, sigma, hop, size, half_band)
     window = _window(sigma)
     ramped = window * np.arange(-(len(window) // 2), len(window) // 2 + 1, dtype=np.float32)
     power = _empty_power(samples, hop, half_band)
@@ -46,6 +50,20 @@ def reassigned_spectrogram(
     for (first, plain), (_, weighted) in blocks:
         _reassign(plain, weighted, first, 1 / hop, size / (2 * np.pi * sigma**2), power)
     return power
+
+
+def _checked(samples: np.ndarray, sigma: float, hop: int, size: int, half_band: int) -> np.ndarray:
+    """Return (channel, sample), and refuse sizes that would take the kernels outside an array."""
+    samples = np.atleast_2d(samples)
+    if samples.ndim > 2:
+        raise XgaitError(f"The samples have shape {samples.shape}. Give (channel, sample).")
+    are_whole = all(isinstance(count, Integral) for count in (hop, size, half_band))
+    if not (are_whole and sigma > 0 and hop > 0 and 0 <= half_band < size):
+        raise XgaitError(
+            f"sigma={sigma}, hop={hop}, size={size} and half_band={half_band} make no spectrogram. "
+            "All count samples or bins. The last three are whole, and half_band is below size."
+        )
+    return samples
 
 
 def _window(sigma: float) -> np.ndarray:

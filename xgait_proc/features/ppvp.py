@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from numbers import Integral
 
 import numpy as np
 
-from rigs import path_gradients
+from rigs import XgaitError, path_gradients
 from rigs.compiling import compiled
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.tracking.track import Track
@@ -42,6 +43,11 @@ def ppvp(
     :param body_frame: count directions from the walker's heading instead of +x.
     :returns: float32 (time, direction, speed), from 0 to ln 2.
     """
+    if not (all(isinstance(n, Integral) and n > 0 for n in (directions, speeds)) and max_speed > 0):
+        raise XgaitError(
+            f"A profile cannot have directions={directions}, speeds={speeds} and "
+            f"max_speed={max_speed}. Give two whole numbers and a speed, all above 0."
+        )
     gradients = path_gradients(track.positions, np.array([s.link.ends for s in spectra]))
     if body_frame:
         turned = gradients.view(complex)[..., 0] * np.exp(-1j * track.headings())[:, None]

@@ -26,7 +26,8 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_NUMERIC = re.compile(r"([-+\d.,() ]|\\%|\$-\$|to)*")
+_SIGNED_DECIMAL = re.compile(r"[-+]\d+\.\d+")
+_NUMERIC = re.compile(r"([-+\d.,() ]|\\%|\$-\$)*")
 _LATEX_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
     # After a row's end, these three would be read as its arguments.
@@ -118,7 +119,8 @@ def render_page(template: str, **values: Any) -> str:
 def _csv_cell(cell: object) -> object:
     if isinstance(cell, float):
         return round(float(cell), 5)
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    is_formula = isinstance(cell, str) and cell.startswith(_FORMULA_STARTS)
+    return f"'{cell}" if is_formula and not _SIGNED_DECIMAL.fullmatch(str(cell)) else cell
 
 
 def _latex_cell(cell: object) -> str:

@@ -65,7 +65,7 @@ class Comparison:
                 f"{each.rival_median:.3f}",
                 f"{each.first_median:.3f}",
                 f"{each.mean:+.3f}",
-                "{:+.3f} to {:+.3f}".format(*each.interval) if each.interval else "",
+                "({:+.3f}, {:+.3f})".format(*each.interval) if each.interval else "",
             ]
             for each in self.differences
         ]

@@ -10,7 +10,16 @@ import pytest
 from scipy import stats
 
 from tests.support.results import write_study
-from xgait_proc import Analysis, XgaitError, compare_scores, open_session, track_spectra
+from xgait_proc import (
+    Analysis,
+    XgaitError,
+    compare_scores,
+    open_session,
+    open_study,
+    read_csi,
+    spectrogram,
+    track_spectra,
+)
 from xgait_proc.batch.options import parse_rivals
 from xgait_proc.batch.study import process_study
 from xgait_proc.batch.trial import Settings
@@ -143,6 +152,12 @@ def test_process_writes_the_arrays_and_drops_them_when_they_are_stale(study, tmp
         (lambda walk, study: walk.score(np.zeros((9, 2))), "give both"),
         (lambda walk, study: walk.score(np.arange(9), np.zeros((2, 9))), r"metres as \(N, 2\)"),
         (lambda walk, study: walk.score([1, 0], np.zeros((2, 2))), "go backwards"),
+        (lambda walk, study: walk.ppvp(directions=0), "all above 0"),
+        (lambda walk, study: walk.track(links=[1, 2]), "no links called '1'"),
+        (lambda walk, study: open_study(str(study))[0][:2], "has no trial"),
+        (lambda walk, study: read_csi("none.dat"), "none.dat"),
+        (lambda walk, study: read_csi(walk.trial), "takes the path of a file"),
+        (lambda walk, study: spectrogram([1j], sigma=2, hop=1, size=8, half_band=9), "below size"),
         (lambda walk, study: compare_scores({"a": [None], "b": []}), "0 and 1 scores"),
         (lambda walk, study: parse_rivals(["mine"], study), "neither NAME=FOLDER"),
         (lambda walk, study: parse_rivals(["mine=none"], study), "not a folder"),

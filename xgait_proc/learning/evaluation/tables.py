@@ -82,7 +82,7 @@ def differences(headline: Result, results: Sequence[Result]) -> Table:
     for other in results:
         if other is not headline and _tests_the_same(headline, other):
             gain, low, high = paired_difference(headline.predictions, other.predictions)
-            interval = f"{100 * low:+.1f} to {100 * high:+.1f}"
+            interval = f"({100 * low:+.1f}, {100 * high:+.1f})"
             rows.append([_short_name(headline), _short_name(other), f"{100 * gain:+.1f}", interval])
     return Table(["run", "against", "gain in points", "paired 95% interval"], rows)
 

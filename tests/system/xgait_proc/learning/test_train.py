@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -125,3 +126,11 @@ def test_a_short_walk_may_stray_further_before_it_is_unknown(walkers):
     walk = data.samples(np.array([[0, 0]]), saved.card.shapes)
     short, full, loop = (saved.clusters.distances(saved.model, walk, [by_path[p]]) for p in "415")
     assert short == pytest.approx(full / 2) and full == loop  # 2.5, 5.1 and 10.3 m
+
+
+def test_a_loose_file_is_not_told_to_use_an_option_that_predict_lacks(walks, walkers, tmp_path):
+    folder, _ = walkers
+    loose = shutil.copy(next(walks.glob("laboratory/user1/wifi/*")), tmp_path)
+    with pytest.raises(XgaitError) as refusal:
+        answers(folder, captures_at([Path(loose)]))
+    assert "session" in str(refusal.value) and "--input" not in str(refusal.value)

@@ -173,7 +173,9 @@ def test_warns_of_labels_that_follow_the_session_or_the_clock():
     assert data_warnings(make_pool(STUDY), "activity") == []
     blocks = grid(user="xyz", repetition="123456")
     [by_time] = data_warnings(make_pool(blocks, "user"), "user")
-    assert "confounded with time" in by_time
+    assert "confounded with time" in by_time and "Interleave" not in by_time
+    [by_time] = data_warnings(make_pool(grid(activity="pq", repetition="123456")), "activity")
+    assert "Interleave" in by_time
     visits = [row | {"session": row["user"]} for row in grid(repetition="123", user="xyz")]
     [by_session] = data_warnings(make_pool(visits, "user"), "user")
     assert "confounded with the session" in by_session and "100%" in by_session
