@@ -14,7 +14,7 @@ PAGE_INCHES = 7.0
 EMBEDDED_FONTS: dict[Any, Any] = {"pdf.fonttype": 42, "ps.fonttype": 42}
 """Type 42 is TrueType. Publishers reject matplotlib's usual Type 3 fonts."""
 
-_STYLE = EMBEDDED_FONTS | {
+_STYLE: dict[Any, Any] = EMBEDDED_FONTS | {
     "font.size": 8,
     "axes.titlesize": 8,
     "figure.titlesize": 9,
