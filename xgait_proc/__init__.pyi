@@ -18,6 +18,6 @@ from .recordings import open_study as open_study
 from .recordings import read_csi as read_csi
 from .recordings import read_fr3 as read_fr3
 from .recordings import read_wav as read_wav
-from .tracking.comparison import compare_scores as compare_scores
+from .report.comparison import compare_scores as compare_scores
 from .tracking.track import Track as Track
 from .viewing.show import show as show

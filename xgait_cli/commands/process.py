@@ -109,8 +109,8 @@ def run(
     from rigs import XgaitError
     from xgait_proc.batch.study import process_study
     from xgait_proc.report.causes import problems
+    from xgait_proc.report.comparison import COMPARISON_NOTE
     from xgait_proc.report.tracking import REPORT_FILE, headlines, write_report
-    from xgait_proc.tracking.comparison import COMPARISON_NOTE
 
     with progress_bar("Processing") as progress:
         report = partial(write_report, figures=figures)

@@ -15,7 +15,7 @@ from xgait_proc.batch.options import OURS, Rival
 from xgait_proc.batch.parallel import map_items
 from xgait_proc.batch.trial import TRACKS_FOLDER, Summary, TrialJob
 from xgait_proc.links import matching_links
-from xgait_proc.tracking.comparison import Comparison, measures_of
+from xgait_proc.report.comparison import Comparison, measures_of
 from xgait_proc.tracking.outside import read_track, score_outside
 
 MAX_PROBLEMS_NAMED = 3

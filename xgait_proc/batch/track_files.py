@@ -70,7 +70,7 @@ class TrackFiles:
 
     def write_arrays(self, folder: DerivedFolder, job: TrialJob) -> None:
         """Write the arrays that `export` would, unless they are up to date."""
-        from xgait_proc.export.arrays import encode_arrays, trial_arrays  # scipy.io is slow
+        from xgait_proc.batch.arrays import encode_arrays, trial_arrays  # scipy.io is slow
 
         version = self._arrays_version(job)
         person = self._owner(job).key

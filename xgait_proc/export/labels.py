@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sessions.formats.labels_csv import LABELS_FILE, table_text
-from sessions.labelled import PERSON_LABELS
 from sessions.listing import index_files
 from sessions.session import Trial
 from sessions.storage.atomic import write_atomically
+from xgait_proc.batch.arrays import public_labels
 from xgait_proc.links import modality_name
 from xgait_proc.modalities.registry import MODALITIES
 
@@ -25,12 +25,3 @@ def write_labels(trials: Sequence[Trial], place: Path) -> None:
                 names = {"file": file.relative_to(place).as_posix(), "capture": str(trial.id)}
                 rows.append(names | {"receiver": link.partition("/")[2]} | labels)
     write_atomically(place / LABELS_FILE, table_text(rows))
-
-
-def public_labels(trial: Trial) -> dict[str, str]:
-    name = trial.id
-    own = {key: value for key, value in trial.labels.items() if key not in PERSON_LABELS}
-    named = {"path": name.path, "activity": name.activity}
-    if name.day and "session" not in own:
-        named["day"] = name.day
-    return {"user": f"user{name.user}"} | {k: str(v) for k, v in named.items() if v} | own

@@ -13,7 +13,7 @@ from sessions.storage import staging
 from sessions.storage.atomic import checksum
 from sessions.storage.verify import check_file
 from xgait_proc.analysis import Analysis
-from xgait_proc.export.arrays import encode_arrays, trial_arrays
+from xgait_proc.batch.arrays import encode_arrays, trial_arrays
 from xgait_proc.export.choices import ARRAYS_FOLDER, ExportOptions
 from xgait_proc.export.clips import write_without_metadata
 from xgait_proc.export.redaction import device_names, public_findings, public_record, public_stream

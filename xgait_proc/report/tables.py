@@ -11,8 +11,8 @@ from xgait_proc.batch.results import LABELS, LINK_SETS, Accuracy, Results, Row
 from xgait_proc.batch.trial import Summary, TrialJob
 from xgait_proc.quality.findings import spoils_trust
 from xgait_proc.report.causes import Cause
+from xgait_proc.report.comparison import MEASURES
 from xgait_proc.report.page import Table
-from xgait_proc.tracking.comparison import MEASURES
 
 _ERROR_COLUMNS = {
     "path_error": "path",

@@ -11,10 +11,10 @@ from xgait_proc.figure_style import paper_style
 from xgait_proc.links import by_modality
 from xgait_proc.quality.findings import spoils_trust
 from xgait_proc.report import causes, charts, tables
+from xgait_proc.report.comparison import COMPARISON_NOTE
 from xgait_proc.report.distributions import tracker_cdfs
 from xgait_proc.report.fr3 import radio_chart
 from xgait_proc.report.page import Chart, Table, render_page
-from xgait_proc.tracking.comparison import COMPARISON_NOTE
 
 MAX_LISTED = 30
 MAX_FLOOR_PLANS = 4

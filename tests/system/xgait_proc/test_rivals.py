@@ -23,9 +23,9 @@ from xgait_proc import (
 from xgait_proc.batch.options import parse_rivals
 from xgait_proc.batch.study import process_study
 from xgait_proc.batch.trial import Settings
+from xgait_proc.report.comparison import Comparison
 from xgait_proc.report.distributions import tracker_cdfs
 from xgait_proc.report.tracking import write_report
-from xgait_proc.tracking.comparison import Comparison
 from xgait_proc.tracking.outside import read_track
 
 TRIALS = ("user1-4-1", "user2-4-1", "user3-4-1")

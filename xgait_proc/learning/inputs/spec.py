@@ -65,6 +65,11 @@ def links_for(name: str, links: Sequence[str]) -> list[str]:
 def choose_input(run: Run, captures: Sequence[CaptureEntry]) -> InputSpec:
     """Return what the run asks for, completed with what suits its model and these captures."""
     links = _chosen_links(run.links, captures)
+    # These come first, since finding the usual input reads some recordings.
+    if run.transform and run.transform not in TRANSFORMS:
+        raise XgaitError(f"No transform '{run.transform}'. {suggest(run.transform, TRANSFORMS)}")
+    if run.band and RADIO not in links:
+        raise XgaitError("A band is for FR3 captures, and none is in use. Leave --band out.")
     name = run.input or _usual_input(run, links, captures)
     if name not in INPUTS:
         raise XgaitError(f"There is no input '{name}'. {suggest(name, INPUTS)}")
@@ -80,8 +85,6 @@ def choose_input(run: Run, captures: Sequence[CaptureEntry]) -> InputSpec:
         usable = sorted(in_turn(usable)[: run.link_count], key=usable.index)
     if run.transform and name not in ("csi", RADIO):
         raise XgaitError(f"Transforms are for the inputs csi and fr3, not '{name}'. Add --input.")
-    if run.transform and run.transform not in TRANSFORMS:
-        raise XgaitError(f"No transform '{run.transform}'. {suggest(run.transform, TRANSFORMS)}")
     if run.band and usable != [RADIO]:
         raise XgaitError(f"A band is for FR3 captures, and the input is '{name}'. Leave it out.")
     return InputSpec(

@@ -11,7 +11,6 @@ from rigs import XgaitError
 from sessions.labelled import PERSON_LABELS
 from sessions.session import Trial
 from xgait_proc.analysis import Analysis, UntrackableError
-from xgait_proc.export.labels import public_labels
 from xgait_proc.features.ppvp import MAX_SPEED, SPEEDS
 
 MAX_MATLAB_NAME = 63
@@ -69,6 +68,16 @@ def encode_arrays(arrays: dict[str, np.ndarray], kind: str) -> bytes:
     else:
         np.savez(content, allow_pickle=False, **arrays)
     return content.getvalue()
+
+
+def public_labels(trial: Trial) -> dict[str, str]:
+    """Return what a trial's name and its table say of it, with people as numbers."""
+    name = trial.id
+    own = {key: value for key, value in trial.labels.items() if key not in PERSON_LABELS}
+    named = {"path": name.path, "activity": name.activity}
+    if name.day and "session" not in own:
+        named["day"] = name.day
+    return {"user": f"user{name.user}"} | {k: str(v) for k, v in named.items() if v} | own
 
 
 def _labels(trial: Trial) -> dict[str, str]:
