@@ -22,6 +22,10 @@ MOVING_DB = 8.0
 """An empty room reaches about 5 dB on real cards, whose noise is not quite white."""
 PAUSE_S = 0.6
 """A lull shorter than this, as at a turn, is part of the same movement."""
+LIMB_RATE = 4.0
+"""Metres per second of PLCR. A spectrum that ends below this has no bins free of limbs."""
+_NARROW_QUIET_QUANTILE = 0.2
+_NARROW_LIMB_FACTOR = 2.0
 
 # Shares of a spectrum's highest PLCR: a torso stays below the first, and limbs below the second.
 _TORSO_BAND = 0.5
@@ -68,6 +72,10 @@ def noise_floor(spectrum: LinkSpectrum) -> np.ndarray:
     # Sorting such short rows is several times faster than `np.median`.
     ranked = np.sort(np.hstack([spectrum.power[:, :edge], spectrum.power[:, -edge:]]), axis=1)
     outer = (ranked[:, edge - 1] + ranked[:, edge]) / 2
+    if speed[-1] < LIMB_RATE:
+        # Limbs reach these bins too, so only the quieter frames and the louder clicks tell.
+        quiet = quantile(outer, _NARROW_QUIET_QUANTILE)
+        return np.maximum(outer / _NARROW_LIMB_FACTOR, quiet) + 1e-30
     return np.maximum(outer, quantile(outer, 0.5)) + 1e-30
 
 

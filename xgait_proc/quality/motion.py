@@ -14,6 +14,7 @@ from sessions.session import Trial
 from xgait_proc.dsp.filters import running_mean
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.dsp.presence import (
+    LIMB_RATE,
     SLOWEST_RATE,
     STEP_S,
     Series,
@@ -33,8 +34,6 @@ MIN_STILL_S = 1.0
 FAINT_DB = 1.5
 FAINT_MOTION_S = 1.5
 """A distant walker may stay `FAINT_DB` under the limit, but for longer than noise does."""
-LIMB_RATE = 4.0
-"""Metres per second of PLCR. A spectrum that ends below this has no bins free of limbs."""
 SWELL_DB = 8.0
 MIN_WALK_S = 0.8
 INTRUDER_S = 0.4

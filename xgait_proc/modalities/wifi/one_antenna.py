@@ -126,6 +126,8 @@ def _trusted_level(level: LinkSpectrum, ripple: np.ndarray) -> np.ndarray:
     )
     ripple_motion = np.maximum(ripple_total - NOISE_MARGIN * len(level.rates) * ripple_noise, 0)
     by_noise = ripple_noise / (level_noise + 1e-30)
+    # A level with a poorer signal-to-noise ratio than the ripple's would only bury it.
+    by_noise *= np.minimum(by_noise * level_total / (ripple_total + 1e-30), 1)
     by_motion = MAX_LEVEL_SHARE * ripple_motion / (level_total + 1e-30)
     weight = np.minimum(np.minimum(by_noise, by_motion), LEVEL_WEIGHT)
     return level.power * weight.astype(np.float32)[:, None]

@@ -63,13 +63,15 @@ def test_an_intel_5300_with_one_antenna_in_any_socket(socket):
     np.testing.assert_allclose(ridge_of(wifi_spectrum(log, WIFI, packet_rate=500)), -1.3, atol=0.07)
 
 
-@pytest.mark.parametrize("rate", [40, 100, 500])
+@pytest.mark.parametrize(
+    ("link", "rate"), [(LOW_BAND, 40), (LOW_BAND, 100), (WIFI, 100), (WIFI, 500)]
+)
 @pytest.mark.parametrize("steps_per_second", [1, 10, 1000])
-def test_gain_steps_in_a_still_room_are_not_motion(rate, steps_per_second):
+def test_gain_steps_in_a_still_room_are_not_motion(link, rate, steps_per_second):
     times = np.arange(0, 4, 1 / rate)
     rng = np.random.default_rng(2)
     gain_db = rng.integers(-4, 5, 4000)[(times * steps_per_second).astype(int)]
-    spectrum = spectrum_of(packets(times, 0, gain_db=gain_db, echo=0), times, LOW_BAND)
+    spectrum = spectrum_of(packets(times, 0, gain_db=gain_db, echo=0), times, link)
     assert np.quantile(motion_level(spectrum), 0.98) < MOVING_DB
 
 
