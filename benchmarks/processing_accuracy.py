@@ -146,6 +146,7 @@ ABLATIONS = {
     ),
     "Mirror image taken off": _without(mirror=0.0),
     "Favouring faster bins": _without(tilt=0.0),
+    "The gain on the ridge": _without(rate_gain=1.0),
     "Node heights": _without(use_heights=False),
     "Body width": _without(body_radius=0.0),
     "Link reliability over time": _without(weigh_links=False),

@@ -31,8 +31,9 @@ _PRIOR_SPREAD = 0.25
 """The standard deviation of the logarithm of a cadence over the usual one at that speed."""
 _PRIOR_FLOOR = 0.25
 """Any cadence keeps this much of the prior, so that a clear beat always outweighs it."""
-_MIN_LINE_OVER_MEAN = 2.6
-"""A beat must stand this far above the mean power in the searched band."""
+_WALK_DURATIONS_S = (1.5, 3.5)
+_MIN_LINE_OVER_MEAN = (1.8, 2.6)
+"""A beat must stand this far above the band's mean power. A short walk's line is broad and low."""
 
 
 def find_cadence(cues: np.ndarray, step_s: float, speed: float) -> float | None:
@@ -46,7 +47,8 @@ def find_cadence(cues: np.ndarray, step_s: float, speed: float) -> float | None:
     hertz, power = _line_spectrum(cues, counted, step_s)
     band = np.flatnonzero((hertz > _SEARCH_HZ[0]) & (hertz < min(_SEARCH_HZ[1], hertz[-2])))
     lines = band[(power[band] > power[band - 1]) & (power[band] >= power[band + 1])]
-    lines = lines[hertz[lines] * np.count_nonzero(counted) * step_s >= _MIN_STEPS]
+    duration_s = np.count_nonzero(counted) * step_s
+    lines = lines[hertz[lines] * duration_s >= _MIN_STEPS]
     if not len(lines):
         return None
 
@@ -58,7 +60,8 @@ def find_cadence(cues: np.ndarray, step_s: float, speed: float) -> float | None:
 
     cadence = float(hertz[best])
     in_range = MIN_CADENCE / _RANGE_TOLERANCE <= cadence <= MAX_CADENCE * _RANGE_TOLERANCE
-    if not in_range or power[best] < _MIN_LINE_OVER_MEAN * power[band].mean():
+    threshold = np.interp(duration_s, _WALK_DURATIONS_S, _MIN_LINE_OVER_MEAN) * power[band].mean()
+    if not in_range or power[best] < threshold:
         return None
     return cadence
 

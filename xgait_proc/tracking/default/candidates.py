@@ -9,6 +9,9 @@ import numpy as np
 from rigs.compiling import compiled
 from rigs.geometry.links import BODY_HEIGHT_M
 
+_DISTANCE_COST = 0.2
+"""Tuned on the witraj walks and on simulated rooms, with no marker."""
+
 
 def relative_ends(ends: np.ndarray) -> np.ndarray:
     """Return links' ends, (link, end, xyz), as float32 with heights counted from the torso."""
@@ -54,3 +57,15 @@ def add_scores(
         bins[i] = np.int32(min(max(place, np.float32(0)), last))
     for i in range(len(totals)):
         totals[i] += scores[bins[i]]
+
+
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def distance_costs(ends: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return the cost of spending one step at each position, since far echoes would be faint."""
+    products = np.zeros_like(x)
+    for link in ends:
+        for i in range(len(x)):
+            out = (x[i] - link[0, 0]) ** 2 + (y[i] - link[0, 1]) ** 2 + np.float32(1)
+            back = (x[i] - link[1, 0]) ** 2 + (y[i] - link[1, 1]) ** 2 + np.float32(1)
+            products[i] += out * back
+    return np.float32(_DISTANCE_COST) * np.log(products / np.float32(len(ends)))

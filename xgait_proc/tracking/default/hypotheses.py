@@ -23,9 +23,11 @@ _START_MARGIN = 12.0
 _RIVAL_MARGIN = 3.0
 _CROSSING_COST = 5.0
 """People seldom cross a fold, since it runs between the nodes or behind them."""
-_FOLD_RIVAL_MARGIN = 8.0
+_FOLD_RIVAL_MARGIN = 12.0
 _NEAR_FOLD_M = 1.0
+"""A track that stays farther than this from the fold cannot have crossed it."""
 _CROSSING_S = 0.6
+"""A crossing is looked for within this long of the nearest approach."""
 
 Refine = Callable[[TrajectoryFit], None]
 
@@ -106,6 +108,6 @@ def _on_either_side(
         sides[np.abs(problem.times - problem.times[nearest]) < _CROSSING_S] = 0
         staying = fit
         crossing = _fit(replace(problem, pair=pair, sides=sides), start, refine)
-    lead = staying.log_likelihood() - crossing.log_likelihood() + _CROSSING_COST
-    best, other = (staying, crossing) if lead > 0 else (crossing, staying)
-    return Choice(best, [other] if abs(lead) < _FOLD_RIVAL_MARGIN else [])
+    lead = staying.log_likelihood() - crossing.log_likelihood()
+    best, other = (staying, crossing) if lead > -_CROSSING_COST else (crossing, staying)
+    return Choice(best, [other] if abs(lead + _CROSSING_COST) < _FOLD_RIVAL_MARGIN else [])

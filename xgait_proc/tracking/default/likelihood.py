@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from rigs import Link
 from rigs.compiling import compiled
 from rigs.geometry.links import BODY_HEIGHT_M
 from xgait_proc.dsp.filters import quantile, row_sums, running_mean
@@ -20,11 +21,19 @@ MIN_MOVING_RATE = 0.3
 MAX_MOVING_RATE = 3.0
 """Echoes between these PLCRs mean that somebody is walking, not breathing or swaying."""
 
-# These were tuned on the witraj walks and on simulated rooms.
+# These were tuned together on the witraj and wivelo walks and on simulated rooms.
+UNKNOWN_HEIGHT_OFFSET_M = 0.4
+"""A node whose height is not given is taken to be this far above or below the echo's source."""
 _MIRROR_HALF_WINDOW_S = 0.15
-_TILT_SLOPE = 2
+_MIRROR_RATES = (0.55, 1.0)
+"""The mirror image is taken off from the first PLCR on, and fully from the second. Below that a
+broad ridge overlaps its own image, and taking it off would push the ridge away from zero."""
+_TILT_RATE = 0.9
 _TILT_MAX_RATE = 2.5
-"""A bin at PLCR r weighs (1 + _TILT_SLOPE * min(|r|, _TILT_MAX_RATE)) ** tilt."""
+"""A bin at PLCR r weighs (1 + (min(|r|, _TILT_MAX_RATE) / _TILT_RATE) ** 2) ** tilt."""
+_NOTCH_GAIN = 0.8
+_NOTCH_RATE = 0.2
+"""Removing the static channel also weakens the slowest echoes, and this gives some of it back."""
 _PEAK_MARGIN = 4.0
 """A frame whose peak is this many times the white noise reaches half the full level."""
 _NOISE_BLOCK_S = 0.25
@@ -94,7 +103,7 @@ def torso_likelihood(
     ridge under a hump. What shows on the opposite side is therefore taken off. Those that remain
     have taken a slanting way and are slower than the direct echo, so faster bins count for more.
     """
-    maps = _empty_maps(spectra)
+    maps = _empty_maps(spectra, parameters.rate_gain)
     if not parameters.use_heights:
         maps.ends[..., 2] = BODY_HEIGHT_M
     result = TorsoLikelihood(maps, log_snr=[], rhythm=[], bandwidth=[])
@@ -103,11 +112,9 @@ def torso_likelihood(
         floor, white = stationary_noise(spectrum)
         power = _remove_broadband(spectrum.power, speed, white)
         diffuse = running_mean(power, round(_MIRROR_HALF_WINDOW_S / spectrum.hop_s))
-        # Near zero a ridge overlaps its own mirror image, so less of that is taken off there.
-        mirror = np.minimum(speed / MIN_MOVING_RATE, 1) * np.float32(parameters.mirror)
-        tilt = (1 + _TILT_SLOPE * np.minimum(speed, _TILT_MAX_RATE)) ** np.float32(parameters.tilt)
+        mirror, weights = _bin_weights(len(speed), round(spectrum.rate_step, 6), parameters)
         values = padded[: len(power)]
-        _fill_likelihood(power, diffuse, floor, mirror, tilt, _PEAK_MARGIN * white, values)
+        _fill_likelihood(power, diffuse, floor, mirror, weights, _PEAK_MARGIN * white, values)
 
         moving = (speed > MIN_MOVING_RATE) & (speed < MAX_MOVING_RATE)
         snr = power @ (np.where(moving, 1 / floor, 0) / int(np.count_nonzero(moving)))
@@ -132,7 +139,25 @@ def stationary_noise(spectrum: LinkSpectrum) -> tuple[np.ndarray, float]:
     return np.maximum(quiet / _COLOURED_DISCOUNT, np.float32(white)), white
 
 
-def _empty_maps(spectra: Sequence[LinkSpectrum]) -> LikelihoodMaps:
+@lru_cache(maxsize=64)
+def _bin_weights(
+    bins: int, rate_step: float, parameters: SmootherParameters
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return how much of its mirror image each bin loses, and how much the rest then counts."""
+    speed = np.abs(np.arange(bins) - bins // 2) * rate_step
+    mirror = np.interp(speed, _MIRROR_RATES, (0, parameters.mirror))
+    tilt = (1 + (np.minimum(speed, _TILT_MAX_RATE) / _TILT_RATE) ** 2) ** parameters.tilt
+    notch = 1 + _NOTCH_GAIN * np.exp(-((speed / _NOTCH_RATE) ** 2))
+    return mirror.astype(np.float32), (tilt * notch).astype(np.float32)
+
+
+def _ends(link: Link) -> np.ndarray:
+    nodes = link.transmitter_position, link.receiver_position
+    height = BODY_HEIGHT_M - UNKNOWN_HEIGHT_OFFSET_M
+    return np.array([node if len(node) == 3 else (*node, height) for node in nodes], float)
+
+
+def _empty_maps(spectra: Sequence[LinkSpectrum], rate_gain: float) -> LikelihoodMaps:
     rate_steps = np.array([spectrum.rate_step for spectrum in spectra])
     frame_counts = np.array([len(spectrum.times) for spectrum in spectra])
     bins = 2 * int(MAX_TORSO_RATE / rate_steps.min()) + 1
@@ -141,8 +166,8 @@ def _empty_maps(spectra: Sequence[LinkSpectrum]) -> LikelihoodMaps:
         start_s=np.array([spectrum.times[0] for spectrum in spectra], float),
         hop_s=np.array([spectrum.hop_s for spectrum in spectra]),
         frame_counts=frame_counts,
-        rate_step=rate_steps,
-        ends=np.array([spectrum.link.ends for spectrum in spectra]),
+        rate_step=rate_steps * rate_gain,
+        ends=np.array([_ends(spectrum.link) for spectrum in spectra]),
         slowness=np.array([1 / spectrum.link.wave_speed for spectrum in spectra]),
     )
 
@@ -154,7 +179,12 @@ def _remove_broadband(power: np.ndarray, speed: np.ndarray, white: float) -> np.
         return power
     level = np.minimum(row_sums(power[:, :edge_bins]), row_sums(power[:, -edge_bins:])) / edge_bins
     excess = np.maximum(level - _BROADBAND_MARGIN * white, 0)
-    return np.maximum(power - _BROADBAND_MARGIN * excess[:, None], 0)
+    loud = np.flatnonzero(excess)
+    if not len(loud):
+        return power
+    cleaned = power.copy()
+    cleaned[loud] = np.maximum(power[loud] - _BROADBAND_MARGIN * excess[loud, None], 0)
+    return cleaned
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
@@ -163,21 +193,21 @@ def _fill_likelihood(
     diffuse: np.ndarray,
     floor: np.ndarray,
     mirror: np.ndarray,
-    tilt: np.ndarray,
+    weights: np.ndarray,
     margin: float,
     out: np.ndarray,
 ) -> None:
     """Write each frame's power above its noise and its mirror image, scaled by the frame's peak.
 
     :param power: (frame, bin), as is `diffuse`, its running mean. `out` may have other bins.
-    :param floor: (bin,), as are the weights `mirror` and `tilt`.
+    :param floor: (bin,), as are `mirror` and `weights`.
     """
     frames, bins = power.shape
     half = min(bins // 2 - 1, out.shape[1] // 2)
     first = bins // 2 - half
     width = 2 * half + 1
     floor = floor[first:]
-    tilt = tilt[first:]
+    weights = weights[first:]
     mirror = mirror[first:] / np.float32(3)  # The mirror image is a sum of three bins.
     opposite = np.empty(width, np.float32)
     for t in range(frames):
@@ -188,12 +218,11 @@ def _fill_likelihood(
             # An unsigned index spares the test for wrapping, which would stop vectorisation.
             opposite[np.uint64(width - 1 - b)] = image[b] + image[b + 1] + image[b + 2]
         for b in range(width):
-            row[b] = max(frame[b] - max(floor[b], mirror[b] * opposite[b]), np.float32(0)) * tilt[b]
+            excess = frame[b] - max(floor[b], mirror[b] * opposite[b])
+            row[b] = max(excess, np.float32(0)) * weights[b]
         peak = np.float32(0)
         for b in range(width):
             peak = max(peak, row[b])
         scale = np.float32(1 / (peak + margin))
         for b in range(width):
-            # The mean of the level and its square sharpens the ridge.
-            level = row[b] * scale
-            row[b] = level * (level + np.float32(1)) * np.float32(0.5)
+            row[b] *= scale

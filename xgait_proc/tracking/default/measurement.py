@@ -15,8 +15,8 @@ _DIFFERENCE_S = 0.02
 _BIWEIGHT_REACH = 2.6
 """A biweight window ends about this many standard deviations from its centre."""
 
-# These were tuned on the witraj walks and on simulated rooms.
-_OVER_RELAXATION = 1.5
+# These were tuned on the witraj and wivelo walks and on simulated rooms.
+_OVER_RELAXATION = 1.3
 """A window's centre of mass lies short of the ridge that pulls it, so each move is lengthened."""
 _GRADIENT_SOFTENING = 0.1
 """This keeps the body's term finite on the line between the nodes, where the gradient is 0."""

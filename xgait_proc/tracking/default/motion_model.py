@@ -8,8 +8,8 @@ STEP_S = 0.05
 """The time between a track's states."""
 
 _HALF_WINDOW_STEPS = 3
-_ACCELERATION_WEIGHT_S = 0.3
-"""How much a squared acceleration adds to the noise. Tuned on witraj and simulated rooms."""
+_ACCELERATION_WEIGHT_S = 0.2
+"""How much a squared acceleration adds to the noise. Tuned on real and simulated walks."""
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")

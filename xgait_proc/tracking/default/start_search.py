@@ -7,7 +7,12 @@ different velocities, and only from the right one do three or more links agree a
 import numpy as np
 
 from rigs.compiling import compiled
-from xgait_proc.tracking.default.candidates import add_scores, fill_gradients, relative_ends
+from xgait_proc.tracking.default.candidates import (
+    add_scores,
+    distance_costs,
+    fill_gradients,
+    relative_ends,
+)
 from xgait_proc.tracking.default.likelihood import LikelihoodMaps
 from xgait_proc.tracking.default.viterbi import OUTLIER_LIKELIHOOD, STEP_S, average_over_steps
 
@@ -23,7 +28,6 @@ _DISTANCE_STEPS = 4
 # These were tuned on the witraj walks and on simulated rooms.
 _VELOCITY_VARIANCE = 0.06
 """How far velocity may change in one step, in (m/s)^2."""
-_DISTANCE_COST = 0.2
 _READING_VARIANCE = 0.02
 _OUTLIER_SIGMAS = 2.0
 _USUAL_SPEED = 1.5
@@ -59,18 +63,6 @@ def search_starts(
         chosen.append(remaining.argmin())
         remaining[np.hypot(*(starts - starts[chosen[-1]]).T) < _DISTINCT_M] = np.inf
     return starts[chosen], costs[chosen]
-
-
-@compiled(fastmath=True, nogil=True, error_model="numpy")
-def distance_costs(ends: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Return the cost of spending one step at each position, since far echoes would be faint."""
-    products = np.zeros_like(x)
-    for link in ends:
-        for i in range(len(x)):
-            out = (x[i] - link[0, 0]) ** 2 + (y[i] - link[0, 1]) ** 2 + np.float32(1)
-            back = (x[i] - link[1, 0]) ** 2 + (y[i] - link[1, 1]) ** 2 + np.float32(1)
-            products[i] += out * back
-    return np.float32(_DISTANCE_COST) * np.log(products / np.float32(len(ends)))
 
 
 def _grid(nodes: np.ndarray) -> np.ndarray:

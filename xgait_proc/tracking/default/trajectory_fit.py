@@ -9,25 +9,32 @@ import numpy as np
 from xgait_proc.dsp.filters import interpolate_rows, running_mean
 from xgait_proc.dsp.presence import walking_weight
 from xgait_proc.method import SmootherParameters
+from xgait_proc.tracking.default.candidates import distance_costs, relative_ends
 from xgait_proc.tracking.default.folds import CLEARANCE_M, fold_offsets
 from xgait_proc.tracking.default.kalman import Gains, compute_gains, responses, smooth
 from xgait_proc.tracking.default.likelihood import TorsoLikelihood
 from xgait_proc.tracking.default.measurement import Readings, linearise, read_links, window_area
 from xgait_proc.tracking.default.motion_model import STEP_S, process_noise
 from xgait_proc.tracking.default.uncertainty import expected_errors
-from xgait_proc.tracking.default.viterbi import OUTLIER_LIKELIHOOD
+from xgait_proc.tracking.default.viterbi import OUTLIER_LIKELIHOOD, change_cost
+from xgait_proc.tracking.default.viterbi import STEP_S as SEARCH_STEP_S
 from xgait_proc.tracking.track import Track, common_times
 
 _END_MARKER_PRECISION = 1e4
 """A pinned track ends within about a centimetre of the marker."""
 
-# These were tuned on the witraj walks and on simulated rooms.
-_FIRST_WIDTH = 0.6
+# These were tuned on the witraj and wivelo walks and on simulated rooms.
+_FIRST_WIDTH = 0.85
 _LAST_WIDTH = 0.12
 """Links are read this near their predictions, in m/s. Each round halves the gap to the last."""
 _AGREEMENT_WIDTH = 0.25
-_FREE_START_VARIANCE = 1.0
+_STEP_HALF_WINDOW = 5
+"""Averaging velocity over this many states each way takes out the surge of each step."""
+_FREE_START_VARIANCE = 0.3
+"""A found start is held to its point of the grid with this variance, in square metres."""
 _FOLD_PRECISION = 30.0
+_MAX_FOLD_PUSH_M = 0.5
+"""The distance to a fold is linearised, so one round moves a track back by no more than this."""
 _STANDING_PRECISION = 400.0
 """A standing walker's velocity is 0 to within 0.05 m/s."""
 _RELIABILITY_HALF_WINDOW = 10
@@ -160,18 +167,16 @@ class TrajectoryFit:
         return float(self.walking @ self._read(_LAST_WIDTH).strength[:, links].sum(1))
 
     def log_likelihood(self) -> float:
-        """Return a score by which fits of one walk are compared. It counts each 0.15 s once."""
-        return float(self._parts() @ [1, -1, -0.2])
-
-    def _parts(self) -> np.ndarray:
-        strength = self._read(_LAST_WIDTH).strength
-        fit = self.walking @ np.log(running_mean(strength, 1) + OUTLIER_LIKELIHOOD).sum(1)
-        v = running_mean(self.states[:, 2:].copy(), 5)
-        changes = np.hypot(*np.diff(v, axis=0).T) * 3
-        motion = np.sum(2 * np.hypot(1, changes / 0.25) - 2)
-        ends = self._likelihood.maps.ends[..., :2]
-        d = (((self.positions[:, None, None] - ends) ** 2).sum(-1) + 1).prod(-1)
-        return np.array([fit, motion, self.walking @ np.log(d).mean(1)]) / 3
+        """Return the score by which fits of one walk are compared, on the searches' scale."""
+        strength = running_mean(self._read(_LAST_WIDTH).strength, 1)
+        per_state = np.log(strength + OUTLIER_LIKELIHOOD).sum(1)
+        if self.problem.start_variance:
+            x, y = np.array(self.positions.T, np.float32, order="C")
+            per_state -= distance_costs(relative_ends(self._likelihood.maps.ends), x, y)
+        velocities = running_mean(self.states[:, 2:].copy(), _STEP_HALF_WINDOW)
+        changes = np.hypot(*np.diff(velocities, axis=0).T) * SEARCH_STEP_S / STEP_S
+        total = self.walking @ per_state - change_cost(changes).sum()
+        return float(total * STEP_S / SEARCH_STEP_S)
 
     def distance_to(self, other: "TrajectoryFit") -> float:
         """Return the greatest distance in metres between two fits of one walk at equal times."""
@@ -183,7 +188,7 @@ class TrajectoryFit:
         uncertainty = None
         if self._gains is not None:
             scatter = self._scatter(readings)
-            uncertainty = expected_errors(self._gains, self.walking, self._links, scatter)
+            uncertainty = expected_errors(self._gains, readings.predicted, self.walking, scatter)
         return Track(
             times=self.times,
             positions=self.states[:, :2],
@@ -207,7 +212,9 @@ class TrajectoryFit:
         normals = sides[:, None] * offsets[:, 1:]
         shortfall = CLEARANCE_M - sides * offsets[:, 0]
         self._jacobians[:, -3, :2] = normals
-        self._values[:, -3] = np.sum(normals * self.positions, 1) + np.minimum(shortfall, 0.5)
+        self._values[:, -3] = np.sum(normals * self.positions, 1) + np.minimum(
+            shortfall, _MAX_FOLD_PUSH_M
+        )
         self._precisions[:, -3] = _FOLD_PRECISION * (shortfall > 0) * np.abs(sides) * self.walking
 
     def _reliability(self, readings: Readings) -> np.ndarray | float:

@@ -13,34 +13,42 @@ from xgait_proc.tracking.default.kalman import Gains, responses
 USUAL_SCATTER = 0.9
 """A typical `TrajectoryFit.scatter`. The constants that depend on the scatter refer to it."""
 
-# These were tuned so that stated and actual path errors agree on witraj and in simulated rooms.
-_READING_BIAS = 0.085
+# These were fitted so that the stated and the actual end errors agree, and so that nine in ten lie
+# within twice the stated, on the witraj and wivelo walks and in simulated rooms.
+_READING_BIAS = 0.05
 """The standard deviation of a reading's lasting error, in m/s, at the usual scatter."""
 _BIAS_STEPS = 30
 """How many of the track's steps such an error lasts, which makes 1.5 s."""
-_SCATTER_EXPONENT = 2.2
-_MAX_SCATTER_RATIO = 3
-_REDUNDANT_LINKS = 6
-"""With fewer links than this a wrong one is not outvoted, and the error is scaled up."""
-_BODY_SWAY_M = 0.025
+_SCALE_ERROR = 0.065
+"""The share by which all readings of a walk are too fast or too slow. A loop cancels it."""
+_SCATTER_EXPONENT = 1.7
+_SCATTER_RATIO_RANGE = (0.7, 3)
+_TWO_LINK_FACTOR = 2.8
+"""Two links have no third to contradict them, so their errors are this many times as large."""
+_BODY_SWAY_M = 0.04
 """How far the echo's centre strays from the pelvis, which no number of links removes."""
 
 _DRAWS = 8
 
 
-def expected_errors(problem: Gains, walking: np.ndarray, links: int, scatter: float) -> np.ndarray:
+def expected_errors(
+    problem: Gains, rates: np.ndarray, walking: np.ndarray, scatter: float
+) -> np.ndarray:
     """Return the expected distance from the walker in metres, at each time.
 
     :param problem: the last round of smoothing, whose first measurements are the links'.
+    :param rates: (time, link), the track's PLCR.
     :param walking: (time,), from 0 (standing) to 1.
     """
-    steps = len(walking)
-    bias = _READING_BIAS * min(scatter / USUAL_SCATTER, _MAX_SCATTER_RATIO) ** _SCATTER_EXPONENT
-    bias *= np.sqrt(max(_REDUNDANT_LINKS / links, 1))
+    steps, links = rates.shape
     draws = np.repeat(_normal_draws(steps // _BIAS_STEPS + 1, links), _BIAS_STEPS, axis=1)
-    state_errors, _ = responses(problem, draws[:, :steps] * (bias * walking[:, None]))
+    disturbances = np.concatenate([_READING_BIAS * draws[:, :steps], _SCALE_ERROR * rates[None]])
+    state_errors, _ = responses(problem, disturbances * walking[:, None])
     distances = np.sqrt(state_errors[..., 0] ** 2 + state_errors[..., 1] ** 2)
-    return np.hypot(distances.mean(0), _BODY_SWAY_M)
+    factor = np.clip(scatter / USUAL_SCATTER, *_SCATTER_RATIO_RANGE) ** _SCATTER_EXPONENT
+    if links <= 2:
+        factor *= _TWO_LINK_FACTOR
+    return np.hypot(factor * np.hypot(distances[:-1].mean(0), distances[-1]), _BODY_SWAY_M)
 
 
 @lru_cache(maxsize=64)

@@ -19,11 +19,12 @@ _CELLS = _SIDE * _SIDE
 _MAX_CHANGE = 4
 """Cells by which velocity may change along each axis in one step."""
 _PADDING = _MAX_CHANGE * _SIDE
+
+# Scores are compared as 32-bit integers, which hold a level and the number of a cell.
 _CELL_BITS = 10
 _LEVELS_PER_UNIT = 512
 _MAX_DEFICIT = 1000
 _IMPOSSIBLE = -(1 << 30)
-_WRONG_SIDE_COST = 2
 
 # These were tuned on the witraj walks and on simulated rooms.
 OUTLIER_LIKELIHOOD = 0.03
@@ -32,12 +33,13 @@ _STANDING_COST = 8
 """The cost of each m/s while the echoes say that the walker stands."""
 _SPEEDING_COST = 3
 """The cost of each m/s above a grid's usual speed."""
+_WRONG_SIDE_COST = 2
 _CHANGE_SCALE = 0.25
 """The change of velocity, in m/s, at which its pseudo-Huber cost turns from square to linear."""
 
 # These were tuned on simulated joggers.
 _BRISK_SPEED = 1.5
-"""The running grid is searched only if the best walk reaches this speed in m/s."""
+"""The running grid is searched only if the best walk keeps up this speed, in m/s."""
 _RUNNING_SPEED = 2.2
 _MIN_RUN_S = 0.45
 """A sequence is a run if it spends this long above `_RUNNING_SPEED`."""
@@ -54,6 +56,11 @@ class _Grid(NamedTuple):
     """The cost of changing by 0 to `_MAX_CHANGE` cells along one axis."""
 
 
+def change_cost(changes: np.ndarray) -> np.ndarray:
+    """Return the pseudo-Huber cost of changing velocity by so many m/s in one step."""
+    return 2 * np.hypot(1, changes / _CHANGE_SCALE) - 2
+
+
 def _make_grid(*, spacing: float, usual_speed: float) -> _Grid:
     axis = (spacing * (np.arange(_SIDE) - _SIDE // 2)).astype(np.float32)
     vx = np.tile(axis, _SIDE)
@@ -65,7 +72,7 @@ def _make_grid(*, spacing: float, usual_speed: float) -> _Grid:
         vy,
         speeds,
         speeding_costs=_SPEEDING_COST * np.maximum(speeds - usual_speed, 0),
-        change_costs=(2 * np.hypot(1, changes / _CHANGE_SCALE) - 2).astype(np.float32),
+        change_costs=change_cost(changes).astype(np.float32),
     )
 
 
