@@ -40,9 +40,9 @@ class SmootherParameters:
 
     mirror: float = 1.0
     """How much of the opposite side of the spectrum is taken off as reverberation."""
-    tilt: float = 0.9
+    tilt: float = 0.93
     """The exponent by which faster bins are favoured."""
-    rate_gain: float = 1.015
+    rate_gain: float = 1.02
     """The torso's PLCR over the ridge's, which slower echoes still pull down a little."""
     body_radius: float = 0.03
     """Metres from the body's axis to where its echo seems to come from."""
@@ -52,12 +52,12 @@ class SmootherParameters:
     align: bool = True
     iterations: int = 6
     """Rounds of smoothing after the coarse search."""
-    trust: float = 50.0
+    trust: float = 55.0
     """The precision, in (s/m)^2, of a reading from a perfectly clear ridge."""
     surge: float = 0.75
     swerve: float = 0.5
     """How far velocity wanders in a second, in m/s, along and across the heading."""
-    drift: float = 0.0015
+    drift: float = 0.002
     """Square metres of position error that a metre's walk adds unseen."""
 
 

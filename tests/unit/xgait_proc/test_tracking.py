@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
 
-from rigs import path_gradients
+from rigs import Link, path_gradients
 from sessions.formats.cards import read_csi
 from sessions.formats.intel5300 import encode_csi, parse_csi
 from sessions.formats.truth import Truth
@@ -201,3 +202,63 @@ def test_ppvp_follows_its_definition_and_peaks_at_the_walkers_velocity(links):
     assert np.hypot(*(best - track.velocities[frame])) < 0.35
     ahead = ppvp(spectra, track, directions=36, body_frame=True)[40:90].mean(0)
     assert ahead.max(1).argmax() in (35, 0, 1)
+
+
+@pytest.mark.parametrize(("path", "links"), [(1, SIX), (5, SIX), (5, range(3))])
+def test_a_start_is_found_without_a_marker(path, links):
+    route, spectra = walked(path)
+    track = track_spectra([spectra[link] for link in links])
+    assert (track.start_found, track.position_fixed) == (True, True)
+    assert np.hypot(*(track.positions[0] - route[0])) < 0.2
+    assert path_error(track.positions, route) < 0.12
+
+
+def links_to(*receivers):
+    return [Link("wifi", f"r{n}", (0, 0), place, 0.056) for n, place in enumerate(receivers)]
+
+
+@pytest.mark.parametrize("receivers", [[(4, 0), (0, 4)], [(-2.4, 0), (2.4, 0), (4, 0)]])
+def test_two_links_or_a_row_of_nodes_give_gait_but_no_position(receivers):
+    route = np.array([[1, 2.5], [2.5, 1.2], [4, 2.5], [2.5, 4], [1, 2.5]])
+    track = track_spectra(spectra_of(*walk(route), links_to(*receivers)))
+    gait = measure_gait(track)
+    assert not track.position_fixed
+    assert gait.speed == pytest.approx(1.1, rel=0.15)
+    assert gait.cadence == pytest.approx(1.8, rel=0.04)
+
+
+@pytest.mark.parametrize(("nearest", "is_doubted"), [(0.7, True), (1.6, False)])
+def test_two_links_keep_to_their_side_and_doubt_a_walk_near_the_fold(nearest, is_doubted):
+    route = np.array([[0.5, 2.5], [1.5, nearest], [2.5, nearest], [3.5, 2.5]])
+    track = track_spectra(spectra_of(*walk(route), links_to((4, 0), (0, 0))), route[0])
+    assert np.hypot(*(track.positions[-1] - route[-1])) < 0.4
+    assert (track.rival_distance > 3) == is_doubted
+
+
+@pytest.mark.parametrize("end", [(3.5, -3), (3.5, 3)], ids=["crosses", "turns back"])
+def test_a_walk_that_reaches_the_fold_is_doubted(end):
+    route = np.array([[0.8, 3], [2, 0.2], end])
+    track = track_spectra(spectra_of(*walk(route), links_to((4, 0), (0, 0))), route[0])
+    assert track.rival_distance > 3
+
+
+def test_a_long_walk_does_not_drift_although_one_link_reads_fast():
+    positions, duration = walk(np.tile(LAB.paths[5].route()[:-1], (6, 1)))
+    spectra = spectra_of(positions, duration)
+    spectra[0] = replace(spectra[0], rates=spectra[0].rates * 1.1)
+    track = track_spectra(spectra)
+    errors = np.hypot(*(track.positions - positions(track.times)).T)
+    assert duration > 50
+    assert errors[-200:].max() < 0.25
+
+
+def test_a_slow_crossing_under_a_broad_echo_is_not_made_longer():
+    route = np.array([[1.8, 4.2], [-1.8, 4.2]])
+    spectra = spectra_of(*walk(route, speed=0.8), links_to((-2.4, 0), (2.4, 0)))
+    broad = [replace(s, power=gaussian_filter1d(s.power, 0.3 / s.rate_step)) for s in spectra]
+    assert track_spectra(broad, route[0]).length == pytest.approx(3.6, rel=0.15)
+
+
+def test_a_long_track_is_scored_as_finely_as_a_short_one():
+    laps = np.tile([[0.0, 0], [4, 0], [4, 3], [0, 3]], (15, 1))
+    assert path_error(np.vstack([[0.5, 0], laps]), laps) < 0.05

@@ -21,9 +21,11 @@ _STARTS = 3
 _START_MARGIN = 12.0
 """A further start is fitted only if the grid search puts it within this of the best."""
 _RIVAL_MARGIN = 3.0
-_CROSSING_COST = 5.0
+_CROSSING_COST = 8.0
 """People seldom cross a fold, since it runs between the nodes or behind them."""
-_FOLD_RIVAL_MARGIN = 12.0
+_SURE_STAYING_LEAD = 7.0
+_SURE_CROSSING_LEAD = 40.0
+"""A sharp turn at a fold fits worse than going straight on, so a crossing is seldom sure."""
 _NEAR_FOLD_M = 1.0
 """A track that stays farther than this from the fold cannot have crossed it."""
 _CROSSING_S = 0.6
@@ -110,4 +112,5 @@ def _on_either_side(
         crossing = _fit(replace(problem, pair=pair, sides=sides), start, refine)
     lead = staying.log_likelihood() - crossing.log_likelihood()
     best, other = (staying, crossing) if lead > -_CROSSING_COST else (crossing, staying)
-    return Choice(best, [other] if abs(lead + _CROSSING_COST) < _FOLD_RIVAL_MARGIN else [])
+    is_close = -_SURE_CROSSING_LEAD < lead < _SURE_STAYING_LEAD
+    return Choice(best, [other] if is_close else [])

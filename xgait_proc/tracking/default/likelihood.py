@@ -22,14 +22,14 @@ MAX_MOVING_RATE = 3.0
 """Echoes between these PLCRs mean that somebody is walking, not breathing or swaying."""
 
 # These were tuned together on the witraj and wivelo walks and on simulated rooms.
-UNKNOWN_HEIGHT_OFFSET_M = 0.4
+UNKNOWN_HEIGHT_OFFSET_M = 0.3
 """A node whose height is not given is taken to be this far above or below the echo's source."""
 _MIRROR_HALF_WINDOW_S = 0.15
 _MIRROR_RATES = (0.55, 1.0)
 """The mirror image is taken off from the first PLCR on, and fully from the second. Below that a
 broad ridge overlaps its own image, and taking it off would push the ridge away from zero."""
 _TILT_RATE = 0.9
-_TILT_MAX_RATE = 2.5
+_TILT_MAX_RATE = 2.2
 """A bin at PLCR r weighs (1 + (min(|r|, _TILT_MAX_RATE) / _TILT_RATE) ** 2) ** tilt."""
 _NOTCH_GAIN = 0.8
 _NOTCH_RATE = 0.2

@@ -33,8 +33,7 @@ def step_cues(spectrum: LinkSpectrum, floor: np.ndarray, likelihood: np.ndarray)
     :param floor: (bin,), the spectrum's noise power.
     :param likelihood: (frame, bin), the torso's, whose middle bin is a PLCR of 0.
     """
-    # A fourth root lets the faint limbs count beside the torso.
-    compressed = np.sqrt(np.sqrt(np.maximum(spectrum.power / floor - _NOISE_MARGIN, 0)))
+    compressed = _compress(spectrum.power, 1 / floor)
     moments = compressed @ _moment_weights(len(spectrum.rates), round(spectrum.rate_step, 6))
     cues = np.log(moments + 1, dtype=float)
     # The spread is the second moment over the mean, whose column the torso's speed then takes.
@@ -43,6 +42,28 @@ def step_cues(spectrum: LinkSpectrum, floor: np.ndarray, likelihood: np.ndarray)
     speeds = np.abs(np.arange(bins, dtype=np.float32) - bins // 2)
     cues[:, 0] = likelihood @ speeds / (row_sums(likelihood) + _MIN_LIKELIHOOD_SUM)
     return _normalised_band_pass(cues, round(_TREND_HALF_WINDOW_S / spectrum.hop_s))
+
+
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def add_cues(cues: np.ndarray, frames: np.ndarray, total: np.ndarray) -> None:
+    """Add a link's cues, interpolated at each of `frames` that it recorded, to rows of `total`."""
+    for t, frame in enumerate(frames):
+        if 0 <= frame < len(cues) - 1:
+            before = int(frame)
+            late = frame - before
+            for cue in range(cues.shape[1]):
+                total[t, cue] += (1 - late) * cues[before, cue] + late * cues[before + 1, cue]
+
+
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def _compress(power: np.ndarray, inverse_floor: np.ndarray) -> np.ndarray:
+    """Return the fourth root of the power above the noise, which lets the faint limbs count."""
+    compressed = np.empty(power.shape, np.float32)
+    for t in range(len(power)):
+        for b in range(power.shape[1]):
+            excess = power[t, b] * inverse_floor[b] - np.float32(_NOISE_MARGIN)
+            compressed[t, b] = np.sqrt(np.sqrt(max(excess, np.float32(0))))
+    return compressed
 
 
 @lru_cache(maxsize=64)

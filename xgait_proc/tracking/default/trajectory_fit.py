@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from xgait_proc.dsp.filters import interpolate_rows, running_mean
+from xgait_proc.dsp.filters import running_mean
 from xgait_proc.dsp.presence import walking_weight
 from xgait_proc.method import SmootherParameters
 from xgait_proc.tracking.default.candidates import distance_costs, relative_ends
@@ -15,6 +15,7 @@ from xgait_proc.tracking.default.kalman import Gains, compute_gains, responses, 
 from xgait_proc.tracking.default.likelihood import TorsoLikelihood
 from xgait_proc.tracking.default.measurement import Readings, linearise, read_links, window_area
 from xgait_proc.tracking.default.motion_model import STEP_S, process_noise
+from xgait_proc.tracking.default.rhythm import add_cues
 from xgait_proc.tracking.default.uncertainty import expected_errors
 from xgait_proc.tracking.default.viterbi import OUTLIER_LIKELIHOOD, change_cost
 from xgait_proc.tracking.default.viterbi import STEP_S as SEARCH_STEP_S
@@ -24,7 +25,7 @@ _END_MARKER_PRECISION = 1e4
 """A pinned track ends within about a centimetre of the marker."""
 
 # These were tuned on the witraj and wivelo walks and on simulated rooms.
-_FIRST_WIDTH = 0.85
+_FIRST_WIDTH = 1.0
 _LAST_WIDTH = 0.12
 """Links are read this near their predictions, in m/s. Each round halves the gap to the last."""
 _AGREEMENT_WIDTH = 0.25
@@ -105,6 +106,7 @@ class TrajectoryFit:
         self._links = len(problem.likelihood.log_snr)
         self._rounds = 0
         self._gains: Gains | None = None
+        self._maps = problem.likelihood.maps
         self.shifts = np.zeros(self._links)
         """(link,): the seconds that the fit has added to each link's times."""
 
@@ -149,7 +151,7 @@ class TrajectoryFit:
     def remove_common_shift(self) -> None:
         """Take back the shift that all links share, which the motion cannot tell from none."""
         common = np.median(self.shifts)
-        self.shifts = self.shifts - common
+        self._set_shifts(self.shifts - common)
         self.times = self.times - common
 
     def scatter(self) -> float:
@@ -157,7 +159,7 @@ class TrajectoryFit:
 
         It is about 0.6 for clean ridges, and over 1 where reflections rival the torso.
         """
-        return self._scatter(self._read(_LAST_WIDTH))
+        return self._scatter(self._read(_LAST_WIDTH), self._bandwidths())
 
     def agreement(self, links: np.ndarray) -> float:
         """Return the strength on the track of the chosen links' ridges, summed over the walk.
@@ -185,9 +187,10 @@ class TrajectoryFit:
     def track(self) -> Track:
         """Return the trajectory as it stands. It has an uncertainty once it has been refined."""
         readings = self._read(_LAST_WIDTH)
+        bandwidths = self._bandwidths()
         uncertainty = None
         if self._gains is not None:
-            scatter = self._scatter(readings)
+            scatter = self._scatter(readings, bandwidths)
             uncertainty = expected_errors(self._gains, readings.predicted, self.walking, scatter)
         return Track(
             times=self.times,
@@ -196,13 +199,16 @@ class TrajectoryFit:
             rhythm=self._rhythm(),
             link_rates=np.where(readings.strength > 0, readings.measured, np.nan),
             uncertainty=uncertainty,
-            link_agreement=self._link_agreement(),
+            link_agreement=self._link_agreement(bandwidths),
         )
 
+    def _set_shifts(self, shifts: np.ndarray) -> None:
+        self.shifts = shifts
+        self._maps = self._likelihood.shifted(shifts).maps
+
     def _read(self, width: float) -> Readings:
-        maps = self._likelihood.shifted(self.shifts).maps
         radius = self._parameters.body_radius
-        return read_links(maps, self.times, self.states, radius=radius, width=width)
+        return read_links(self._maps, self.times, self.states, radius=radius, width=width)
 
     def _hold_to_side(self) -> None:
         """Push the track back wherever it comes too near to the fold, or crosses it."""
@@ -248,28 +254,23 @@ class TrajectoryFit:
         normal = weighted @ design.T + np.eye(count) / sigma_s**2
         change = np.linalg.solve(normal, weighted @ innovations.ravel() - current / sigma_s**2)
         change = np.clip(change, -_MAX_SHIFT_CHANGE_S, _MAX_SHIFT_CHANGE_S)
-        self.shifts = self.shifts + change[groups]
+        self._set_shifts(self.shifts + change[groups])
         self.states -= (change @ state_changes.reshape(count, -1)).reshape(-1, 4)
 
-    def _scatter(self, readings: Readings) -> float:
-        return float(self._bandwidths().sum() / (np.sum(self.walking @ readings.strength) + 1e-6))
+    def _scatter(self, readings: Readings, bandwidths: np.ndarray) -> float:
+        return float(bandwidths.sum() / (np.sum(self.walking @ readings.strength) + 1e-6))
 
     def _rhythm(self) -> np.ndarray:
         """Sum the step cues of the links that were recording at each time."""
-        maps = self._likelihood.shifted(self.shifts).maps
         total = np.zeros((len(self.times), self._likelihood.rhythm[0].shape[1]))
-        for cues, start_s, hop_s in zip(
-            self._likelihood.rhythm, maps.start_s, maps.hop_s, strict=True
-        ):
-            frames = (self.times - start_s) / hop_s
-            recorded = (frames >= 0) & (frames <= len(cues) - 1)
-            total[recorded] += interpolate_rows(cues, frames[recorded])
+        for link, cues in enumerate(self._likelihood.rhythm):
+            add_cues(cues, (self.times - self._maps.start_s[link]) / self._maps.hop_s[link], total)
         return total
 
-    def _link_agreement(self) -> np.ndarray:
+    def _link_agreement(self, bandwidths: np.ndarray) -> np.ndarray:
         """Return the share of each link's likelihood that lies near the track, while it walks."""
         near = self.walking @ self._read(_AGREEMENT_WIDTH).strength * window_area(_AGREEMENT_WIDTH)
-        return np.minimum(near / (self._bandwidths() + 1e-6), 1)
+        return np.minimum(near / (bandwidths + 1e-6), 1)
 
     def _bandwidths(self) -> np.ndarray:
         """Return each link's bandwidth, summed over the walk."""
