@@ -85,14 +85,17 @@ def read_spectrum(file: Path, link: Link, rig: Rig, method: Method = DEFAULT) ->
 
 
 def make_tracker(
-    spectra: Sequence[LinkSpectrum], start: Sequence[float] | None, method: Method = DEFAULT
+    spectra: Sequence[LinkSpectrum],
+    start: Sequence[float] | None,
+    method: Method = DEFAULT,
+    outline: Sequence[Point] | None = None,
 ) -> Tracker:
     """:raises XgaitError: if the method is `paper` and there is no start."""
     if method.tracker == "ridge":
         if start is None:
             raise XgaitError(f"There is no start, and {NEEDS_MARKER}.")
         return PaperTracker(spectra, start)
-    return SmoothingTracker(spectra, start, method.tracker)
+    return SmoothingTracker(spectra, start, method.tracker, outline)
 
 
 def track_spectra(
@@ -412,6 +415,10 @@ class Analysis:
         starts = [timing[0] for timing in map(self._timing, self.usable_links) if timing]
         return self._timing(link) or (float(np.median(starts)) if starts else 0.0, 1.0)
 
+    @property
+    def _outline(self) -> Sequence[Point] | None:
+        return self.trial.rig.room.outline if self.trial.rig.room else None
+
     def _why_untrackable(self, links: Sequence[Link]) -> str | None:
         if not self.trial.has_rig:
             return "no rig says where the nodes stood; give one to 'xgait import' with --rig"
@@ -426,7 +433,7 @@ class Analysis:
     @cached_property
     def _aligned_tracker(self) -> tuple[Tracker, LinkShifts]:
         links = self.usable_links
-        tracker = make_tracker(self._clocked_spectra, self.start_marker, self.method)
+        tracker = make_tracker(self._clocked_spectra, self.start_marker, self.method, self._outline)
         if self._own_tracker:
             tracker = OwnTracker(
                 self._own_tracker, self._clocked_spectra, self.start_marker, tracker

@@ -42,7 +42,7 @@ class SmootherParameters:
     """How much of the opposite side of the spectrum is taken off as reverberation."""
     tilt: float = 0.93
     """The exponent by which faster bins are favoured."""
-    rate_gain: float = 1.02
+    rate_gain: float = 1.015
     """The torso's PLCR over the ridge's, which slower echoes still pull down a little."""
     body_radius: float = 0.03
     """Metres from the body's axis to where its echo seems to come from."""

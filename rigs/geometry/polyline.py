@@ -43,3 +43,14 @@ def rectangle(corner: ArrayLike, opposite: ArrayLike) -> np.ndarray:
     """Return the closed outline of a rectangle along the axes, given two opposite corners."""
     (x0, y0), (x1, y1) = np.array([corner, opposite], float)
     return np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1), (x0, y0)])
+
+
+def distances_outside(points: np.ndarray, outline: ArrayLike) -> np.ndarray:
+    """Return each point's distance from a closed outline, which is 0 inside it."""
+    corners = np.array(outline) @ [1, 1j]
+    walls = np.roll(corners, -1) - corners
+    offsets = (points @ [1, 1j])[:, None] - corners
+    along = ((offsets * walls.conj()).real / (np.abs(walls) ** 2 + 1e-12)).clip(0, 1)
+    # Seen from inside, the walls go once around.
+    turn = np.angle(np.roll(offsets, -1, axis=1) * offsets.conj()).sum(1)
+    return np.where(np.abs(turn) > np.pi, 0, np.abs(offsets - along * walls).min(1))

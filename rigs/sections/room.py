@@ -36,7 +36,7 @@ class Furniture(StrictModel):
 
 
 class Room(StrictModel):
-    """What surrounds the links. Floor plans and the simulator use it; tracking does not."""
+    """What surrounds the links. Tracking uses only the outline, to rule out mirror images."""
 
     outline: tuple[Point, ...] = Field(min_length=3)
     """The corners of the outer walls, in order."""

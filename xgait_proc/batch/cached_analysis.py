@@ -45,8 +45,8 @@ class CachedAnalysis(Analysis):
     def key(self) -> str:
         """A digest that changes whenever anything behind the tracks does."""
         parts = [(key, link, self._timing(link)) for link, key in self._spectrum_keys.items()]
-        markers = self.start_marker, self.end_marker
-        return make_key(parts, list(self.problems), self.method.tracker, markers)
+        places = self.start_marker, self.end_marker, self._outline
+        return make_key(parts, list(self.problems), self.method.tracker, places)
 
     def _spectrum_key(self, link: Link) -> str:
         file = self.trial.files.get(link.name)

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from rigs import Link
-from rigs.geometry.polyline import thinned
+from rigs.geometry.polyline import distances_outside, thinned
 from rigs.sections.quality import QualitySetup
 from rigs.sections.room import Room, WalkPath
 from sessions.records import Finding
@@ -119,20 +119,11 @@ def check_certainty(track: Track, limits: QualitySetup) -> Iterator[Finding]:
 
 
 def check_room(track: Track, room: Room) -> Iterator[Finding]:
-    if (beyond := _distances_outside(thinned(track.positions, 40), room).max()) > WALL_MARGIN_M:
+    if (
+        beyond := distances_outside(thinned(track.positions, 40), room.outline).max()
+    ) > WALL_MARGIN_M:
         yield Finding(
             check="outside_room",
             message=f"The track goes {beyond:.1f} m beyond the room's walls.",
             remedy="Check the start marker, the nodes' positions and the room's outline.",
         )
-
-
-def _distances_outside(points: np.ndarray, room: Room) -> np.ndarray:
-    """Return each point's distance from the room, which is 0 inside it."""
-    corners = np.array(room.outline) @ [1, 1j]
-    walls = np.roll(corners, -1) - corners
-    offsets = (points @ [1, 1j])[:, None] - corners
-    along = ((offsets * walls.conj()).real / (np.abs(walls) ** 2 + 1e-12)).clip(0, 1)
-    # Seen from inside, the walls go once around.
-    turn = np.angle(np.roll(offsets, -1, axis=1) * offsets.conj()).sum(1)
-    return np.where(np.abs(turn) > np.pi, 0, np.abs(offsets - along * walls).min(1))

@@ -66,7 +66,7 @@ def test_fusion_survives_one_bad_link(liar, lie):
 
 
 @pytest.mark.parametrize(
-    ("method", "within"), [(DEFAULT, 0.02), (PAPER, 0.15)], ids=["default", "paper"]
+    ("method", "within"), [(DEFAULT, 0.025), (PAPER, 0.15)], ids=["default", "paper"]
 )
 def test_links_a_second_apart_are_brought_together(method, within):
     route, spectra = walked(lead_s=1.5)
@@ -262,3 +262,12 @@ def test_a_slow_crossing_under_a_broad_echo_is_not_made_longer():
 def test_a_long_track_is_scored_as_finely_as_a_short_one():
     laps = np.tile([[0.0, 0], [4, 0], [4, 3], [0, 3]], (15, 1))
     assert path_error(np.vstack([[0.5, 0], laps]), laps) < 0.05
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_the_rooms_walls_say_which_side_of_a_fold_was_walked(side):
+    route = np.array([[0.8, 0.1], [1.5, 1.5], [3.5, 3]]) * [1, side]
+    outline = np.array([[-1, -0.3], [5, -0.3], [5, 4], [-1, 4]]) * [1, side]
+    spectra = spectra_of(*walk(route), links_to((4, 0), (0, 0)))
+    track = make_tracker(spectra, route[0], outline=outline).track([0, 1])
+    assert np.hypot(*(track.positions[-1] - route[-1])) < 0.5

@@ -28,6 +28,7 @@ _SURE_CROSSING_LEAD = 40.0
 """A sharp turn at a fold fits worse than going straight on, so a crossing is seldom sure."""
 _NEAR_FOLD_M = 1.0
 """A track that stays farther than this from the fold cannot have crossed it."""
+_ON_FOLD_M = 0.5
 _CROSSING_S = 0.6
 """A crossing is looked for within this long of the nearest approach."""
 
@@ -81,7 +82,9 @@ def _fit(problem: FitProblem, start: np.ndarray, refine: Refine) -> TrajectoryFi
 def _from_found_start(problem: FitProblem, refine: Refine) -> Choice:
     problem = problem.with_free_start()
     first = opening(problem)
-    starts, costs = search_starts(first.likelihood.maps, first.times, first.walking, _STARTS)
+    starts, costs = search_starts(
+        first.likelihood.maps, first.times, first.walking, _STARTS, first.outline
+    )
     fits = [_fit(problem, start, refine) for start in starts[costs < costs[0] + _START_MARGIN]]
     if len(fits) == 1:
         return Choice(fits[0], [])
@@ -111,6 +114,8 @@ def _on_either_side(
         staying = fit
         crossing = _fit(replace(problem, pair=pair, sides=sides), start, refine)
     lead = staying.log_likelihood() - crossing.log_likelihood()
-    best, other = (staying, crossing) if lead > -_CROSSING_COST else (crossing, staying)
+    # From a marker on the fold, a walker is as likely to set off to one side as to the other.
+    cost = _CROSSING_COST if clearances[0] > _ON_FOLD_M else 0
+    best, other = (staying, crossing) if lead > -cost else (crossing, staying)
     is_close = -_SURE_CROSSING_LEAD < lead < _SURE_STAYING_LEAD
     return Choice(best, [other] if is_close else [])

@@ -7,6 +7,7 @@ different velocities, and only from the right one do three or more links agree a
 import numpy as np
 
 from rigs.compiling import compiled
+from rigs.geometry.polyline import distances_outside
 from xgait_proc.tracking.default.candidates import (
     add_scores,
     distance_costs,
@@ -18,6 +19,8 @@ from xgait_proc.tracking.default.viterbi import OUTLIER_LIKELIHOOD, STEP_S, aver
 
 SEARCH_MARGIN_M = 4.0
 """Starts are tried this far beyond the rectangle that holds the nodes."""
+WALL_MARGIN_M = 0.3
+"""A track may be this far beyond a wall through its own error."""
 
 _MIN_SPACING_M = 0.4
 _MAX_STARTS = 1600
@@ -35,11 +38,16 @@ _USUAL_SPEED = 1.5
 
 
 def search_starts(
-    maps: LikelihoodMaps, times: np.ndarray, walking: np.ndarray, count: int
+    maps: LikelihoodMaps,
+    times: np.ndarray,
+    walking: np.ndarray,
+    count: int,
+    outline: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the likeliest starts that lie apart from each other, best first, and their costs.
 
     :param walking: (time,), from 0 (standing) to 1.
+    :param outline: (corner, xy), the room's walls if they are known.
     :returns: (start, xy) in metres, and (start,) negative log-likelihoods.
     """
     coarse = np.arange(times[0], times[-1] + STEP_S, STEP_S)
@@ -52,6 +60,10 @@ def search_starts(
     variances = _READING_VARIANCE + ((weights * rates**2).sum(2) - means**2) / 2
 
     starts = _grid(maps.ends[..., :2].reshape(-1, 2))
+    if outline is not None:
+        inside = distances_outside(starts, outline) < WALL_MARGIN_M
+        if inside.any():  # Otherwise the outline is wrong, which the checks will say.
+            starts = starts[inside]
     x, y = np.array(starts.T, np.float32, order="C")
     scores = np.log(likelihood + np.float32(OUTLIER_LIKELIHOOD))
     ends = relative_ends(maps.ends)
@@ -59,7 +71,7 @@ def search_starts(
 
     chosen = []
     remaining = costs.copy()
-    for _ in range(count):
+    while len(chosen) < count and np.isfinite(remaining.min()):
         chosen.append(remaining.argmin())
         remaining[np.hypot(*(starts - starts[chosen[-1]]).T) < _DISTINCT_M] = np.inf
     return starts[chosen], costs[chosen]

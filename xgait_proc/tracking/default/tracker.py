@@ -32,6 +32,7 @@ class SmoothingTracker:
     """A `Tracker` that fits one trajectory to all links' whole spectra.
 
     :param start: the walker's first position, (x, y) in metres, or None to find it.
+    :param outline: the corners of the room, if they are known, to rule out mirror images.
     """
 
     def __init__(
@@ -39,10 +40,12 @@ class SmoothingTracker:
         spectra: Sequence[LinkSpectrum],
         start: Sequence[float] | None,
         parameters: SmootherParameters,
+        outline: Sequence[Sequence[float]] | None = None,
     ) -> None:
         self._spectra = spectra
         self._start = None if start is None else np.array(start, float)
         self._parameters = parameters
+        self._outline = None if outline is None else np.array(outline, float)
         self._likelihood = torso_likelihood(spectra, parameters)
         self._aligned: Choice | None = None
 
@@ -77,11 +80,13 @@ class SmoothingTracker:
     def track(self, links: Sequence[int], end: Sequence[float] | None = None) -> Track:
         if self._aligned is not None and end is None and len(links) == len(self._spectra):
             return self._aligned.track()
-        problem = FitProblem.of(self._likelihood.select(links), self._parameters, end)
+        problem = FitProblem.of(
+            self._likelihood.select(links), self._parameters, self._outline, end
+        )
         return choose_fit(problem, self._start, self._refine).track()
 
     def _fit_and_retime(self, shifts: np.ndarray, groups: np.ndarray, *, all_timed: bool) -> Choice:
-        problem = FitProblem.of(self._likelihood.shifted(shifts), self._parameters)
+        problem = FitProblem.of(self._likelihood.shifted(shifts), self._parameters, self._outline)
         refine = partial(self._refine_and_retime, groups=groups, all_timed=all_timed)
         return choose_fit(problem, self._start, refine)
 

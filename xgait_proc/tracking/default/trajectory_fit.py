@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from rigs.geometry.polyline import distances_outside
 from xgait_proc.dsp.filters import running_mean
 from xgait_proc.dsp.presence import walking_weight
 from xgait_proc.method import SmootherParameters
@@ -16,6 +17,7 @@ from xgait_proc.tracking.default.likelihood import TorsoLikelihood
 from xgait_proc.tracking.default.measurement import Readings, linearise, read_links, window_area
 from xgait_proc.tracking.default.motion_model import STEP_S, process_noise
 from xgait_proc.tracking.default.rhythm import add_cues
+from xgait_proc.tracking.default.start_search import WALL_MARGIN_M
 from xgait_proc.tracking.default.uncertainty import expected_errors
 from xgait_proc.tracking.default.viterbi import OUTLIER_LIKELIHOOD, change_cost
 from xgait_proc.tracking.default.viterbi import STEP_S as SEARCH_STEP_S
@@ -33,6 +35,8 @@ _STEP_HALF_WINDOW = 5
 """Averaging velocity over this many states each way takes out the surge of each step."""
 _FREE_START_VARIANCE = 0.3
 """A found start is held to its point of the grid with this variance, in square metres."""
+_OUTSIDE_COST = 3.0
+"""The cost of a step of the search for each metre that it lies beyond the walls."""
 _FOLD_PRECISION = 30.0
 _MAX_FOLD_PUSH_M = 0.5
 """The distance to a fold is linearised, so one round moves a track back by no more than this."""
@@ -59,6 +63,8 @@ class FitProblem:
     """How far the first position may move from the first guess, in square metres."""
     end: Sequence[float] | None = None
     """The last position, if the track is to be pinned there."""
+    outline: np.ndarray | None = None
+    """(corner, xy): the room's walls, if they are known. They only count in `log_likelihood`."""
     pair: tuple[int, int] = (0, 0)
     sides: np.ndarray | None = None
     """(time,): the side of the fold of the links in `pair` that the track must keep to, or 0."""
@@ -68,6 +74,7 @@ class FitProblem:
         cls,
         likelihood: TorsoLikelihood,
         parameters: SmootherParameters,
+        outline: np.ndarray | None = None,
         end: Sequence[float] | None = None,
     ) -> Self:
         """Return the problem of following the whole recording from a known start."""
@@ -76,7 +83,7 @@ class FitProblem:
         if parameters.hold_still:
             levels = list(zip(likelihood.frame_times, likelihood.log_snr, strict=True))
             walking = walking_weight(levels, times)
-        return cls(likelihood, parameters, times, walking, end=end)
+        return cls(likelihood, parameters, times, walking, end=end, outline=outline)
 
     def with_free_start(self) -> Self:
         return replace(self, start_variance=_FREE_START_VARIANCE)
@@ -175,6 +182,9 @@ class TrajectoryFit:
         if self.problem.start_variance:
             x, y = np.array(self.positions.T, np.float32, order="C")
             per_state -= distance_costs(relative_ends(self._likelihood.maps.ends), x, y)
+        if self.problem.outline is not None:
+            beyond = distances_outside(self.positions, self.problem.outline) - WALL_MARGIN_M
+            per_state -= _OUTSIDE_COST * np.maximum(beyond, 0)
         velocities = running_mean(self.states[:, 2:].copy(), _STEP_HALF_WINDOW)
         changes = np.hypot(*np.diff(velocities, axis=0).T) * SEARCH_STEP_S / STEP_S
         total = self.walking @ per_state - change_cost(changes).sum()
