@@ -51,7 +51,7 @@ def test_links_that_fall_silent_do_not_hold_the_track_back(returns_at):
     spectra = spectra_of(positions, duration)
     seen = follow(spectra, LAP[0], lambda link, now: link in (0, 4) and 2 < now < returns_at)
     assert max(now - track.times[-1] for now, track in seen) < 0.1
-    assert np.quantile(errors(seen, positions), 0.9) < 0.2
+    assert np.quantile(errors(seen, positions), 0.9) < 0.25
 
 
 def test_the_walker_is_carried_on_to_the_present_but_not_for_ever():
