@@ -271,3 +271,13 @@ def test_the_rooms_walls_say_which_side_of_a_fold_was_walked(side):
     spectra = spectra_of(*walk(route), links_to((4, 0), (0, 0)))
     track = make_tracker(spectra, route[0], outline=outline).track([0, 1])
     assert np.hypot(*(track.positions[-1] - route[-1])) < 0.5
+
+
+def test_a_link_that_holds_only_noise_does_not_count_as_a_third():
+    route = np.array([[0.8, 3], [2, 0.2], [3.5, 3]])
+    positions, duration = walk(route)
+    noisy, *links = links_to((0, 4), (4, 0), (0, 0))
+    spectra = spectra_of(lambda times: np.ones((len(times), 2)), duration, [noisy])
+    spectra += spectra_of(positions, duration, links)
+    assert track_spectra(spectra, route[0]).rival_distance > 3
+    assert not track_spectra(spectra).position_fixed

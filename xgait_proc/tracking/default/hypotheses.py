@@ -49,10 +49,9 @@ class Choice:
         track = replace(track, rival_distance=rival_distance)
         if not self.fit.problem.start_variance:
             return track
-        ends = self.fit.problem.likelihood.maps.ends
         fixed = (
-            folding_pair(ends) is None
-            and len(ends) >= MIN_LINKS_FOR_POSITION
+            _folding_pair(self.fit) is None
+            and len(self.fit.heard_links) >= MIN_LINKS_FOR_POSITION
             and not rival_distance
             and (track.mean_uncertainty or 0) < MAX_FIXED_UNCERTAINTY_M
         )
@@ -67,7 +66,7 @@ def choose_fit(problem: FitProblem, start: np.ndarray | None, refine: Refine) ->
     if start is None:
         return _from_found_start(problem, refine)
     fit = _fit(problem, start, refine)
-    pair = folding_pair(problem.likelihood.maps.ends)
+    pair = _folding_pair(fit)
     if pair is None or problem.end is not None:
         return Choice(fit, [])
     return _on_either_side(fit, pair, start, refine)
@@ -77,6 +76,12 @@ def _fit(problem: FitProblem, start: np.ndarray, refine: Refine) -> TrajectoryFi
     fit = TrajectoryFit(problem, first_guess(problem, start))
     refine(fit)
     return fit
+
+
+def _folding_pair(fit: TrajectoryFit) -> tuple[int, int] | None:
+    heard = fit.heard_links
+    pair = folding_pair(fit.problem.likelihood.maps.ends[heard])
+    return (int(heard[pair[0]]), int(heard[pair[1]])) if pair else None
 
 
 def _from_found_start(problem: FitProblem, refine: Refine) -> Choice:

@@ -69,10 +69,10 @@ def search_starts(
     ends = relative_ends(maps.ends)
     costs = _dead_reckon(means, variances, scores, maps.rate_step, ends, x, y)
 
-    chosen = []
+    chosen: list[int] = []
     remaining = costs.copy()
     while len(chosen) < count and np.isfinite(remaining.min()):
-        chosen.append(remaining.argmin())
+        chosen.append(int(remaining.argmin()))
         remaining[np.hypot(*(starts - starts[chosen[-1]]).T) < _DISTINCT_M] = np.inf
     return starts[chosen], costs[chosen]
 

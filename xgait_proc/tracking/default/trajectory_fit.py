@@ -35,6 +35,8 @@ _STEP_HALF_WINDOW = 5
 """Averaging velocity over this many states each way takes out the surge of each step."""
 _FREE_START_VARIANCE = 0.3
 """A found start is held to its point of the grid with this variance, in square metres."""
+_MIN_HEARD_SHARE = 0.15
+"""A link whose ridge has less than this share of the best link's strength holds only noise."""
 _OUTSIDE_COST = 3.0
 """The cost of a step of the search for each metre that it lies beyond the walls."""
 _FOLD_PRECISION = 30.0
@@ -114,6 +116,8 @@ class TrajectoryFit:
         self._rounds = 0
         self._gains: Gains | None = None
         self._maps = problem.likelihood.maps
+        self.heard_links = np.arange(self._links)
+        """The links that show the walker at all. The others add nothing to the geometry."""
         self.shifts = np.zeros(self._links)
         """(link,): the seconds that the fit has added to each link's times."""
 
@@ -142,6 +146,8 @@ class TrajectoryFit:
         """
         parameters = self._parameters
         readings = self._read(_LAST_WIDTH + (_FIRST_WIDTH - _LAST_WIDTH) * 0.5**self._rounds)
+        strengths = self.walking @ readings.strength
+        self.heard_links = np.flatnonzero(strengths >= _MIN_HEARD_SHARE * strengths.max())
         linearise(readings, self.states, self._jacobians, self._values)
         self._precisions[:, : self._links] = parameters.trust * self._reliability(readings)
         noise = process_noise(self.states, parameters.surge, parameters.swerve, parameters.drift)
@@ -201,7 +207,9 @@ class TrajectoryFit:
         uncertainty = None
         if self._gains is not None:
             scatter = self._scatter(readings, bandwidths)
-            uncertainty = expected_errors(self._gains, readings.predicted, self.walking, scatter)
+            uncertainty = expected_errors(
+                self._gains, readings.predicted, self.walking, scatter, len(self.heard_links)
+            )
         return Track(
             times=self.times,
             positions=self.states[:, :2],

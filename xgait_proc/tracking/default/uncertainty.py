@@ -32,13 +32,14 @@ _DRAWS = 8
 
 
 def expected_errors(
-    problem: Gains, rates: np.ndarray, walking: np.ndarray, scatter: float
+    problem: Gains, rates: np.ndarray, walking: np.ndarray, scatter: float, heard_links: int
 ) -> np.ndarray:
     """Return the expected distance from the walker in metres, at each time.
 
     :param problem: the last round of smoothing, whose first measurements are the links'.
     :param rates: (time, link), the track's PLCR.
     :param walking: (time,), from 0 (standing) to 1.
+    :param heard_links: how many of the links show the walker.
     """
     steps, links = rates.shape
     draws = np.repeat(_normal_draws(steps // _BIAS_STEPS + 1, links), _BIAS_STEPS, axis=1)
@@ -46,7 +47,7 @@ def expected_errors(
     state_errors, _ = responses(problem, disturbances * walking[:, None])
     distances = np.sqrt(state_errors[..., 0] ** 2 + state_errors[..., 1] ** 2)
     factor = np.clip(scatter / USUAL_SCATTER, *_SCATTER_RATIO_RANGE) ** _SCATTER_EXPONENT
-    if links <= 2:
+    if heard_links <= 2:
         factor *= _TWO_LINK_FACTOR
     return np.hypot(factor * np.hypot(distances[:-1].mean(0), distances[-1]), _BODY_SWAY_M)
 
