@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # The tests start many processes, which would each compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-quick lint
+.PHONY: demo test test-quick lint docs reference
 
 demo: .venv/base
 	$(BIN)/xgait demo
@@ -21,6 +21,12 @@ lint: .venv/all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/all
+	$(BIN)/mkdocs build
+
+reference: .venv/all
+	$(BIN)/python docs/tools/reference.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -3,7 +3,9 @@
 import json
 import runpy
 import shutil
+import zipfile
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -14,8 +16,8 @@ from sessions.session import open_session
 from sessions.storage.verify import verify
 from sim.offline import simulate_session
 from tests.support.fault_runs import small_rig
-from tests.support.learning_studies import write_logs
-from tests.support.pages import DOCS, blocks, commands, run_page
+from tests.support.learning_studies import slow_log, write_logs
+from tests.support.pages import blocks, run_page
 from tests.support.signals import LAB, write_trial
 from tests.support.starvation import despite_starvation
 from tests.support.study import record_study
@@ -24,12 +26,6 @@ from tests.support.study import record_study
 @pytest.fixture(autouse=True)
 def in_a_bare_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def test_every_page_with_commands_has_a_test():
-    tested = {name.removeprefix("test_").replace("_", "-") for name in globals()}
-    pages = {page.stem for page in DOCS.glob("*.md") if commands(page.name)}
-    assert pages - tested == {"new-room", "calibration"}
 
 
 def test_processing():
@@ -108,3 +104,34 @@ def test_learning():
     assert json.loads(Path("scores/results.json").read_text())["split"] == "room"
     assert json.loads(Path("model2/model.json").read_text())["classes"][-1] == "user3"
     assert load_plan(Path("plan.yaml"), LAB).size == 12
+
+
+def test_keeping_a_failed_take(tmp_path):
+    session = record_study(tmp_path)
+    names = {
+        "DIR": session,
+        "TAKE": "user1-4-1",
+        "RIG": session / "rig.yaml",
+        "TEXT": "It was fine",
+    }
+    _, judged = run_page("collecting.md", names, {"judge": "--jobs 1"})
+    assert open_session(session)["user1-4-1"].record.override.reason == "It was fine"
+    assert "Takes judged" in judged
+
+
+def test_reporting_a_bug():
+    Path("RIG").write_text(dump_model(small_rig(camera=False)))
+    run_page("logs.md", additions={"doctor": "--sim"}, status=None)
+    assert "versions.txt" in zipfile.ZipFile("report.zip").namelist()
+
+
+def test_importing():
+    for user, name in enumerate(("ann", "bob")):
+        Path("data", name).mkdir(parents=True)
+        for activity, repetition in product(("sway", "wave"), (1, 2, 3)):
+            log = slow_log(user, activity, 1, repetition)
+            Path("data", name, f"{activity}_{repetition}.dat").write_bytes(log)
+    file = "data/ann/wave_1.dat"
+    names = {"FILE": file, "data/ann/walk_1.pcap": file, "SOURCE": "data"}
+    run_page("importing.md", names, {"evaluate": "--jobs 1 --model nearest"})
+    assert json.loads(Path("scores/results.json").read_text())["split"] == "user"

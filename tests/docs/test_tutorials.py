@@ -27,7 +27,7 @@ def follow(page, plan, additions):
 
     :param additions: by a word of the command, further arguments that make it quick.
     """
-    text = (DOCS / "tutorials" / page).read_text(encoding="utf-8")
+    text = (DOCS / page).read_text(encoding="utf-8")
     printed = []
     for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.S):
         if language != "sh":
@@ -50,7 +50,7 @@ def test_your_model_under_the_audit(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     plan = "users: [1, 2]\npaths: [2, 4]\nrepetitions: 2"
     additions = {"my_models:network": "--epochs 1"}
-    _, compared, audit, outside, _, predicted = follow("your-model.md", plan, additions)
+    _, compared, audit, outside, _, predicted = follow("tutorials/your-model.md", plan, additions)
     assert "Split: path" in compared and "paired 95% interval" in compared
     rows = [line for line in audit.splitlines() if re.search(r"% \(\d+-\d+\)", line)]
     assert len(rows) == 8 and all(row.count("% (") == 2 and len(row) <= 80 for row in rows)
@@ -61,7 +61,7 @@ def test_your_model_under_the_audit(monkeypatch):
 
 
 def test_your_tracker_against_ours():
-    _, compared = follow("your-tracker.md", "users: [1]\npaths: [4]\nrepetitions: 2", {})
+    _, compared = follow("tutorials/your-tracker.md", "users: [1]\npaths: [4]\nrepetitions: 2", {})
     median = re.search(r"mine +path +2 +([\d.]+)", compared)[1]
     assert float(median) < 0.6 and re.search(r"paper +timed +2", compared)
     assert Path("results/figures/trackers.pdf").exists()

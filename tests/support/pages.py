@@ -38,6 +38,7 @@ def run_page(page, names=None, additions=None, status=0):
 
     :param names: what to type for each placeholder; a list gives one for each use.
     :param additions: by a word of the command, further arguments, mostly to make it quick.
+    :param status: the exit status of every command, or None if it does not matter.
     """
     printed = []
     for line in commands(page):
@@ -50,7 +51,7 @@ def run_page(page, names=None, additions=None, status=0):
         typed = [word.pop(0) if isinstance(word, list) else word for word in typed]
         typed += [more for word in words for more in (additions or {}).get(word, "").split()]
         result = CliRunner().invoke(build_app(), list(map(str, typed)), catch_exceptions=False)
-        assert result.exit_code == status, f"{line}\n{result.output}"
+        assert status in (result.exit_code, None), f"{line}\n{result.output}"
         printed.append(result.stdout)
         if target:
             Path(target).write_text(result.stdout)
