@@ -19,8 +19,9 @@ def code_digest() -> str:
     root = Path(__file__).parents[1]
     digest = hashlib.blake2b()
     for package in PACKAGES:
-        for file in sorted((root / package).rglob("*.py")):
-            digest.update(file.read_bytes())
+        for file in sorted((root / package).rglob("*")):
+            if file.suffix in (".py", ".npz"):
+                digest.update(file.read_bytes())
     for card in outside_cards():
         digest.update(card.value.encode())
         for file in _source_files(card.module.partition(".")[0]):

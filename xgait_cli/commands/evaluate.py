@@ -64,6 +64,12 @@ def evaluate(
     seeds: Annotated[
         int | None, learning.option("--seeds", "N", "Repeat with N seeds. Default: 1.")
     ] = None,
+    strangers: Annotated[
+        int | None,
+        learning.option(
+            "--strangers", "N", "Keep N people out of training, and count how often they are named."
+        ),
+    ] = None,
     shuffle_labels: Annotated[
         bool, typer.Option("--shuffle-labels", help="The control that must score at chance.")
     ] = False,
@@ -94,6 +100,7 @@ def evaluate(
         minutes=minutes,
         seed=seed,
         seeds=seeds,
+        strangers=strangers,
         shuffle_labels=shuffle_labels or None,
         where=learning.filters(user, path, day, where),
     )

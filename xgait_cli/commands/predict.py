@@ -23,6 +23,9 @@ def predict(
     closed_set: Annotated[
         bool, typer.Option("--closed-set", help="Always name the likeliest class.")
     ] = False,
+    same_person: Annotated[
+        bool, typer.Option("--same-person", help="Pool the captures, which are of one person.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     code: Annotated[
         str | None,
@@ -56,6 +59,7 @@ def predict(
             captures,
             min_confidence=min_confidence,
             closed_set=closed_set,
+            same_person=same_person,
             jobs=jobs,
             progress=progress,
         )

@@ -196,6 +196,7 @@ def predict(
     *,
     model: Any = None,
     closed_set: bool = False,
+    same_person: bool = False,
     min_confidence: float | None = None,
     jobs: int | None = None,
 ) -> "list[Prediction]":
@@ -204,6 +205,7 @@ def predict(
     :param saved: the folder of a trained model.
     :param data: recordings, or folders of them.
     :param model: the code of your own model, if the folder cannot name it.
+    :param same_person: the captures are all of one person, so pool them into one answer.
 
     Example::
 
@@ -222,7 +224,9 @@ def predict(
     limit: dict[str, Any] = {} if min_confidence is None else {"min_confidence": min_confidence}
     with _script_not_run_again():
         opened = load_saved(Path(saved), maker=maker)
-        return predict_captures(opened, captures, closed_set=closed_set, jobs=jobs, **limit)
+        return predict_captures(
+            opened, captures, closed_set=closed_set, same_person=same_person, jobs=jobs, **limit
+        )
 
 
 def _paths(given: Any) -> list[Path]:

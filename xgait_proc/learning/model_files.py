@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -51,6 +51,8 @@ class ModelCard(StrictModel):
     shapes: dict[str, tuple[Annotated[int, Field(ge=1, le=100_000)], ...]]
     limit: float | None
     """A capture further than this from every class is unknown."""
+    limit_from: Literal["validation", "strangers"] = "validation"
+    """Whether the limit lets in most validation captures, or keeps out most held-out people."""
     captures: int
     simulated: bool
     seed: int

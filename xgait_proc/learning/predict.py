@@ -6,15 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from scipy import special
 
 from rigs import XgaitError
 from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.data.features import Progress, RunContext, extract, quiet
 from xgait_proc.learning.data.samples import UNKNOWN_CLASS, Samples, pool_windows, windows_of
 from xgait_proc.learning.model_files import SavedModel
+from xgait_proc.learning.open_set import MIN_CONFIDENCE
 
 UNKNOWN = "unknown"
-MIN_CONFIDENCE = 0.5
+MIN_PROBABILITY = 1e-6
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,14 @@ def predict(
     *,
     min_confidence: float = MIN_CONFIDENCE,
     closed_set: bool = False,
+    same_person: bool = False,
     jobs: int | None = None,
     progress: Progress = quiet,
 ) -> list[Prediction]:
     """Name the class of each capture. Its labels and its file names play no part.
 
     :param closed_set: every capture is of a known class, so always name the likeliest.
+    :param same_person: all captures are of one class, so pool them and give each that answer.
     """
     card = saved.card
     with tempfile.TemporaryDirectory(prefix="xgait-") as scratch:
@@ -55,16 +59,23 @@ def predict(
             [each.file for each in stored], card.shapes, index, np.full(len(index), UNKNOWN_CLASS)
         )
         _, pooled = pool_windows(index[:, 0], saved.model.probabilities(samples))
-        distances = saved.clusters.distances(saved.model, samples, captures)
+        # A limit from held-out people was set without allowing for a walk's length.
+        walks = captures if card.limit_from == "validation" else ()
+        distances = saved.clusters.distances(saved.model, samples, walks)
+    if same_person:
+        # Walks of one visit are far from independent, so they count as the root of their number.
+        evidence = np.log(pooled + MIN_PROBABILITY).sum(0) / np.sqrt(len(pooled))
+        pooled[:] = special.softmax(evidence)
+        distances[:] = distances.mean(0)
     found = [
         Prediction(c.name, UNKNOWN, note=note) for c, note in zip(captures, notes, strict=True)
     ]
-    for number, probabilities, distance in zip(usable, pooled, distances, strict=True):
+    for number, probabilities, distance in zip(usable, pooled, distances.min(1), strict=True):
         likeliest = card.classes[probabilities.argmax()]
         confidence = float(probabilities.max())
         doubt = ""
         if card.limit is not None and distance > card.limit:
-            doubt = f"unlike every {card.task} it knows"
+            doubt = f"not clearly like any {card.task} it knows"
         elif confidence < min_confidence:
             doubt = "too close to call"
         found[number] = Prediction(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,9 +28,9 @@ from xgait_proc.learning.model_files import (
     save_model,
 )
 from xgait_proc.learning.models.base import Classifier, TrainingOptions
-from xgait_proc.learning.models.catalogue import Model
+from xgait_proc.learning.models.catalogue import Model, build, is_quick
 from xgait_proc.learning.models.own.saved import OwnCode
-from xgait_proc.learning.open_set import Clusters
+from xgait_proc.learning.open_set import PERSON_TASK, Clusters, stranger_limit
 from xgait_proc.learning.request import check_adaptable, check_trainable, checked_captures
 from xgait_proc.report.page import Table
 
@@ -190,7 +191,12 @@ def _save(
     folder: DerivedFolder,
     warnings: list[str],
 ) -> Trained:
-    clusters = Clusters.fit(model, learnt, len(card.classes))
+    classes = len(card.classes)
+    if card.task == PERSON_TASK:
+        untrained = partial(build, card.model, card.input, card.shapes, classes, card.seed)
+        limit = stranger_limit(model, learnt, classes, untrained if is_quick(card.model) else None)
+        card = card.model_copy(update={"limit": limit, "limit_from": "strangers"})
+    clusters = Clusters.fit(model, learnt, classes)
     save_model(SavedModel(card, model, clusters), learnt, folder)
     rows = [
         [recording_file(capture.files[link]).name, digest]

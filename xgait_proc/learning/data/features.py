@@ -18,6 +18,7 @@ from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.data.feature_files import StoredFeatures, encode_features, read_stored
 from xgait_proc.learning.data.samples import Shapes
 from xgait_proc.learning.inputs import fr3, gait, images, motion, motion_spectrum
+from xgait_proc.learning.inputs.gait_cycle.descriptor import gait_cycle
 from xgait_proc.learning.inputs.source import Source
 from xgait_proc.learning.inputs.spec import InputSpec, Parts
 from xgait_proc.learning.models.names import is_own
@@ -35,6 +36,7 @@ _MAKERS: dict[str, Callable[[Source], Parts]] = {
     "csi": images.csi,
     "fr3": fr3.fr3,
     "gait": gait.gait,
+    "gait-cycle": gait_cycle,
     "motion": motion.motion,
     "motion-spectrum": motion_spectrum.motion_spectrum,
     "fr3-summary": fr3.fr3_summary,

@@ -18,6 +18,7 @@ from xgait_proc.learning.evaluation.experiment import AUDIT, MAX_RUNS, Experimen
 from xgait_proc.learning.evaluation.fold_jobs import FoldOutcome, run_jobs
 from xgait_proc.learning.evaluation.metrics import Scores
 from xgait_proc.learning.evaluation.protocol import Protocol, Result, plan_run, score_run
+from xgait_proc.learning.evaluation.strangers import OpenSetScores
 from xgait_proc.learning.models.base import History
 from xgait_proc.learning.models.names import is_own
 from xgait_proc.learning.models.own.reference import OwnModelError
@@ -48,6 +49,11 @@ class Evaluation:
     def interval(self) -> tuple[float, float]:
         """The 95% interval of that accuracy."""
         return self.headline.scores.interval
+
+    @property
+    def open_set(self) -> OpenSetScores | None:
+        """How often the headline names strangers and known people, if it has `strangers`."""
+        return self.headline.open_set
 
     @property
     def scores(self) -> dict[str, Scores]:
@@ -87,7 +93,8 @@ class Evaluation:
 
     @property
     def findings(self) -> list[str]:
-        return findings(self.results)
+        open_sets = [f"Open set ({r.name}): {r.open_set}" for r in self.results if r.open_set]
+        return findings(self.results) + open_sets
 
     @property
     def warnings(self) -> list[str]:

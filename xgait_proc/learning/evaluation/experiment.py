@@ -87,6 +87,8 @@ class Run(StrictModel):
     """Keep only these classes."""
     shuffle_labels: bool = False
     """The control that must score at chance."""
+    strangers: int = Field(default=0, ge=0)
+    """Leave this many people out of each fold's training, and count how often they are named."""
 
     model: ModelName = DEFAULT
     """One of ours, or `module:name` for the user's own."""
@@ -142,6 +144,13 @@ class Run(StrictModel):
             raise ValueError(
                 "predictions from a file are for one honest split of whole captures with their "
                 "true labels; to audit a model, name it with --model MODULE:NAME"
+            )
+        if self.strangers and (self.task not in (None, "user") or self.collapse):
+            raise ValueError("'strangers' are people; use it with the task 'user'")
+        if self.strangers and (tests_on_learnt or self.predictions or self.adapts or self.known):
+            raise ValueError(
+                "'strangers' needs a model and one honest split, with no audit, predictions from "
+                "a file or adapting"
             )
         return self
 

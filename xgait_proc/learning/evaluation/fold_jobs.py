@@ -28,7 +28,8 @@ from xgait_proc.learning.models.base import (
     TrainingOptions,
     ignore_progress,
 )
-from xgait_proc.learning.models.catalogue import Model, build, is_network
+from xgait_proc.learning.models.catalogue import Model, build, is_network, is_quick
+from xgait_proc.learning.open_set import Clusters, stranger_limit
 
 FITS_FOLDER = "fits"
 DEFAULT_MAX_WORKERS = 4
@@ -76,6 +77,8 @@ class FoldOutcome:
     history: History
     parameters: int
     seconds: float
+    margins: np.ndarray | None = None
+    """In an open set, how far each test capture lies within the limit for strangers."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,11 +90,12 @@ class FoldJob:
     out: Path
     keep_model: bool
     """Whether other points of a sweep adapt the same trained model."""
+    open_set: bool = False
 
     @cached_property
     def file(self) -> Path:
         tunes_head = self.head_only and len(self.tuning) > 0
-        key = _digest(f"{self.training.key} {tunes_head}", self.tuning, self.test)
+        key = _digest(f"{self.training.key} {tunes_head} {self.open_set}", self.tuning, self.test)
         return self.out / FITS_FOLDER / f"{key}.safetensors"
 
 
@@ -150,6 +154,7 @@ def _run(job: FoldJob, progress: Callable[[float], None] = ignore_progress) -> F
         else:
             model.refit(training.train, training.validation, training.options)
         probabilities = model.probabilities(job.test) + MIN_PROBABILITY
+        arrays = {"margins": _margins(job, model)} if job.open_set else {}
     except (XgaitError, OSError) as problem:
         return str(problem)
     learnt = np.r_[training.train.targets, job.tuning.targets]
@@ -160,9 +165,19 @@ def _run(job: FoldJob, progress: Callable[[float], None] = ignore_progress) -> F
         "parameters": model.parameter_count,
         "seconds": time.monotonic() - began,
     }
-    content = encode_state({"probabilities": probabilities}, {"facts": json.dumps(facts)})
+    arrays["probabilities"] = probabilities
+    content = encode_state(arrays, {"facts": json.dumps(facts)})
     write_atomically(job.file, content, sync=False)
-    return _outcome(probabilities, facts)
+    return _outcome(arrays, facts)
+
+
+def _margins(job: FoldJob, model: Classifier) -> np.ndarray:
+    training = job.training
+    learnt = training.train + training.validation.known() + job.tuning
+    untrained = training.untrained if is_quick(training.model) else None
+    limit = stranger_limit(model, learnt, training.classes, untrained)
+    distances = Clusters.fit(model, learnt, training.classes).distances(model, job.test)
+    return limit - distances[:, np.unique(learnt.targets)].min(1)
 
 
 def _trained_model(job: FoldJob, progress: Callable[[float], None]) -> tuple[Classifier, History]:
@@ -184,16 +199,22 @@ def _read_outcome(file: Path) -> FoldOutcome | None:
     try:
         with safe_open(file, "numpy") as stored:
             facts = json.loads(stored.metadata()["facts"])
-            probabilities = stored.get_tensor("probabilities")
+        arrays = load_file(file)
     except (SafetensorError, OSError):
         return None
     # A power cut can leave a file of the right size that is partly zeros.
-    return _outcome(probabilities, facts) if np.allclose(probabilities.sum(1), 1) else None
+    return _outcome(arrays, facts) if np.allclose(arrays["probabilities"].sum(1), 1) else None
 
 
-def _outcome(probabilities: np.ndarray, facts: dict[str, Any]) -> FoldOutcome:
+def _outcome(arrays: State, facts: dict[str, Any]) -> FoldOutcome:
     history = History(**facts["history"])
-    return FoldOutcome(probabilities, history, facts["parameters"], facts["seconds"])
+    return FoldOutcome(
+        arrays["probabilities"],
+        history,
+        facts["parameters"],
+        facts["seconds"],
+        arrays.get("margins"),
+    )
 
 
 def _digest(text: str, *sides: Samples) -> str:

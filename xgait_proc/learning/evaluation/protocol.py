@@ -19,6 +19,11 @@ from xgait_proc.learning.evaluation.fold_jobs import FoldJob, FoldOutcome, Train
 from xgait_proc.learning.evaluation.metrics import Predictions, Scores, score
 from xgait_proc.learning.evaluation.no_motion import no_motion_accuracy
 from xgait_proc.learning.evaluation.outside import OutsidePredictions, Tested, read_predictions
+from xgait_proc.learning.evaluation.strangers import (
+    OpenSetScores,
+    open_set_scores,
+    without_strangers,
+)
 from xgait_proc.learning.inputs.spec import PROFILE
 from xgait_proc.learning.models.base import TrainingOptions
 from xgait_proc.learning.models.catalogue import Model, is_network
@@ -49,7 +54,9 @@ class Protocol:
 
     @property
     def unseen_share(self) -> float:
-        """The share of test captures whose class training lacks."""
+        """The share of test captures whose class training lacks, other than by design."""
+        if self.point.run.strangers:
+            return 0.0
         return 1 - known_share(self.data.pool, [each.fold for each in self.folds])
 
 
@@ -65,6 +72,8 @@ class Result:
     window_accuracy: float
     no_motion_accuracy: float | None
     """The control's score on the same folds, if the task is about people."""
+    open_set: OpenSetScores | None = None
+    """With `strangers`. The other scores are then those of the known people's captures."""
 
     @property
     def converged(self) -> bool:
@@ -101,6 +110,7 @@ def plan_run(point: Point, loader: Loader, context: RunContext) -> Protocol:
             test=data.samples(each.sides.test, training.train.shapes),
             out=context.out.absolute(),
             keep_model=run.reserved > 0 and run.adapt != "mix" and not is_estimator,
+            open_set=run.strangers > 0,
         )
         jobs.append(job)
     if not isinstance(model, str):
@@ -169,12 +179,27 @@ def score_run(protocol: Protocol, outcomes: list[FoldOutcome]) -> Result:
     for each, outcome in zip(protocol.folds, outcomes, strict=True):
         captures = each.sides.test[:, 0]
         probabilities = outcome.probabilities @ np.eye(len(classes))[scored_as]
-        windows_correct.append(probabilities.argmax(1) == truth[captures])
+        correct = probabilities.argmax(1) == truth[captures]
+        if protocol.point.run.strangers:
+            correct = correct[np.isin(data.targets[captures], data.targets[each.fold.train])]
+        windows_correct.append(correct)
         if not protocol.leaky:
             captures, probabilities = pool_windows(captures, probabilities)
         names = np.full(len(captures), each.fold.name)
         columns.append((captures, probabilities, names, np.full(len(captures), each.seed)))
     captures, probabilities, names, seeds = map(np.concatenate, zip(*columns, strict=True))
+
+    sides = _learnt_and_tested(protocol.folds)
+    open_set = None
+    if protocol.point.run.strangers:
+        masks = [_is_known(data, each) for each in protocol.folds]
+        sides = [(learnt, tested[m]) for (learnt, tested), m in zip(sides, masks, strict=True)]
+        is_known = np.concatenate(masks)
+        margins = np.concatenate([each.margins for each in outcomes if each.margins is not None])
+        open_set = open_set_scores(truth[captures], is_known, probabilities, margins)
+        captures, probabilities, names, seeds = (
+            column[is_known] for column in (captures, probabilities, names, seeds)
+        )
 
     takes = data.pool.takes.numbers[captures]
     holds_out_groups = protocol.split.by not in PROTOCOLS and not protocol.split.test
@@ -194,8 +219,14 @@ def score_run(protocol: Protocol, outcomes: list[FoldOutcome]) -> Result:
         captures,
         score(predictions, classes.tolist()),
         float(np.concatenate(windows_correct).mean()),
-        no_motion_accuracy(data, _learnt_and_tested(protocol.folds)),
+        no_motion_accuracy(data, sides),
+        open_set,
     )
+
+
+def _is_known(data: Dataset, each: SeededFold) -> np.ndarray:
+    """Return whether each test capture is of a class that training has."""
+    return np.isin(data.targets[captures_of(each.sides.test)], data.targets[each.fold.train])
 
 
 def _seeded_folds(run: Run, split: Split, data: Dataset) -> list[SeededFold]:
@@ -204,6 +235,8 @@ def _seeded_folds(run: Run, split: Split, data: Dataset) -> list[SeededFold]:
         folds = make_folds(data.pool, split, seed=seed)
         if split.by == "random-windows":  # It ignores the folds of captures.
             folds = folds[:1]
+        if run.strangers:
+            folds = without_strangers(folds, data, run, seed)
         for fold in folds:
             sides = partition(data.pool, fold, data.window_counts, run, seed=seed)
             seeded.append(SeededFold(seed, fold, sides))

@@ -117,6 +117,7 @@ def _describe(result: Result, splits: _SplitTable) -> dict[str, Any]:
         "seed": run.seed,
         **asdict(result.scores),
         "no_motion_control": result.no_motion_accuracy,
+        "open_set": asdict(result.open_set) if result.open_set else None,
         "window_accuracy": result.window_accuracy,
         "class_counts": protocol.data.class_counts,
         "converged": result.converged,

@@ -14,7 +14,7 @@ from xgait_proc.batch.cached_analysis import CachedAnalysis
 from xgait_proc.dsp.fingerprint import Fingerprint
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.learning.data.captures import CaptureEntry
-from xgait_proc.learning.inputs.spec import InputSpec
+from xgait_proc.learning.inputs.spec import GAIT_INPUTS, InputSpec
 from xgait_proc.method import find_method
 from xgait_proc.modalities.base import Recording
 from xgait_proc.modalities.registry import find_modality
@@ -43,7 +43,7 @@ class Source:
                 "is in no session with a rig.yaml; put it in one (see 'xgait import --help')"
             )
         method = find_method(self.spec.method)
-        if self.spec.name == "gait":
+        if self.spec.name in GAIT_INPUTS:
             method = method.with_spectrograms(max_rate=FOOT_RATE)
         return CachedAnalysis(self.trial, self._store, method=method, links=self.spec.links)
 

@@ -23,8 +23,12 @@ Parts = dict[str, np.ndarray]
 RADIO = "fr3"
 PROFILE = "profile"
 """The part that describes the standing channel, and so the room and the session as well."""
+GAIT_CYCLE = "gait-cycle"
+EVIDENCE = "evidence"
+"""The part that says how much of a walk the links saw."""
+GAIT_INPUTS = ("gait", GAIT_CYCLE)
 INPUTS = tuple(dict.fromkeys(name for each in MODALITIES.values() for name in each.inputs))
-DESCRIPTORS = ("gait", "motion", "motion-spectrum", "fr3-summary")
+DESCRIPTORS = (*GAIT_INPUTS, "motion", "motion-spectrum", "fr3-summary")
 
 _LOGS_PROBED = 5
 
@@ -118,7 +122,7 @@ def _usual_input(run: Run, links: list[str], captures: Sequence[CaptureEntry]) -
     is_slow = _most(logs, _is_slow)
     if run.model == "default":
         if are_walks and run.task == "user" and not is_slow:
-            return "gait"
+            return GAIT_CYCLE
         return "motion-spectrum" if _most(logs, _shows_only_ripple) else "motion"
     return "csi" if has_csi and (is_slow or run.transform or run.model == "nearest") else "doppler"
 

@@ -63,6 +63,9 @@ class Outputs(NamedTuple):
 class Classifier(ABC):
     """A model of one or more members, whose scores are weighted and added."""
 
+    scores_against_strangers = False
+    """Whether the scores are log-likelihood ratios of each class against any other."""
+
     def __init__(self, member_weights: list[float]) -> None:
         self.member_weights = np.array(member_weights, np.float32)
 

@@ -5,9 +5,10 @@ from typing import Any
 from rigs import import_extra
 from xgait_proc.learning.data.samples import Shapes
 from xgait_proc.learning.data.stacking import stacked_shape
-from xgait_proc.learning.inputs.spec import InputSpec
+from xgait_proc.learning.inputs.spec import GAIT_CYCLE, InputSpec
 from xgait_proc.learning.models.base import Classifier, OwnClassifier
 from xgait_proc.learning.models.ensemble import Ensemble
+from xgait_proc.learning.models.gait.classifier import GaitClassifier
 from xgait_proc.learning.models.names import (
     DEFAULT,
     NEAREST,
@@ -26,6 +27,11 @@ def is_network(model: Model) -> bool:
     return model in NETWORKS if isinstance(model, str) else model.is_network
 
 
+def is_quick(model: Model) -> bool:
+    """Return whether a model is known to fit in seconds."""
+    return model in (DEFAULT, NEAREST)
+
+
 def check_model(model: Model, spec: InputSpec) -> None:
     """Refuse a model that is unknown, is not installed, or cannot read this input."""
     if isinstance(model, ModelMaker):
@@ -40,6 +46,8 @@ def build(model: Model, spec: InputSpec, shapes: Shapes, classes: int, seed: int
     """Return an untrained model."""
     if isinstance(model, ModelMaker):
         return build_own(model, spec, shapes, classes, seed, made_for=classes)
+    if model == DEFAULT and spec.name == GAIT_CYCLE:
+        return GaitClassifier(classes)
     if model == DEFAULT:
         return Ensemble(shapes, classes)
     if model == NEAREST:

@@ -56,7 +56,7 @@ class AcousticRecording(Recording):
 class Acoustic(Modality):
     name = "acoustic"
     title = "Acoustic"
-    inputs = ("doppler", "ppvp", "body-ppvp", "gait", "motion", "motion-spectrum")
+    inputs = ("doppler", "ppvp", "body-ppvp", "gait", "gait-cycle", "motion", "motion-spectrum")
 
     def read(self, file: Path, link: Link, rig: Rig | None) -> AcousticRecording:
         if rig:

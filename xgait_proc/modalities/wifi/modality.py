@@ -82,7 +82,16 @@ class Wifi(Modality):
     name = "wifi"
     title = "Wi-Fi"
     data_title = "Wi-Fi CSI"
-    inputs = ("doppler", "ppvp", "body-ppvp", "csi", "gait", "motion", "motion-spectrum")
+    inputs = (
+        "doppler",
+        "ppvp",
+        "body-ppvp",
+        "csi",
+        "gait",
+        "gait-cycle",
+        "motion",
+        "motion-spectrum",
+    )
 
     def read(self, file: Path, link: Link, rig: Rig | None) -> WifiRecording:
         log = read_csi(file)

@@ -94,7 +94,7 @@ def walkers(walks, context, tmp_path_factory):
 
 def test_one_file_of_a_session_stands_for_its_trial(walks, walkers):
     folder, trained = walkers
-    assert trained.card.input.name == "gait" and trained.card.simulated
+    assert trained.card.input.name == "gait-cycle" and trained.card.simulated
     [capture] = captures_at([walks / "laboratory/user2/wifi/user2-3-1-r2.dat"])
     assert len(capture.files) == 6 and answers(folder, [capture], closed_set=True) == ["user2"]
 
@@ -120,12 +120,36 @@ def test_calibration_plans_are_short_and_fit_the_bundled_rigs(name, rig):
     assert load_plan(PLANS / f"{name}.yaml", load_rig(rig)).size <= 20
 
 
-def test_a_short_walk_may_stray_further_before_it_is_unknown(walkers):
-    data = walkers[1].data
-    saved, by_path = load_saved(walkers[0]), {c.labels["path"]: c for c in data.pool.captures}
+def test_under_the_gait_input_a_short_walk_may_stray_further(walks, context, tmp_path):
+    run = Run(task="user", input="gait", where={"path": ("1", "4", "5")})
+    data = train([walks / "laboratory"], run, replace(context, out=tmp_path)).data
+    saved, by_path = load_saved(tmp_path), {c.labels["path"]: c for c in data.pool.captures}
     walk = data.samples(np.array([[0, 0]]), saved.card.shapes)
     short, full, loop = (saved.clusters.distances(saved.model, walk, [by_path[p]]) for p in "415")
-    assert short == pytest.approx(full / 2) and full == loop  # 2.5, 5.1 and 10.3 m
+    assert short == pytest.approx(full / 2) and (full == loop).all()  # 2.5, 5.1 and 10.3 m
+
+
+def test_several_walks_of_one_person_get_one_answer(walks, walkers):
+    saved = load_saved(walkers[0])
+    assert saved.card.limit_from == "strangers" and "profile" not in saved.card.shapes
+    captures = select(captures_at([walks / "laboratory"]), {"user": ["2"], "path": ["1", "2"]})
+    singly = predict(saved, captures, jobs=1)
+    first, second = predict(saved, captures, jobs=1, same_person=True)
+    assert first.answer == second.answer == "user2"
+    assert first.confidence == second.confidence >= min(each.confidence for each in singly) - 1e-6
+
+
+def test_any_model_of_people_answers_unknown_for_a_stranger(score, logs):
+    # These people differ only in the standing channel, which must be asked for by name.
+    settings = {"model": "nearest", "split": "capture", "where": {"session": "01"}}
+    found = score(logs, task="user", strangers=1, **settings)
+    scores = found.open_set
+    assert scores.strangers_named <= 0.2 and scores.known_named_rightly >= 0.7
+    assert scores.stranger_captures + scores.known_captures == 27
+    assert found.accuracy == 1 and not any("lacks" in each for each in found.warnings)
+    assert "captures of strangers were given a name" in found.findings[0]
+    with pytest.raises(XgaitError, match="fewer than 2 to know"):
+        score(logs, task="user", strangers=2, **settings)
 
 
 def test_a_loose_file_is_not_told_to_use_an_option_that_predict_lacks(walks, walkers, tmp_path):

@@ -30,7 +30,7 @@ def features(captures, context, **settings):
 def test_gait_gives_the_walkers_speed_and_cadence_on_every_path(walks, context):
     captures = find_captures([walks / "laboratory"])
     world, errors = World(captures[0].trial.rig, 0), []
-    for capture, parts in zip(captures, features(captures, context), strict=True):
+    for capture, parts in zip(captures, features(captures, context, input="gait"), strict=True):
         person = world.scene(Cue(trial=capture.name, at=0)).person
         speed, _, cadence = np.exp(parts["gait"][0, 0, :3])
         errors.append([speed / person.speed - 1, cadence * person.cycle_s(person.speed) / 2 - 1])
