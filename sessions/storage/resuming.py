@@ -6,7 +6,9 @@ from typing import Any
 
 from rigs import XgaitError, dump_model, load_model
 from sessions import layout
-from sessions.records import SessionInfo
+from sessions.factors import Levels
+from sessions.plan import Plan
+from sessions.records import SessionInfo, read_record
 from sessions.storage.atomic import make_private_folder, write_atomically
 from sessions.storage.location import find_original, is_same_folder, location_of, read_location
 from sessions.storage.privacy import close_to_others, is_open_to_others
@@ -41,6 +43,37 @@ def check_folder(folder: Path, simulated: bool, seed: int | None) -> None:
             f"{folder} was simulated with seed {info.seed or 0}, and seed {seed} would bring "
             "other people. Resume it with its own seed, or choose another folder."
         )
+
+
+def stored_factors(folder: Path) -> dict[str, Levels]:
+    """Return each level to which a session's plans gave a place or heading, at its latest value."""
+    factors: dict[str, Levels] = {}
+    for version in range(1, layout.latest_version(folder, layout.plan_version_file) + 1):
+        plan = load_model(folder / layout.plan_version_file(version), Plan)
+        for name, levels in plan.factors.items():
+            if valued := {level: value for level, value in levels.items() if value is not None}:
+                factors.setdefault(name, {}).update(valued)
+    return factors
+
+
+def check_levels_stay(folder: Path, plan: Plan) -> None:
+    """Refuse a plan that moves a recorded level, since one label would then mean two places."""
+    if not plan.factors:
+        return
+    moved = {
+        (name, level): (before, after)
+        for name, levels in stored_factors(folder).items()
+        for level, before in levels.items()
+        if (after := plan.factors.get(name, {}).get(level)) not in (None, before)
+    }
+    for file in sorted(folder.glob(layout.RECORDS)) if moved else ():
+        for name, level in moved.keys() & read_record(file).labels.items():
+            before, after = moved[name, level]
+            raise XgaitError(
+                f"{folder} has trials with {name} {level} at {before}, and the plan puts it at "
+                f"{after}. Give the new {name} a name of its own, as in '{name}: {{NAME: VALUE}}', "
+                "or record into another folder."
+            )
 
 
 def make_session_private(folder: Path) -> None:

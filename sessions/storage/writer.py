@@ -22,6 +22,7 @@ from sessions.storage.history import TakeSummary, read_take
 from sessions.storage.privacy import close_to_others
 from sessions.storage.resuming import (
     check_folder,
+    check_levels_stay,
     claim_folder,
     differences,
     make_session_private,
@@ -98,6 +99,7 @@ class SessionWriter:
     ) -> Self:
         """Begin a session or resume it, storing the rig and plan again if they have changed."""
         check_folder(folder, simulated, seed)
+        check_levels_stay(folder, plan)
         make_session_private(folder)
         new = SessionInfo(
             id=new_session_id(),

@@ -12,6 +12,7 @@ from sessions.records import Override
 from sessions.session import Session, Trial
 from sessions.storage.manifest import exported_rooms, published_files
 from xgait_proc.export.choices import ARRAYS_FOLDER
+from xgait_proc.export.factors import FACTORS_FILE
 from xgait_proc.links import by_modality
 from xgait_proc.modalities.registry import MODALITIES, find_modality
 from xgait_proc.report.page import Table
@@ -56,6 +57,10 @@ class Inventory:
     @property
     def has_rig(self) -> bool:
         return any(room.has_rig for room in self.rooms)
+
+    @property
+    def has_factors(self) -> bool:
+        return any(self.folder.rglob(FACTORS_FILE))
 
     @property
     def simulated(self) -> int:

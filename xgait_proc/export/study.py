@@ -25,6 +25,7 @@ from xgait_proc.derived.registry import remember
 from xgait_proc.export.choices import ExportOptions
 from xgait_proc.export.description import describe_export
 from xgait_proc.export.draft import open_draft
+from xgait_proc.export.factors import write_factors
 from xgait_proc.export.inventory import Inventory
 from xgait_proc.export.labels import write_labels
 from xgait_proc.export.redaction import device_names, public_rig
@@ -100,6 +101,7 @@ def export_study(
         for room, place in zip(rooms, places, strict=True):
             if "dataset" in choices.formats and room.trials:
                 _write_setting(room, place, choices)
+            write_factors(room.session.folder, room.trials, place)
         if "figures" in choices.formats:
             users = {trial.id.user for _, trial in chosen}
             settings = Settings(draft / "results", find_method(choices.method), choices.links)

@@ -333,3 +333,22 @@ def test_the_filter_removes_the_audible_and_moves_no_echo(tmp_path, rate, subtyp
     assert max(level_db(kept.samples, hertz, rate) for hertz in (120, 3000, 9000, 16_900)) < -110
     for hertz in (19_000, 19_000 * (1 - 2 / 343)):
         assert level_db(kept.samples - wanted, hertz, rate) < level_db(wanted, hertz, rate) - 50
+
+
+def test_levels_are_published_with_their_places_which_a_later_plan_cannot_move(tmp_path):
+    def plan(**places):
+        factors = {"location": places, "orientation": [90]}
+        return Plan(users=[1], activities=["wave"], repetitions=1, duration=0.2, factors=factors)
+
+    rig, folder = Rig(format=1, name="room", wifi=LAB.wifi), tmp_path / "session"
+    simulate_session(rig, plan(door=[1.5, 1]), folder, jobs=1)
+    with pytest.raises(XgaitError, match=r"location door at \(1.5, 1.0.*name of its own"):
+        SessionWriter.start(folder, rig, plan(door=[2, 2]), simulated=True)
+    for unrecorded in ([3, 3], [3, 2]):
+        SessionWriter.start(folder, rig, plan(window=unrecorded), simulated=True).close()
+    out, _ = export(folder, vouched=[1])
+    assert list(csv.reader((out / "factors.csv").read_text("utf-8-sig").splitlines()))[1:] == [
+        ["location", "door", "1.5", "1.0", ""],
+        ["orientation", "90", "", "", "90.0"],
+    ]
+    assert "factors.csv" in (out / "DATASHEET.md").read_text() and not verify(out).problems
