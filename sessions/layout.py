@@ -17,6 +17,8 @@ PARTICIPANTS_FILE = "participants.yaml"
 VISITS_FILE = "visits.yaml"
 WITHDRAWALS_FOLDER = "withdrawals"
 
+LEDGER_FOLDER = ".xgait"
+"""Where an imported set, or a folder of results, notes whose data it holds."""
 LOCK_FILE = ".lock"
 INCOMING_FOLDER = ".incoming"
 OUTGOING_FOLDER = ".outgoing"

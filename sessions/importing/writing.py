@@ -33,6 +33,8 @@ def check_destination(source: Path, out: Path) -> None:
     if out.exists() and not out.is_dir():
         raise XgaitError(f"{out} is a file. Give --out a new folder.")
     for file in out.iterdir() if out.exists() else ():
+        if file.name == layout.LEDGER_FOLDER:
+            continue
         if file.name not in (LABELS_FILE, layout.RIG_FILE) or not may_replace(file):
             raise XgaitError(
                 f"{out} holds {file.name}, which an import will not replace. "

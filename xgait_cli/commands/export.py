@@ -117,7 +117,7 @@ def withdraw(
     from xgait_proc.withdrawal.study import open_withdrawal
 
     with open_withdrawal(folders, user, results or [], held_on_disks, forget or []) as plan:
-        for traces in plan.places:
+        for traces in plan.listed:
             print(traces)
         for line in plan.missed:
             print(f"Will stay: {line}")

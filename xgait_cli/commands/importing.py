@@ -45,6 +45,7 @@ def import_folder(
     from sessions.importing.plan import plan_import
     from sessions.importing.preview import preview_lines
     from sessions.importing.writing import check_destination, write_import
+    from xgait_proc.derived.imports import record_import
 
     raw = raw_layout(rate, channels, sample_format)
     if out:
@@ -69,6 +70,7 @@ def import_folder(
         return
     with progress_if_slow("Importing") as progress:
         write_import(plan, out, copy=copy, progress=progress)
+    record_import(out, source, plan.trials)
     kind = "session" if plan.rig else "labelled set"
     print(f"\nWrote the {kind} {out}.")
     if not copy:

@@ -17,7 +17,6 @@ from sessions.storage.atomic import make_private_folder, write_atomically
 from xgait_proc.derived.exports import is_export, with_origins
 from xgait_proc.derived.ledger import (
     JOURNAL_FILE,
-    LEDGER_FOLDER,
     LOCK_FILE,
     MARKER_FILE,
     Entry,
@@ -196,7 +195,7 @@ def save_and_remember(ledger: Ledger) -> None:
 @contextmanager
 def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
     """Keep every other xgait out of a derived folder. A killed process releases its lock."""
-    (folder / LEDGER_FOLDER).mkdir(parents=True, exist_ok=True)
+    (folder / layout.LEDGER_FOLDER).mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK_FILE)
     try:
         lock.acquire(blocking=False)

@@ -13,10 +13,10 @@ from pydantic import Field
 
 from rigs import Format, StrictModel
 from rigs.document import read_json_document
+from sessions.layout import LEDGER_FOLDER
 from sessions.storage.atomic import PARTIAL_SUFFIX, write_atomically
 from xgait_proc.derived.people import Person
 
-LEDGER_FOLDER = ".xgait"
 SUMMARY_FILE = f"{LEDGER_FOLDER}/folder.json"
 JOURNAL_FILE = f"{LEDGER_FOLDER}/files.jsonl"
 MARKER_FILE = f"{LEDGER_FOLDER}/id"

@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rigs import XgaitError
+from sessions.layout import LEDGER_FOLDER
 from sessions.people.withdrawal import user_named_by
 from sessions.storage.atomic import PARTIAL_SUFFIX, make_private_folder
 from xgait_proc.derived.folder import locked, save_and_remember
-from xgait_proc.derived.ledger import LEDGER_FOLDER, FolderSummary, Ledger, read_summary
+from xgait_proc.derived.ledger import FolderSummary, Ledger, read_summary
 from xgait_proc.derived.people import Person
 from xgait_proc.derived.registry import remembered
 

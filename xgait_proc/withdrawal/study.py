@@ -24,13 +24,15 @@ from sessions.storage.second_copy import find_second_copy
 from sessions.storage.writer import SessionWriter, read_info
 from xgait_proc.derived.exports import export_around, is_export
 from xgait_proc.derived.folder import locked
-from xgait_proc.derived.ledger import read_summary
+from xgait_proc.derived.imports import IMPORT_COMMAND
+from xgait_proc.derived.ledger import Ledger, read_summary
 from xgait_proc.derived.people import people_of, person_in
 from xgait_proc.derived.registry import Remembered, remembered
 from xgait_proc.derived.unrecorded import recognise
 from xgait_proc.export.draft import draft_of, is_draft
 from xgait_proc.withdrawal.derived import ResultsClearance, plan_results
 from xgait_proc.withdrawal.exports import ExportClearance, plan_export
+from xgait_proc.withdrawal.imports import ImportClearance, plan_imported
 from xgait_proc.withdrawal.participant import Leaver
 from xgait_proc.withdrawal.search import drafts_beside, locate
 
@@ -44,7 +46,9 @@ class WithdrawalPlan:
 
     user: int
     sessions: list[Traces] = field(default_factory=list)
-    derived: list[ResultsClearance | ExportClearance] = field(default_factory=list)
+    derived: list[ResultsClearance | ExportClearance | ImportClearance] = field(
+        default_factory=list
+    )
     drafts: list[Traces] = field(default_factory=list)
     """Interrupted exports, each of which goes whole."""
     outdated: list[Remembered] = field(default_factory=list)
@@ -55,6 +59,15 @@ class WithdrawalPlan:
     @property
     def places(self) -> list[Traces]:
         return [*self.sessions, *(each.traces for each in self.derived), *self.drafts]
+
+    @property
+    def listed(self) -> list[Traces]:
+        """The places to show. A session that has a ledger too is shown once."""
+        sessions = {traces.folder for traces in self.sessions}
+        others = self.places[len(self.sessions) :]
+        return self.sessions + [
+            each for each in others if each.paths or each.folder not in sessions
+        ]
 
     @property
     def missed(self) -> list[str]:
@@ -213,6 +226,10 @@ def _add_folder(
     summary = read_summary(folder)
     if summary:
         locks.enter_context(locked(folder, wait=False))
+    if summary and IMPORT_COMMAND in summary.commands:
+        ledger = Ledger(folder, summary)
+        plan.derived.append(plan_imported(ledger, leaver, plan.sessions, is_named=is_named))
+        return
     if not is_draft(folder):
         plan.derived.append(plan_results(folder, leaver, is_named=is_named))
         return

@@ -17,9 +17,9 @@ from xgait_proc.learning.data.captures import find_captures
 NAMES = [f"{user}/walk_{n}_rx{rx}" for user in ("ann", "bob") for n in (1, 2) for rx in (1, 2)]
 
 
-def write_logs(folder, names):
+def write_logs(folder, names, first_seed=0):
     times = np.arange(60) / 200
-    for seed, name in enumerate(names):
+    for seed, name in enumerate(names, first_seed):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(csi_log(times, times, seed=seed))
     return folder
@@ -203,7 +203,7 @@ def test_process_checks_a_set_that_has_no_rig(source, tmp_path, xgait):
 
 def test_withdrawal_from_a_study_spares_a_set_that_numbers_other_people(source, tmp_path, xgait):
     study = tmp_path / "study"
-    write_logs(make_session(study / "ours"), ["user1/wifi/user1-1-1-r1.dat"])
+    write_logs(make_session(study / "ours"), ["user1/wifi/user1-1-1-r1.dat"], first_seed=99)
     xgait("import", source, "--out", study / "theirs", "--copy")
     assert "passed over" in xgait("withdraw", study, "--user", 1, "--confirm", "user1").stdout
     assert len(list(study.rglob("*.dat"))) == len(NAMES)
@@ -213,3 +213,29 @@ def test_a_walk_that_is_renumbered_keeps_its_direction(tmp_path):
     write_logs(make_session(tmp_path), ["a.dat", "b.dat"])
     (tmp_path / "labels.csv").write_text("file,user,path,repetition\na.dat,1,4,2\nb.dat,1,4,2\n")
     assert [str(trial.id) for trial in open_session(tmp_path)] == ["user1-4-2", "user1-4-4"]
+
+
+@pytest.fixture
+def numbered(tmp_path):
+    names = [f"user{user}/wifi/user{user}-1-{n}-r1.dat" for user in (3, 7) for n in (1, 2)]
+    return write_logs(make_session(tmp_path / "lab/source"), names)
+
+
+@pytest.mark.parametrize("how", [(), ("--copy",)])
+def test_withdrawal_from_the_source_reaches_its_imports(numbered, tmp_path, xgait, how):
+    out, export = tmp_path / "far/away/set", tmp_path / "export"
+    xgait("import", numbered, "--out", out, *how)
+    xgait("export", out, "--out", export, "--jobs", 1, "--consented", 3, "--consented", 7)
+    out = out.rename(out.with_name("moved"))
+    assert str(out) in xgait("withdraw", numbered, "--user", 3, "--confirm", "user3").stdout
+    assert not list(tmp_path.rglob("user3*")) and "user3" not in (out / "labels.csv").read_text()
+    for folder in (numbered, out, export):
+        assert [trial.id.user for trial in open_session(folder) if trial.files] == [7, 7]
+
+
+def test_an_import_that_mixes_people_is_named_and_kept(numbered, tmp_path, xgait):
+    out = tmp_path / "set"
+    xgait("import", numbered, "--out", out, "--copy", "--pattern", "*/wifi/user*-1-{user}-r1")
+    said = xgait("withdraw", numbered, "--user", 3, "--confirm", "user3", status=1).stderr
+    assert str(out) in said and "import again" in said
+    assert len(list(out.rglob("*.dat"))) == 4
