@@ -40,6 +40,10 @@ _MAX_QUIET_OVER_LOUD = 0.4
 """This keeps the quiet level down when the walker never stands."""
 _MIN_LOUD_LEVEL = 0.7
 """A natural logarithm of power, equal to 3 dB. A recording that stays below it is all noise."""
+_LONG_RECORDING_S = 20.0
+_USUAL_QUANTILE = 0.7
+_MAX_USUAL_OVER_PEAK = 0.5
+"""A long recording that is mostly below this and `MOVING_DB` is quiet at its usual level."""
 _WALKING_SHARE = 0.22
 """The weight is one half at this share of the way from the quiet level to the loud one."""
 _ONSET_SHARE = 0.35
@@ -136,6 +140,12 @@ def walking_weight(log_snr: Sequence[Series], times: np.ndarray) -> np.ndarray:
     level = running_mean(sampled.mean(0)[:, None], 1)[:, 0]
     loud = max(quantile(level, _LOUD_QUANTILE), _MIN_LOUD_OVER_PEAK * level.max(), _MIN_LOUD_LEVEL)
     quiet = min(quantile(level, _QUIET_QUANTILE), _MAX_QUIET_OVER_LOUD * loud)
+    usual = quantile(level, _USUAL_QUANTILE)
+    is_mostly_still = usual < min(MOVING_DB * np.log(10) / 10, _MAX_USUAL_OVER_PEAK * level.max())
+    if times[-1] - times[0] > _LONG_RECORDING_S and is_mostly_still:
+        # Over a long wait, noise and fidgeting would pass a threshold set by the quietest moments.
+        quiet = usual
+        loud = max(float(np.median(level[level > _MIN_LOUD_OVER_PEAK * level.max()])), loud)
     share = (level - quiet) / (loud - quiet)
     onsets = np.flatnonzero(share > _ONSET_SHARE)
     if not len(onsets):

@@ -11,6 +11,7 @@ from sessions.formats.truth import Truth
 from tests.support.signals import LAB, WIFI, csi_values, spectra_of, walk
 from xgait_proc import track_spectra
 from xgait_proc.analysis import make_tracker
+from xgait_proc.dsp.presence import walking_weight
 from xgait_proc.features.gait import measure_gait
 from xgait_proc.features.ppvp import ppvp
 from xgait_proc.method import DEFAULT, PAPER
@@ -281,3 +282,11 @@ def test_a_link_that_holds_only_noise_does_not_count_as_a_third():
     spectra += spectra_of(positions, duration, links)
     assert track_spectra(spectra, route[0]).rival_distance > 3
     assert not track_spectra(spectra).position_fixed
+
+
+def test_fidgeting_through_a_long_wait_is_not_walking():
+    times = np.arange(0, 65, 0.05)
+    level = np.where(times < 60, 0.8 + 0.25 * np.sin(6 * times), 2.1)
+    weight = walking_weight([(times, level)], times)
+    assert weight[times < 59].max() == 0
+    assert weight[times > 61].min() == 1
