@@ -45,11 +45,13 @@ def import_folder(
     from sessions.importing.plan import plan_import
     from sessions.importing.preview import preview_lines
     from sessions.importing.writing import check_destination, write_import
+    from xgait_proc.derived.folder import check_not_recordings
     from xgait_proc.derived.imports import record_import
 
     raw = raw_layout(rate, channels, sample_format)
     if out:
         check_destination(source, out)
+        check_not_recordings(out.resolve().parent)
     with progress_if_slow("Looking at files") as progress:
         loaded = load_rig(rig) if rig else None
         plan = plan_import(source, pattern or (), rig=loaded, raw=raw, progress=progress)

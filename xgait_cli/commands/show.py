@@ -38,7 +38,7 @@ def show(
     carrier_hz = options.hertz(carrier, "--carrier", least=3e8)
     tone_hz = options.hertz(tone, "--tone", least=1e3)
     with notice_if_slow("Drawing"):
-        from xgait_proc.viewing.show import check_picture_name, checked_given
+        from xgait_proc.viewing.show import check_picture_name, checked_given, draw
         from xgait_proc.viewing.subject import find_subject
 
         given = checked_given(carrier_hz, tone_hz, rate, channels, sample_format)
@@ -46,9 +46,7 @@ def show(
             check_picture_name(out)
         subject = find_subject(sources, given)
         if out:
-            from xgait_proc.viewing.figure import save_figure, subject_figure
-
-            save_figure(subject_figure(subject), out)
+            draw(subject, out)
     if not out:
         from xgait_proc.viewing.terminal import print_subject
 

@@ -46,8 +46,6 @@ def show(
 
         show("walk.pcap", "walk.pdf")
     """
-    from xgait_proc.viewing.figure import save_figure, subject_figure  # Matplotlib loads slowly
-
     given = checked_given(carrier_hz, tone_hz, rate, channels, sample_format)
     if out:
         check_picture_name(Path(out))
@@ -57,9 +55,18 @@ def show(
         subject = _log_subject(source, given)
     else:
         subject = find_subject([Path(source)], given)
+    return draw(subject, Path(out) if out else None)
+
+
+def draw(subject: Subject, out: Path | None) -> "Figure":
+    """Return a subject's figure. If it is saved too, a withdrawal will find the file."""
+    from xgait_proc.derived.pictures import remember_picture
+    from xgait_proc.viewing.figure import save_figure, subject_figure  # Matplotlib loads slowly
+
     figure = subject_figure(subject)
     if out:
-        save_figure(figure, Path(out))
+        save_figure(figure, out)
+        remember_picture(out, subject.files)
     return figure
 
 

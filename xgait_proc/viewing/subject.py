@@ -43,6 +43,8 @@ class Subject:
     ridges: dict[str, np.ndarray] = field(default_factory=dict)
     """By view, the Doppler shift in hertz that the track implies at each of its times."""
     remarks: list[str] = field(default_factory=list)
+    files: Sequence[Path] = ()
+    """The recordings that it is drawn from."""
 
     @property
     def is_one_signal(self) -> bool:
@@ -85,7 +87,7 @@ def find_subject(paths: Sequence[Path], given: Given) -> Subject:
     if len(paths) > MAX_FILES:
         raise XgaitError(f"{len(paths)} files are over the limit of {MAX_FILES}. Choose fewer.")
     views = [view for path in paths for view in _file_views(path, given)]
-    return checked(Subject(title, views))
+    return checked(Subject(title, views, files=paths))
 
 
 def trial_subject(trial: Trial, given: Given) -> Subject:
@@ -104,7 +106,7 @@ def trial_subject(trial: Trial, given: Given) -> Subject:
             own = [SignalView(link.name, problem=str(error))]
         first_of_link[link.name] = len(views)
         views += own
-    subject = checked(Subject(str(trial.id), views, trial))
+    subject = checked(Subject(str(trial.id), views, trial, files=list(trial.files.values())))
     if not rig:
         return replace(subject, remarks=["There is no track, since its folder has no rig."])
     return _with_track(subject, trial, first_of_link)

@@ -34,8 +34,10 @@ from xgait_proc.withdrawal.derived import ResultsClearance, plan_results
 from xgait_proc.withdrawal.exports import ExportClearance, plan_export
 from xgait_proc.withdrawal.imports import ImportClearance, plan_imported
 from xgait_proc.withdrawal.participant import Leaver
+from xgait_proc.withdrawal.pictures import PictureClearance, plan_pictures
 from xgait_proc.withdrawal.search import drafts_beside, locate
 
+Clearance = ResultsClearance | ExportClearance | ImportClearance | PictureClearance
 Elsewhere = Callable[[Traces], list[Path]]
 """Finds more in a session's folder than `sessions` knows of: the simulated nodes' disks."""
 
@@ -46,9 +48,7 @@ class WithdrawalPlan:
 
     user: int
     sessions: list[Traces] = field(default_factory=list)
-    derived: list[ResultsClearance | ExportClearance | ImportClearance] = field(
-        default_factory=list
-    )
+    derived: list[Clearance] = field(default_factory=list)
     drafts: list[Traces] = field(default_factory=list)
     """Interrupted exports, each of which goes whole."""
     outdated: list[Remembered] = field(default_factory=list)
@@ -135,6 +135,7 @@ def open_withdrawal(
             traces.paths += elsewhere(traces)
         named = [folder.resolve() for folder in results]
         _add_derived(plan, leaver, named, [folder.resolve() for folder in forget], locks)
+        plan.derived += plan_pictures(leaver)
         _check_known(plan, sessions)
         if any(_is_real(folder) for folder in places):
             plan.remarks.append(

@@ -239,3 +239,7 @@ def test_an_import_that_mixes_people_is_named_and_kept(numbered, tmp_path, xgait
     said = xgait("withdraw", numbered, "--user", 3, "--confirm", "user3", status=1).stderr
     assert str(out) in said and "import again" in said
     assert len(list(out.rglob("*.dat"))) == 4
+
+
+def test_nothing_is_imported_into_a_session(source, numbered, xgait):
+    assert "is a session" in xgait("import", source, "--out", numbered / "more", status=1).stderr

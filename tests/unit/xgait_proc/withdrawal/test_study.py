@@ -9,6 +9,7 @@ from sessions.storage.verify import verify
 from tests.support.paths import ROOT
 from tests.support.results import LINKS, copy_old_results, visible, write_study
 from tests.support.study import mentions, record_study
+from xgait_proc import show
 from xgait_proc.batch.study import process_study
 from xgait_proc.batch.trial import Settings
 from xgait_proc.derived.folder import open_derived, people_behind, people_pooled_in
@@ -223,3 +224,17 @@ def test_an_old_folder_that_was_cleared_once_is_not_overlooked_later(foreign, fa
     assert "whose study is not known" in xgait(*second, status=1).stderr
     xgait(*second, "--results", far / "old")
     assert not visible(far / "old")
+
+
+def test_their_pictures_go_unless_edited_and_other_peoples_stay(foreign, far, withdraw):
+    first, *_, last = open_session(foreign)
+    assert (first.id.user, last.id.user != 1) == (1, True)
+    show(first, far / "trial.svg")
+    show(first.files["wifi/r1"], far / "edited.svg")
+    show(first.files["wifi/r1"], far / "reused.svg")
+    show(last.files["wifi/r1"], far / "reused.svg")
+    with (far / "edited.svg").open("a") as picture:
+        picture.write("<!-- mine -->")
+    said = withdraw(foreign, status=1)
+    assert "trial.svg" in said.stdout and "edited.svg is not as xgait wrote it" in said.stderr
+    assert sorted(file.name for file in far.iterdir()) == ["edited.svg", "reused.svg"]
