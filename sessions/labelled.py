@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rigs import Rig
-from sessions.formats.labels_csv import LabelledCapture, folded, unlabelled
+from sessions.formats.labels_csv import LabelledCapture, folded, person_key, unlabelled
 from sessions.names import TrialId, parse_stream, parse_trial
 
 PERSON_LABELS = ("user", "participant", "person", "subject", "volunteer")
@@ -16,7 +16,7 @@ NOBODY = 0
 UNKNOWN_PATH = 0
 """The task of a capture with neither an activity nor a numbered path. No rig has this path."""
 
-_NUMBERED = re.compile(r"([^\W\d_]*)[-_ ]?([0-9]{1,9})")
+_NUMBERED = re.compile(r"([^\W\d_]*)[-_ ]?([0-9]{1,9})(?:\.0+)?")
 _LETTERED_GESTURE = re.compile(
     r"(user[^\W\d_]+)-([0-9]+)-([0-9]+)-([0-9]+)-([0-9]+)-r[0-9]+", re.IGNORECASE
 )
@@ -129,7 +129,7 @@ def _own_name(capture: LabelledCapture) -> TrialId | None:
 
 
 def _person_key(capture: LabelledCapture) -> str:
-    return re.sub(r"^(user[-_ ]?)?0*(?=[0-9]+$)", "", folded(person_of(capture) or ""))
+    return person_key(person_of(capture) or "")
 
 
 def _stated_numbers(captures: Sequence[LabelledCapture]) -> dict[str, int] | None:

@@ -39,6 +39,15 @@ def rig_file_in(folder: Path) -> Path | None:
     return None
 
 
+def sessions_around(folder: Path) -> list[Path]:
+    """Return the folders with a rig that may be home to a folder's files, the nearest first.
+
+    A session's files lie as DIR/user1/wifi/NAME, or nearer to its rig.
+    """
+    homes = (folder, *folder.parents[:2])
+    return [home for home in homes if os.access(home, os.R_OK) and rig_file_in(home)]
+
+
 def candidate_files(folder: Path) -> Iterator[tuple[Path, str, int | None]]:
     """Yield each file that may be a trial's, with its folder's kind and that folder's user."""
     for entry in visible_entries(folder):

@@ -23,6 +23,8 @@ LABELS_FILE = "labels.csv"
 _RECEIVER = re.compile(r"(.+)[-_](r\d+)", re.IGNORECASE)
 _FORMULA = re.compile(r"^(?:[=@]|[-+](?![0-9.]*$))")
 """A spreadsheet runs a cell that begins so, unless an apostrophe comes first."""
+_NO_VALUE = re.compile(r"NaN|[Nn]/[Aa]|#N/A|#[A-Z/0]+[!?]")
+"""What tools and spreadsheets write for a missing value. As a label it would be a class."""
 
 
 @dataclass(frozen=True)
@@ -151,11 +153,13 @@ def _rows(file: Path) -> list[tuple[int, dict[str, str]]]:
         cells = [
             cell[1:] if cell[:1] == "'" and _FORMULA.match(cell[1:]) else cell for cell in cells
         ]
-        row = {
-            name: cell if name == "file" else spellings.setdefault((name, folded(cell)), cell)
-            for name, cell in zip(columns, cells, strict=False)
-            if name and cell
-        }
+        row = {}
+        for name, cell in zip(columns, cells, strict=False):
+            if name == "file" and cell:
+                row[name] = cell
+            elif name and cell and not _NO_VALUE.fullmatch(cell):
+                key = folded(cell) if name == "capture" else value_key(cell)
+                row[name] = spellings.setdefault((name, key), cell)
         rows.append((line, row))
     return rows
 
@@ -163,3 +167,13 @@ def _rows(file: Path) -> list[tuple[int, dict[str, str]]]:
 def folded(text: str) -> str:
     """Return a label's value without its differences of case, spacing and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def value_key(text: str) -> str:
+    """Return what all spellings of a value have in common. Tools may write 3 as `03` or `3.0`."""
+    return re.sub(r"^0*([0-9]+)(\.0+)?$", r"\1", folded(text))
+
+
+def person_key(text: str) -> str:
+    """Return what all spellings of a person have in common: `user03` is also `3`."""
+    return value_key(re.sub(r"^user[-_ ]?(?=[0-9]+$)", "", folded(text)))

@@ -8,7 +8,13 @@ from pathlib import Path, PurePosixPath
 
 from rigs import Rig, XgaitError, load_rig
 from sessions import layout
-from sessions.formats.labels_csv import LabelledCapture, folded, labels_file, read_labels
+from sessions.formats.labels_csv import (
+    LabelledCapture,
+    folded,
+    labels_file,
+    read_labels,
+    value_key,
+)
 from sessions.formats.wav import RAW_SUFFIXES, RawLayout
 from sessions.importing.pattern import ANY_TEXT, Pattern, Values
 from sessions.importing.proposal import propose_pattern
@@ -176,8 +182,7 @@ def _read_file(
         if name != ANY_TEXT and (value := value.strip()):
             if name == "user" and value.isdecimal():
                 value = f"user{int(value)}"
-            key = str(int(value)) if value.isdecimal() else folded(value)
-            labels[name] = spellings.setdefault((name, key), value)
+            labels[name] = spellings.setdefault((name, value_key(value)), value)
     ignored = [text for name, text in values if name == ANY_TEXT and folded(text) not in MEDIA]
     receiver = labels.pop("receiver", None)
     # Receivers that a star hides would otherwise become takes, on both sides of a split.

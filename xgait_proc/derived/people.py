@@ -8,9 +8,9 @@ from pathlib import Path
 
 from rigs import StrictModel, load_model
 from sessions import layout
+from sessions.listing import sessions_around
 from sessions.people.withdrawal import user_named_by
 from sessions.records import SessionInfo
-from sessions.session import rig_file_in
 
 SAMPLED_CAPTURES = 8
 """How many of a participant's captures are fingerprinted."""
@@ -77,15 +77,15 @@ def _group_by_person(
     captures: Iterable[Iterable[Path]],
 ) -> dict[tuple[Path, int | None], list[list[Path]]]:
     """Group captures, each given as its files, by their session's folder and user number."""
-    home_of = cache(_session_above)
+    homes_of = cache(sessions_around)
     groups: dict[tuple[Path, int | None], list[list[Path]]] = {}
     for capture in captures:
         files = [file.absolute() for file in capture]
         if not files:
             continue
         folder = files[0].parent
-        home = home_of(folder)
-        owner = (home, user_named_by(files[0])) if home else (folder, None)
+        homes = homes_of(folder)
+        owner = (homes[0], user_named_by(files[0])) if homes else (folder, None)
         groups.setdefault(owner, []).append(files)
     return groups
 
@@ -110,14 +110,6 @@ def merged(people: Iterable[Person]) -> list[Person]:
             }
         )
     return list(by_key.values())
-
-
-def _session_above(folder: Path) -> Path | None:
-    """Find the session of files that lie as DIR/user1/wifi/NAME, or nearer to their rig."""
-    for home in (folder, *folder.parents[:2]):
-        if os.access(home, os.R_OK) and rig_file_in(home):
-            return home
-    return None
 
 
 def _fingerprints(files: Iterable[Path]) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """What `show` draws: the signals of some files, or those of a trial with its track."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -20,7 +19,7 @@ from sessions.formats.recordings import (
     unknown_kind,
 )
 from sessions.importing.advice import command_line
-from sessions.listing import rig_file_in
+from sessions.listing import sessions_around
 from sessions.names import parse_stream, parse_trial
 from sessions.session import Trial, open_session, open_study
 from xgait_proc.modalities.registry import find_modality
@@ -165,20 +164,12 @@ def _file_views(path: Path, given: Given) -> list[SignalView]:
     return find_modality(modality).views(file, unplaced_link(modality), None, given)
 
 
-def _session_folders(path: Path) -> list[Path]:
-    """Return the folders with a rig that may be home to something at DIR/user1/wifi/NAME."""
-    return [
-        home
-        for home in path.absolute().parents[:3]
-        if os.access(home, os.R_OK) and rig_file_in(home)
-    ]
-
-
 def trials_near(file: Path) -> list[Trial]:
     stream = parse_stream(file.stem)
     name = str(stream[0] if stream else parse_trial(file.stem) or "")
     try:
-        sessions = [open_session(home) for home in _session_folders(file)[:1] if name]
+        homes = sessions_around(file.absolute().parent)[:1] if name else []
+        sessions = [open_session(home) for home in homes]
     except XgaitError:
         return []  # a file can be drawn whatever is wrong with the rig beside it
     return [t for session in sessions if session.has_rig for t in session if str(t.id) == name]
@@ -198,7 +189,7 @@ def trial_at(path: Path) -> Trial | None:
     name = path.name.removesuffix(".json")
     if not parse_trial(name):
         return None
-    if homes := _session_folders(path):
+    if homes := sessions_around(path.absolute().parent):
         return open_session(homes[0])[name]
     if _receivers_of(path) or not path.parent.is_dir():
         return None

@@ -90,3 +90,11 @@ def test_one_name_in_two_unicode_spellings_is_one_person(tmp_path):
     text = "file,user\na.dat,Jos\u00e9\nb.dat,JOSE\u0301\n"
     (file := tmp_path / "labels.csv").write_text(text, encoding="utf-8")
     assert {row.labels["user"] for row in read_labels(file)} == {"Jos\u00e9"}
+
+
+def test_a_number_is_one_value_however_it_is_written_and_a_missing_one_is_none(tmp_path):
+    cells = ["3", "03", "3.0", "30", "3.10", "0", "NaN", "#N/A", "#REF!", "n/a", "Nan"]
+    text = "file,session\n" + "".join(f"{n}.dat,{cell}\n" for n, cell in enumerate(cells))
+    (file := tmp_path / "labels.csv").write_text(text)
+    read_as = [row.labels.get("session") for row in read_labels(file)]
+    assert read_as == ["3", "3", "3", "30", "3.10", "0", None, None, None, None, "Nan"]
