@@ -7,7 +7,7 @@ import numpy as np
 
 from rigs import XgaitError
 from xgait_proc.learning.data.samples import Batch, Shapes
-from xgait_proc.learning.inputs.spec import PROFILE
+from xgait_proc.learning.inputs.spec import EVIDENCE, PROFILE
 
 MAX_STACKED_VALUES = 1_000_000_000
 """They take 4 GB."""
@@ -16,8 +16,8 @@ _Value = TypeVar("_Value")
 
 
 def stacked_parts(parts: Mapping[str, _Value]) -> dict[str, _Value]:
-    """Leave out the description of the standing channel, which misleads in another session."""
-    return {name: part for name, part in parts.items() if name != PROFILE}
+    """Leave out the standing channel and the evidence, which tell mostly of the room."""
+    return {name: part for name, part in parts.items() if name not in (PROFILE, EVIDENCE)}
 
 
 def stacked_shape(shapes: Shapes) -> tuple[int, ...]:

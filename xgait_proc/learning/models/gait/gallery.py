@@ -1,7 +1,7 @@
 """Enrolled people under a two-covariance model, as in probabilistic linear discriminant analysis.
 
 A walk is its person's mean plus variation with the covariance `within`, and people's means have the
-covariance `between`. Both start from the population's and move towards the study's own.
+covariance `between`. Both are the population's, and `within` moves towards the study's own.
 """
 
 from dataclasses import dataclass
@@ -14,8 +14,7 @@ from scipy.spatial.distance import cdist
 from xgait_proc.learning.inputs.gait_cycle.descriptor import BLOCKS, TRACK_FREE_BLOCKS
 from xgait_proc.learning.models.gait.population import Population
 
-# These were chosen on the benches of benchmarks/gait.py, whose scores change by a point or two
-# when any one of them is tripled.
+# These were chosen on the benches of benchmarks/gait.py. Their scores depend little on any one.
 POPULATION_WALKS = 300
 """The population's correlations within a person count for this many of the study's walks."""
 BLOCK_WALKS = 10
@@ -25,10 +24,8 @@ INDEPENDENT_SHARE = 0.5
 """Real signals also have noise that is not shared between values as in simulated ones."""
 UNFORESEEN_SHARE = 0.1
 """Real people also differ where simulated ones do not, by this share of `within`."""
-STUDY_SHARE = 0.03
-"""The weight of the enrolled people's own differences in `between`."""
-WEAK_WALK_NOISE = 0.2
-"""The share of its variance that a value gains when a walk has half the usual evidence."""
+WEAK_WALK_SHARE = 0.1
+"""In a walk with this share of the usual evidence, the track's values have twice the variance."""
 LIMIT_SD = 3.0
 TAIL_DEGREES_OF_FREEDOM = 8
 
@@ -80,7 +77,7 @@ class Gallery:
         counts = members.T @ trust
         means = members.T @ (trust * scaled) / counts
         residuals = (scaled - means[members.argmax(1)]) * np.sqrt(weights)
-        within, between = _covariances(residuals, counts, means, population)
+        within, between = _covariances(residuals, counts, population)
 
         # In these coordinates `within` is the identity and `between` is diagonal.
         ratios, directions = linalg.eigh(between, within)
@@ -93,11 +90,12 @@ class Gallery:
         )
         centres = np.full((len(present), len(mean)), np.nan)
         centres[present] = shrinkage * (means @ directions) @ rotations[0]
+        whitening = directions / population.spread[:, None] @ np.array(rotations)
         return cls(
             mean=mean,
             limits=(LIMIT_SD + 1) * np.sqrt(variance) * population.spread,
             usual_evidence=np.array([usual_evidence]),
-            whitening=directions / population.spread[:, None] @ np.array(rotations),
+            whitening=whitening.astype(np.float32),
             log_determinants=np.log(variances).sum(1),
             noise=np.maximum(noise, 0),
             centres=centres,
@@ -128,11 +126,11 @@ class Gallery:
 
 
 def _weakness(evidence: np.ndarray, usual: np.ndarray | float) -> np.ndarray:
-    return WEAK_WALK_NOISE * np.clip(usual / (evidence + 1e-6) - 1, 0, 1e3)
+    return WEAK_WALK_SHARE**2 * np.clip((usual / (evidence + 1e-6)) ** 2 - 1, 0, 1e5)
 
 
 def _covariances(
-    residuals: np.ndarray, counts: np.ndarray, means: np.ndarray, population: Population
+    residuals: np.ndarray, counts: np.ndarray, population: Population
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return `within` and `between` for a study.
 
@@ -154,6 +152,4 @@ def _covariances(
     within = (walks * own + POPULATION_WALKS * scaled_prior) / (walks + POPULATION_WALKS)
 
     # People are no more different for being measured badly, so `between` is not rescaled.
-    differences = means - means.mean(0)
-    between = population.between + UNFORESEEN_SHARE * prior
-    return within, between + STUDY_SHARE * differences.T @ differences / len(means)
+    return within, population.between + UNFORESEEN_SHARE * prior
