@@ -6,7 +6,7 @@ from rigs.compiling import compiled
 from sessions.formats.intel5300_layout import CSI_CODE, HEADER_BYTES, PREFIX_BYTES
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
 def _csi_record_size(data: np.ndarray, at: int, size: int) -> int:
     """Return the size of the CSI record at this offset, or 0 unless its three lengths agree."""
     if at + PREFIX_BYTES + HEADER_BYTES > size or data[at + 2] != CSI_CODE:

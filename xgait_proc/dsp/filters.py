@@ -41,16 +41,22 @@ def row_sums(values: np.ndarray) -> np.ndarray:
     return values @ np.ones(values.shape[1], np.float32)
 
 
-@compiled(fastmath=True, nogil=True)
 def running_mean(values: np.ndarray, half: int) -> np.ndarray:
     """Return the mean of rows i - half to i + half of a 2-D array, over those that exist."""
-    rows, columns = values.shape
+    values = np.ascontiguousarray(values)
     out = np.empty_like(values)
-    if columns <= NARROW_COLUMNS:
-        for c in range(columns):
-            _running_mean_of_column(values[:, c], half, out[:, c])
-        return out
-    total = np.zeros(columns)
+    if values.shape[1] <= NARROW_COLUMNS:
+        _running_mean_by_columns(values, half, out)
+    else:
+        _running_mean_by_rows(values, half, np.zeros(values.shape[1]), out)
+    return out
+
+
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def _running_mean_by_rows(
+    values: np.ndarray, half: int, total: np.ndarray, out: np.ndarray
+) -> None:
+    rows, columns = values.shape
     for lead in range(rows + half):
         if lead < rows:
             for c in range(columns):
@@ -62,41 +68,45 @@ def running_mean(values: np.ndarray, half: int) -> np.ndarray:
             share = 1 / (min(lead, rows - 1) - max(lead - 2 * half, 0) + 1)
             for c in range(columns):
                 out[lead - half, c] = total[c] * share
-    return out
 
 
-@compiled(fastmath=True, nogil=True, inline="always")
-def _running_mean_of_column(values: np.ndarray, half: int, out: np.ndarray) -> None:
-    rows = len(values)
-    total = 0.0
-    for lead in range(min(half, rows)):
-        total += values[lead]
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def _running_mean_by_columns(values: np.ndarray, half: int, out: np.ndarray) -> None:
+    rows, columns = values.shape
     usual_share = 1 / (2 * half + 1)
-    for row in range(rows):
-        if half < row < rows - half:
-            total += np.float64(values[np.uint64(row + half)]) - values[np.uint64(row - half - 1)]
-            out[row] = total * usual_share
-            continue
-        if row + half < rows:
-            total += values[row + half]
-        if row > half:
-            total -= values[row - half - 1]
-        out[row] = total / (min(row + half, rows - 1) - max(row - half, 0) + 1)
+    for c in range(columns):
+        total = 0.0
+        for lead in range(min(half, rows)):
+            total += values[lead, c]
+        for row in range(rows):
+            if half < row < rows - half:
+                entering = np.float64(values[np.uint64(row + half), c])
+                total += entering - values[np.uint64(row - half - 1), c]
+                out[row, c] = total * usual_share
+                continue
+            if row + half < rows:
+                total += values[row + half, c]
+            if row > half:
+                total -= values[row - half - 1, c]
+            out[row, c] = total / (min(row + half, rows - 1) - max(row - half, 0) + 1)
 
 
-@compiled(fastmath=True, nogil=True)
 def interpolate_rows(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Interpolate linearly along axis 0, clamped at the ends."""
     out = np.empty((len(places), values.shape[1]), values.dtype)
-    for i, place in enumerate(places):
-        before = min(max(int(place), 0), len(values) - 2)
-        share = min(max(place - before, 0), 1)
-        for c in range(values.shape[1]):
-            out[i, c] = values[before, c] * (1 - share) + values[before + 1, c] * share
+    _interpolate_rows(values, places, out)
     return out
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
+def _interpolate_rows(values: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(places)):
+        before = min(max(int(places[i]), 0), len(values) - 2)
+        share = min(max(places[i] - before, 0.0), 1.0)
+        for c in range(values.shape[1]):
+            out[i, c] = values[before, c] * (1 - share) + values[before + 1, c] * share
+
+
 def remove_steps(values: np.ndarray) -> None:
     """Take sudden steps and clicks out of a float32 (sample, channel) array, in place.
 
@@ -104,15 +114,21 @@ def remove_steps(values: np.ndarray) -> None:
     equipment, since a body moves smoothly. It is cut down to their size.
     """
     rows, columns = values.shape
-    energy = np.zeros(rows)
+    _remove_steps(values, np.zeros(rows), np.zeros(rows), np.zeros(columns, np.float32))
+
+
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def _remove_steps(
+    values: np.ndarray, energy: np.ndarray, so_far: np.ndarray, offset: np.ndarray
+) -> None:
+    rows, columns = values.shape
     for row in range(1, rows):
         total = np.float32(0)
         for c in range(columns):
             change = values[row, c] - values[row - 1, c]
             total += change * change
         energy[row] = total
-    so_far = np.cumsum(energy)
-    offset = np.zeros(columns, np.float32)
+        so_far[row] = so_far[row - 1] + total
     has_stepped = False
     for row in range(1, rows):
         before = so_far[max(row - STEP_GUARD - 1, 0)] - so_far[max(row - STEP_REACH - 1, 0)]

@@ -91,7 +91,7 @@ def _transforms(
         yield first, fft.fft(block, overwrite_x=True)
 
 
-@compiled(fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _cut_frames(
     signal: np.ndarray, window: np.ndarray, first: int, hop: int, out: np.ndarray
 ) -> None:
@@ -105,7 +105,7 @@ def _cut_frames(
                     target[i] += source[i] * taper[i]
 
 
-@compiled(fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _add_power(block: np.ndarray, power: np.ndarray) -> None:
     frames, channels, size = block.shape
     half = power.shape[1] // 2
@@ -119,7 +119,7 @@ def _add_power(block: np.ndarray, power: np.ndarray) -> None:
                 high[i] += positive[i].real * positive[i].real + positive[i].imag * positive[i].imag
 
 
-@compiled(fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _reassign(
     plain: np.ndarray,
     weighted: np.ndarray,

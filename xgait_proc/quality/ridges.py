@@ -5,6 +5,7 @@ clear ridge is the direct echo of a torso, though, and the right track must pred
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -47,7 +48,6 @@ def contradicted_shares(spectra: Sequence[LinkSpectrum], track: Track) -> np.nda
     return misses / (len(chosen) + 1 / STEP_S)
 
 
-@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _strongest_ridges(
     power: np.ndarray, moving: np.ndarray, frames: np.ndarray, reach: int, half_width: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -55,26 +55,26 @@ def _strongest_ridges(
 
     Every frame within `reach` counts alike, however loud it is.
     """
-    count, width = power.shape
-    scales = np.empty(count, np.float32)
-    for frame in range(count):
-        total = np.float32(1e-30)
-        for b in range(width):
-            total += power[frame, b] * moving[b]
-        scales[frame] = 1 / (total * (2 * reach + 1))
-    bins = np.zeros(len(frames), np.int64)
-    shares = np.zeros(len(frames))
-    mean = np.empty(width, np.float32)
+    scales = 1 / ((power @ moving + np.float32(1e-30)) * (2 * reach + 1))
+    means = np.zeros((len(frames), len(moving)), np.float32)
+    _add_neighbours(power, scales, frames, reach, means)
+    shares = means @ (moving[:, None] * _bands(len(moving), half_width))
+    return shares.argmax(1), shares.max(1)
+
+
+@lru_cache(maxsize=16)
+def _bands(bins: int, half_width: int) -> np.ndarray:
+    """Return (bin, middle): 1 where the band round a middle bin is whole and holds the bin."""
+    middles = np.arange(bins)
+    is_whole = (middles >= half_width) & (middles < bins - half_width)
+    return (is_whole & (np.abs(middles[:, None] - middles) <= half_width)).astype(np.float32)
+
+
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def _add_neighbours(
+    power: np.ndarray, scales: np.ndarray, frames: np.ndarray, reach: int, out: np.ndarray
+) -> None:
     for n in range(len(frames)):
-        mean[:] = 0
-        for frame in range(max(frames[n] - reach, 0), min(frames[n] + reach + 1, count)):
-            for b in range(width):
-                mean[b] += power[frame, b] * moving[b] * scales[frame]
-        for middle in range(half_width, width - half_width):
-            share = 0.0
-            for b in range(middle - half_width, middle + half_width + 1):
-                share += mean[b]
-            if share > shares[n]:
-                shares[n] = share
-                bins[n] = middle
-    return bins, shares
+        for frame in range(max(frames[n] - reach, 0), min(frames[n] + reach + 1, len(power))):
+            for b in range(power.shape[1]):
+                out[n, b] += power[frame, b] * scales[frame]

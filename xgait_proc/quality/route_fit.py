@@ -60,7 +60,10 @@ class RouteFitter:
         stride = round(MAX_SPEED * STEP_S / CELL_M)
         reachable = interpolate(cells[: steps * stride + 1], along, route)
         lengths = path_lengths(reachable, self._ends) / (STEP_S * _RATE_STEP)
-        misfits = -_best_totals(self._scores, lengths, stride) / (steps * links)
+        totals = np.full(len(lengths), -np.inf)
+        totals[0] = 0
+        _advance(totals, self._scores, lengths, stride)
+        misfits = -totals / (steps * links)
         whole = misfits[int(NEARLY_ALL * len(cells)) :].min(initial=1.0)
         return RouteFit(float(whole), float(misfits.min()), float(misfits.argmin() / len(cells)))
 
@@ -83,11 +86,14 @@ def _echo_scores(spectra: Sequence[LinkSpectrum], walk: Span) -> np.ndarray:
 
 
 @compiled(nogil=True)
-def _best_totals(scores: np.ndarray, lengths: np.ndarray, longest_stride: int) -> np.ndarray:
-    """Dynamic programming over progress. A difference of `lengths` is a rate in bins."""
+def _advance(
+    totals: np.ndarray, scores: np.ndarray, lengths: np.ndarray, longest_stride: int
+) -> None:
+    """Turn each cell's score before the walk into the best with which it can be reached.
+
+    This is dynamic programming over progress. A difference of `lengths` is a rate in bins.
+    """
     steps, links, bins = scores.shape
-    totals = np.full(len(lengths), -np.inf)
-    totals[0] = 0
     for step in range(steps):
         for cell in range(min(len(totals) - 1, (step + 1) * longest_stride), -1, -1):
             best = -np.inf
@@ -98,4 +104,3 @@ def _best_totals(scores: np.ndarray, lengths: np.ndarray, longest_stride: int) -
                     total += scores[step, link, int(bins // 2 + rate + 0.5)]
                 best = max(best, total)
             totals[cell] = best
-    return totals

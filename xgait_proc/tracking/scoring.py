@@ -60,7 +60,6 @@ def _resampled(estimate: np.ndarray, actual: np.ndarray) -> tuple[np.ndarray, np
     return at_shares(estimate, shares), at_shares(actual, shares)
 
 
-@compiled(nogil=True)
 def _warp(a: np.ndarray, b: np.ndarray) -> tuple[float, np.ndarray]:
     """Match two curves by dynamic time warping, and return the mean distance and that of each `a`.
 
@@ -69,10 +68,27 @@ def _warp(a: np.ndarray, b: np.ndarray) -> tuple[float, np.ndarray]:
     distance = np.empty((len(a), len(b)))
     cost = np.full((len(a) + 1, len(b) + 1), np.inf)
     cost[0, 0] = 0
+    totals = np.zeros(len(a))
+    matches = np.zeros(len(a))
+    _match(a, b, distance, cost, totals, matches)
+    return float(cost[-1, -1]) / (len(a) + len(b)), totals / matches
+
+
+@compiled(nogil=True)
+def _match(
+    a: np.ndarray,
+    b: np.ndarray,
+    distance: np.ndarray,
+    cost: np.ndarray,
+    totals: np.ndarray,
+    matches: np.ndarray,
+) -> None:
+    """Fill in the distances and costs, and add up each `a`'s matches along the cheapest way."""
     for i in range(len(a)):
         row = distance[i]
         for j in range(len(b)):
-            row[j] = np.sqrt((a[i, 0] - b[j, 0]) ** 2 + (a[i, 1] - b[j, 1]) ** 2)
+            dx, dy = a[i, 0] - b[j, 0], a[i, 1] - b[j, 1]
+            row[j] = np.sqrt(dx * dx + dy * dy)
         previous = cost[i]
         current = cost[i + 1, 1:]
         total = np.inf
@@ -80,8 +96,6 @@ def _warp(a: np.ndarray, b: np.ndarray) -> tuple[float, np.ndarray]:
             total = min(min(previous[j] + row[j], previous[j + 1]), total) + row[j]
             current[j] = total
 
-    totals = np.zeros(len(a))
-    matches = np.zeros(len(a))
     i = len(a) - 1
     j = len(b) - 1
     while i >= 0 and j >= 0:
@@ -97,4 +111,3 @@ def _warp(a: np.ndarray, b: np.ndarray) -> tuple[float, np.ndarray]:
         else:
             i -= 1
             j -= 1
-    return cost[-1, -1] / (len(a) + len(b)), totals / matches

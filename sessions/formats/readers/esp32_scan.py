@@ -18,16 +18,20 @@ TEXT, BROKEN = -1, -2
 
 _LF, _CR, _TAB, _SPACE, _QUOTE, _COMMA, _SEMICOLON = b'\n\r\t ",;'
 _OPEN, _CLOSE, _MINUS, _POINT, _COLON, _UNDERSCORE, _ZERO, _NINE = b"[]-.:_09"
+_A, _F, _I = b"afI"
+_SEPARATES_FIELDS = np.isin(np.arange(256), (_COMMA, _SEMICOLON, _TAB))
+_SEPARATES_NUMBERS = np.isin(np.arange(256), (_COMMA, _SEMICOLON, _TAB, _SPACE))
+_PADS_FIELDS = np.isin(np.arange(256), (_QUOTE, _SPACE))
 _ADDRESS_LENGTH = 17
 _LARGEST_NUMBER = 32767
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
 def _byte(data: np.ndarray, at: int) -> np.int64:
     return np.int64(data[at])
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
 def _address(data: np.ndarray, at: int) -> int:
     """Return the address that is written at this offset, or -1."""
     address = 0
@@ -38,14 +42,14 @@ def _address(data: np.ndarray, at: int) -> int:
                 return -1
         elif _ZERO <= letter <= _NINE:
             address = address << 4 | letter - _ZERO
-        elif ord("a") <= letter | 32 <= ord("f"):
-            address = address << 4 | (letter | 32) - ord("a") + 10
+        elif _A <= letter | 32 <= _F:
+            address = address << 4 | (letter | 32) - _A + 10
         else:
             return -1
     return address
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
 def _decimal(data: np.ndarray, start: int, end: int) -> float:
     """Return the number in a field, or NaN."""
     sign = -1.0 if data[start] == _MINUS else 1.0
@@ -64,10 +68,11 @@ def _decimal(data: np.ndarray, start: int, end: int) -> float:
     return sign * value / max(divisor, 1.0) if 0 < digits < 19 else np.nan
 
 
-@compiled()
+@compiled(nogil=True)
 def _read_fields(data: np.ndarray, at: int, end: int, fields: np.ndarray) -> tuple[int, int, int]:
     """Return the offset of the opening bracket or the end, the sender, and the fields after it."""
-    fields[:] = np.nan
+    for place in range(len(fields)):
+        fields[place] = np.nan
     sender = -1
     after = 0
     start = at
@@ -75,14 +80,14 @@ def _read_fields(data: np.ndarray, at: int, end: int, fields: np.ndarray) -> tup
         letter = data[at]
         if letter == _OPEN and sender >= 0:
             break
-        if letter == _UNDERSCORE and sender >= 0 and data[at - 1] == ord("I"):
+        if letter == _UNDERSCORE and sender >= 0 and data[at - 1] == _I:
             # A second CSI_DATA: the line was cut, and the next one follows without a break.
             return end, sender, after
-        if letter in (_COMMA, _SEMICOLON, _TAB):
+        if _SEPARATES_FIELDS[letter]:
             stop = at
-            while start < stop and data[start] in (_QUOTE, _SPACE):
+            while start < stop and _PADS_FIELDS[data[start]]:
                 start += 1
-            while start < stop and data[stop - 1] in (_QUOTE, _SPACE):
+            while start < stop and _PADS_FIELDS[data[stop - 1]]:
                 stop -= 1
             address = _address(data, start) if stop - start == _ADDRESS_LENGTH else -1
             if sender < 0 and address >= 0:
@@ -100,7 +105,7 @@ def _read_fields(data: np.ndarray, at: int, end: int, fields: np.ndarray) -> tup
     return at, sender, after
 
 
-@compiled()
+@compiled(nogil=True)
 def _read_numbers(data: np.ndarray, at: int, end: int, numbers: np.ndarray, first: int) -> int:
     """Return how many numbers come before the closing bracket, or `BROKEN`."""
     count = 0
@@ -108,7 +113,7 @@ def _read_numbers(data: np.ndarray, at: int, end: int, numbers: np.ndarray, firs
         letter = data[at]
         if letter == _CLOSE:
             return count
-        if letter in (_COMMA, _SPACE, _SEMICOLON, _TAB):
+        if _SEPARATES_NUMBERS[letter]:
             at += 1
             continue
         is_negative = letter == _MINUS

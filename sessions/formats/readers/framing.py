@@ -29,7 +29,7 @@ _FRAME_SPREAD_S = 0.05
 """Nexmon's packets of one frame have been seen 12 ms apart."""
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
 def _little(data: np.ndarray, at: int, size: int) -> np.int64:
     value = np.int64(0)
     for byte in range(size):
@@ -37,7 +37,7 @@ def _little(data: np.ndarray, at: int, size: int) -> np.int64:
     return value
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
 def _big(data: np.ndarray, at: int, size: int) -> np.int64:
     value = np.int64(0)
     for byte in range(size):
@@ -45,7 +45,7 @@ def _big(data: np.ndarray, at: int, size: int) -> np.int64:
     return value
 
 
-@compiled()
+@compiled(nogil=True)
 def _pcap_size(data: np.ndarray, at: int, is_searching: bool) -> int:
     stored = _little(data, at + 8, 4)
     sent = _little(data, at + 12, 4)
@@ -59,7 +59,7 @@ def _pcap_size(data: np.ndarray, at: int, is_searching: bool) -> int:
     return PCAP_RECORD_BYTES + stored
 
 
-@compiled()
+@compiled(nogil=True)
 def _ax_size(data: np.ndarray, at: int) -> int:
     antennas = np.int64(data[at + 46])
     streams = np.int64(data[at + 47])
@@ -70,7 +70,7 @@ def _ax_size(data: np.ndarray, at: int) -> int:
     return AX_HEADER_BYTES + size if size == _little(data, at, 4) else 0
 
 
-@compiled()
+@compiled(nogil=True)
 def _iax_size(data: np.ndarray, at: int) -> int:
     if _big(data, at + 4, 4) != AX_HEADER_BYTES:
         return 0
@@ -78,14 +78,14 @@ def _iax_size(data: np.ndarray, at: int) -> int:
     return size + 12 if size else 0
 
 
-@compiled()
+@compiled(nogil=True)
 def _picoscenes_size(data: np.ndarray, at: int) -> int:
     size = 4 + _little(data, at, 4)
     has_magic = _little(data, at + 4, 4) == PICOSCENES_MAGIC
     return size if has_magic and PICOSCENES_PREFIX_BYTES <= size <= _LARGEST_RECORD else 0
 
 
-@compiled()
+@compiled(nogil=True)
 def _atheros_size(data: np.ndarray, at: int, is_big_endian: bool, is_searching: bool) -> int:
     if is_big_endian:
         length, csi, payload = _big(data, at, 2), _big(data, at + 10, 2), _big(data, at + 25, 2)
@@ -101,7 +101,7 @@ def _atheros_size(data: np.ndarray, at: int, is_big_endian: bool, is_searching: 
     return 2 + length
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
 def _record_size(kind: int, data: np.ndarray, at: int, is_searching: bool) -> int:
     """Return the size of the record at this offset, or 0 if its header is impossible."""
     if kind == PCAP:

@@ -14,12 +14,12 @@ from sessions.formats.readers.constants import (
 _POWERS_OF_TWO = (2.0 ** np.arange(-32, 32)).astype(np.float32)
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
 def _signed(word: int, lowest: int, bits: int) -> int:
     return word << 64 - lowest - bits >> 64 - bits
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
 def _broadcom_float(word: int, exponent_bits: int, bits: int) -> tuple[np.float32, np.float32]:
     """Unpack, from bit 0: an exponent, the imaginary magnitude and sign, and the real ones."""
     scale = _POWERS_OF_TWO[_signed(word, 0, exponent_bits) + 32]
@@ -32,7 +32,7 @@ def _broadcom_float(word: int, exponent_bits: int, bits: int) -> tuple[np.float3
     )
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
 def _value(word: int, coding: int) -> tuple[np.float32, np.float32]:
     if coding == REAL_FIRST_16:
         return np.float32(_signed(word, 0, 16)), np.float32(_signed(word, 16, 16))
@@ -47,7 +47,7 @@ def _value(word: int, coding: int) -> tuple[np.float32, np.float32]:
     return _broadcom_float(word, 6, 11)
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
 def _unpack_row(
     words: np.ndarray, first: int, offsets: np.ndarray, coding: int, row: np.ndarray
 ) -> None:
@@ -83,7 +83,8 @@ def unpack(
             row = out[record, chain]
             # A constant coding lets the compiler take the choice out of the loop.
             if first < 0:
-                row[:] = np.nan
+                for part in range(len(row)):
+                    row[part] = np.nan
             elif coding == REAL_FIRST_16:
                 _unpack_row(words, first, offsets[layout], REAL_FIRST_16, row)
             elif coding == IMAGINARY_FIRST_10:

@@ -74,17 +74,21 @@ def _clipped_count(samples: np.ndarray) -> int:
     return count
 
 
-@compiled(nogil=True)
 def _frozen_blocks(samples: np.ndarray, block: int) -> np.ndarray:
     """Return whether each whole block repeats one value."""
     frozen = np.ones(len(samples) // block, np.bool_)
+    _clear_changing(samples, block, frozen)
+    return frozen
+
+
+@compiled(nogil=True)
+def _clear_changing(samples: np.ndarray, block: int, frozen: np.ndarray) -> None:
     for number in range(len(frozen)):
         first = number * block
         for n in range(first + 1, first + block):
             if samples[n] != samples[first]:
                 frozen[number] = False
                 break
-    return frozen
 
 
 def _check_dropouts(samples: np.ndarray, rate: int) -> Iterator[Finding]:

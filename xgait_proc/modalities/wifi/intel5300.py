@@ -49,26 +49,33 @@ def projected_sums(log: Intel5300Log, positions: np.ndarray) -> tuple[np.ndarray
         if which.start == 0:
             direction = static_direction(as_complex(iq[:: len(iq) // STATIC_PACKETS + 1]))
             weights[..., :30] = direction.real, direction.imag
-        pairs = iq.view(np.int16).reshape(-1, 3, 30)
-        _project(pairs, weights, positions[which], sums.view(np.float32), counts)
+        pairs = iq.view(np.int16).reshape(-1)
+        pending = np.zeros((2, 2, 3, 32), np.float32)
+        _project(pairs, weights, positions[which], pending, sums.view(np.float32), counts)
     return sums, counts
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
 def _project(
-    iq: np.ndarray, weights: np.ndarray, positions: np.ndarray, sums: np.ndarray, counts: np.ndarray
+    values: np.ndarray,
+    weights: np.ndarray,
+    positions: np.ndarray,
+    pending: np.ndarray,
+    sums: np.ndarray,
+    counts: np.ndarray,
 ) -> None:
     """Divide each packet by its projection and share it between the two nearest samples.
 
     Real and imaginary parts lie apart, in rows of 32, which the processor takes 8 at a time. A row
     runs on into the next, where it has no weight, and so the last packet is left out.
+
+    :param values: the flattened (packet, socket, subcarrier), each a byte of I and a byte of Q.
+    :param pending: zeros, in which the earlier and the later sample are summed.
     """
-    values = iq.reshape(-1)
-    real, imag = np.zeros((3, 32), np.float32), np.zeros((3, 32), np.float32)
-    divisor = np.zeros((2, 32), np.float32)
-    pending = np.zeros((2, 2, 3, 32), np.float32)  # the earlier and the later sample
-    earlier, later = pending[0].reshape(-1), pending[1].reshape(-1)
-    for n in range(len(iq) - 1):
+    packets = len(values) // 90
+    real, imag = np.empty((3, 32), np.float32), np.empty((3, 32), np.float32)
+    divisor = np.empty((2, 32), np.float32)
+    for n in range(packets - 1):
         for a in range(3):
             pairs = values[np.uint64(90 * n + 30 * a) :]
             for k in range(32):
@@ -93,7 +100,7 @@ def _project(
                 pending[0, 1, a, k] += early * y
                 pending[1, 0, a, k] += late * x
                 pending[1, 1, a, k] += late * y
-        advance = min(int(positions[n + 1]) - row, 2) if n + 2 < len(iq) else 2
+        advance = min(int(positions[n + 1]) - row, 2) if n + 2 < packets else 2
         for done in range(advance):
             sample = sums[row + done]
             for part in range(2):
@@ -103,5 +110,6 @@ def _project(
                         for k in range(SUBCARRIERS_PER_GROUP):
                             total += pending[0, part, a, group * SUBCARRIERS_PER_GROUP + k]
                         sample[2 * (a * _GROUPS + group) + part] += total
-            for k in range(len(later)):
-                earlier[k], later[k] = later[k], 0
+                    for k in range(32):
+                        pending[0, part, a, k] = pending[1, part, a, k]
+                        pending[1, part, a, k] = 0

@@ -127,7 +127,7 @@ def _remaining_slope(packet: np.ndarray, recent: np.ndarray, numbers: np.ndarray
     return float(gradient / curvature)
 
 
-@compiled(fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _remove_slope(packet: np.ndarray, numbers: np.ndarray, slope: float, turns: np.ndarray) -> None:
     """Turn subcarrier k back by slope * numbers[k]. `turns` is room for a table."""
     step = np.complex64(complex(np.cos(slope), -np.sin(slope)))

@@ -23,7 +23,7 @@ def phase_jump_share(log: Intel5300Log) -> float:
     return _count_jumps(iq) / max(len(iq) - 1, 1)
 
 
-@compiled(fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _count_jumps(iq: np.ndarray) -> int:
     """Count the packets of (packet, antenna, subcarrier, I or Q) at which any antenna jumps."""
     count = 0
@@ -34,7 +34,7 @@ def _count_jumps(iq: np.ndarray) -> int:
             if turn.real > abs(turn.imag):
                 continue
             turn, size = _turn(iq, n, antenna, 1)
-            quarters = abs(np.angle(turn)) / (np.pi / 2)
+            quarters = abs(np.arctan2(turn.imag, turn.real)) / (np.pi / 2)
             is_whole = round(quarters) > 0 and abs(quarters - round(quarters)) < _QUARTER_TOLERANCE
             if is_whole and abs(turn) > _MIN_AGREEMENT * size:
                 count += 1
@@ -42,7 +42,7 @@ def _count_jumps(iq: np.ndarray) -> int:
     return count
 
 
-@compiled(fastmath=True, nogil=True, inline="always")
+@compiled(forceinline=True, fastmath=True)
 def _turn(iq: np.ndarray, n: int, antenna: int, stride: int) -> tuple[complex, float]:
     """Sum the change, since the last packet, of an antenna against the one before it.
 
@@ -52,16 +52,19 @@ def _turn(iq: np.ndarray, n: int, antenna: int, stride: int) -> tuple[complex, f
     total = 0j
     size = 0.0
     for k in range(0, iq.shape[2], stride):
-        change = complex(iq[n, antenna, k, 0], iq[n, antenna, k, 1])
-        change *= complex(iq[n, other, k, 0], iq[n, other, k, 1]).conjugate()
-        change *= complex(iq[n - 1, antenna, k, 0], iq[n - 1, antenna, k, 1]).conjugate()
-        change *= complex(iq[n - 1, other, k, 0], iq[n - 1, other, k, 1])
+        change = _against(iq, n, antenna, other, k) * _against(iq, n - 1, other, antenna, k)
         total += change
-        size += np.sqrt(change.real**2 + change.imag**2)
+        size += np.sqrt(change.real * change.real + change.imag * change.imag)
     return total, size
 
 
-@compiled(fastmath=True, nogil=True)
+@compiled(forceinline=True, fastmath=True)
+def _against(iq: np.ndarray, n: int, antenna: int, other: int, k: int) -> complex:
+    """Return one antenna's value times the conjugate of another's."""
+    own = complex(iq[n, antenna, k, 0], iq[n, antenna, k, 1])
+    return own * complex(iq[n, other, k, 0], -np.int64(iq[n, other, k, 1]))
+
+
 def undo_phase_jumps(iq: np.ndarray, reference: int, usual: np.ndarray) -> None:
     """Turn back, in place, antennas that jumped by a multiple of 90 degrees.
 
@@ -69,7 +72,11 @@ def undo_phase_jumps(iq: np.ndarray, reference: int, usual: np.ndarray) -> None:
     moves from one packet to the next, so a few subcarriers show it. `usual` follows it, from one
     call to the next.
     """
-    product = np.empty(3, np.complex64)
+    _undo_jumps(iq, reference, usual, np.empty(3, np.complex64))
+
+
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def _undo_jumps(iq: np.ndarray, reference: int, usual: np.ndarray, product: np.ndarray) -> None:
     for n in range(len(iq)):
         for a in range(3):
             if a == reference:
@@ -77,10 +84,7 @@ def undo_phase_jumps(iq: np.ndarray, reference: int, usual: np.ndarray) -> None:
             turn = np.complex64(0)
             for i in range(3):
                 k = 4 + 10 * i  # Subcarriers 4, 14 and 24 spread over the band.
-                own = np.complex64(complex(iq[n, a, k, 0], iq[n, a, k, 1]))
-                product[i] = own * np.complex64(
-                    complex(iq[n, reference, k, 0], -iq[n, reference, k, 1])
-                )
+                product[i] = _against(iq, n, a, reference, k)
                 turn += product[i] * usual[a, i].conjugate()
             quarters = 0
             if abs(turn.imag) > 2 * abs(turn.real):
@@ -89,10 +93,9 @@ def undo_phase_jumps(iq: np.ndarray, reference: int, usual: np.ndarray) -> None:
                 quarters = 2
             for _ in range(quarters):
                 for k in range(30):
-                    iq[n, a, k, 0], iq[n, a, k, 1] = (
-                        iq[n, a, k, 1],
-                        min(-np.int64(iq[n, a, k, 0]), 127),
-                    )
+                    real = np.int64(iq[n, a, k, 0])
+                    iq[n, a, k, 0] = iq[n, a, k, 1]
+                    iq[n, a, k, 1] = -real if real > -128 else 127
                 for i in range(3):
                     product[i] *= np.complex64(-1j)
             for i in range(3):

@@ -29,7 +29,7 @@ def empty_sums(positions: np.ndarray, channels: int) -> tuple[np.ndarray, np.nda
     return np.zeros((samples, channels), np.complex64), np.zeros(samples, np.float32)
 
 
-@compiled(fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def share_out(
     values: np.ndarray, positions: np.ndarray, sums: np.ndarray, weights: np.ndarray
 ) -> None:

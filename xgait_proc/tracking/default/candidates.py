@@ -59,13 +59,22 @@ def add_scores(
         totals[i] += scores[bins[i]]
 
 
-@compiled(fastmath=True, nogil=True, error_model="numpy")
 def distance_costs(ends: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Return the cost of spending one step at each position, since far echoes would be faint."""
-    products = np.zeros_like(x)
-    for link in ends:
+    costs = np.empty_like(x)
+    fill_distance_costs(ends, x, y, costs)
+    return costs
+
+
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def fill_distance_costs(ends: np.ndarray, x: np.ndarray, y: np.ndarray, costs: np.ndarray) -> None:
+    """Write `distance_costs` into `costs`."""
+    for i in range(len(x)):
+        costs[i] = 0
+    for link in range(len(ends)):
+        tx, ty, rx, ry = ends[link, 0, 0], ends[link, 0, 1], ends[link, 1, 0], ends[link, 1, 1]
         for i in range(len(x)):
-            out = (x[i] - link[0, 0]) ** 2 + (y[i] - link[0, 1]) ** 2 + np.float32(1)
-            back = (x[i] - link[1, 0]) ** 2 + (y[i] - link[1, 1]) ** 2 + np.float32(1)
-            products[i] += out * back
-    return np.float32(_DISTANCE_COST) * np.log(products / np.float32(len(ends)))
+            ax, ay, bx, by = x[i] - tx, y[i] - ty, x[i] - rx, y[i] - ry
+            costs[i] += (ax * ax + ay * ay + np.float32(1)) * (bx * bx + by * by + np.float32(1))
+    for i in range(len(x)):
+        costs[i] = np.float32(_DISTANCE_COST) * np.log(costs[i] / np.float32(len(ends)))

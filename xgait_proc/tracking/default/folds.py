@@ -40,26 +40,29 @@ def folding_pair(ends: np.ndarray) -> tuple[int, int] | None:
     return max(pairs, key=lambda pair: np.ptp(middles[list(pair)], axis=0).sum())
 
 
-@compiled(fastmath=True, nogil=True, error_model="numpy")
-def fold_offset(x: float, y: float, pair: np.ndarray) -> tuple[float, float, float]:
-    """Return the signed distance to the fold, to first order, and the way in which it grows."""
-    here = _determinant(x, y, pair)
-    slope_x = (_determinant(x + _DIFFERENCE_M, y, pair) - here) / _DIFFERENCE_M
-    slope_y = (_determinant(x, y + _DIFFERENCE_M, pair) - here) / _DIFFERENCE_M
-    slope = np.sqrt(slope_x * slope_x + slope_y * slope_y) + 1e-9
-    return here / slope, slope_x / slope, slope_y / slope
-
-
-@compiled(fastmath=True, nogil=True, error_model="numpy")
 def fold_offsets(positions: np.ndarray, pair: np.ndarray) -> np.ndarray:
-    """Return `fold_offset` for each of (time, xy) positions, as (time, 3)."""
+    """Return each position's signed distance to the fold, and the way in which that grows.
+
+    :param positions: (time, xy).
+    :returns: (time, 3). The distance is good to first order.
+    """
     offsets = np.empty((len(positions), 3))
-    for t in range(len(positions)):
-        offsets[t] = fold_offset(positions[t, 0], positions[t, 1], pair)
+    _fill_offsets(np.ascontiguousarray(positions), pair, offsets)
     return offsets
 
 
-@compiled(inline="always", fastmath=True, error_model="numpy")
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def _fill_offsets(positions: np.ndarray, pair: np.ndarray, out: np.ndarray) -> None:
+    for t in range(len(positions)):
+        x, y = positions[t, 0], positions[t, 1]
+        here = _determinant(x, y, pair)
+        slope_x = (_determinant(x + _DIFFERENCE_M, y, pair) - here) / _DIFFERENCE_M
+        slope_y = (_determinant(x, y + _DIFFERENCE_M, pair) - here) / _DIFFERENCE_M
+        slope = np.sqrt(slope_x * slope_x + slope_y * slope_y) + 1e-9
+        out[t, 0], out[t, 1], out[t, 2] = here / slope, slope_x / slope, slope_y / slope
+
+
+@compiled(forceinline=True, fastmath=True, error_model="numpy")
 def _determinant(x: float, y: float, pair: np.ndarray) -> float:
     ax, ay = compiled_gradient(x, y, BODY_HEIGHT_M, pair[0])
     bx, by = compiled_gradient(x, y, BODY_HEIGHT_M, pair[1])

@@ -51,18 +51,18 @@ def compute_gains(
         covariances=np.empty((len(jacobians), 4, 4)),
         step_s=step_s,
     )
-    _fill_gains(precisions, process_noise, float(start_variance), gains)
+    covariance = np.zeros((4, 4))
+    covariance[0, 0] = covariance[1, 1] = start_variance
+    covariance[2, 2] = covariance[3, 3] = _INITIAL_VELOCITY_VARIANCE
+    _fill_gains(precisions, process_noise, covariance, gains)
     return gains
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
 def _fill_gains(
-    precisions: np.ndarray, process_noise: np.ndarray, start_variance: float, out: Gains
+    precisions: np.ndarray, process_noise: np.ndarray, covariance: np.ndarray, out: Gains
 ) -> None:
     jacobians, gains, innovation_precisions, covariances, step_s = out
-    covariance = np.zeros((4, 4))
-    covariance[0, 0] = covariance[1, 1] = start_variance
-    covariance[2, 2] = covariance[3, 3] = _INITIAL_VELOCITY_VARIANCE
     cross_covariance = np.empty(4)
     for t in range(len(jacobians)):
         if t > 0:
@@ -99,20 +99,53 @@ def _fill_gains(
                 covariances[t, i, j] = covariance[i, j]
 
 
-@compiled(fastmath=True, nogil=True, error_model="numpy")
 def smooth(problem: Gains, values: np.ndarray, x: float, y: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the most likely states, (time, 4), and the innovations, (time, measurement).
-
-    The backward pass is the modified Bryson-Frazier smoother, which inverts no matrix. Vectors
-    are held as four scalars so that they stay in registers.
 
     :param values: (time, measurement), what was measured.
     :param x: with `y`, the prior mean of the first position.
     """
-    jacobians, gains, innovation_precisions, covariances, step_s = problem
+    states = np.empty((len(values), 4))
+    innovations = np.empty(values.shape)
+    _smooth(*problem, values, x, y, states, innovations)
+    return states, innovations
+
+
+def responses(problem: Gains, disturbances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return what each disturbance of the values adds to the results of `smooth`, which is linear.
+
+    :param disturbances: (disturbance, time, measurement), for the first few measurements.
+    :returns: the states and the innovations, each with a leading axis of disturbances.
+    """
+    count, steps, disturbed = disturbances.shape
+    values = np.zeros((count, *problem.innovation_precisions.shape))
+    values[..., :disturbed] = disturbances
+    states = np.empty((count, steps, 4))
+    innovations = np.empty(values.shape)
+    for i in range(count):
+        _smooth(*problem, values[i], 0.0, 0.0, states[i], innovations[i])
+    return states, innovations
+
+
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def _smooth(
+    jacobians: np.ndarray,
+    gains: np.ndarray,
+    innovation_precisions: np.ndarray,
+    covariances: np.ndarray,
+    step_s: float,
+    values: np.ndarray,
+    x: float,
+    y: float,
+    states: np.ndarray,
+    innovations: np.ndarray,
+) -> None:
+    """Fill in `states` and `innovations`.
+
+    The backward pass is the modified Bryson-Frazier smoother, which inverts no matrix. Vectors
+    are held as four scalars so that they stay in registers.
+    """
     steps, measurements = values.shape
-    states = np.empty((steps, 4))
-    innovations = np.empty((steps, measurements))
     vx = vy = 0.0
     for t in range(steps):
         for m in range(measurements):
@@ -139,28 +172,8 @@ def smooth(problem: Gains, values: np.ndarray, x: float, y: float) -> tuple[np.n
             adjoint_vy += jacobians[t, m, 3] * residual
         adjoint_vx += step_s * adjoint_x
         adjoint_vy += step_s * adjoint_y
-    return states, innovations
 
 
 @compiled(inline="always", fastmath=True)
 def _dot(rows: np.ndarray, t: int, row: int, x: float, y: float, vx: float, vy: float) -> float:
     return rows[t, row, 0] * x + rows[t, row, 1] * y + rows[t, row, 2] * vx + rows[t, row, 3] * vy
-
-
-@compiled(nogil=True)
-def responses(problem: Gains, disturbances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return what each disturbance of the values adds to the results of `smooth`, which is linear.
-
-    :param disturbances: (disturbance, time, measurement), for the first few measurements.
-    :returns: the states and the innovations, each with a leading axis of disturbances.
-    """
-    count, steps, disturbed = disturbances.shape
-    values = np.zeros_like(problem.innovation_precisions)
-    states = np.empty((count, steps, 4))
-    innovations = np.empty((count, steps, values.shape[1]))
-    for i in range(count):
-        for t in range(steps):
-            for m in range(disturbed):
-                values[t, m] = disturbances[i, t, m]
-        states[i], innovations[i] = smooth(problem, values, 0.0, 0.0)
-    return states, innovations

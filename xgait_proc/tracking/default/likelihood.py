@@ -208,7 +208,8 @@ def _fill_likelihood(
     width = 2 * half + 1
     floor = floor[first:]
     weights = weights[first:]
-    mirror = mirror[first:] / np.float32(3)  # The mirror image is a sum of three bins.
+    mirror = mirror[first:]
+    third = np.float32(1 / 3)
     opposite = np.empty(width, np.float32)
     for t in range(frames):
         row = out[t, out.shape[1] // 2 - half :]
@@ -216,7 +217,7 @@ def _fill_likelihood(
         image = diffuse[t, first - 1 :]
         for b in range(width):
             # An unsigned index spares the test for wrapping, which would stop vectorisation.
-            opposite[np.uint64(width - 1 - b)] = image[b] + image[b + 1] + image[b + 2]
+            opposite[np.uint64(width - 1 - b)] = (image[b] + image[b + 1] + image[b + 2]) * third
         for b in range(width):
             excess = frame[b] - max(floor[b], mirror[b] * opposite[b])
             row[b] = max(excess, np.float32(0)) * weights[b]

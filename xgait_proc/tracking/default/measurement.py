@@ -8,7 +8,7 @@ from rigs.compiling import compiled
 from rigs.geometry.links import BODY_HEIGHT_M, link_gradient
 from xgait_proc.tracking.default.likelihood import LikelihoodMaps
 
-compiled_gradient = compiled(inline="always", fastmath=True, error_model="numpy")(link_gradient)
+compiled_gradient = compiled(forceinline=True, fastmath=True, error_model="numpy")(link_gradient)
 
 _DIFFERENCE_S = 0.02
 """The step of the finite difference that gives the gradient's rate of change."""

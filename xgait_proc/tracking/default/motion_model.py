@@ -12,7 +12,6 @@ _ACCELERATION_WEIGHT_S = 0.2
 """How much a squared acceleration adds to the noise. Tuned on real and simulated walks."""
 
 
-@compiled(fastmath=True, nogil=True, error_model="numpy")
 def process_noise(states: np.ndarray, surge: float, swerve: float, drift: float) -> np.ndarray:
     """Return how freely the state may change at each step, as `compute_gains` takes it.
 
@@ -22,8 +21,16 @@ def process_noise(states: np.ndarray, surge: float, swerve: float, drift: float)
     :param states: (time, 4), the last estimate.
     :param surge: with `swerve` and `drift`, as in `SmootherParameters`.
     """
+    noise = np.empty((len(states), 4))
+    _fill_noise(states, surge, swerve, drift, noise)
+    return noise
+
+
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def _fill_noise(
+    states: np.ndarray, surge: float, swerve: float, drift: float, noise: np.ndarray
+) -> None:
     steps = len(states)
-    noise = np.empty((steps, 4))
     for t in range(steps):
         early = max(t - _HALF_WINDOW_STEPS, 0)
         late = min(t + _HALF_WINDOW_STEPS, steps - 1)
@@ -42,4 +49,3 @@ def process_noise(states: np.ndarray, surge: float, swerve: float, drift: float)
         noise[t, 1] = along * cos * cos + across * sin * sin
         noise[t, 2] = (along - across) * cos * sin
         noise[t, 3] = along * sin * sin + across * cos * cos
-    return noise

@@ -33,7 +33,8 @@ def step_cues(spectrum: LinkSpectrum, floor: np.ndarray, likelihood: np.ndarray)
     :param floor: (bin,), the spectrum's noise power.
     :param likelihood: (frame, bin), the torso's, whose middle bin is a PLCR of 0.
     """
-    compressed = _compress(spectrum.power, 1 / floor)
+    compressed = np.empty(spectrum.power.shape, np.float32)
+    _compress(spectrum.power, 1 / floor, compressed)
     moments = compressed @ _moment_weights(len(spectrum.rates), round(spectrum.rate_step, 6))
     cues = np.log(moments + 1, dtype=float)
     # The spread is the second moment over the mean, whose column the torso's speed then takes.
@@ -47,7 +48,8 @@ def step_cues(spectrum: LinkSpectrum, floor: np.ndarray, likelihood: np.ndarray)
 @compiled(fastmath=True, nogil=True, error_model="numpy")
 def add_cues(cues: np.ndarray, frames: np.ndarray, total: np.ndarray) -> None:
     """Add a link's cues, interpolated at each of `frames` that it recorded, to rows of `total`."""
-    for t, frame in enumerate(frames):
+    for t in range(len(frames)):
+        frame = frames[t]
         if 0 <= frame < len(cues) - 1:
             before = int(frame)
             late = frame - before
@@ -56,14 +58,12 @@ def add_cues(cues: np.ndarray, frames: np.ndarray, total: np.ndarray) -> None:
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
-def _compress(power: np.ndarray, inverse_floor: np.ndarray) -> np.ndarray:
-    """Return the fourth root of the power above the noise, which lets the faint limbs count."""
-    compressed = np.empty(power.shape, np.float32)
+def _compress(power: np.ndarray, inverse_floor: np.ndarray, out: np.ndarray) -> None:
+    """Write the fourth root of the power above the noise, which lets the faint limbs count."""
     for t in range(len(power)):
         for b in range(power.shape[1]):
             excess = power[t, b] * inverse_floor[b] - np.float32(_NOISE_MARGIN)
-            compressed[t, b] = np.sqrt(np.sqrt(max(excess, np.float32(0))))
-    return compressed
+            out[t, b] = np.sqrt(np.sqrt(max(excess, np.float32(0))))
 
 
 @lru_cache(maxsize=64)
@@ -78,10 +78,10 @@ def _moment_weights(bins: int, rate_step: float) -> np.ndarray:
     return weights.astype(np.float32)
 
 
-@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _normalised_band_pass(series: np.ndarray, half_window: int) -> np.ndarray:
     """Band-pass each column at the step rate, and divide it by its local amplitude."""
-    passed = running_mean(series, 1) - running_mean(series, half_window)
+    passed = running_mean(series, 1)
+    passed -= running_mean(series, half_window)
     energy = passed * passed
-    min_energy = _MIN_ENERGY_SHARE * energy.sum(0) / len(energy)
-    return passed / np.sqrt(np.abs(running_mean(energy, half_window)) + min_energy + 1e-12)
+    min_energy = np.full(len(energy), _MIN_ENERGY_SHARE / len(energy)) @ energy + 1e-12
+    return passed / np.sqrt(np.abs(running_mean(energy, half_window)) + min_energy)

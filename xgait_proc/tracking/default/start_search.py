@@ -10,7 +10,7 @@ from rigs.compiling import compiled
 from rigs.geometry.polyline import distances_outside
 from xgait_proc.tracking.default.candidates import (
     add_scores,
-    distance_costs,
+    fill_distance_costs,
     fill_gradients,
     relative_ends,
 )
@@ -67,7 +67,10 @@ def search_starts(
     x, y = np.array(starts.T, np.float32, order="C")
     scores = np.log(likelihood + np.float32(OUTLIER_LIKELIHOOD))
     ends = relative_ends(maps.ends)
-    costs = _dead_reckon(means, variances, scores, maps.rate_step, ends, x, y)
+    totals = np.zeros_like(x)
+    filters = np.zeros((5, len(x)), np.float32)
+    _dead_reckon(means, variances, scores, maps.rate_step, ends, x, y, filters, totals)
+    costs = -totals
 
     chosen: list[int] = []
     remaining = costs.copy()
@@ -94,26 +97,29 @@ def _dead_reckon(
     ends: np.ndarray,
     x: np.ndarray,
     y: np.ndarray,
-) -> np.ndarray:
-    """Follow the walk from every start with a Kalman filter on velocity, and return the costs.
+    filters: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Follow the walk from every start with a Kalman filter on velocity, and add up its scores.
 
     `x` and `y` come in as the starts, and are moved along.
 
     :param means: (time, link), each link's PLCR, and `variances` its uncertainty.
     :param scores: (time, link, bin), log-likelihoods.
     :param ends: (link, end, xyz), with heights counted from the torso.
+    :param filters: (5, start), zeros for the velocities and their covariances.
     """
     steps, links, _ = scores.shape
     count = len(x)
     single = np.float32
-    vx, vy = np.zeros(count, single), np.zeros(count, single)
-    xx, xy, yy = np.zeros(count, single), np.zeros(count, single), np.zeros(count, single)
+    vx, vy, xx, xy, yy = filters[0], filters[1], filters[2], filters[3], filters[4]
     gx, gy = np.empty((links, count), single), np.empty((links, count), single)
     bins = np.empty(count, np.uint32)
-    totals = np.zeros(count, single)
+    far_costs = np.empty(count, single)
     for t in range(steps):
-        xx += single(_VELOCITY_VARIANCE)
-        yy += single(_VELOCITY_VARIANCE)
+        for i in range(count):
+            xx[i] += single(_VELOCITY_VARIANCE)
+            yy[i] += single(_VELOCITY_VARIANCE)
         for link in range(links):
             fill_gradients(ends[link], x, y, gx[link], gy[link])
             _update(means[t, link], variances[t, link], gx[link], gy[link], vx, vy, xx, xy, yy)
@@ -125,8 +131,9 @@ def _dead_reckon(
             x[i] += vx[i] * single(STEP_S)
             y[i] += vy[i] * single(STEP_S)
         if t % _DISTANCE_STEPS == 0:
-            totals -= single(_DISTANCE_STEPS) * distance_costs(ends, x, y)
-    return -totals
+            fill_distance_costs(ends, x, y, far_costs)
+            for i in range(count):
+                totals[i] -= single(_DISTANCE_STEPS) * far_costs[i]
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")

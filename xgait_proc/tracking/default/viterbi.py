@@ -56,6 +56,43 @@ class _Grid(NamedTuple):
     """The cost of changing by 0 to `_MAX_CHANGE` cells along one axis."""
 
 
+class _Trellis(NamedTuple):
+    """The best sequence that ends in each cell, and the arrays that the search works in."""
+
+    total: np.ndarray
+    """(cell,), each sequence's score."""
+    previous: np.ndarray
+    """(time, cell), the cell that it came from."""
+    positions: np.ndarray
+    """(4, cell): x and y at this step, and at the next."""
+    gradients: np.ndarray
+    """(2 * link, cell): x of each link, then y of each."""
+    bins: np.ndarray
+    packed: np.ndarray
+
+
+def _new_trellis(steps: int, links: int, start: np.ndarray) -> _Trellis:
+    positions = np.empty((4, _CELLS), np.float32)
+    positions[0::2] = start[0]
+    positions[1::2] = start[1]
+    return _Trellis(
+        total=np.zeros(_CELLS, np.float32),
+        previous=np.empty((steps, _CELLS), np.uint16),
+        positions=positions,
+        gradients=np.empty((2 * links, _CELLS), np.float32),
+        bins=np.empty(_CELLS, np.uint32),
+        packed=np.full((2, _CELLS + 2 * _PADDING), _IMPOSSIBLE, np.int32),
+    )
+
+
+def _trace_back(trellis: _Trellis) -> np.ndarray:
+    """Return the cell at each step of the best sequence."""
+    cells = [int(trellis.total.argmax())]
+    for t in range(len(trellis.previous) - 1, 0, -1):
+        cells.append(trellis.previous.item(t, cells[-1]))
+    return np.array(cells[::-1])
+
+
 def change_cost(changes: np.ndarray) -> np.ndarray:
     """Return the pseudo-Huber cost of changing velocity by so many m/s in one step."""
     return 2 * np.hypot(1, changes / _CHANGE_SCALE) - 2
@@ -111,8 +148,10 @@ def search_velocities(
     ends = relative_ends(maps.ends)
 
     def search(grid: _Grid) -> tuple[np.ndarray, float]:
-        cells, log_likelihood = _viterbi(scores, standing, maps.rate_step, ends, grid, start, fold)
-        return np.array([grid.vx[cells], grid.vy[cells]]), log_likelihood
+        trellis = _new_trellis(len(coarse), len(ends), start)
+        log_likelihood = _viterbi(scores, standing, maps.rate_step, ends, grid, fold, trellis)
+        cells = _trace_back(trellis)
+        return np.array([grid.vx[cells], grid.vy[cells]]), log_likelihood + trellis.total.max()
 
     velocities, as_walk = search(_WALKING_GRID)
     if np.count_nonzero(np.hypot(*velocities) > _BRISK_SPEED) * STEP_S >= _MIN_RUN_S:
@@ -123,11 +162,17 @@ def search_velocities(
     return np.column_stack([np.interp(times, coarse, axis, 0, 0) for axis in velocities])
 
 
-@compiled(fastmath=True, nogil=True, error_model="numpy")
 def average_over_steps(maps: LikelihoodMaps, times: np.ndarray) -> np.ndarray:
     """Return the mean likelihood in each step of the search, as (time, link, bin)."""
     links, _, bins = maps.values.shape
     means = np.zeros((len(times), links, bins), np.float32)
+    _add_frames(maps, times, means)
+    return means
+
+
+@compiled(fastmath=True, nogil=True, error_model="numpy")
+def _add_frames(maps: LikelihoodMaps, times: np.ndarray, means: np.ndarray) -> None:
+    links, _, bins = maps.values.shape
     for link in range(links):
         share = np.float32(maps.hop_s[link] / STEP_S)
         first = int((times[0] - STEP_S - maps.start_s[link]) / maps.hop_s[link])
@@ -137,7 +182,6 @@ def average_over_steps(maps: LikelihoodMaps, times: np.ndarray) -> np.ndarray:
             if 0 <= t < len(times):
                 for b in range(bins):
                     means[t, link, b] += share * maps.values[link, frame, b]
-    return means
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
@@ -147,10 +191,10 @@ def _viterbi(
     rate_steps: np.ndarray,
     ends: np.ndarray,
     grid: _Grid,
-    start: np.ndarray,
     fold: tuple[int, int, np.ndarray],
-) -> tuple[np.ndarray, float]:
-    """Return the cell at each step of the best sequence, and that sequence's score.
+    trellis: _Trellis,
+) -> float:
+    """Fill in a new trellis, and return the score that was taken off its totals on the way.
 
     :param scores: (time, link, bin), log-likelihoods.
     :param fold: two links, and the side of their fold to keep to at each step.
@@ -158,15 +202,9 @@ def _viterbi(
     steps, links, _ = scores.shape
     first, second, sides = fold
     vx, vy = grid.vx, grid.vy
-    x = np.full(_CELLS, start[0], np.float32)
-    y = np.full(_CELLS, start[1], np.float32)
-    next_x, next_y = x.copy(), y.copy()
-    gx = np.empty((links, _CELLS), np.float32)
-    gy = np.empty((links, _CELLS), np.float32)
-    bins = np.empty(_CELLS, np.uint32)
-    total = np.zeros(_CELLS, np.float32)
-    packed = np.full((2, _CELLS + 2 * _PADDING), _IMPOSSIBLE, np.int32)
-    previous = np.empty((steps, _CELLS), np.uint16)
+    total, previous, positions, gradients, bins, packed = trellis
+    x, y, next_x, next_y = positions[0], positions[1], positions[2], positions[3]
+    gx, gy = gradients[:links], gradients[links:]
     log_likelihood = 0.0
     for t in range(steps):
         sources = previous[t]
@@ -186,12 +224,7 @@ def _viterbi(
             for c in range(_CELLS):
                 if sides[t] * (gx[first, c] * gy[second, c] - gy[first, c] * gx[second, c]) < 0:
                     total[c] -= np.float32(_WRONG_SIDE_COST)
-
-    cells = np.empty(steps, np.int64)
-    cells[-1] = total.argmax()
-    for t in range(steps - 1, 0, -1):
-        cells[t - 1] = previous[t, cells[t]]
-    return cells, log_likelihood + total.max()
+    return log_likelihood
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
