@@ -1,5 +1,6 @@
 """The console: which screen is up, and the session's opening and closing."""
 
+import logging
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -34,6 +35,8 @@ THEME = Theme(
     surface="#222938",
     panel="#222938",
 )
+
+log = logging.getLogger(__name__)
 
 
 class Console(App[Exception]):
@@ -79,6 +82,11 @@ class Console(App[Exception]):
         if self.connection:
             self.connection.close()
             self.connection.wait()
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Log a crash in the screens, which Textual would only print, while the log is open."""
+        log.error("The console has crashed.", exc_info=error)
+        super()._handle_exception(error)
 
     async def on_start_screen_chosen(self, chosen: StartScreen.Chosen) -> None:
         if not self.connection:

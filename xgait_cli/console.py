@@ -14,7 +14,9 @@ from operator_tui.connection import Launch
 from operator_tui.screens.start import StartScreen
 from rigs import XgaitError, load_rig
 from sessions import layout
+from sessions.logs.run_log import account_logs
 from sessions.plan import load_plan
+from xgait_cli import CRASH_STATUS
 from xgait_cli.wiring import open_coordinator
 
 THREAD_SWITCH_S = 0.001
@@ -48,7 +50,14 @@ def run_console(
     if error := console.run():
         raise error
     if console.return_code:
-        sys.exit(console.return_code)
+        coordinator = console.connection and console.connection.coordinator
+        logs = coordinator.folder / layout.LOGS_FOLDER if coordinator else account_logs()
+        print(
+            "The console failed unexpectedly. Run the same command again to resume.\n"
+            f"Please report this, with the newest log in {logs}",
+            file=sys.stderr,
+        )
+        sys.exit(CRASH_STATUS)
     if console.connection and (coordinator := console.connection.coordinator):
         state = coordinator.state
         print(f"{state.done} of {state.total} trials are recorded in {coordinator.folder}.")

@@ -279,3 +279,13 @@ async def test_factors_are_prompted_drawn_and_stored(lab):
         assert user.marks("S") == other
         [take] = user.coordinator.history()
         assert take.labels == {"location": "a", "orientation": "90", "gesture": "push"}
+
+
+async def test_a_crash_in_a_screen_is_logged_with_its_traceback(lab, caplog, monkeypatch):
+    with pytest.raises(ZeroDivisionError):
+        async with sitting_at(lab) as user:
+            monkeypatch.setattr(user.console.collect, "show_event", lambda event: 1 / 0)
+            await user.press("space")
+            await user.until(lambda: user.console.return_code == 1)
+    crashes = [record for record in caplog.records if record.name == "operator_tui.app"]
+    assert crashes[0].exc_info[0] is ZeroDivisionError
