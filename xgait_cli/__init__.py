@@ -56,9 +56,11 @@ def main() -> None:
         app(arguments, prog_name="xgait")
         return
 
-    from xgait_cli.logs import logged_run  # only now, to keep --help quick
+    # These are imported only now, to keep --help quick.
+    from xgait_cli.first_run import compile_notices
+    from xgait_cli.logs import logged_run
 
-    with logged_run(command, arguments, debug="--debug" in sys.argv):
+    with logged_run(command, arguments, debug="--debug" in sys.argv), compile_notices():
         try:
             app(arguments, prog_name="xgait")
         except Exception as error:

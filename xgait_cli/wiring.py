@@ -1,13 +1,14 @@
 """Joins a session, its devices and the judge into a running coordinator."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from acquire.coordinator.coordinator import Coordinator
-from acquire.coordinator.events import Event, State
+from acquire.coordinator.events import Event, Logged, State
 from acquire.coordinator.unattended import Unattended
 from acquire.device_set import DeviceSet, real_devices
 from acquire.kinds import rig_specs
@@ -20,6 +21,7 @@ from sessions.people.consent import without_withdrawn
 from sessions.plan import Plan, load_plan, schedule
 from sessions.storage.writer import SessionWriter, read_info, stored_setup
 from sim.live.launcher import SimulatedRig
+from xgait_cli.first_run import compile_notices, tracker_compiled_aside
 
 
 @contextmanager
@@ -86,7 +88,11 @@ def open_coordinator(
 
         from xgait_proc import quality  # It loads slowly, while the simulated hosts start.
 
-        quality.warm_up(rig)
+        with (
+            compile_notices(partial(_tell, listeners)) if live else nullcontext(),
+            tracker_compiled_aside(),
+        ):
+            quality.warm_up(rig, free_walks=bool(plan.free_walk))
         # BLAS threads spin while the GIL is held, which stalls the screen and the clock probes.
         stack.enter_context(threadpool_limits(1))
         detector = quality.walk_detector if rig.wifi or rig.acoustic else None
@@ -103,6 +109,11 @@ def open_coordinator(
             device_judge=quality.judge_devices,
         )
         yield stack.enter_context(coordinator)
+
+
+def _tell(listeners: Sequence[Callable[[Event], None]], line: str) -> None:
+    for listener in listeners:
+        listener(Logged("info", line))
 
 
 def collect(

@@ -21,7 +21,7 @@ def demo(
     from xgait_cli.commands.process import run
     from xgait_proc.batch.trial import Settings
 
-    print("Starting the simulated laboratory. The first run also compiles, for about 30 s.")
+    print("Starting the simulated laboratory.", flush=True)
     plan = Plan(users=(1,), paths=(4, 6), repetitions=2)
     operator = Unattended(lambda line: print(line, flush=True))
     wiring.collect("laboratory", plan, folder / "session", sim=True, operator=operator)

@@ -107,12 +107,13 @@ def run(
 ) -> "Results":
     """Process, write the report and say how it went."""
     from rigs import XgaitError
+    from xgait_cli.first_run import tracker_compiled_aside
     from xgait_proc.batch.study import process_study
     from xgait_proc.report.causes import problems
     from xgait_proc.report.comparison import COMPARISON_NOTE
     from xgait_proc.report.tracking import REPORT_FILE, headlines, write_report
 
-    with progress_bar("Processing") as progress:
+    with progress_bar("Processing") as progress, tracker_compiled_aside(how.get("jobs")):
         report = partial(write_report, figures=figures)
         results = process_study(folders, settings, progress=progress, report=report, **how)
     for cause in problems(results):
