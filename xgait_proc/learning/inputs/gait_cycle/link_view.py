@@ -68,7 +68,7 @@ def view_of(spectrum: LinkSpectrum, walk: TrackedWalk, window_s: float) -> LinkV
     frames = (heard_at - spectrum.times[0]) / spectrum.hop_s
     recorded = (frames >= 0) & (frames <= len(spectrum.times) - 1)
     noise = MEAN_OVER_MEDIAN_NOISE * noise_floor(spectrum)[:, None]
-    snr = interpolate_rows(np.float32(spectrum.power / noise), frames)
+    snr = interpolate_rows((spectrum.power / noise).astype(np.float32), frames)
 
     progress = forwards * walk.speeds
     ridge, clarity = _ridge(snr, spectrum, progress + forwards * walk.surge + left * walk.sway)
