@@ -53,6 +53,11 @@ class Canvas:
             )
         return np.where(np.abs(heights) < 0.005, np.inf, self.depth.clip(max=1e6))
 
+    @cached_property
+    def solid_mask(self) -> np.ndarray:
+        """Bytes that are 0 on the floor and 255 elsewhere. Read it after drawing."""
+        return np.where(np.isinf(self.solid_depth), 0, 255).astype(np.uint8)
+
     def draw(self, panel: Panel) -> None:
         """Draw a panel wherever it is nearer than what has been drawn."""
         camera = self.camera

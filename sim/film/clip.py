@@ -12,7 +12,8 @@ from rigs import Rig
 from rigs.geometry.spots import walking_middle
 from sim.film.canvas import Canvas
 from sim.film.figure import PersonFigure, draw_people
-from sim.film.optics import SensorNoise, encode_scene, rig_camera
+from sim.film.frames import VideoSensor
+from sim.film.optics import encode_scene, rig_camera
 from sim.film.scenery import render_room
 from sim.scene import Scene
 from sim.seeds import SmoothNoise, generator
@@ -62,14 +63,15 @@ def write_clip(
         options = {"preset": "ultrafast", "qp": str(QUANTISER), "g": str(KEY_FRAME_INTERVAL)}
         video = clip.add_stream("libx264", rate, options)
         video.width, video.height = room.camera.size
+        video.thread_count = 1  # The other cores are recording the next take.
         if sound is not None:
             audio = clip.add_stream("aac", sound_rate, layout="mono")
             block = av.AudioFrame.from_ndarray(sound.astype(np.float32)[None], "fltp", "mono")
             block.sample_rate = sound_rate
             block.pts = 0
             clip.mux([*audio.encode(block), *audio.encode()])
-        for image in frames:
-            clip.mux(video.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
+        for frame in frames:
+            clip.mux(video.encode(frame))
         clip.mux(video.encode())
 
 
@@ -91,14 +93,15 @@ def _frames(
     actors: list[Actor],
     times: np.ndarray,
     rng: np.random.Generator,
-) -> Iterator[np.ndarray]:
+) -> Iterator[av.VideoFrame]:
     """Yield the room with the actors in it at each time, with motion blur and drifting exposure."""
     empty = encode_scene(room.scene)
-    noise = SensorNoise(room.camera.size, rng)
+    sensor = VideoSensor(empty, rng)
     gains = 1 + EXPOSURE_DRIFT * SmoothNoise(rng, 0.05, 0.5, 1)(times)[:, 0]
     for time, gain in zip(times, gains, strict=True):
-        picture = empty.copy()
+        patch = None
         if actors:
             moments = time + SHUTTER_S * np.array([-0.25, 0.25])
-            draw_people(picture, room, lamps, [(who, joints(moments)) for who, joints in actors])
-        yield noise.added_to(picture, gain)
+            people = [(figure, joints(moments)) for figure, joints in actors]
+            patch = draw_people(empty, room, lamps, people)
+        yield sensor.frame(patch, gain)

@@ -1,13 +1,17 @@
 """A person as shaded capsules and shoes, with their shadows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import cv2
 import numpy as np
 
 from calibration.camera import Camera
+from calibration.pictures import GAMMA
 from sim.film.canvas import Canvas, window_around
-from sim.film.optics import encode_scene
+from sim.film.frames import Patch
+from sim.film.optics import BLUR_REACH_PX, encode_scene
 from sim.seeds import generator
 from sim.walker.body import JOINTS, SEGMENTS, UP
 
@@ -30,6 +34,9 @@ _SHIRTS = [
 _TROUSERS = [(0.14, 0.06, 0.03), (0.02, 0.02, 0.02), (0.06, 0.06, 0.06), (0.14, 0.27, 0.36)]
 _SHOES = [(0.015, 0.015, 0.015), (0.65, 0.65, 0.65), (0.02, 0.05, 0.11), (0.16, 0.05, 0.03)]
 _SKINS = [(0.22, 0.32, 0.52), (0.1, 0.17, 0.32), (0.03, 0.055, 0.11)]
+_SHADES = ((1, 0.75), (0.75, 1), (0.35, 1.2))
+"""The size and brightness of a segment's nested outlines, which light it from the front."""
+_LINEAR_LIGHT = (np.linspace(0, 1, 256) ** GAMMA).astype(np.float32)
 _RING = np.exp(2j * np.pi * np.arange(16) / 16)
 
 
@@ -71,37 +78,66 @@ class PersonFigure:
 
 
 def draw_people(
-    picture: np.ndarray,
+    empty: np.ndarray,
     room: Canvas,
     lamps: np.ndarray,
     people: list[tuple[PersonFigure, np.ndarray]],
-) -> None:
-    """Paint people into the encode_scene picture of a room.
+) -> Patch | None:
+    """Return the part of a room's picture that people change, if they change any.
 
+    :param empty: the room's scene after `encode_scene`.
     :param people: each figure with its joints at some moments (moment, joint, xyz) of the exposure.
     """
     camera = room.camera
     bodies = [(figure, np.array([figure.balls(j) for j in joints])) for figure, joints in people]
-    bodies.sort(key=lambda body: -_ahead(camera, body[1]))
+    bodies.sort(key=lambda body: -_ahead(camera, body[1]).mean())
     shadows = [layer for _, balls in bodies for layer in _shadows(camera, lamps, balls[0])]
     outlines = [_outlines(camera, balls) for _, balls in bodies]
-    points = np.concatenate([each.reshape(-1, 2) for each in (*outlines, *(s for _, s in shadows))])
-    points = points[np.isfinite(points).all(1)]
-    if not len(points):
-        return
-    window = window_around(points, camera.size, camera.size[0] // 60)
+    window = _window_of([*outlines, *(s for _, s in shadows)], camera.size, camera.size[0] // 60)
     if not window:
-        return
+        return None
+    # Colour is stored for each block of 2 x 2 pixels.
+    rows, columns = window
+    window = (_even(rows), _even(columns))
     origin = np.array([window[1].start, window[0].start])
-    scene = room.scene[window] * _light_left(room, window, shadows, origin)[..., None]
-    for (figure, balls), outline in zip(bodies, outlines, strict=True):
-        _paint(scene, room.solid_depth[window], camera, figure, balls, outline - origin)
-    picture[window] = encode_scene(scene)
+    light = _light_left(room, window, shadows, origin)
+
+    # Shadows cover most of the window. They are soft, so the lens's blur does not change them,
+    # and they can darken the encoded picture. Only the bodies need the scene in linear light.
+    shade = cv2.resize(cv2.pow(light, 1 / GAMMA), empty[window].shape[1::-1])
+    shade = cv2.bitwise_or(cv2.convertScaleAbs(shade, alpha=255), room.solid_mask[window])
+    picture = cv2.multiply(empty[window], cv2.cvtColor(shade, cv2.COLOR_GRAY2BGR), scale=1 / 255)
+    outlines = [outline - origin for outline in outlines]
+    if close := _window_of(outlines, picture.shape[1::-1], 2 * BLUR_REACH_PX):
+        linear_shade = cv2.cvtColor(cv2.LUT(shade[close], _LINEAR_LIGHT), cv2.COLOR_GRAY2BGR)
+        scene = cv2.multiply(room.scene[window][close], linear_shade)
+        depth = room.solid_depth[window][close]
+        for (figure, balls), outline in zip(bodies, outlines, strict=True):
+            _paint(scene, depth, camera, figure, balls, outline - (close[1].start, close[0].start))
+        # At its border the blur lacks the neighbours, so there the shaded picture stays.
+        if inner := _window_of(outlines, picture.shape[1::-1], BLUR_REACH_PX + 1):
+            top, left = inner[0].start - close[0].start, inner[1].start - close[1].start
+            height, width = picture[inner].shape[:2]
+            picture[inner] = encode_scene(scene)[top : top + height, left : left + width]
+    return Patch(window[0].start, window[1].start, picture)
 
 
-def _ahead(camera: Camera, balls: np.ndarray) -> float:
-    """Return the balls' mean distance ahead of the camera in metres."""
-    return float(((balls[..., :3] - camera.position) @ camera.rotation[:, 2]).mean())
+def _even(span: slice) -> slice:
+    return slice(span.start // 2 * 2, (span.stop + 1) // 2 * 2)
+
+
+def _window_of(
+    outlines: list[np.ndarray], size: tuple[int, ...], margin: int
+) -> tuple[slice, slice] | None:
+    """Return the rows and columns that hold all of these pixels that are before the camera."""
+    points = np.concatenate([outline.reshape(-1, 2) for outline in outlines])
+    points = points[np.isfinite(points[:, 0])]
+    return window_around(points, (size[0], size[1]), margin) if len(points) else None
+
+
+def _ahead(camera: Camera, balls: np.ndarray) -> np.ndarray:
+    """Return each ball's distance ahead of the camera in metres."""
+    return (balls[..., :3] - camera.position) @ camera.rotation[:, 2]
 
 
 def _outlines(camera: Camera, balls: np.ndarray) -> np.ndarray:
@@ -141,19 +177,15 @@ def _shadows(
 def _light_left(
     room: Canvas, window: tuple[slice, slice], shadows: list, origin: np.ndarray
 ) -> np.ndarray:
-    """Return the share of light that the shadows leave at each pixel of a window."""
+    """Return the share of light that the shadows leave in a window, at a lower resolution."""
     depth = room.depth[window]
     small = np.ones(np.array(depth.shape) // SHADOW_SHRINK + 1, np.float32)
     scale = np.divide(small.shape, depth.shape)[::-1]
     for darkness, parts in shadows:
         mask = np.zeros(small.shape, np.uint8)
-        for outline in parts:
-            _fill(mask, (outline - origin + 0.5) * scale - 0.5, (1,))
-        small *= 1 - darkness * mask
-    light = cv2.resize(
-        cv2.GaussianBlur(small, (0, 0), room.camera.size[0] / 1920), depth.shape[::-1]
-    )
-    return np.where(np.isinf(room.solid_depth[window]), light, np.float32(1))
+        _fill(mask, (parts - origin + 0.5) * scale - 0.5, [(1,)] * len(parts))
+        small *= 1 - np.float32(darkness) * mask
+    return cv2.GaussianBlur(small, (0, 0), room.camera.size[0] / 1920)
 
 
 def _paint(
@@ -165,31 +197,34 @@ def _paint(
     outlines: np.ndarray,
 ) -> None:
     """Blend one figure into the scene, averaged over the moments of the exposure."""
-    points = outlines[np.isfinite(outlines).all(-1)]
-    if not len(points):
-        return
-    window = window_around(points, depth.shape[::-1], 2)
+    window = _window_of([outlines], depth.shape[::-1], 2)
     if not window:
         return
     outlines = (outlines - (window[1].start, window[0].start) + 0.5) * SUPERSAMPLING - 0.5
     height, width = depth[window].shape
     layer = np.zeros((height, width, 4), np.float32)
+    sizes, shades = np.array(_SHADES).T
     for moment, parts in zip(balls, outlines, strict=True):
+        order = np.argsort(-_ahead(camera, moment).mean(1))
+        rims = parts[order].reshape(len(order), 1, 3, -1, 2)
+        middles = rims.mean(3, keepdims=True)
+        nested = middles + sizes[:, None, None, None] * (rims - middles)
+        colours = 255 * shades[:, None] * figure.colours[order, None]
+        opaque = [(*colour, 255) for colour in colours.reshape(-1, 3).tolist()]
         fine = np.zeros((height * SUPERSAMPLING, width * SUPERSAMPLING, 4), np.uint8)
-        for i in np.argsort([-_ahead(camera, part) for part in moment]):
-            rims = parts[i].reshape(3, -1, 2)
-            middles = rims.mean(1, keepdims=True)
-            for size, shade in ((1, 0.75), (0.75, 1), (0.35, 1.2)):  # lit from the front
-                colour = (*(255 * shade * figure.colours[i]).tolist(), 255)
-                _fill(fine, (middles + size * (rims - middles)).reshape(-1, 2), colour)
-        cv2.accumulate(cv2.resize(fine, (width, height), interpolation=cv2.INTER_AREA), layer)
-    behind = depth[window] < _ahead(camera, balls)
-    layer *= np.float32(1 / 255 / len(balls))
-    layer[behind] = 0
-    scene[window] = scene[window] * (1 - layer[..., 3:]).clip(0) + layer[..., :3]
+        _fill(fine, nested.reshape(len(opaque), -1, 2), opaque)
+        seen = cv2.resize(fine, (width, height), interpolation=cv2.INTER_AREA)
+        cv2.accumulate(seen, layer)
+    layer[depth[window] < _ahead(camera, balls).mean()] = 0
+    full = 255 * len(balls)
+    uncovered = cv2.cvtColor(1 - cv2.extractChannel(layer, 3) / full, cv2.COLOR_GRAY2BGR)
+    colour = cv2.cvtColor(layer, cv2.COLOR_BGRA2BGR)
+    scene[window] = cv2.scaleAdd(colour, 1 / full, cv2.multiply(scene[window], uncovered))
 
 
-def _fill(image: np.ndarray, points: np.ndarray, colour: tuple[float, ...]) -> None:
-    if np.isfinite(points).all():
-        hull = cv2.convexHull((points.clip(-3e4, 3e4) * 16).round().astype(np.int32))
-        cv2.fillConvexPoly(image, hull, colour, shift=4)
+def _fill(image: np.ndarray, shapes: np.ndarray, colours: Sequence[tuple[float, ...]]) -> None:
+    """Fill the convex hull of each of (shape, point, xy) in turn."""
+    is_seen = np.isfinite(shapes).all((1, 2))
+    fixed_point = (shapes[is_seen].clip(-3e4, 3e4) * 16).round().astype(np.int32)
+    for points, colour in zip(fixed_point, compress(colours, is_seen), strict=True):
+        cv2.fillConvexPoly(image, cv2.convexHull(points), colour, shift=4)

@@ -17,6 +17,8 @@ DISTORTION = (-0.11, 0.07, 0.0004, -0.0003, -0.01)
 DECENTRING = (0.004, -0.006)
 """The principal point's offset, as shares of the picture's width and height."""
 BLUR_PX = 0.8
+BLUR_REACH_PX = 4
+"""Blurring takes nothing from further away than this."""
 NOISE_LEVELS = 2.5
 VIGNETTING = 0.3
 """The share of light that is lost at 45 degrees off the axis."""
@@ -69,10 +71,10 @@ class SensorNoise:
     def __init__(self, size: tuple[int, int], rng: np.random.Generator) -> None:
         shape = (size[1] + self.SLACK, size[0] + self.SLACK, 3)
         noise = 128 + NOISE_LEVELS * rng.standard_normal(shape, np.float32)
-        self._sheet = noise.round().astype(np.uint8)
+        self.sheet = noise.round().astype(np.uint8)
         self._rng = rng
 
     def added_to(self, image: np.ndarray, gain: float = 1.0) -> np.ndarray:
         top, left = self._rng.integers(self.SLACK, size=2)
-        window = self._sheet[top : top + image.shape[0], left : left + image.shape[1]]
+        window = self.sheet[top : top + image.shape[0], left : left + image.shape[1]]
         return cv2.addWeighted(image, gain, window, 1, -128)

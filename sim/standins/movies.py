@@ -125,6 +125,8 @@ class MemoryCard:
     def _render(self, name: str) -> None:
         from sim.film import write_clip  # It needs the vision extra.
 
+        # On pictures of this size, OpenCV's other threads would mostly spin.
+        import_extra("cv2", "vision").setNumThreads(1)
         plan, sound, draft = (self.shots / f"{name}.{end}" for end in ("json", "npy", "mp4"))
         shot = Shot.model_validate_json(plan.read_bytes())
         write_clip(
@@ -137,8 +139,8 @@ class MemoryCard:
             sound_rate=SOUND_RATE,
             seed=self._bench.setup.seed,
         )
-        _fill(self.folder / name, draft.read_bytes())
-        for file in (plan, sound, draft):
+        _put_in_place(draft, self.folder / name)
+        for file in (plan, sound):
             file.unlink()
 
 
@@ -161,9 +163,16 @@ def sound_track(bench: Bench, start: float, duration: float) -> np.ndarray:
     return track.astype(np.float32)
 
 
-def _fill(file: Path, movie: bytes) -> None:
-    """Write a movie into its place, keeping size and time: the rest becomes an MP4 `free` box."""
-    before = file.stat()
-    with file.open("r+b") as stream:
-        stream.write(movie + struct.pack(">I4s", max(before.st_size - len(movie), 8), b"free"))
-    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+def _put_in_place(movie: Path, placeholder: Path) -> None:
+    """Replace a placeholder in one step, since a change in its size or time means another card.
+
+    The room that the movie leaves over becomes an MP4 `free` box.
+    """
+    listed = placeholder.stat()
+    with movie.open("ab") as stream:
+        spare = max(listed.st_size - stream.tell(), 8)
+        end = stream.tell() + spare
+        stream.write(struct.pack(">I4s", spare, b"free"))
+        stream.truncate(end)
+    os.utime(movie, ns=(listed.st_atime_ns, listed.st_mtime_ns))
+    movie.replace(placeholder)
