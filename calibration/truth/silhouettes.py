@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from calibration.pictures import GAMMA
 
-# These thresholds are chosen. docs/calibration.md gives the accuracy that results.
+# These thresholds are chosen. docs/reference/benchmarks.md gives the accuracy that results.
 CHANGE_LEVELS = 14
 """The least difference from the background, in any colour, that is not noise."""
 SHADOW_RATIOS = (0.6, 1.1)

@@ -9,7 +9,7 @@ from scipy.sparse.linalg import spsolve
 from calibration.truth.floor import FloorContact
 from rigs import XgaitError
 
-# These are chosen. docs/calibration.md gives the accuracy that results.
+# These are chosen. docs/reference/benchmarks.md gives the accuracy that results.
 ALONG_HZ = 0.6
 """The bandwidth along the line of sight, in which the nearest foot moves in steps."""
 ACROSS_HZ = 1.5

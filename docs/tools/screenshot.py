@@ -1,6 +1,6 @@
 """Regenerate the console's screenshots from a real run on the simulated rig.
 
-python docs/screenshot.py
+python docs/tools/screenshot.py
 """
 
 import asyncio
@@ -18,6 +18,7 @@ from operator_tui.connection import Launch
 from sessions.plan import Plan
 from xgait_cli.console import build_console
 
+IMAGES = Path(__file__).parents[1] / "images"
 FONTS = Path(matplotlib.get_data_path(), "fonts", "ttf")
 WIDTH, HEIGHT, FONT_SIZE = 12, 24, 20
 BLOCKS = {"█": (0, 1), "▀": (0, 0.5), "▄": (0.5, 1)}
@@ -55,7 +56,7 @@ def paint(lines: list[Iterable[Segment]], columns: int) -> Image.Image:
 def save(console: Console, name: str) -> None:
     width, _ = console.size
     strips = console.screen._compositor.render_strips()
-    paint(list(strips), width).quantize(128).save(Path(__file__).with_name(name), optimize=True)
+    paint(list(strips), width).quantize(128).save(IMAGES / name, optimize=True)
 
 
 async def until(condition: Callable[[], object]) -> None:

@@ -1,6 +1,6 @@
 """A microphone and its sound card, which record the speaker through the room.
 
-The levels are chosen. docs/simulator.md compares the result with real recordings.
+The levels are chosen. docs/reference/benchmarks.md compares the result with real recordings.
 """
 
 from collections.abc import Callable

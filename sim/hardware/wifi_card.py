@@ -1,7 +1,7 @@
 """What every simulated Wi-Fi card does between its antennas and its estimate of the channel.
 
-The sizes of each card's flaws are chosen so that its logs resemble real ones. docs/simulator.md
-compares the two.
+The sizes of each card's flaws are chosen so that its logs resemble real ones.
+docs/reference/benchmarks.md compares the two.
 """
 
 from abc import ABC, abstractmethod

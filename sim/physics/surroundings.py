@@ -1,7 +1,7 @@
 """A rig's room as surfaces and obstacles, and what their materials do to each kind of wave.
 
 The materials' coefficients and their dependence on frequency are chosen, not measured.
-docs/simulator.md gives the difficulty that results.
+docs/reference/benchmarks.md gives the difficulty that results.
 """
 
 from dataclasses import dataclass

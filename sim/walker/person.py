@@ -58,7 +58,7 @@ class SimulatedPerson:
 
 # Each trait has a mean, then standard deviations between people, between one's days, and between
 # one's trials. They are set so that speed and cadence vary about three quarters as much within a
-# person as between people, as in motion capture. docs/simulator.md has the comparison.
+# person as between people, as in motion capture. docs/reference/benchmarks.md has the comparison.
 TRAITS = {
     "height_m": (1.71, 0.085, 0.004, 0.0),
     "girth": (1.0, 0.11, 0.025, 0.0),

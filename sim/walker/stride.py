@@ -1,7 +1,7 @@
 """Walking, in which feet are planted where the route needs them and the body follows.
 
-The amplitudes, phases and curves are chosen. docs/simulator.md compares the resulting joint
-speeds with motion capture.
+The amplitudes, phases and curves are chosen. docs/reference/benchmarks.md compares the resulting
+joint speeds with motion capture.
 """
 
 import numpy as np

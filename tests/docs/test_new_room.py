@@ -1,4 +1,4 @@
-"""docs/new-room.md, word for word, and then the commands of docs/calibration.md on its files."""
+"""The tutorial on adding a room, word for word, and then the two camera guides on its files."""
 
 import os
 import re
@@ -16,7 +16,7 @@ from sessions.storage.staging import records_of
 from tests.support.pages import DOCS, blocks, run_page
 from xgait_proc.tracking.scoring import path_error
 
-GUIDE = DOCS / "new-room.md"
+GUIDE = "tutorials/new-room.md"
 
 
 pytestmark = pytest.mark.timeout(900)
@@ -27,9 +27,7 @@ def room(tmp_path_factory):
     if not shutil.which("bash"):
         pytest.skip("the guide's commands need bash")
     folder = tmp_path_factory.mktemp("room")
-    script = 'set -ex\nxgait() { "$PYTHON" -m xgait_cli "$@"; }\n' + "".join(
-        blocks(GUIDE.name, "sh")
-    )
+    script = 'set -ex\nxgait() { "$PYTHON" -m xgait_cli "$@"; }\n' + "".join(blocks(GUIDE, "sh"))
     run = subprocess.run(
         ["bash", "-c", script],
         cwd=folder,
@@ -42,7 +40,9 @@ def room(tmp_path_factory):
 
 
 def test_the_guide_leads_to_tracks_scored_against_video(room, xgait):
-    promised = re.findall(r"`([\w./]+\.(?:png|html|yaml)|session/[\w/]+)`", GUIDE.read_text())
+    promised = re.findall(
+        r"`([\w./]+\.(?:png|html|yaml)|session/[\w/]+)`", (DOCS / GUIDE).read_text()
+    )
     assert [name for name in promised if not (room / name).exists()] == []
     assert "# The tags in the room." in (room / "office.yaml").read_text()
     xgait("verify", room / "session")
@@ -69,14 +69,14 @@ def test_the_guide_leads_to_tracks_scored_against_video(room, xgait):
         )
 
 
-def test_the_reference_pages_commands_run_on_the_same_room(room, monkeypatch):
+def test_the_camera_guides_commands_run_on_the_same_room(room, monkeypatch):
     monkeypatch.chdir(room)
     monkeypatch.setenv("XDG_STATE_HOME", str(room / ".state"))  # the same user goes on
     [clip] = room.glob("session/user1/video/*")
     names = {"IMAGES": "photos/board", "RIG": "office.yaml", "SESSION": "session", "CLIP": clip}
-    *_, surveyed, resumed, loose, feet = run_page(
-        "calibration.md", names, {"room": "photos/survey --view photos/view.jpg --out view.yaml"}
-    )
+    additions = {"room": "photos/survey --view photos/view.jpg --out view.yaml"}
+    *_, surveyed = run_page("how-to/calibrate-the-camera.md", names, additions)
+    resumed, loose, feet = run_page("how-to/make-ground-truth.md", names)
     assert "view.yaml" in surveyed and "1 had it already" in resumed
     frames, hidden = map(int, re.match(r"(\d+) frames, (\d+) hidden", loose).groups())
     assert hidden < frames / 10 and "add --rig" in feet

@@ -1,4 +1,4 @@
-"""Runs the example in docs/nodes.md as an installed package."""
+"""Runs the example in docs/how-to/add-a-device.md as an installed package."""
 
 import os
 import re
@@ -9,7 +9,7 @@ import pytest
 from sessions.session import open_session
 from tests.support.paths import DOCS
 
-PAGE = (DOCS / "nodes.md").read_text()
+PAGE = (DOCS / "how-to/add-a-device.md").read_text()
 BLOCKS = dict(re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL))
 
 

@@ -12,6 +12,8 @@ from xgait_cli import build_app
 # What a bare folder cannot give, and the tests that cover the command instead.
 NEEDS_MORE = {
     "xgait console": "a terminal: tests/system/operator_tui",
+    "xgait demo": "a process of its own: tests/docs/test_tutorial.py",
+    "xgait live": "a sound card or a board: tests/system/acquire/test_live.py",
     "xgait node": "a host: tests/system/acquire/test_deploy.py",
     "--pose-model": "trained weights: tests/unit/calibration/truth/test_keypoints.py",
 }

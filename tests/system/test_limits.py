@@ -1,4 +1,4 @@
-"""Input past the limits of docs/limits.md is refused within a cap on memory and processor time."""
+"""Input past docs/reference/limits.md is refused within a cap on memory and processor time."""
 
 import io
 import json

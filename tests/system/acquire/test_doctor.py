@@ -70,7 +70,7 @@ def test_over_openssh_a_transmitter_that_nobody_hears_is_blamed(xgait, tmp_path)
 
 
 def test_the_manuals_rig_gives_the_manuals_sudo_rule(xgait, tmp_path):
-    blocks = (DOCS / "hardware.md").read_text().split("```")
+    blocks = (DOCS / "how-to/set-up-intel-5300.md").read_text().split("```")
     rig = next(block for block in blocks if "name: our-lab" in block)
     (tmp_path / "rig.yaml").write_text(rig.removeprefix("yaml"))
     rule = next(block for block in blocks if "NOPASSWD" in block)
