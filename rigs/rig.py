@@ -15,6 +15,7 @@ from rigs.sections.fr3 import Fr3Setup
 from rigs.sections.nodes import Name
 from rigs.sections.quality import USUAL_LIMITS, QualitySetup
 from rigs.sections.room import Furniture, Room, WalkPath
+from rigs.sections.stances import Stances
 from rigs.sections.tags import TagSetup
 from rigs.sections.wifi import WifiSetup
 
@@ -35,6 +36,7 @@ class Rig(StrictModel):
     paths: dict[Annotated[int, Field(ge=1)], WalkPath] = {}
     activities: dict[Name, Activity] = {}
     """A plan may name others too; their kind is then read from the name."""
+    stances: Stances | None = None
     layouts: dict[str, tuple[Furniture, ...]] = {}
     """Furniture that takes the place of the room's in trials with that `layout` label."""
     quality: QualitySetup = USUAL_LIMITS

@@ -30,7 +30,7 @@ MODEL_HELP = (
 Model = Annotated[Text, option("--model", "NAME", MODEL_HELP)]
 Input = Annotated[
     Text,
-    option("--input", "NAME", "doppler, ppvp, body-ppvp, csi or fr3. Default: what suits."),
+    option("--input", "NAME", "doppler, ppvp, gbvp, bvp, csi, fr3 and more. Default: what suits."),
 ]
 Links = Annotated[
     Text, option("--links", "LINKS", "wifi, acoustic, fr3, or as in wifi/r1,wifi/r3.")

@@ -11,13 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rigs import Link, Rig, StrictModel, XgaitError
+from sessions.factors import NO_STANCE
 from sessions.formats.truth import Truth, read_truth
 from sessions.records import Finding
 from sessions.session import Trial
+from sessions.stance import trial_stance
 from xgait_proc.arguments import as_links, as_point, as_spectra, as_trial
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
+from xgait_proc.features.cycles import CYCLE_FEATURES, cycle_features
 from xgait_proc.features.gait import Gait, measure_gait
 from xgait_proc.features.ppvp import ppvp
+from xgait_proc.features.velocity_profiles import GBVP_FRAMES, bvp, gbvp
 from xgait_proc.links import ALL, LinkChoice, choose_links
 from xgait_proc.method import DEFAULT, Method, find_method
 from xgait_proc.modalities.base import Recording
@@ -41,6 +45,7 @@ if TYPE_CHECKING:
 
 MIN_LINKS = 2
 NO_MOTION = "the links show no motion"
+NO_RIG = "no rig says where the nodes stood; give one to 'xgait import' with --rig"
 NEEDS_MARKER = "the paper method needs a marker; use the default method"
 
 Point = tuple[float, float]
@@ -316,6 +321,54 @@ class Analysis:
         chosen = [link.name for link in self._usable(links)]
         return ppvp([self.spectra[name] for name in chosen], self.track(chosen), **grid)
 
+    def gbvp(self, links: LinkChoice = ALL, *, frames: int | None = GBVP_FRAMES) -> np.ndarray:
+        """Return velocities relative to the torso's along `track(links)`, as (frame, 20, 20).
+
+        The axes are forwards and leftwards, from -1.8 to 2 m/s. Each frame sums to 1.
+
+        :param frames: how many the walk is averaged into. None gives one for each track point.
+        """
+        chosen = [link.name for link in self._usable(links)]
+        return gbvp([self.spectra[name] for name in chosen], self.track(chosen), frames=frames)
+
+    def bvp(
+        self,
+        links: LinkChoice = ALL,
+        *,
+        position: Sequence[float] | None = None,
+        heading_degrees: float | None = None,
+    ) -> np.ndarray:
+        """Return a gesture's velocities in slices of 100 ms, as (slice, 20, 20) like `gbvp`.
+
+        :param position: (x, y) in metres. Default: the trial's location in its plan or rig.
+        :param heading_degrees: anticlockwise from +x. Default: the trial's orientation, or 0.
+        :raises XgaitError: if there is no rig, no position or only one usable link.
+        """
+        trial = self.trial
+        if not trial.has_rig:
+            raise XgaitError(f"{trial.id} has no BVP: {NO_RIG}.")
+        stance = trial_stance(trial) if position is None or heading_degrees is None else NO_STANCE
+        position = stance.position if position is None else as_point(position, "position")
+        if position is None:
+            raise XgaitError(
+                f"{trial.id} has no BVP: nothing says where the person stood. Give its location "
+                "under the plan's 'factors' or the rig's 'stances', or its activity a 'position'."
+            )
+        if heading_degrees is None:
+            heading_degrees = stance.heading_degrees or 0.0
+        spectra = [self.spectra[link.name] for link in self._usable(links)]
+        return bvp(spectra, position, heading_degrees)
+
+    def cycle_features(self, links: LinkChoice = ALL) -> dict[str, dict[str, float]]:
+        """Return AcousticID's features of each usable link by name, in metres and seconds."""
+        values = {
+            link.name: cycle_features(self.spectra[link.name]) for link in self._usable(links)
+        }
+        return {
+            name: dict(zip(CYCLE_FEATURES, each.tolist(), strict=True))
+            for name, each in values.items()
+        }
+
     def score(
         self, times: Any = None, positions: ArrayLike | None = None, *, links: LinkChoice = ALL
     ) -> Score | None:
@@ -421,7 +474,7 @@ class Analysis:
 
     def _why_untrackable(self, links: Sequence[Link]) -> str | None:
         if not self.trial.has_rig:
-            return "no rig says where the nodes stood; give one to 'xgait import' with --rig"
+            return NO_RIG
         if self.trial.id.activity:
             return "it is an activity, not a path or a free walk"
         if self.start_marker is None and self.method.tracker == "ridge":

@@ -42,14 +42,14 @@ def as_spectra(given: Any) -> list[LinkSpectrum]:
     return spectra
 
 
-def as_point(given: Any) -> tuple[float, float]:
+def as_point(given: Any, meaning: str = "start") -> tuple[float, float]:
     """Return (x, y). A height after them is dropped."""
     try:
         values = np.asarray(given, float)
     except (TypeError, ValueError):
         values = np.empty(0)
     if values.shape not in ((2,), (3,)) or not np.isfinite(values).all():
-        raise XgaitError(f"The start must be (x, y) in metres, not {given!r:.60}.")
+        raise XgaitError(f"The {meaning} must be (x, y) in metres, not {given!r:.60}.")
     return float(values[0]), float(values[1])
 
 

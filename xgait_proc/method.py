@@ -20,10 +20,12 @@ class SpectrogramParameters:
 @dataclass(frozen=True)
 class WifiParameters:
     spectrogram: SpectrogramParameters
-    combine: Literal["projection", "ratio"] = "projection"
+    combine: Literal["projection", "ratio", "conjugate"] = "projection"
     """How the card's random gain and phase are cancelled."""
     components: int = 2
     use_timestamps: bool = True
+    band_hz: float = 80.0
+    """The corner of the low-pass filter that follows `ratio` and `conjugate`."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,25 @@ DEFAULT = Method(
     AcousticParameters(SpectrogramParameters(0.025, 0.025, 0.12, 5.0)),
     tracker=SmootherParameters(),
 )
-METHODS = {method.name: method for method in (DEFAULT, PAPER)}
+# The paper's text gives its networks 1 Hz bins up to 100 Hz for Wi-Fi and 400 Hz for sound.
+PAPER_DOPPLER = replace(
+    PAPER,
+    wifi=WifiParameters(SpectrogramParameters(0.0384, 0.015, 0.0564, 5.64), "ratio", band_hz=100),
+    acoustic=AcousticParameters(SpectrogramParameters(0.0384, 0.015, 0.01805, 7.22), notch_hz=15),
+)
+# The Widar3 toolkit's spectra: 1 Hz bins up to 60 Hz at 5.825 GHz, and a packet for a millisecond.
+WIDAR3 = replace(
+    DEFAULT,
+    name="widar3",
+    wifi=WifiParameters(
+        SpectrogramParameters(0.0384, 0.01, 0.05147, 3.088),
+        "conjugate",
+        components=1,
+        use_timestamps=False,
+        band_hz=60,
+    ),
+)
+METHODS = {method.name: method for method in (DEFAULT, PAPER, WIDAR3)}
 
 
 def find_method(name: str | Method) -> Method:

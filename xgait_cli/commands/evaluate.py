@@ -29,7 +29,8 @@ def evaluate(
             "--split",
             "SPLIT",
             "What to hold out: capture, round, session, user, path, room, layout or another label; "
-            "temporal, 6:2:2 or cross-path; or audit, to set leaky protocols beside honest ones. "
+            "temporal, chronological, "
+            "6:2:2 or cross-path; or audit, to set leaky protocols beside honest ones. "
             "Default: the strictest that the data supports.",
         ),
     ] = None,

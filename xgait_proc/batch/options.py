@@ -33,7 +33,7 @@ def parse_rivals(texts: Iterable[str], out: Path) -> tuple[Rival, ...]:
         else:
             raise XgaitError(
                 f"--compare '{text}' is neither NAME=FOLDER, as in mine=tracks, nor one of the "
-                f"methods {' and '.join(METHODS)}."
+                f"methods {', '.join(METHODS)}."
             )
         if rival.name in (*rivals, OURS, *PROFILES, "fused", "pinned"):
             raise XgaitError(f"The name '{name}' is taken in the results. Give --compare another.")

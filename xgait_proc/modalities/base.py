@@ -15,6 +15,21 @@ from xgait_proc.method import DEFAULT, Method, SpectrogramParameters
 from xgait_proc.modalities.raw_signal import RawSignal
 from xgait_proc.modalities.view import Given, SignalView
 
+SPECTRUM_INPUTS = (
+    "doppler",
+    "ppvp",
+    "body-ppvp",
+    "fused-ppvp",
+    "gbvp",
+    "bvp",
+    "acousticid",
+    "gait",
+    "gait-cycle",
+    "motion",
+    "motion-spectrum",
+)
+"""The learning inputs that the Doppler spectra of placed links give."""
+
 
 class Recording(ABC):
     """One receiver's file, read once."""

@@ -13,6 +13,7 @@ from xgait_proc.quality.findings import spoils_trust
 from xgait_proc.report.causes import Cause
 from xgait_proc.report.comparison import MEASURES
 from xgait_proc.report.page import Table
+from xgait_proc.report.wins import best_links, fusion_wins, wins_by_group
 
 _ERROR_COLUMNS = {
     "path_error": "path",
@@ -85,6 +86,8 @@ def _trial_cells(
         cells[column] = getattr(errors, measure) if errors else None
     for kind in compared:
         cells[f"{kind}_path_error"] = summary.errors[kind].path if kind in summary.errors else None
+    if "fused" in compared:
+        cells["best_links"] = best_links(summary)
     shifts = (f"{link}:{shift:+.3f}" for link, shift in summary.disputed_clocks.items())
     cells["disputed_clocks"] = " ".join(shifts)
     cells["override"] = summary.override
@@ -153,6 +156,10 @@ def breakdowns(results: Results) -> dict[str, Table]:
             ]
             header = [label.title(), "Trials", *(LABELS[column] for column in columns)]
             tables[f"Median path error by {label}"] = Table(header, medians)
+            if wins:
+                tables[f"Wins by {label}"] = wins_by_group(label, groups, columns)
+    if (won := fusion_wins(results, columns)).rows:
+        tables["Walks where fusion is best"] = won
     return tables
 
 

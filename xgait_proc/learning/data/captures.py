@@ -222,6 +222,7 @@ def _from_trial(trial: Trial, session: str) -> CaptureEntry:
         "repetition": named.repetition,
         "day": named.day,
         "session": f"{session}/{named.day}" if named.day not in (None, session) else session,
+        "scenario": session,
         "room": rig.name,
     } | (record.labels if record else trial.labels)
     if not trial.has_rig:

@@ -17,7 +17,7 @@ from xgait_proc.dsp.link_spectrum import UnusableLinkError
 from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.data.feature_files import StoredFeatures, encode_features, read_stored
 from xgait_proc.learning.data.samples import Shapes
-from xgait_proc.learning.inputs import fr3, gait, images, motion, motion_spectrum
+from xgait_proc.learning.inputs import fr3, gait, images, motion, motion_spectrum, published
 from xgait_proc.learning.inputs.gait_cycle.descriptor import gait_cycle
 from xgait_proc.learning.inputs.source import Source
 from xgait_proc.learning.inputs.spec import InputSpec, Parts
@@ -33,6 +33,10 @@ _MAKERS: dict[str, Callable[[Source], Parts]] = {
     "doppler": images.doppler,
     "ppvp": images.ppvp,
     "body-ppvp": images.ppvp,
+    "fused-ppvp": images.ppvp,
+    "gbvp": published.gbvp,
+    "bvp": published.bvp,
+    "acousticid": published.acousticid,
     "csi": images.csi,
     "fr3": fr3.fr3,
     "gait": gait.gait,

@@ -1,6 +1,6 @@
 """Dealing whole takes to training, validation and test. No window exists yet at this stage."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from xgait_proc.learning.data.pool import LeakError, Pool
 from xgait_proc.learning.evaluation.experiment import AUDIT, LEAKY, Split
 
 STRICTEST_FIRST = ("room", "session", "day", "user", "layout", "clothing", "path", "round")
-PROTOCOLS = ("capture", "temporal", "6:2:2", "cross-path", *LEAKY)
+PROTOCOLS = ("capture", "temporal", "chronological", "6:2:2", "cross-path", *LEAKY)
 CAPTURE_FOLDS = 5
 TEST_SHARE = 1 / CAPTURE_FOLDS
 VALIDATION_SHARE = 0.2
@@ -84,6 +84,8 @@ def make_folds(pool: Pool, split: Split, *, seed: int) -> list[Fold]:
         pool.check_no_identical_files()
     if split.by == "temporal":
         folds = [_in_time(pool)]
+    elif split.by == "chronological":
+        folds = [_chronological(pool)]
     elif split.by == "6:2:2":
         folds = _by_capture(pool, CAPTURE_FOLDS, VALIDATION_SHARE / (1 - TEST_SHARE), rng)[:1]
     elif split.by in PROTOCOLS:
@@ -220,11 +222,27 @@ def _in_time(pool: Pool) -> Fold:
             stratum += capture.labels["room"], named.task
             strata.setdefault(stratum, []).append(((named.day or "", named.repetition), index))
         else:
-            raise XgaitError(
-                f"Cannot split by time: {capture.name} has none. Add a 'time' column to labels.csv."
-            )
+            raise _no_time_error(capture.name)
+    return _early_and_late(pool, strata.values())
+
+
+def _chronological(pool: Pool) -> Fold:
+    """Train on the first 60% of all takes, whatever their class, and test on the last 20%."""
+    if untimed := [capture.name for capture in pool.captures if capture.time is None]:
+        raise _no_time_error(untimed[0])
+    takes = pool.takes.representatives(np.arange(len(pool.captures))).tolist()
+    return _early_and_late(pool, [[(pool.captures[index].time, index) for index in takes]])
+
+
+def _no_time_error(name: str) -> XgaitError:
+    return XgaitError(f"Cannot split by time: {name} has none. Add a 'time' column to labels.csv.")
+
+
+def _early_and_late(pool: Pool, strata: Iterable[list[tuple[object, int]]]) -> Fold:
+    """Cut each stratum, a list of times with their takes, into training, validation and test."""
+    everything = np.arange(len(pool.captures))
     sides: tuple[list[int], ...] = [], [], []
-    for members in strata.values():
+    for members in strata:
         order = [index for _, index in sorted(members)]
         fifth = max(round(len(order) * TEST_SHARE), 1)
         first_test = max(len(order) - fifth, 1)

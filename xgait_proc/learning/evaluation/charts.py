@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -31,6 +32,22 @@ _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "os^vDP"
 
 
+def overviews(results: Sequence[Result]) -> list[Chart]:
+    """Draw every run's accuracy. Pairwise scores get a matrix for each of the other settings."""
+    if "pair" not in results[0].protocol.point.shown:
+        return [overview(results)]
+    groups: dict[str, list[Result]] = {}
+    for result in results:
+        others = (value for key, value in result.protocol.point.shown.items() if key != "pair")
+        groups.setdefault(", ".join(others), []).append(result)
+    if len(groups) == 1:
+        return [overview(results)]
+    return [
+        replace(overview(group), name=f"pairs-{n}", caption=f"Accuracy between each pair: {title}.")
+        for n, (title, group) in enumerate(groups.items(), 1)
+    ]
+
+
 def overview(results: Sequence[Result]) -> Chart:
     """Draw every run's accuracy: as a matrix of pairs, as curves over a number, or as bars."""
     rows = [
@@ -46,7 +63,7 @@ def overview(results: Sequence[Result]) -> Chart:
     ]
     table = Table(["run", "leaky", "accuracy", "low", "high", "chance", "no_motion_control"], rows)
     axis = list(results[0].protocol.point.shown)[-1]
-    if axis == "pair" and len(results[0].protocol.point.shown) == 1:
+    if axis == "pair":
         return Chart("pairs", "Accuracy between each pair of classes.", _pairs(results), table)
     values = [result.protocol.point.shown.get(axis, "") for result in results]
     is_curve = axis != "run" and all(value.replace(".", "", 1).isdecimal() for value in values)
@@ -99,6 +116,27 @@ def roc_and_det(results: Sequence[Result]) -> list[Chart]:
         caption = f"{name.upper()} curve, with each capture claiming each class in turn."
         charts.append(Chart(name, caption, figure, table))
     return charts
+
+
+def rate_cdfs(results: Sequence[Result]) -> Chart:
+    """Draw the distribution over classes of the false accept and false reject rates."""
+    figure = _figure(COLUMN_INCHES, 1.9 + 0.14 * len(results))
+    accepts, rejects = figure.subplots(1, 2, sharey=True)
+    rows = []
+    for number, result in enumerate(results):
+        scores = result.scores
+        style = {"ls": _DASHES[number % len(_DASHES)], "clip_on": False}
+        accepts.ecdf([100 * rate for rate in scores.far.values()], label=_label(result), **style)
+        rejects.ecdf([100 * rate for rate in scores.frr.values()], **style)
+        rows += [[result.name, name, far, scores.frr[name]] for name, far in scores.far.items()]
+    accepts.set(xlabel="FAR (%)", ylabel="share of classes")
+    rejects.set(xlabel="FRR (%)")
+    for axes in (accepts, rejects):
+        axes.set_xlim(0, max(axes.get_xlim()[1], 1))
+        axes.grid()
+    figure.legend(loc="outside lower center")
+    caption = "Cumulative distributions of each class's false accept and false reject rate."
+    return Chart("far-frr", caption, figure, Table(["run", "class", "far", "frr"], rows))
 
 
 def _figure(width: float, height: float) -> Figure:

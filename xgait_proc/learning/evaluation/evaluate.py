@@ -14,7 +14,7 @@ from xgait_proc.learning.data.features import RunContext
 from xgait_proc.learning.data.pool import LeakError
 from xgait_proc.learning.evaluation import tables
 from xgait_proc.learning.evaluation.audit import audit_points, findings
-from xgait_proc.learning.evaluation.experiment import AUDIT, MAX_RUNS, Experiment, Point
+from xgait_proc.learning.evaluation.experiment import AUDIT, Experiment, Point
 from xgait_proc.learning.evaluation.fold_jobs import FoldOutcome, run_jobs
 from xgait_proc.learning.evaluation.metrics import Scores
 from xgait_proc.learning.evaluation.protocol import Protocol, Result, plan_run, score_run
@@ -25,6 +25,7 @@ from xgait_proc.learning.models.own.reference import OwnModelError
 from xgait_proc.report.page import Table
 
 MAX_RUNS_NAMED = 2
+MAX_PAIRS = 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -167,9 +168,9 @@ def _points(experiment: Experiment, loader: Loader) -> Iterator[Point]:
             yield from audit_points(point, loader.load(point.run))
         elif experiment.pairwise:
             data = loader.load(point.run)
-            if len(pairs := list(itertools.combinations(data.classes, 2))) > MAX_RUNS:
+            if len(pairs := list(itertools.combinations(data.classes, 2))) > MAX_PAIRS:
                 raise XgaitError(
-                    f"{len(pairs)} pairs is over the limit of {MAX_RUNS}. Set 'classes'."
+                    f"{len(pairs)} pairs is over the limit of {MAX_PAIRS}. Set 'classes'."
                 )
             for pair in pairs:
                 run = point.run.model_copy(update={"classes": pair})

@@ -18,6 +18,7 @@ AUDIT = "audit"
 LEAKY = ("random-windows", "leak-1")
 MAX_RUNS = 1000
 DEFAULT_RESERVE = 0.3
+MAX_SHARE = 0.9
 
 Word = Annotated[str, AfterValidator(lambda text: text.strip().lower())]
 ModelName = Annotated[
@@ -115,11 +116,11 @@ class Run(StrictModel):
     adversary: Word | None = None
     """Train against recognising this label of the training captures (DANN)."""
 
-    share: float = Field(default=0, ge=0, le=0.5)
+    share: float = Field(default=0, ge=0, le=MAX_SHARE)
     """Adapt on this share of the held-out group."""
     shots: int = Field(default=0, ge=0)
     """Adapt on this many windows of each class of the held-out group."""
-    reserve: float | None = Field(default=None, gt=0, le=0.5)
+    reserve: float | None = Field(default=None, ge=0, le=MAX_SHARE)
     """The share of held-out captures set aside to adapt on and never tested. Default: 0.3 if
     there is a share or shots. Set it in a sweep, so that every point has the same test."""
     adapt: Literal["network", "head", "mix"] = "network"

@@ -20,13 +20,14 @@ def report_files(evaluation: Evaluation, *, figures: bool = False) -> dict[str, 
     headline = evaluation.headline
     others = [r for r in results if r is not headline and not r.protocol.leaky]
     shown = [headline, *([] if evaluation.experiment.pairwise else others[:MAX_MATRICES])]
-    overview = [charts.overview(results)] if len(results) > 1 else []
+    overview = charts.overviews(results) if len(results) > 1 else []
     matrices = [charts.confusion(result, results.index(result) + 1) for result in shown]
     # An audit's runs that adapt would crowd out the other models' curves.
     scored = [r for r in shown if r.predictions.has_scores]
     if tables.is_audit(results):
         scored = [r for r in scored if not r.protocol.point.run.adapts]
     curves = charts.roc_and_det(scored[:MAX_CURVES]) if scored else []
+    curves.append(charts.rate_cdfs((scored or shown)[:MAX_CURVES]))
     named = _named_tables(evaluation)
     page = render_page(
         "recognition.html",

@@ -3,24 +3,25 @@
 import numpy as np
 
 from xgait_proc.analysis import UntrackableError
-from xgait_proc.learning.inputs.shaping import cell_means, cut_windows, pool_bins
+from xgait_proc.learning.inputs.shaping import cell_means, cut_windows, pool_bins, z_score
 from xgait_proc.learning.inputs.source import Source
 from xgait_proc.learning.inputs.spec import Parts
 from xgait_proc.learning.inputs.transforms import transform
-from xgait_proc.links import matching_links
-from xgait_proc.method import find_method
+from xgait_proc.links import ALL, matching_links
 from xgait_proc.modalities.registry import find_modality
 from xgait_proc.modalities.wifi.slow_csi import ANTENNAS, SUBCARRIERS
 from xgait_proc.modalities.wifi.static_channel import steady_phase
 
 FRAME_S = 0.06
-DIRECTIONS, SPEEDS = 36, 40
+DIRECTIONS = 36
+PAPER_DIRECTIONS = 360
+SPEEDS = 40
 
 
 def doppler(source: Source) -> Parts:
     """Return the XGait paper's Doppler input for each modality, with one channel per link."""
     spec = source.spec
-    method = find_method(spec.method)
+    method = spec.spectrum_method
     if not (spectra := source.spectra(spec.links)):
         raise source.unusable()
     frames = _frame_edges([spectrum.times for spectrum in spectra.values()])
@@ -40,18 +41,23 @@ def doppler(source: Source) -> Parts:
                 pooled = over_time @ shares @ cell_means(spectrum.rates, rates)
                 heard = over_time.any(1)
                 channel[heard] = 10 * np.log10(pooled[heard] + 1e-6)
-        parts[modality] = cut_windows(_z_score(image), spec.windows)
+        parts[modality] = cut_windows(z_score(image), spec.windows)
     return parts
 
 
 def ppvp(source: Source) -> Parts:
-    """Return velocity profiles along each modality's track, with one channel per direction."""
+    """Return velocity profiles along each modality's track, with one channel per direction.
+
+    `fused-ppvp` multiplies all the links along the track that they give together.
+    """
     spec = source.spec
     analysis = source.analysis
     if not source.spectra(spec.links):
         raise source.unusable()
     speeds = min(spec.bins or SPEEDS, SPEEDS)
-    parts = dict.fromkeys(spec.by_modality(), np.full((DIRECTIONS, 2, speeds), np.nan))
+    directions = PAPER_DIRECTIONS if spec.paper_grid else DIRECTIONS
+    groups = [ALL] if spec.name == "fused-ppvp" else list(spec.by_modality())
+    parts = dict.fromkeys(groups, np.full((directions, 2, speeds), np.nan))
     usable = [link.name for link in analysis.usable_links]
     for modality in parts:
         links = matching_links(usable, modality)
@@ -61,10 +67,10 @@ def ppvp(source: Source) -> Parts:
             source.problems[modality] = str(problem)
             continue
         profiles = analysis.ppvp(
-            links, directions=DIRECTIONS, speeds=speeds, body_frame=spec.name == "body-ppvp"
+            links, directions=directions, speeds=speeds, body_frame=spec.name == "body-ppvp"
         )
         over_time = cell_means(times, _frame_edges([times])).T
-        parts[modality] = _z_score(over_time @ profiles.transpose(1, 0, 2))
+        parts[modality] = z_score(over_time @ profiles.transpose(1, 0, 2))
     if all(np.isnan(image).all() for image in parts.values()):
         raise source.unusable()
     return {modality: cut_windows(image, spec.windows) for modality, image in parts.items()}
@@ -87,8 +93,3 @@ def csi(source: Source) -> Parts:
 def _frame_edges(times: list[np.ndarray]) -> np.ndarray:
     first, last = min(each[0] for each in times), max(each[-1] for each in times)
     return first + FRAME_S * np.arange(max(int((last - first) / FRAME_S), 2) + 1)
-
-
-def _z_score(image: np.ndarray) -> np.ndarray:
-    known = image[np.isfinite(image)]
-    return (image - known.mean()) / (known.std() + 1e-9) if len(known) else image

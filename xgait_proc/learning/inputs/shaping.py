@@ -35,3 +35,9 @@ def pool_bins(values: np.ndarray, most: int | None) -> np.ndarray:
     if not most or count <= most:
         return values
     return values @ cell_means(np.arange(count) + 0.5, np.linspace(0, count, most + 1))
+
+
+def z_score(image: np.ndarray) -> np.ndarray:
+    """Standardise one sample as a whole, leaving out what is missing."""
+    known = image[np.isfinite(image)]
+    return (image - known.mean()) / (known.std() + 1e-9) if len(known) else image

@@ -15,7 +15,6 @@ from xgait_proc.dsp.fingerprint import Fingerprint
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.inputs.spec import GAIT_INPUTS, InputSpec
-from xgait_proc.method import find_method
 from xgait_proc.modalities.base import Recording
 from xgait_proc.modalities.registry import find_modality
 from xgait_proc.modalities.wifi.slow_csi import SlowCsi, slow_csi
@@ -42,7 +41,7 @@ class Source:
                 f"the input '{self.spec.name}' needs to know where the nodes stand, and this file "
                 "is in no session with a rig.yaml; put it in one (see 'xgait import --help')"
             )
-        method = find_method(self.spec.method)
+        method = self.spec.spectrum_method
         if self.spec.name in GAIT_INPUTS:
             method = method.with_spectrograms(max_rate=FOOT_RATE)
         return CachedAnalysis(self.trial, self._store, method=method, links=self.spec.links)
@@ -94,7 +93,7 @@ class Source:
         self.problems[link] = f"{file}: {problem}" if named else str(problem)
 
     def _spectrum_without_rig(self, name: str) -> LinkSpectrum:
-        return self._recording(name, rig=None).spectrum(find_method(self.spec.method))
+        return self._recording(name, rig=None).spectrum(self.spec.spectrum_method)
 
     def _recording(self, name: str, rig: Rig | None) -> Recording:
         """Read a link's file, for uses that do not depend on where its nodes stand."""

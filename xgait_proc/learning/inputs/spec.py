@@ -13,7 +13,7 @@ from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.evaluation.experiment import Run
 from xgait_proc.learning.inputs.transforms import TRANSFORMS
 from xgait_proc.links import by_modality, choose_links, in_turn, modality_name
-from xgait_proc.method import find_method
+from xgait_proc.method import PAPER, PAPER_DOPPLER, Method, find_method
 from xgait_proc.modalities.registry import MODALITIES, find_modality
 from xgait_proc.modalities.wifi.one_antenna import MIN_SUBCARRIERS
 from xgait_proc.modalities.wifi.packets import least_packet_rate, stated_wavelength
@@ -28,7 +28,7 @@ EVIDENCE = "evidence"
 """The part that says how much of a walk the links saw."""
 GAIT_INPUTS = ("gait", GAIT_CYCLE)
 INPUTS = tuple(dict.fromkeys(name for each in MODALITIES.values() for name in each.inputs))
-DESCRIPTORS = (*GAIT_INPUTS, "motion", "motion-spectrum", "fr3-summary")
+DESCRIPTORS = (*GAIT_INPUTS, "motion", "motion-spectrum", "acousticid", "fr3-summary")
 
 _LOGS_PROBED = 5
 
@@ -47,6 +47,15 @@ class InputSpec(StrictModel):
     release 0.1.0 did, and their files lack this key."""
     one_grid: bool = False
     """Whether every modality's spectra have the same bins, so that they can be stacked."""
+    paper_grid: bool = False
+    """Whether Doppler spectra and PPVP have the XGait paper's sizes. Release 0.1.0's were coarser
+    under its method too, and its files lack this key."""
+
+    @property
+    def spectrum_method(self) -> Method:
+        if self.paper_grid and self.name == "doppler":
+            return PAPER_DOPPLER
+        return find_method(self.method)
 
     @property
     def is_image(self) -> bool:
@@ -55,7 +64,7 @@ class InputSpec(StrictModel):
     @property
     def is_scaled(self) -> bool:
         """Whether each sample is standardised on its own, as in the XGait paper."""
-        return self.name in ("doppler", "ppvp", "body-ppvp")
+        return self.name in ("doppler", "ppvp", "body-ppvp", "fused-ppvp", "gbvp", "bvp")
 
     def by_modality(self) -> dict[str, list[str]]:
         return by_modality(self.links)
@@ -100,6 +109,7 @@ def choose_input(run: Run, captures: Sequence[CaptureEntry]) -> InputSpec:
         bins=run.bins,
         windows=1 if usable == [RADIO] else run.windows,
         antenna_phase="removed",
+        paper_grid=find_method(run.method) is PAPER,
     )
 
 

@@ -23,7 +23,7 @@ from xgait_proc.modalities.acoustic.demodulation import Sound
 from xgait_proc.modalities.acoustic.fingerprint import acoustic_fingerprint
 from xgait_proc.modalities.acoustic.spectrum import acoustic_spectrum, strongest_tone
 from xgait_proc.modalities.acoustic.view import sound_views
-from xgait_proc.modalities.base import Modality, Recording
+from xgait_proc.modalities.base import SPECTRUM_INPUTS, Modality, Recording
 from xgait_proc.modalities.raw_signal import RawSignal
 from xgait_proc.modalities.view import Given, SignalView
 
@@ -56,7 +56,7 @@ class AcousticRecording(Recording):
 class Acoustic(Modality):
     name = "acoustic"
     title = "Acoustic"
-    inputs = ("doppler", "ppvp", "body-ppvp", "gait", "gait-cycle", "motion", "motion-spectrum")
+    inputs = SPECTRUM_INPUTS
 
     def read(self, file: Path, link: Link, rig: Rig | None) -> AcousticRecording:
         if rig:

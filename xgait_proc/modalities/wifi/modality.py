@@ -14,7 +14,7 @@ from sessions.records import Finding
 from xgait_proc.dsp.fingerprint import Fingerprint
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.method import DEFAULT, Method, SpectrogramParameters
-from xgait_proc.modalities.base import Modality, Recording
+from xgait_proc.modalities.base import SPECTRUM_INPUTS, Modality, Recording
 from xgait_proc.modalities.raw_signal import RawSignal
 from xgait_proc.modalities.view import Given, SignalView
 from xgait_proc.modalities.wifi.checks import check_log
@@ -82,16 +82,7 @@ class Wifi(Modality):
     name = "wifi"
     title = "Wi-Fi"
     data_title = "Wi-Fi CSI"
-    inputs = (
-        "doppler",
-        "ppvp",
-        "body-ppvp",
-        "csi",
-        "gait",
-        "gait-cycle",
-        "motion",
-        "motion-spectrum",
-    )
+    inputs = (*SPECTRUM_INPUTS, "csi")
 
     def read(self, file: Path, link: Link, rig: Rig | None) -> WifiRecording:
         log = read_csi(file)

@@ -1,7 +1,7 @@
 """From a CSI log to a link spectrum.
 
-A card gives every packet a random gain, phase and timing offset. `several_antennas`, `one_antenna`
-and `ratio` are three ways to cancel them.
+A card gives every packet a random gain, phase and timing offset. `several_antennas`, `one_antenna`,
+`ratio` and `conjugate` are four ways to cancel them.
 """
 
 from dataclasses import replace
@@ -15,6 +15,7 @@ from xgait_proc.dsp.components import principal_components
 from xgait_proc.dsp.link_spectrum import Baseband, LinkSpectrum, UnusableLinkError, link_spectrum
 from xgait_proc.method import DEFAULT, SpectrogramParameters, WifiParameters
 from xgait_proc.modalities.wifi import one_antenna
+from xgait_proc.modalities.wifi.conjugate import conjugate_channels
 from xgait_proc.modalities.wifi.packets import UNCHANGING, Packets, usable_packets
 from xgait_proc.modalities.wifi.ratio import ratio_channels
 from xgait_proc.modalities.wifi.sampling import Summing, moving_echoes
@@ -46,8 +47,9 @@ def wifi_spectrum(
 
 def packets_spectrum(packets: Packets, link: Link, parameters: WifiParameters) -> LinkSpectrum:
     """Return the spectrum of cleaned packets, as far up as their rate reaches."""
-    if parameters.combine == "ratio":
-        echoes = _checked(ratio_channels(packets))
+    if parameters.combine != "projection":
+        combine = ratio_channels if parameters.combine == "ratio" else conjugate_channels
+        echoes = _checked(combine(packets, parameters.band_hz))
         components = principal_components(echoes, parameters.components)
         baseband = Baseband(components, packets.rate)
         spectrum = link_spectrum(baseband, link, parameters.spectrogram)

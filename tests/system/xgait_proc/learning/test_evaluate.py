@@ -6,7 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rigs import XgaitError
+from rigs import XgaitError, load_rig
+from sessions.plan import Plan
+from sessions.stance import trial_stance
+from sim.offline import simulate_session
 from tests.support.learning_studies import slow_log
 from xgait_proc.learning.data.captures import find_captures
 from xgait_proc.learning.data.pool import LeakError
@@ -174,18 +177,56 @@ def test_a_faulty_experiment_is_refused_before_any_work(tmp_path, text, message)
         load_experiment(str(tmp_path / "mine.yaml"))
 
 
-@pytest.mark.parametrize("name", bundled(EXPERIMENTS))
-def test_every_bundled_experiment_runs(name, walks, radio, context, tmp_path):
-    experiment = load_experiment(name)
-    changes = {"model": "femto", "method": "default", "epochs": 1, "bins": 8}
-    experiment = experiment.changed(**changes)
+def quick(name, **changes):
+    settings = {"model": "femto", "method": "default", "epochs": 1, "bins": 8}
+    return load_experiment(name).changed(**settings, **changes)
+
+
+@pytest.mark.parametrize("name", sorted({*bundled(EXPERIMENTS)} - {"xgait-clothing", "widar3"}))
+def test_every_bundled_experiment_runs(name, walks, radio, context):
+    experiment = quick(name)
+    if name == "xgait-link-count":  # Each set of links makes its own features, so two stand in.
+        assert len({point.run.links for point in experiment.points()}) == 15
+        experiment = experiment.changed(runs=dict(list(experiment.runs.items())[::9]))
+    if name == "xgait-features":  # Its last input is no image.
+        experiment = experiment.changed(model="logistic")
     found = evaluate(
         find_captures([radio if name.startswith("fr3") else walks]), experiment, context
     )
     assert not found.failures and found.simulated
-    assert len(found.results) == (3 if experiment.pairwise else len(experiment.points()))
+    # Three activities, two users and the empty room's nobody, and five of both together.
+    assert len(found.results) == (3 + 3 + 10 if experiment.pairwise else len(experiment.points()))
     if name in ("fr3-cross-session", "fr3-pairwise"):
-        assert "simulated" in report_files(found)["report.html"]
+        files = report_files(found, figures=True)
+        assert "simulated" in files["report.html"] and "figures/far-frr.pdf" in files
+        assert ("figures/pairs-3.pdf" in files) == experiment.pairwise
+    if name == "fr3-capture-out":
+        assert len(found.headline.protocol.folds) == len(found.headline.captures)
+
+
+def test_the_clothing_experiment_goes_from_the_meeting_room_to_its_other_days(walks, context):
+    captures = find_captures([walks / "home"])
+    for capture in find_captures([walks / "laboratory"]):
+        place = "MeetingRoom" if capture.labels["path"] in "123" else "MeetingRoom-DifferentDays"
+        labels = capture.labels | {"room": "MeetingRoom", "scenario": place}
+        captures.append(replace(capture, name=f"{place}/{capture.name}", labels=labels))
+    assert captures[0].labels["scenario"] == "home"
+    found = evaluate(captures, quick("xgait-clothing"), context)
+    assert not found.failures and "default, share 0.02" in found.scores
+    assert list(found.headline.scores.by_group) == ["MeetingRoom-DifferentDays, from MeetingRoom"]
+
+
+def test_gestures_are_scored_from_bvp_at_the_plans_locations(context, tmp_path):
+    factors = {"location": [[1.365, 0.455], [0.91, 0.91]], "orientation": [225, 270]}
+    plan = Plan(users=(1,), activities=("push", "wave"), repetitions=1, factors=factors, duration=1)
+    rig = load_rig("widar3").model_copy(update={"stances": None})
+    simulate_session(rig, plan, tmp_path / "study", jobs=1)
+    captures = find_captures([tmp_path / "study"])
+    stances = {(s.position, s.heading_degrees) for s in (trial_stance(c.trial) for c in captures)}
+    assert stances == {(tuple(p), h) for p in factors["location"] for h in factors["orientation"]}
+    experiment = quick("widar3", task="activity", sweep={"split": ("location", "orientation")})
+    found = evaluate(captures, experiment, context)
+    assert len(found.results) == 2 and not found.problems
 
 
 def test_folds_run_on_a_cluster(score, logs, context, tmp_path):

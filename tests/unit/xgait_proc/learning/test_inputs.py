@@ -12,7 +12,7 @@ from xgait_proc.learning.data.captures import CaptureEntry, captures_at, find_ca
 from xgait_proc.learning.data.features import extract
 from xgait_proc.learning.evaluation.experiment import Run
 from xgait_proc.learning.inputs.shaping import cell_means, window_slices
-from xgait_proc.learning.inputs.spec import choose_input
+from xgait_proc.learning.inputs.spec import InputSpec, choose_input
 from xgait_proc.learning.inputs.transforms import TRANSFORMS, transform
 
 # The first test to need a simulated study renders it.
@@ -40,7 +40,9 @@ def test_gait_gives_the_walkers_speed_and_cadence_on_every_path(walks, context):
 @pytest.mark.parametrize(
     ("settings", "channels", "bins"),
     [
-        ({"method": "paper"}, 3, 161),
+        ({"method": "paper"}, 3, 201),
+        ({"method": "paper", "input": "ppvp"}, 360, 40),
+        ({"input": "gbvp"}, 20, 20),
         ({"bins": 32}, 3, 32),
         ({"input": "ppvp"}, 36, 40),
         ({"input": "body-ppvp", "bins": 8}, 36, 8),
@@ -51,6 +53,24 @@ def test_images_have_the_published_layout(walks, context, settings, channels, bi
     assert set(parts) == {"wifi", "acoustic"} and parts["wifi"].shape[1::2] == (channels, bins)
     values = parts["wifi"].astype(float)
     assert (np.nanmean(values), np.nanstd(values)) == pytest.approx((0, 1), abs=0.01)
+
+
+def test_the_papers_grid_is_kept_from_models_that_learnt_on_the_coarser_one(walks, context):
+    captures = find_captures([walks / "laboratory"])[:1]
+    spec = choose_input(Run(task="user", model="m1", method="paper"), captures)
+    older = InputSpec.model_validate(spec.model_dump(exclude={"paper_grid"}))
+    for each, bins in ((spec, [201, 801]), (older, [161, 257])):
+        [stored] = extract(captures, each, context)
+        assert [stored.shapes[part][-1] for part in ("wifi", "acoustic")] == bins
+
+
+def test_fused_ppvp_is_one_image_of_all_links(walks, context):
+    captures = find_captures([walks / "laboratory"])[:1]
+    [fused] = features(captures, context, model="m1", input="fused-ppvp")
+    [apart] = features(captures, context, model="m1", input="ppvp")
+    assert list(fused) == ["all"] and fused["all"].shape[1::2] == (36, 40)
+    # A product of six links leaves fewer likely cells than one of three.
+    assert np.mean(fused["all"] > 1) < np.mean(apart["wifi"] > 1)
 
 
 def test_a_missing_link_is_masked_and_the_others_keep_their_channels(walks, context):

@@ -1,7 +1,7 @@
 format: 1
-description: "FR3: no capture on both sides."
+description: "FR3: each capture left out in turn."
 transform: complex  # As in the study, this includes the standing channel.
-split: capture
+split: {by: capture, folds: 1000}  # One fold for each capture. --split capture gives five.
 model: milli
 runs:
   activity: {task: activity}

@@ -4,7 +4,8 @@ task: activity
 split: session
 model: milli
 adapt: mix
-reserve: 0.3
+runs:
+  other captures: {reserve: 0.8}
+  same captures: {source: same-captures, reserve: 0}
 sweep:
-  source: [other-captures, same-captures]
-  share: [0.01, 0.05, 0.1, 0.3]
+  share: [0, 0.01, 0.05, 0.1, 0.3, 0.5, 0.8]

@@ -1,7 +1,7 @@
 format: 1
 description: "FR3: train on earlier captures and test on later ones."
 transform: complex  # As in the study, this includes the standing channel.
-split: temporal
+split: chronological
 model: milli
 sweep:
   task: [activity, user]

@@ -6,5 +6,6 @@ model: milli
 runs:
   activities: {}
   activities, empty room known: {known: {kind: empty}}
-  sit, stand or walk: {collapse: kind}
-  sit, stand or walk, empty room known: {collapse: kind, known: {kind: empty}}
+  sit, stand or walk: {task: kind, classes: [sit, stand, walk]}
+  sit, stand or walk, empty room known:
+    {task: kind, classes: [sit, stand, walk, empty], known: {kind: empty}}

@@ -8,4 +8,4 @@ runs:
   default: {}
   m1: {model: m1, method: paper}
 sweep:
-  share: [0, 0.1, 0.2, 0.3]
+  share: [0, 0.02, 0.05, 0.1, 0.2, 0.3]

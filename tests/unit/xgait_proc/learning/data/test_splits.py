@@ -34,7 +34,7 @@ def captures_in(*sides):
 
 
 STUDY = grid(session="ab", repetition="123", user="xyz", activity="pq")
-HONEST = ["capture", "temporal", "6:2:2", "user", "session", "user+session"]
+HONEST = ["capture", "temporal", "chronological", "6:2:2", "user", "session", "user+session"]
 ROWS = st.lists(st.sampled_from(STUDY), min_size=20, max_size=60)
 BORROWING = st.sampled_from(
     [
@@ -71,7 +71,7 @@ def test_no_honest_split_shares_a_capture_or_a_copy(rows, by, borrowing, seed, w
         for one, other in itertools.combinations(sides, 2):
             assert not {contents[n] for n in one} & {contents[n] for n in other}
         assert len(part.test) == counts[list(sides[2])].sum()
-    if by not in ("temporal", "6:2:2"):
+    if by not in ("temporal", "chronological", "6:2:2"):
         assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(len(rows)))
     for fold, label in itertools.product(folds, set(by.split("+")) & set(rows[0])):
         learnt = {rows[n][label] for n in (*fold.train, *fold.validation)}
@@ -188,3 +188,10 @@ def test_selects_by_label_and_by_presence_in_every_room():
     assert common_users(captures, "room") == captures[:4]
     with pytest.raises(XgaitError, match="Valid: a, b"):
         select(captures, {"room": ["c"]})
+
+
+def test_a_chronological_split_cuts_all_captures_at_one_time():
+    pool = make_pool([{"activity": name} for name in "ppqqpqpqpp"])
+    [fold] = make_folds(pool, Split(by="chronological"), seed=0)
+    sides = [side.tolist() for side in (fold.train, fold.validation, fold.test)]
+    assert sides == [[0, 1, 2, 3, 4, 5], [6, 7], [8, 9]]
