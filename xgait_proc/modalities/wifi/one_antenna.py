@@ -46,7 +46,7 @@ NOISE_MARGIN = 2.0
 DIRECTION_S = 0.2
 DIRECTION_RATE = 0.24
 """The standard deviations, in seconds and in m/s, over which the direction is smoothed."""
-DIRECTION_EXPONENT = 1.3
+DIRECTION_EXPONENT = 3.0
 """Each side's share of the power goes as its smoothed amplitude to this power."""
 
 # The channels of `ripple_sums`. The signed terms follow them.
