@@ -28,7 +28,7 @@ def _to_levels(bits: np.ndarray) -> tuple[np.ndarray, int]:
     top = np.int32(0)
     for i in range(len(bits)):
         top = max(top, bits[i])
-    base = max(((top + _HALF_LEVEL) >> _DROPPED_BITS) - _TOP_LEVEL, 0)
+    base = max(((int(top) + _HALF_LEVEL) >> _DROPPED_BITS) - _TOP_LEVEL, 0)
     levels = np.empty(len(bits), np.uint8)
     for i in range(len(bits)):
         levels[i] = max(((bits[i] + _HALF_LEVEL) >> _DROPPED_BITS) - base, 0)
