@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from unicodedata import normalize
 
 from rigs import XgaitError
+from sessions.formats.labels_csv import person_key
 from sessions.names import TrialId
 from sessions.session import Session, Trial
 
@@ -14,15 +14,7 @@ def matches(value: object, wanted: Iterable[object]) -> bool:
 
     Case, surrounding spaces and leading zeros do not matter, and `3` and `user3` are the same.
     """
-    return value is not None and any(_spelling(value) == _spelling(each) for each in wanted)
-
-
-def _spelling(value: object) -> str:
-    text = normalize("NFC", str(value)).strip().casefold()
-    number = text.removeprefix("user")
-    if number.isdecimal():
-        return number.lstrip("0") or "0"
-    return text
+    return value is not None and person_key(str(value)) in {person_key(str(v)) for v in wanted}
 
 
 @dataclass(frozen=True)

@@ -14,16 +14,25 @@ from sessions.people.consent import read_withdrawals
 from sessions.people.notes import read_notes
 from sessions.people.participants import read_participants, read_visits
 from sessions.plan import load_plan
+from sessions.selection import Selection
 from sessions.session import open_session
 from sessions.storage.history import read_history
+from sessions.storage.location import read_location
 from sessions.storage.verify import verify
 from sessions.storage.writer import SessionWriter, stored_setup
 from tests.support.paths import FIXTURES
 from xgait_proc.analysis import Analysis
+from xgait_proc.batch.study import process_study
+from xgait_proc.batch.trial import Settings
+from xgait_proc.derived.pictures import saved_pictures
+from xgait_proc.derived.registry import remembered
 from xgait_proc.learning.data.captures import captures_at, find_captures
+from xgait_proc.modalities.view import Given
 from xgait_proc.quality import judge_devices
+from xgait_proc.viewing.subject import find_subject
+from xgait_proc.withdrawal.study import open_withdrawal
 
-RELEASES = sorted(file.parents[1] for file in FIXTURES.glob("*/*/rig.yaml"))
+RELEASES = sorted(file.parents[1] for file in FIXTURES.glob("*/session/rig.yaml"))
 LATEST = RELEASES[-1]
 VERSIONED = (".yaml", ".json", ".sigmf-meta")
 
@@ -36,6 +45,7 @@ def read_everything(folder):
         load_rig(rig)
     for radio in folder.rglob("*.sigmf-meta"):
         read_fr3(radio)
+    read_location(folder)
     readers = (read_history, read_notes, read_participants, read_visits, read_withdrawals)
     return [read(folder) for read in (*readers, stored_calibrations)]
 
@@ -67,19 +77,38 @@ def test_the_session_opens_verifies_and_can_be_resumed(release, tmp_path):
 )
 def test_the_model_says_what_it_said_and_keeps_its_exemplars(model):
     pytest.importorskip("torch", reason="needs the train extra")
+    from tests.fixtures.make import first_prediction
     from xgait_proc.learning.model_files import exemplars, load_saved
-    from xgait_proc.learning.predict import predict
 
     saved = load_saved(model)
-    captures = [c for c in find_captures([model.parents[1] / "session"]) if "fr3" in c.files]
-    [said] = predict(saved, captures, jobs=1)
+    said = first_prediction(saved, model.parents[1] / "session")
     expected = json.loads(model.with_suffix(".json").read_text())
     assert said.probabilities == pytest.approx(expected, abs=0.01)
     assert len(exemplars(model, saved.card)) >= len(saved.card.classes)
 
 
+@pytest.mark.parametrize(
+    "release", [each for each in RELEASES if (each / "state").exists()], ids=lambda each: each.name
+)
+def test_what_was_made_of_the_session_opens_and_is_withdrawn_from(release, tmp_path, monkeypatch):
+    folder = shutil.copytree(release, tmp_path / "lab", ignore=shutil.ignore_patterns("models"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder / "state"))
+    assert (len(remembered()), len(saved_pictures())) == (3, 1)
+    assert not verify(folder / "export").problems
+    for made in ("session", "export"):
+        assert open_session(folder / made)["user1-1-1"].record.override.outcome == "marked_bad"
+    assert [trial.labels["activity"] for trial in open_session(folder / "imported")] == ["walk"]
+    walks = Selection(paths=["1"])
+    process_study([folder / "session"], Settings(folder / "results"), selection=walks, jobs=1)
+    assert (folder / "results/tracks/user1-1-1.csv").exists()
+
+    with open_withdrawal([folder / "session"], 1, [], lambda traces: []) as plan:
+        plan.carry_out()
+    assert (plan.missed, list(folder.rglob("user1*")), saved_pictures()) == ([], [], [])
+
+
 def as_a_later_release_wrote(file):
-    text, count = re.subn(r'(\bformat"?: ?)1\b', r"\g<1>99", file.read_text(), count=1)
+    text, count = re.subn(r'(\bformat"?: ?)\d+\b', r"\g<1>99", file.read_text(), count=1)
     assert count, f"{file} has no version"
     file.write_text(text)
 
@@ -115,5 +144,6 @@ def test_every_reader_names_a_file_that_was_cut(tmp_path):
     assert "wifi/r1" not in analysis.spectra
     assert "bytes, recorded as" in analysis.problems["wifi/r1"]
     assert "bytes, recorded as" in judge_devices(walk).reason
+    assert "bytes, recorded as" in find_subject([file], Given()).notes[-1]
     for captures in (find_captures([folder]), captures_at([file])):
         assert captures and all(file not in capture.files.values() for capture in captures)

@@ -28,6 +28,7 @@ def inspect(
     from sessions.formats.describe import describe
     from sessions.formats.folder_summary import describe_folder
     from sessions.formats.wav import raw_layout
+    from sessions.nearby import size_problem
 
     raw = raw_layout(rate, channels, sample_format)
     if file.is_dir():
@@ -35,6 +36,8 @@ def inspect(
             facts = describe_folder(file, raw, progress)
     else:
         facts = describe(file, raw)
+        if problem := size_problem(file):
+            facts["size_problem"] = problem
     if as_json:
         print(json.dumps(facts, indent=2))
         return

@@ -20,7 +20,8 @@ from sessions.formats.recordings import (
 )
 from sessions.importing.advice import command_line
 from sessions.listing import sessions_around
-from sessions.names import parse_stream, parse_trial
+from sessions.names import parse_trial
+from sessions.nearby import size_problem, trials_near
 from sessions.session import Trial, open_session, open_study
 from xgait_proc.modalities.registry import find_modality
 from xgait_proc.modalities.view import Given, SignalView
@@ -86,7 +87,8 @@ def find_subject(paths: Sequence[Path], given: Given) -> Subject:
     if len(paths) > MAX_FILES:
         raise XgaitError(f"{len(paths)} files are over the limit of {MAX_FILES}. Choose fewer.")
     views = [view for path in paths for view in _file_views(path, given)]
-    return checked(Subject(title, views, files=paths))
+    remarks = [problem for path in paths if (problem := size_problem(path))]
+    return checked(Subject(title, views, remarks=remarks, files=paths))
 
 
 def trial_subject(trial: Trial, given: Given) -> Subject:
@@ -162,17 +164,6 @@ def _file_views(path: Path, given: Given) -> list[SignalView]:
             if link.name in trial.found and trial.found[link.name].resolve() == file.resolve():
                 return find_modality(link.name).views(file, link, trial.rig, given)
     return find_modality(modality).views(file, unplaced_link(modality), None, given)
-
-
-def trials_near(file: Path) -> list[Trial]:
-    stream = parse_stream(file.stem)
-    name = str(stream[0] if stream else parse_trial(file.stem) or "")
-    try:
-        homes = sessions_around(file.absolute().parent)[:1] if name else []
-        sessions = [open_session(home) for home in homes]
-    except XgaitError:
-        return []  # a file can be drawn whatever is wrong with the rig beside it
-    return [t for session in sessions if session.has_rig for t in session if str(t.id) == name]
 
 
 def trial_at(path: Path) -> Trial | None:

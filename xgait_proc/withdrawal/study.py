@@ -143,8 +143,9 @@ def open_withdrawal(
                 "resumed, but clips must be deleted from the camera's card by hand."
             )
         plan.remarks.append(
-            "Backups, published copies, and folders that another account or xgait 0.1.0 wrote "
-            "elsewhere, which --results can name. Deleted files may be recoverable from the disk."
+            "Backups, published copies, what your own programs made of their data, and folders "
+            "that another account or xgait 0.1.0 wrote elsewhere, which --results can name. "
+            "Deleted files may be recoverable from the disk."
         )
         yield plan
 
