@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rigs import XgaitError
+from sessions.nearby import trials_near
 from sessions.session import Session, Trial
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.links import LinkChoice
@@ -62,7 +63,7 @@ def as_links(given: Any) -> LinkChoice:
 
 
 def _trial_named_by(path: Path) -> Trial:
-    from xgait_proc.viewing.subject import trial_at, trials_near  # Only a path needs these.
+    from xgait_proc.viewing.subject import trial_at  # Only a path needs it.
 
     trial = next(iter(trials_near(path)), None) if path.is_file() else trial_at(path)
     if trial:

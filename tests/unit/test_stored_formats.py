@@ -98,7 +98,7 @@ def test_what_was_made_of_the_session_opens_and_is_withdrawn_from(release, tmp_p
     for made in ("session", "export"):
         assert open_session(folder / made)["user1-1-1"].record.override.outcome == "marked_bad"
     assert [trial.labels["activity"] for trial in open_session(folder / "imported")] == ["walk"]
-    walks = Selection(paths=["1"])
+    walks = Selection(tasks=["1"])
     process_study([folder / "session"], Settings(folder / "results"), selection=walks, jobs=1)
     assert (folder / "results/tracks/user1-1-1.csv").exists()
 
