@@ -1,16 +1,16 @@
 """Captures, the unit that a split never cuts, with every label that is known about them."""
 
-import os
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rigs import Rig, XgaitError, suggest
-from sessions.formats.labels_csv import folded, labels_file, read_labels, unlabelled
+from sessions.formats.labels_csv import labels_file, person_key, read_labels, unlabelled, value_key
 from sessions.formats.time_columns import read_times
 from sessions.labelled import PERSON_LABELS
+from sessions.listing import sessions_around
+from sessions.selection import matches
 from sessions.session import Session, Trial, open_session, open_study, rig_file_in
 
 
@@ -83,9 +83,8 @@ def captures_at(paths: Sequence[Path]) -> list[CaptureEntry]:
     folders = [path for path in paths if path.is_dir()]
     captures = find_captures(folders) if folders else []
     files = [path.resolve() for path in paths if not path.is_dir()]
-    # A session's files lie as DIR/user1/wifi/NAME, or nearer its rig.
-    near = {parent for file in files for parent in file.parents[:3]}
-    homes = [home for home in near if os.access(home, os.R_OK) and rig_file_in(home)]
+    folders_of_files = {file.parent for file in files}
+    homes = {home for folder in folders_of_files for home in sessions_around(folder)}
     loose = set(files)
     for home in sorted(homes):
         for capture in _from_session(open_session(home), home.name):
@@ -115,13 +114,6 @@ def check_labels(
             raise XgaitError(f"These files have no labels, so they have no '{name}' to go by.")
         if name not in known:
             raise XgaitError(f"The data has no label '{name}'. {suggest(name, [*others, *known])}")
-
-
-def matches(value: str | None, wanted: Collection[str]) -> bool:
-    """Return whether a value is wanted. Case does not matter, and `3` also names `user3`."""
-    if value is None:
-        return False
-    return _person_key(value) in {_person_key(text) for text in wanted}
 
 
 def select(
@@ -159,12 +151,7 @@ def _selected_by(capture: CaptureEntry, name: str) -> str | None:
 
 def label_key(name: str, value: str) -> str:
     """Return what all spellings of one value of a label have in common."""
-    return _person_key(value) if name in PERSON_LABELS else folded(value)
-
-
-def _person_key(value: str) -> str:
-    """Fold a value, and drop the word `user` before a number."""
-    return re.sub(r"^user[-_ ]?(?=\d+$)", "", folded(value))
+    return person_key(value) if name in PERSON_LABELS else value_key(value)
 
 
 def _with_one_spelling(captures: list[CaptureEntry]) -> list[CaptureEntry]:

@@ -19,7 +19,7 @@ from xgait_proc.learning.data.feature_files import StoredFeatures, encode_featur
 from xgait_proc.learning.data.samples import Shapes
 from xgait_proc.learning.inputs import fr3, gait, images, motion, motion_spectrum, published
 from xgait_proc.learning.inputs.gait_cycle.descriptor import gait_cycle
-from xgait_proc.learning.inputs.source import Source
+from xgait_proc.learning.inputs.source import Source, is_labelled_as_walk
 from xgait_proc.learning.inputs.spec import InputSpec, Parts
 from xgait_proc.learning.models.names import is_own
 from xgait_proc.learning.models.own.maker import ModelMaker, NamedMaker
@@ -28,6 +28,8 @@ MAX_FRAMES = 512
 """The length of an image, which is half a minute of Doppler. A longer capture gives its middle."""
 MAX_VALUE = 6e4
 """Images are stored in half precision, which overflows a little above this."""
+NO_WALK = "the links show no motion, so it holds no walk"
+NO_LABELLED_WALK = f"{NO_WALK}; if it is meant to be still, give it an activity such as sit"
 
 _MAKERS: dict[str, Callable[[Source], Parts]] = {
     "doppler": images.doppler,
@@ -139,7 +141,7 @@ class _Job:
             (link, str(file), file_state(file), file_state(recording_file(file)))
             for link, file in self.sources.items()
         ]
-        setting = None
+        setting: object = is_labelled_as_walk(self.capture, self.spec)
         if trial and rig:
             setting = rig.model_dump_json(), file_state(trial.record_file)
         key = make_key(self.spec, states, setting)
@@ -157,7 +159,7 @@ def _make(job: _Job) -> StoredFeatures:
     files = job.sources
     try:
         if source.lacks_its_walk():
-            return _unusable("the links show no motion, so it holds no walk")
+            return _unusable(NO_WALK if job.capture.trial else NO_LABELLED_WALK)
         parts = _MAKERS[job.spec.name](source)
         # Empty and broken files are all alike, without being copies of one recording.
         used = [link for link in job.spec.links if link in files and link not in source.problems]

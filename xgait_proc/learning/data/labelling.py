@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from rigs import XgaitError
+from sessions.selection import matches
 from xgait_proc.learning.data.captures import (
     CaptureEntry,
     check_labels,
     common_users,
-    matches,
     select,
 )
 from xgait_proc.learning.evaluation.experiment import Run

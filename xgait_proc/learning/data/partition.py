@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rigs import XgaitError
-from xgait_proc.learning.data.captures import check_labels, matches
+from sessions.selection import matches
+from xgait_proc.learning.data.captures import check_labels
 from xgait_proc.learning.data.pool import Pool
 from xgait_proc.learning.data.samples import captures_of, windows_of
 from xgait_proc.learning.data.splits import VALIDATION_SHARE, Fold

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rigs import XgaitError
-from xgait_proc.learning.data.captures import check_labels, label_names, matches
+from sessions.selection import matches
+from xgait_proc.learning.data.captures import check_labels, label_names
 from xgait_proc.learning.data.pool import LeakError, Pool
 from xgait_proc.learning.evaluation.experiment import AUDIT, LEAKY, Split
 

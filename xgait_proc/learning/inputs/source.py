@@ -1,13 +1,16 @@
 """One capture's signals, each read when it is first asked for."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from rigs import Rig, XgaitError
 from rigs.geometry.links import unplaced_link
+from rigs.sections.activities import ActivityKind, activity_named
 from sessions.formats.cards import read_csi
+from sessions.labelled import as_name
 from xgait_proc.analysis import Analysis
 from xgait_proc.batch.cache import TrialCache
 from xgait_proc.batch.cached_analysis import CachedAnalysis
@@ -18,7 +21,7 @@ from xgait_proc.learning.inputs.spec import GAIT_INPUTS, InputSpec
 from xgait_proc.modalities.base import Recording
 from xgait_proc.modalities.registry import find_modality
 from xgait_proc.modalities.wifi.slow_csi import SlowCsi, slow_csi
-from xgait_proc.quality.motion import task_kind
+from xgait_proc.quality.motion import Motion, task_kind
 
 FOOT_RATE = 9.0
 """The PLCR of a swinging foot, in metres per second. Tracking the torso needs only half."""
@@ -29,6 +32,7 @@ class Source:
         self.capture = capture
         self.spec = spec
         self._store = store
+        self._spectra: dict[str, LinkSpectrum] = {}
         self.problems: dict[str, str] = {}
         """Why each link that was asked for is masked."""
         # A trial keeps the record that it reads, so a copy saves the study from holding them all.
@@ -48,7 +52,9 @@ class Source:
 
     def lacks_its_walk(self) -> bool:
         """Return whether this should be a walk and nothing moves. Sitting is meant to be still."""
-        if not self.trial or task_kind(self.trial) != "walk" or not self.trial.rig.links():
+        if not self.trial:
+            return is_labelled_as_walk(self.capture, self.spec) and self._is_still_without_rig()
+        if task_kind(self.trial) != "walk" or not self.trial.rig.links():
             return False
         return self.analysis.has_no_motion
 
@@ -92,9 +98,34 @@ class Source:
         named = file and isinstance(problem, UnusableLinkError)
         self.problems[link] = f"{file}: {problem}" if named else str(problem)
 
+    def _is_still_without_rig(self) -> bool:
+        """Links that are too slow for Doppler cannot show that nothing moved."""
+        spectra = []
+        for link in self.spec.links:
+            with suppress(UnusableLinkError, XgaitError, OSError):
+                spectra.append(self._spectrum_without_rig(link))
+        return bool(spectra) and Motion.of(spectra).is_still
+
     def _spectrum_without_rig(self, name: str) -> LinkSpectrum:
-        return self._recording(name, rig=None).spectrum(self.spec.spectrum_method)
+        if name not in self._spectra:
+            recording = self._recording(name, rig=None)
+            self._spectra[name] = recording.spectrum(self.spec.spectrum_method)
+        return self._spectra[name]
 
     def _recording(self, name: str, rig: Rig | None) -> Recording:
         """Read a link's file, for uses that do not depend on where its nodes stand."""
         return find_modality(name).read(self._file(name), unplaced_link(name), rig)
+
+
+def is_labelled_as_walk(capture: CaptureEntry, spec: InputSpec) -> bool:
+    """Judge a capture that is no trial. With no activity, it is a walk if people are named."""
+    labels = capture.labels
+    if "gesture" in labels:
+        return False
+    if "activity" in labels:
+        return _kind_of(labels["activity"]) == "walk"
+    return spec.names_people and _kind_of(labels.get("user", "")) != "empty"
+
+
+def _kind_of(label: str) -> ActivityKind:
+    return activity_named(as_name(label, "")).kind

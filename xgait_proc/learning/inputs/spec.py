@@ -9,6 +9,7 @@ import numpy as np
 from rigs import StrictModel, XgaitError, suggest
 from sessions.formats.cards import read_csi
 from sessions.formats.csi import CsiLog
+from sessions.labelled import PERSON_LABELS
 from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.evaluation.experiment import Run
 from xgait_proc.learning.inputs.transforms import TRANSFORMS
@@ -47,6 +48,8 @@ class InputSpec(StrictModel):
     release 0.1.0 did, and their files lack this key."""
     one_grid: bool = False
     """Whether every modality's spectra have the same bins, so that they can be stacked."""
+    names_people: bool = False
+    """Whether the classes are people, who are named only from captures in which something moves."""
     paper_grid: bool = False
     """Whether Doppler spectra and PPVP have the XGait paper's sizes. Release 0.1.0's were coarser
     under its method too, and its files lack this key."""
@@ -109,6 +112,7 @@ def choose_input(run: Run, captures: Sequence[CaptureEntry]) -> InputSpec:
         bins=run.bins,
         windows=1 if usable == [RADIO] else run.windows,
         antenna_phase="removed",
+        names_people=run.task in PERSON_LABELS,
         paper_grid=find_method(run.method) is PAPER,
     )
 

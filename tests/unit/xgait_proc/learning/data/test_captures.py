@@ -24,10 +24,10 @@ def test_a_session_is_found_whatever_the_case_of_its_rig_file(tmp_path):
 def test_one_person_has_one_name_across_files(tmp_path):
     tables = {
         "a": "file,user\n1.dat,ann\n2.dat,user3\n",
-        "b": "file,Subject\n1.dat,Ann\n2.dat,3\n3.dat,bo\n",
+        "b": "file,Subject\n1.dat,Ann\n2.dat,3\n3.dat,bo\n4.dat,User03\n",
     }
     for name, text in tables.items():
         (tmp_path / name).mkdir()
         (tmp_path / name / "labels.csv").write_text(text)
     people = [capture.participant for capture in find_captures([tmp_path])]
-    assert people == ["ann", "user3", "ann", "user3", "bo"]
+    assert people == ["ann", "user3", "ann", "user3", "bo", "user3"]
