@@ -19,12 +19,12 @@ from sim.walker.mocap.cycle import GaitCycle
 from sim.walker.mocap.walk import RecordedWalk, recorded_person
 from sim.walker.person import SimulatedPerson, draw_person
 from xgait_cli.progress import progress_bar
-from xgait_proc.analysis import make_tracker
 from xgait_proc.learning.inputs.gait_cycle.descriptor import describe_walk
 from xgait_proc.learning.inputs.source import FOOT_RATE
 from xgait_proc.learning.inputs.spec import GAIT_CYCLE, Parts
 from xgait_proc.learning.models.gait.population import POPULATION_FILE, Population
 from xgait_proc.method import DEFAULT
+from xgait_proc.trackers import make_tracker
 
 SEED = 7
 FIRST_USER = 1000

@@ -12,14 +12,16 @@ from sessions.plan import PlannedTrial
 from sessions.session import open_session
 from sim.rendering import RenderedTake
 from sim.world import World
-from xgait_proc.analysis import Analysis, make_tracker, read_spectrum
+from xgait_proc.analysis import Analysis
 from xgait_proc.batch.cache import TrialCache
 from xgait_proc.batch.cached_analysis import CachedAnalysis
 from xgait_proc.batch.study import process_study
 from xgait_proc.batch.trial import Settings
 from xgait_proc.method import DEFAULT, PAPER
+from xgait_proc.trackers import make_tracker
 from xgait_proc.tracking.default.link_alignment import packet_shifts
 from xgait_proc.tracking.scoring import path_error
+from xgait_proc.trial_links import read_spectrum
 
 
 def print_row(*cells) -> None:

@@ -1,5 +1,4 @@
 from .analysis import Analysis as Analysis
-from .analysis import track_spectra as track_spectra
 from .dsp.link_spectrum import LinkSpectrum as LinkSpectrum
 from .dsp.stft import reassigned_spectrogram as reassigned_spectrogram
 from .dsp.stft import spectrogram as spectrogram
@@ -19,5 +18,6 @@ from .recordings import read_csi as read_csi
 from .recordings import read_fr3 as read_fr3
 from .recordings import read_wav as read_wav
 from .report.comparison import compare_scores as compare_scores
+from .trackers import track_spectra as track_spectra
 from .tracking.track import Track as Track
 from .viewing.show import show as show

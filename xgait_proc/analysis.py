@@ -4,51 +4,41 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rigs import Link, Rig, StrictModel, XgaitError
+from rigs import Link, XgaitError
 from sessions.factors import NO_STANCE
 from sessions.formats.truth import Truth, read_truth
 from sessions.records import Finding
 from sessions.session import Trial
 from sessions.stance import trial_stance
-from xgait_proc.arguments import as_links, as_point, as_spectra, as_trial
+from xgait_proc.arguments import as_links, as_point, as_trial
 from xgait_proc.dsp.link_spectrum import LinkSpectrum, UnusableLinkError
 from xgait_proc.features.cycles import CYCLE_FEATURES, cycle_features
 from xgait_proc.features.gait import Gait, measure_gait
 from xgait_proc.features.ppvp import ppvp
 from xgait_proc.features.velocity_profiles import GBVP_FRAMES, bvp, gbvp
-from xgait_proc.links import ALL, LinkChoice, choose_links
+from xgait_proc.links import ALL, LinkChoice
 from xgait_proc.method import DEFAULT, Method, find_method
-from xgait_proc.modalities.base import Recording
 from xgait_proc.modalities.raw_signal import RawSignal
-from xgait_proc.modalities.registry import find_modality
-from xgait_proc.power_levels import from_levels, to_levels
-from xgait_proc.quality.devices import check_signal, damage, link_findings, same_signal
 from xgait_proc.quality.findings import as_warnings, crashed, spoils_trust
 from xgait_proc.quality.motion import CHECKED_KINDS, Motion, check_activity, task_kind
 from xgait_proc.quality.walk import ObservedWalk, WalkAssessment, assess_walk
-from xgait_proc.same_signal import find_twins, fingerprint
-from xgait_proc.tracking.default.tracker import SmoothingTracker
+from xgait_proc.trackers import NEEDS_MARKER, Point, make_tracker
 from xgait_proc.tracking.outside import score_outside
 from xgait_proc.tracking.own_tracker import OwnTracker, TrackingFunction
-from xgait_proc.tracking.paper_tracker import PaperTracker
 from xgait_proc.tracking.scoring import Score, score_track
 from xgait_proc.tracking.track import Track, Tracker
+from xgait_proc.trial_links import MIN_LINKS, TrialLinks, read_recording
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MIN_LINKS = 2
 NO_MOTION = "the links show no motion"
 NO_RIG = "no rig says where the nodes stood; give one to 'xgait import' with --rig"
-NEEDS_MARKER = "the paper method needs a marker; use the default method"
-
-Point = tuple[float, float]
 
 
 class UntrackableError(XgaitError):
@@ -59,15 +49,6 @@ class NoMotionError(UntrackableError):
     """Nothing moves in the trial, so any track would be made of noise."""
 
 
-class LinkState(StrictModel):
-    """What reading a link's file found: a problem, or else a fingerprint of its signal."""
-
-    problem: str | None = None
-    fingerprint: str | None = None
-    findings: tuple[Finding, ...] = ()
-    duration_s: float | None = None
-
-
 @dataclass(frozen=True)
 class LinkShifts:
     """The seconds by which the motion moved each link, and the links whose clock it disputes."""
@@ -76,52 +57,7 @@ class LinkShifts:
     disputed: list[str]
 
 
-def read_recording(file: Path, link: Link, rig: Rig | None) -> Recording:
-    """:raises XgaitError: if the file is not a recording at all."""
-    return find_modality(link.name).read(file, link, rig)
-
-
-def read_spectrum(file: Path, link: Link, rig: Rig, method: Method = DEFAULT) -> LinkSpectrum:
-    """Return one receiver's spectrum, timed from the beginning of its file.
-
-    :raises UnusableLinkError: if the file holds nothing to track.
-    """
-    return read_recording(file, link, rig).spectrum(method)
-
-
-def make_tracker(
-    spectra: Sequence[LinkSpectrum],
-    start: Sequence[float] | None,
-    method: Method = DEFAULT,
-    outline: Sequence[Point] | None = None,
-) -> Tracker:
-    """:raises XgaitError: if the method is `paper` and there is no start."""
-    if method.tracker == "ridge":
-        if start is None:
-            raise XgaitError(f"There is no start, and {NEEDS_MARKER}.")
-        return PaperTracker(spectra, start)
-    return SmoothingTracker(spectra, start, method.tracker, outline)
-
-
-def track_spectra(
-    spectra: Sequence[LinkSpectrum], start: Sequence[float] | None = None, method: Method = DEFAULT
-) -> Track:
-    """Track a walker through spectra that are on one timeline.
-
-    :param spectra: two or more links' spectra, as a list or by name.
-    :param start: where the walker sets out, as (x, y) in metres. Without it the start is found,
-        and `Track.position_fixed` says whether the links could do that.
-
-    Example::
-
-        track = track_spectra(walk.spectra, start=(1.0, 0.5))
-    """
-    spectra = as_spectra(spectra)
-    point = None if start is None else as_point(start)
-    return make_tracker(spectra, point, find_method(method)).track(range(len(spectra)))
-
-
-class Analysis:
+class Analysis(TrialLinks):
     """Everything that can be worked out about one trial, each part when it is first asked for.
 
     :param trial: one of the trials of `open_session`, or the path of one of its files.
@@ -147,13 +83,9 @@ class Analysis:
         find_start: bool = False,
         tracker: TrackingFunction | None = None,
     ) -> None:
-        self.trial = trial = as_trial(trial)
+        super().__init__(as_trial(trial), find_method(method), links)
         self._find_start = find_start
         self._own_tracker = tracker
-        self.method = find_method(method)
-        self._rig_links = {link.name: link for link in trial.links()}
-        self._links = [self._rig_links[name] for name in choose_links(self._rig_links, links)]
-        self._file_spectra: dict[str, LinkSpectrum] = {}
         self._tracks: dict[tuple[tuple[int, ...], Point | None], Track] = {}
 
     @cached_property
@@ -180,22 +112,6 @@ class Analysis:
     def truth(self) -> Truth | None:
         """Where the walker really was, if that is known. No track is ever made from it."""
         return read_truth(self.trial)
-
-    @cached_property
-    def problems(self) -> dict[str, str]:
-        """Why each of the other links is unusable."""
-        problems = {name: state.problem for name, state in self._states.items() if state.problem}
-        # Nothing shows whose a shared signal is. It is used only if a walk needs it for a track.
-        others = len(self._links) - len(problems) - len(self._twins)
-        if others >= MIN_LINKS or self.trial.id.activity:
-            problems |= {
-                name: f"it holds the same signal as {twin}" for name, twin in self._twins.items()
-            }
-        return problems
-
-    @cached_property
-    def usable_links(self) -> list[Link]:
-        return [link for link in self._links if link.name not in self.problems]
 
     @property
     def shifts(self) -> dict[str, float]:
@@ -244,21 +160,6 @@ class Analysis:
         except Exception as error:
             found.append(crashed("the walk", error))
         return as_warnings(found, self.trial.rig.quality.warn_only)
-
-    @property
-    def has_no_motion(self) -> bool:
-        """Whether the links could have shown motion, and show none."""
-        return bool(self.usable_links) and self._clocked_motion.is_still
-
-    @cached_property
-    def recording_findings(self) -> list[Finding]:
-        """What is wrong with each link's recording, used or not."""
-        found = [
-            finding
-            for name, state in self._states.items()
-            for finding in link_findings(self.trial, name, state.findings, state.duration_s)
-        ]
-        return found + [same_signal(name, twin) for name, twin in self._twins.items()]
 
     @cached_property
     def motion(self) -> Motion:
@@ -393,46 +294,13 @@ class Analysis:
         track = None if self._why_untrackable(self.usable_links) else self.track()
         return trial_figure(self.trial, list(self.spectra.values()), track)
 
-    # `batch.cached_analysis` overrides the next four methods to keep their results on disk.
-
-    def _read_link(self, link: Link, file: Path) -> LinkState:
-        rig = self.trial.rig
-        recording = read_recording(file, link, rig if self.trial.has_rig else None)
-        findings = check_signal(recording, rig.quality)
-        state = LinkState(findings=findings, duration_s=recording.duration_s)
-        try:
-            spectrum = recording.spectrum(self.method)
-        except UnusableLinkError as problem:
-            return state.model_copy(update={"problem": f"{file.name}: {problem}"})
-        # Rounding as the cache does makes a result the same with and without one.
-        rounded = from_levels(*to_levels(spectrum.power))
-        self._file_spectra[link.name] = replace(spectrum, power=rounded)
-        return state.model_copy(update={"fingerprint": fingerprint(spectrum)})
-
-    def _file_spectrum(self, link: Link) -> LinkSpectrum:
-        return self._file_spectra[link.name]
+    # `batch.cached_analysis` overrides the next two methods to keep their results on disk.
 
     def _find_shifts(self) -> LinkShifts:
         return self._aligned_tracker[1]
 
     def _make_track(self, indices: Sequence[int], end: Point | None) -> Track:
         return self._aligned_tracker[0].track(list(indices), end)
-
-    def _usable(self, choice: LinkChoice) -> list[Link]:
-        names = choose_links(self._rig_links, choice)
-        return [link for link in self.usable_links if link.name in names]
-
-    @cached_property
-    def _states(self) -> dict[str, LinkState]:
-        return {link.name: self._link_state(link) for link in self._links}
-
-    @cached_property
-    def _twins(self) -> dict[str, str]:
-        return find_twins({n: s.fingerprint for n, s in self._states.items() if s.fingerprint})
-
-    @cached_property
-    def _clocked_motion(self) -> Motion:
-        return Motion.of(self._clocked_spectra, self.trial.rig.quality)
 
     @cached_property
     def _gait(self) -> Gait:
@@ -445,28 +313,6 @@ class Analysis:
             return None if has_data else "has no recording that can be read"
         reason = self._why_untrackable(self.usable_links)
         return f"cannot be tracked: {reason}" if reason and reason != NO_MOTION else None
-
-    def _link_state(self, link: Link) -> LinkState:
-        if not (file := self.trial.files.get(link.name)):
-            return LinkState(problem=self.trial.why_no_file(link.name))
-        try:
-            return self._read_link(link, file)
-        except (XgaitError, OSError) as problem:
-            return LinkState(problem=str(problem), findings=[damage(problem)])
-
-    def _timing(self, link: Link) -> tuple[float, float] | None:
-        """Return the start and scale that put a link's file on the trial's timeline."""
-        stream = self.trial.record.streams.get(link.name) if self.trial.record else None
-        return (stream.timing.start_s, stream.timing.scale) if stream and stream.timing else None
-
-    @cached_property
-    def _clocked_spectra(self) -> list[LinkSpectrum]:
-        return [self._file_spectrum(link).shifted(*self._clock(link)) for link in self.usable_links]
-
-    def _clock(self, link: Link) -> tuple[float, float]:
-        """Return a link's timing. One without a record is taken to start with the others."""
-        starts = [timing[0] for timing in map(self._timing, self.usable_links) if timing]
-        return self._timing(link) or (float(np.median(starts)) if starts else 0.0, 1.0)
 
     @property
     def _outline(self) -> Sequence[Point] | None:

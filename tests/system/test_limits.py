@@ -27,7 +27,7 @@ from sessions.formats.intel5300 import parse_csi
 from sessions.formats.describe import describe
 from sessions.formats.labels_csv import read_labels
 from sessions.plan import load_plan
-from xgait_proc.analysis import read_spectrum
+from xgait_proc.trial_links import read_spectrum
 from xgait_proc.dsp.link_spectrum import UnusableLinkError
 
 lab = load_rig("laboratory")

@@ -8,13 +8,15 @@ from pathlib import Path
 from rigs import Link
 from sessions.formats.recordings import recording_parts
 from sessions.session import Trial
-from xgait_proc.analysis import Analysis, LinkShifts, LinkState, Point
+from xgait_proc.analysis import Analysis, LinkShifts
 from xgait_proc.batch.cache import TrialCache, file_state, make_key
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.links import ALL, LinkChoice, matching_links
 from xgait_proc.method import DEFAULT, Method
 from xgait_proc.modalities.registry import find_modality
+from xgait_proc.trackers import Point
 from xgait_proc.tracking.track import Track
+from xgait_proc.trial_links import LinkState
 
 
 class CachedAnalysis(Analysis):

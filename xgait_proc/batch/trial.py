@@ -11,7 +11,7 @@ from rigs.geometry.polyline import at_shares
 from sessions.formats.truth import MisnumberedTruthError, Truth, read_truth
 from sessions.records import Finding
 from sessions.session import Trial
-from xgait_proc.analysis import MIN_LINKS, Analysis, UntrackableError
+from xgait_proc.analysis import Analysis, UntrackableError
 from xgait_proc.batch.cache import TrialCache, file_state, make_key
 from xgait_proc.batch.cached_analysis import CachedAnalysis
 from xgait_proc.links import by_modality, in_turn
@@ -19,6 +19,7 @@ from xgait_proc.method import DEFAULT, Method
 from xgait_proc.quality.findings import CRASHED, spoils_trust
 from xgait_proc.tracking.scoring import score_track
 from xgait_proc.tracking.track import Track
+from xgait_proc.trial_links import MIN_LINKS
 
 CDF_POINTS = 25
 TRACKS_FOLDER = "tracks"

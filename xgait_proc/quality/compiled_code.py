@@ -9,7 +9,6 @@ from sessions.formats.csi import CsiLog
 from sessions.formats.intel5300 import encode_csi, parse_csi
 from sessions.formats.readers.esp32 import encode_esp32, parse_esp32
 from sessions.formats.readers.intel_ax import encode_ax, parse_feitcsi
-from xgait_proc.analysis import track_spectra
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
 from xgait_proc.dsp.presence import Span
 from xgait_proc.modalities.acoustic.demodulation import Sound
@@ -18,6 +17,7 @@ from xgait_proc.modalities.wifi.checks import check_log
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
 from xgait_proc.quality.ridges import contradicted_shares
 from xgait_proc.quality.route_fit import RouteFitter
+from xgait_proc.trackers import track_spectra
 from xgait_proc.tracking.scoring import path_error
 from xgait_proc.tracking.track import Track
 

@@ -6,11 +6,12 @@ from rigs import XgaitError
 from rigs.sections.quality import TRACK_CHECKS
 from sessions.records import Finding, Verdict
 from sessions.session import Trial
-from xgait_proc.analysis import Analysis, UntrackableError, track_spectra
+from xgait_proc.analysis import Analysis, UntrackableError
 from xgait_proc.modalities.registry import find_modality
 from xgait_proc.quality.devices import check_signal, damage, link_findings
 from xgait_proc.quality.findings import as_warnings, crashed
 from xgait_proc.quality.motion import CHECKED_KINDS, EDGE_S, task_kind
+from xgait_proc.trackers import track_spectra
 
 TRACK_POINTS = 60
 

@@ -14,7 +14,7 @@ import soundfile
 from rigs import XgaitError, dump_model
 from sessions.selection import Selection
 from tests.support.signals import LAB, write_trial
-from xgait_proc import analysis
+from xgait_proc import trial_links
 from xgait_proc.batch.study import process_study
 from xgait_proc.batch.trial import Settings
 from xgait_proc.method import DEFAULT, PAPER
@@ -40,13 +40,13 @@ def session(pristine, tmp_path):
 @pytest.fixture
 def reads(monkeypatch):
     """The names of the recordings that processing opens."""
-    names, real = [], analysis.read_recording
+    names, real = [], trial_links.read_recording
 
     def counted(file, *rest):
         names.append(file.name)
         return real(file, *rest)
 
-    monkeypatch.setattr(analysis, "read_recording", counted)
+    monkeypatch.setattr(trial_links, "read_recording", counted)
     return names
 
 

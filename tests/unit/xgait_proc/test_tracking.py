@@ -10,12 +10,12 @@ from sessions.formats.intel5300 import encode_csi, parse_csi
 from sessions.formats.truth import Truth
 from tests.support.signals import LAB, WIFI, csi_values, spectra_of, walk
 from xgait_proc import track_spectra
-from xgait_proc.analysis import make_tracker
 from xgait_proc.dsp.presence import walking_weight
 from xgait_proc.features.gait import measure_gait
 from xgait_proc.features.ppvp import ppvp
 from xgait_proc.method import DEFAULT, PAPER
 from xgait_proc.modalities.wifi.spectrum import wifi_spectrum
+from xgait_proc.trackers import make_tracker
 from xgait_proc.tracking.default.kalman import compute_gains, smooth
 from xgait_proc.tracking.default.link_alignment import packet_shifts
 from xgait_proc.tracking.paper_tracker import strongest_path

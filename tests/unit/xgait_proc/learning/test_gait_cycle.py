@@ -9,10 +9,10 @@ from rigs import load_rig
 from sim.walker.body import place_joints
 from sim.walker.person import draw_person
 from sim.walker.stride import Walk
-from xgait_proc.analysis import make_tracker
 from xgait_proc.learning.inputs.gait_cycle import torso
 from xgait_proc.learning.inputs.gait_cycle.descriptor import BLOCKS, describe_walk
 from xgait_proc.learning.models.gait.population import bundled_population
+from xgait_proc.trackers import make_tracker
 
 LABORATORY = load_rig("laboratory")
 PERSON = draw_person(0, 1, None, "a")
