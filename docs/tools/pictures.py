@@ -33,9 +33,8 @@ def save(image: Image.Image, name: str) -> None:
     """Keep the file small: no wider than a page, and with a palette."""
     image = image.convert("RGB")
     image.thumbnail((MAX_WIDTH, 2 * MAX_WIDTH), Image.Resampling.LANCZOS)
-    image.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
-        IMAGES / name, optimize=True
-    )
+    image = image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1, dither=Image.Dither.NONE)
+    image.save(IMAGES / name, optimize=True)
 
 
 def draw(name: str, *arguments: object) -> None:

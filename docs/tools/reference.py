@@ -23,8 +23,8 @@ NOTICE = "<!-- Written by `make reference`. Edit the source, not this page. -->"
 def pages() -> dict[Path, str]:
     """Return the text of each generated page."""
     return {
-        REFERENCE / "commands.md": "\n\n".join([NOTICE, *commands_page()]) + "\n",
-        REFERENCE / "python-api.md": "\n\n".join([NOTICE, *api_page()]) + "\n",
+        REFERENCE / "commands.md": "\n\n".join(commands_page()) + "\n",
+        REFERENCE / "python-api.md": "\n\n".join(api_page()) + "\n",
     }
 
 
@@ -32,6 +32,7 @@ def commands_page() -> Iterator[str]:
     root = typer.main.get_command(build_app())
     commands = dict(sorted(leaf_commands("xgait", root)))
     yield "# Commands"
+    yield NOTICE
     yield (
         "This page has the same text as `--help`. Every command also takes `--debug`, which "
         "shows the log and any traceback."
@@ -77,7 +78,8 @@ def help_text(text: str) -> str:
 def typed_as(parameter: Any) -> str:
     value = parameter.metavar or parameter.name.upper()
     if parameter.param_type_name == "argument":
-        return value
+        value = value.strip("[].") + ("..." if parameter.nargs == -1 else "")
+        return value if parameter.required else f"[{value}]"
     names = " / ".join([*parameter.opts, *parameter.secondary_opts])
     return names if parameter.is_flag else f"{names} {value}"
 
@@ -100,6 +102,7 @@ def default(parameter: Any) -> str:
 
 def api_page() -> Iterator[str]:
     yield "# Python API"
+    yield NOTICE
     yield "These are the names that `xgait_proc` exports, with their docstrings."
     names = sorted(xgait_proc.__all__, key=str.lower)
     yield ", ".join(f"[`{name}`](#{name.lower()})" for name in names)

@@ -1,5 +1,6 @@
 """Finds every problem of a rig file in one pass, and gives each its line."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
@@ -40,6 +41,8 @@ LEAST_SENSITIVITY = 0.12
 MIN_WEAK_POINTS = 5
 """A stretch of route with fewer points is too short to warn about."""
 
+_NUMBERED_PORT = re.compile(r"/dev/tty(USB|ACM)\d+")
+
 _Complaints = Iterator[tuple[Key, str]]
 
 
@@ -72,6 +75,7 @@ def check_rig(file: Path) -> RigProblems:
     warnings = located(layout.warnings())
     if rig:
         errors += located(crowded_tags(rig))
+        warnings += located(_swappable_ports(rig))
     if rig and not layout.oversized:
         errors += located(covered_tags(rig))
     if rig and not errors:
@@ -91,6 +95,21 @@ def _unfilmed(rig: Rig) -> _Complaints:
                 ("paths", number),
                 f"the camera may miss the walker's feet or trunk on {percent}% of this path, "
                 "which would then have no truth. Move it back, or widen its view.",
+            )
+
+
+def _swappable_ports(rig: Rig) -> _Complaints:
+    """Report the boards that would trade names, unnoticed, when plugged in in another order."""
+    numbered: dict[str | None, list[str]] = {}
+    for name, node in (rig.wifi.receivers if rig.wifi else {}).items():
+        if _NUMBERED_PORT.fullmatch(node.serial_port or ""):
+            numbered.setdefault(node.host, []).append(name)
+    for names in numbered.values():
+        if len(names) > 1:
+            yield (
+                ("wifi", "receivers", names[0], "serial_port"),
+                f"{' and '.join(names)} swap ports if they are plugged in in another order, and "
+                "their tracks would be wrong. Name each by its entry in /dev/serial/by-path/.",
             )
 
 

@@ -44,6 +44,12 @@ def test_links_lead_to_pages_and_headings_that_exist(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
+@each_page
+def test_no_fenced_block_is_indented(page):
+    """A code host shows one inside a list, but MkDocs runs its lines together."""
+    assert not re.findall(r"^ +```.*", page.read_text(encoding="utf-8"), re.M)
+
+
 def test_the_published_schema_is_the_current_one():
     stored = json.loads((ROOT / "docs/rig.schema.json").read_text(encoding="utf-8"))
     assert stored == json.loads(rig_schema()), "run: xgait rig schema > docs/rig.schema.json"

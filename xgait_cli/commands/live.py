@@ -109,6 +109,8 @@ def _spool_beside(file: Path | None) -> Iterator[Path]:
 
 @contextmanager
 def _saving(receiver: "SpoolingDevice", file: Path) -> Iterator[None]:
+    from sessions.storage.privacy import make_private
+
     receiver.arm(TAKE)
     try:
         yield
@@ -117,6 +119,7 @@ def _saving(receiver: "SpoolingDevice", file: Path) -> Iterator[None]:
         [recording] = (receiver.spool / TAKE).glob("data.*")
         # Something else may have taken the name meanwhile.
         saved = recording if os.path.lexists(file) else recording.rename(file)
+        make_private(saved)  # A sound file holds whatever was said in the room.
         for finding in capture.findings:
             print(f"Warning: {finding}")
         print(f"Saved {saved}. To draw it again, give it to 'xgait show'.")

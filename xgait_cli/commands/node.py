@@ -41,7 +41,7 @@ def run(
 
 @app.command()
 def key(
-    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The key file to write.")],
     host: Annotated[
         str | None,
         typer.Option(help="The node that it is for, as tcp://NAME. Default: the first to use it."),

@@ -102,3 +102,4 @@ def test_a_receding_echo_on_an_esp32_is_drawn_downwards_and_saved(xgait, tmp_pat
     assert "channel 11" in text
     assert brightest_rate(text) == pytest.approx(-2, abs=0.5)
     assert len(read_csi(tmp_path / "board.csv")) > 100
+    assert (tmp_path / "board.csv").stat().st_mode & 0o077 == 0

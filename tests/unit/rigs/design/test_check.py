@@ -101,3 +101,22 @@ def test_a_tag_needs_a_free_spot_of_its_own(tmp_path, placed, expected):
     tags = f"tags: {{size: 0.25, placed: {{{placed}}}}}\npaths:"
     errors = problems(tmp_path, ("paths:", tags)).errors
     assert [expected in error for error in errors] == ([True] if expected else [])
+
+
+@pytest.mark.parametrize(
+    ("second", "warnings"),
+    [
+        ("serial_port: /dev/ttyUSB1", 1),
+        ("serial_port: /dev/ttyUSB0, host: corner", 0),
+        ("serial_port: /dev/serial/by-path/usb-0", 0),
+    ],
+)
+def test_boards_that_could_swap_their_ports_get_a_warning(tmp_path, second, warnings):
+    found = problems(
+        tmp_path,
+        ("channel:", "card: esp32\n  channel:"),
+        ("[3, 0.3, 0.8]", "[3, 0.3, 0.8], serial_port: /dev/ttyUSB0"),
+        ("[0.3, 3, 0.8]", f"[0.3, 3, 0.8], {second}"),
+    )
+    assert found.errors == []
+    assert sum("r1 and r2 swap ports" in warning for warning in found.warnings) == warnings
