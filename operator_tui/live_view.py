@@ -59,6 +59,8 @@ class LiveView:
                 self._listen()
                 screen.update(SegmentLines(self._lines(), new_lines=True), refresh=True)
                 time.sleep(PERIOD_S)
+        if not self._console.is_terminal:
+            self._console.line()  # Rich ends the last line only on a terminal.
 
     def _listen(self) -> None:
         signal = self._link.receiver.preview()

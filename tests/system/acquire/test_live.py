@@ -37,7 +37,8 @@ def brightest_rate(picture):
     rows = re.findall(r"\|(.{40,})\| ?(-?\d\.\d)?$", picture, re.MULTILINE)
     labelled = [(number, float(rate)) for number, (_, rate) in enumerate(rows) if rate]
     ink = [sum(map(text.count, "*#@")) for text, _ in rows]
-    return np.interp(np.argmax(ink), *np.transpose(labelled))
+    middle = np.flatnonzero(np.array(ink) >= 0.9 * max(ink)).mean()  # Several rows can be full.
+    return np.interp(middle, *np.transpose(labelled))
 
 
 @needs_pulseaudio
@@ -99,7 +100,7 @@ def test_a_receding_echo_on_an_esp32_is_drawn_downwards_and_saved(xgait, tmp_pat
         printing.join()
         os.close(near)
         os.close(far)
-    assert "channel 11" in text
+    assert "channel 11" in text and "\nSaved " in text
     assert brightest_rate(text) == pytest.approx(-2, abs=0.5)
     assert len(read_csi(tmp_path / "board.csv")) > 100
     assert (tmp_path / "board.csv").stat().st_mode & 0o077 == 0
