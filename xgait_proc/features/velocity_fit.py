@@ -19,12 +19,12 @@ TOLERANCE = 0.015
 """The fit stops once its objective and its dual agree to this share."""
 MAX_ITERATIONS = 2000
 
-# These were tuned on the Widar3 sample, three WiVelo walks and three synthetic ones.
+# These were tuned on the Widar3 sample, three WiVelo walks and six synthetic ones.
 _RESIDUAL_PENALTY = 20.0
 _BOUND_PENALTY_PER_BIN = 0.045
 _RELAXATION = 1.7
 _ITERATIONS_PER_CHECK = 6
-_SPARE_MASS = 0.005
+_SPARE_MASS = 0.008
 """The dual is charged for each constraint that it breaks, as if the optimum held this much more in
 that cell than the fit does. That makes it an estimate of the optimum, and no strict bound."""
 _NEGLIGIBLE_GAP_PER_BIN = 1e-6
