@@ -70,10 +70,13 @@ def main() -> None:
 def _exit_with(error: Exception) -> NoReturn:
     from rigs import XgaitError
     from sessions.logs.run_log import describe_crash, where_to_look
+    from xgait_cli.messages import describe_os_error, print_message
 
     logging.getLogger(__name__).error("The command has failed.", exc_info=error)
     if isinstance(error, XgaitError | OSError):
-        sys.exit(f"xgait: {error}")
+        text = describe_os_error(error) if isinstance(error, OSError) else str(error)
+        print_message(f"xgait: {text}", err=True)
+        sys.exit(1)
     print(
         f"xgait failed unexpectedly ({describe_crash(error)}).\n{where_to_look()}\n"
         "Please report this. --debug shows the traceback.",

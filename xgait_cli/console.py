@@ -12,10 +12,9 @@ from acquire.coordinator.events import Event
 from operator_tui.app import Console
 from operator_tui.connection import Launch
 from operator_tui.screens.start import StartScreen
-from rigs import XgaitError, load_rig
+from rigs import XgaitError
 from sessions import layout
 from sessions.logs.run_log import account_logs
-from sessions.plan import load_plan
 from xgait_cli import CRASH_STATUS
 from xgait_cli.wiring import open_coordinator
 
@@ -32,10 +31,6 @@ def build_console(beginning: Launch | StartScreen, speed: float = 1.0) -> Consol
 def run_console(
     rig: str | None, plan: Path | None, out: Path | None, sim: bool, second_copy: Path | None
 ) -> None:
-    if rig:  # A mistake in either file is reported before any screen opens.
-        loaded = load_rig(rig)
-        if plan:
-            load_plan(plan, loaded)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise XgaitError("The console needs a terminal. Use 'ssh -t', or run 'xgait collect'.")
     beginning: Launch | StartScreen

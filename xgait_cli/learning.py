@@ -65,7 +65,7 @@ def require_modules(*modules: str) -> None:
     from rigs import import_extra
 
     for module in modules:
-        import_extra(module, "train")
+        import_extra(module, "learn")
 
 
 def filters(

@@ -1,5 +1,6 @@
 """`xgait calibrate`: tags, the lens and the camera's place in the room."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -40,8 +41,6 @@ def tags(
     ] = None,
 ) -> None:
     """Make a PDF of tags at true scale, with a ruler on each page to check the print."""
-    from calibration.lens.boards import parse_board
-    from calibration.sheets import printable
     from rigs import XgaitError, load_rig
     from rigs.document import Document
     from rigs.sections.tags import TagSetup
@@ -69,6 +68,9 @@ def tags(
             "There are no tags to print. 'xgait rig new FILE --from RIG --camera' plans some."
         )
     with notice_if_slow("Drawing the pages"):
+        from calibration.lens.boards import parse_board
+        from calibration.sheets import printable
+
         pdf, chosen = printable(setup, parse_board(board) if board else None, paper)
     write_own_file(out, pdf)
     print(f"Wrote {out}. Print it on {chosen} at 100%, and measure the ruler.")
@@ -120,8 +122,12 @@ def room(
     """Solve the camera's pose from all tags, and survey the nodes into the rig file."""
     from tempfile import TemporaryDirectory
 
-    from calibration.survey.room import calibrate_room
+    from rigs import load_rig
     from rigs.loading import rig_file
+
+    load_rig(rig)  # This refuses a mistake in it before the slow imports and the filming.
+
+    from calibration.survey.room import calibrate_room
 
     with TemporaryDirectory() as scratch:
         if not view:
@@ -139,11 +145,19 @@ def samples(
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other pictures.")] = 0,
 ) -> None:
     """Render simulated board and survey photos, to try calibration without a camera."""
-    from rigs import load_rig
+    from rigs import XgaitError, load_rig
+
+    setup = load_rig(rig)
+    if not setup.camera:
+        raise XgaitError(
+            f"Rig '{setup.name}' has no camera. Make one that has: "
+            f"xgait rig new FILE --from {shlex.quote(rig)} --camera"
+        )
+
     from sim.film.photos import BOARD, write_photos
 
     with progress_bar("Rendering") as progress:
-        write_photos(load_rig(rig), out, seed, progress)
+        write_photos(setup, out, seed, progress)
     print(f"Wrote simulated pictures under {out}: board ({BOARD}), survey and view.jpg.")
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from xgait_cli.messages import print_message
 from xgait_cli.options import SshConfig
 
 app = typer.Typer()
@@ -41,14 +42,15 @@ def collect(
     ssh_config: SshConfig = None,
 ) -> None:
     """Record a plan hands-free. Running it again resumes."""
+    if not sim and (seed is not None or speed != 1):
+        raise typer.BadParameter("--seed and --speed need --sim")
+
     from acquire.coordinator.unattended import Unattended
     from xgait_cli import wiring
 
-    if not sim and (seed is not None or speed != 1):
-        raise typer.BadParameter("--seed and --speed need --sim")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     operator = Unattended(
-        say=lambda line: print(line, flush=True),
+        say=print_message,
         confirm=(lambda request: True) if sim else _ask,
         retakes=retakes,
         patience_s=patience,

@@ -28,6 +28,13 @@ def console(
 
     It asks for whatever is left out. To resume a session, --out is enough.
     """
+    from rigs import load_rig
+    from sessions.plan import load_plan
+
+    if rig:  # A mistake in either file is reported before any screen opens.
+        loaded = load_rig(rig)
+        if plan:
+            load_plan(plan, loaded)
     # Textual reads these on import. Both shorten the wait between a key and its answer.
     os.environ.setdefault("ESCDELAY", "20")
     os.environ.setdefault("TEXTUAL_FPS", "200")

@@ -52,8 +52,9 @@ def export(
     from importlib.metadata import version
 
     from sessions.selection import Selection
+    from xgait_proc.batch.request import open_request
     from xgait_proc.export.choices import FORMATS, SENSITIVE, ExportOptions, chosen_words
-    from xgait_proc.export.study import export_study
+    from xgait_proc.method import find_method
 
     choices = ExportOptions(
         name=name or out.resolve().name or "dataset",
@@ -68,12 +69,18 @@ def export(
         creators=tuple(creator or ()),
         url=url,
     )
+    find_method(method)
+    selection = Selection(user or (), path or (), day or ())
+    sessions = open_request(folders, out, links, selection)
+
+    from xgait_proc.export.study import export_study
+
     with progress_bar("Exporting") as progress:
         done = export_study(
-            folders,
+            sessions,
             out,
             choices,
-            selection=Selection(user or (), path or (), day or ()),
+            selection=selection,
             vouched=consented or (),
             jobs=jobs,
             progress=progress,

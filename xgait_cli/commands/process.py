@@ -1,5 +1,6 @@
 """`xgait process` and `xgait reproduce`."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,9 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from xgait_cli import options
+from xgait_cli.messages import print_message
 from xgait_cli.progress import print_table, progress_bar
 
 if TYPE_CHECKING:
+    from sessions.session import Session
     from xgait_proc.batch.results import Results
     from xgait_proc.batch.trial import Settings
 
@@ -60,6 +63,7 @@ def process(
     from rigs import XgaitError
     from sessions.selection import Selection
     from xgait_proc.batch.options import parse_array_kinds, parse_rivals
+    from xgait_proc.batch.request import open_request
     from xgait_proc.method import find_method
 
     rivals = parse_rivals(compare or (), out)
@@ -67,12 +71,14 @@ def process(
     chosen = find_method(method).with_spectrograms(reassigned=reassigned)
     if find_start and chosen.tracker == "ridge":
         raise XgaitError("The paper method needs markers. Leave out --find-start or --method.")
+    selection = Selection(user or (), path or (), day or ())
+    sessions = open_request(folders, out, links, selection)
+
     from xgait_proc.batch.trial import Settings
 
     settings = Settings(out, chosen, links, pin_end, link_sweep, kinds, find_start)
-    selection = Selection(user or (), path or (), day or ())
     run(
-        folders,
+        sessions,
         settings,
         figures=figures,
         selection=selection,
@@ -91,19 +97,23 @@ def reproduce(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Run the XGait paper's tracking evaluation on its download."""
-    from xgait_proc.batch.paper_comparison import METRIC, SUBSET, beside_published
-    from xgait_proc.batch.trial import Settings
+    from xgait_proc.batch.request import open_request
     from xgait_proc.method import find_method
 
-    settings = Settings(out, find_method(method))
-    results = run(folders, settings, selection=SUBSET, jobs=jobs, scheduler=scheduler)
+    chosen = find_method(method)
+    sessions = open_request(folders, out)
+
+    from xgait_proc.batch.paper_comparison import METRIC, SUBSET, beside_published
+    from xgait_proc.batch.trial import Settings
+
+    results = run(sessions, Settings(out, chosen), selection=SUBSET, jobs=jobs, scheduler=scheduler)
     table = beside_published(results)
     print_table(table.header, table.rows)
-    print(METRIC)
+    print_message(METRIC)
 
 
 def run(
-    folders: list[Path], settings: "Settings", *, figures: bool = False, **how: Any
+    folders: "Sequence[Path | Session]", settings: "Settings", *, figures: bool = False, **how: Any
 ) -> "Results":
     """Process, write the report and say how it went."""
     from rigs import XgaitError
@@ -117,21 +127,23 @@ def run(
         report = partial(write_report, figures=figures)
         results = process_study(folders, settings, progress=progress, report=report, **how)
     for cause in problems(results):
-        typer.echo(str(cause), err=True)
+        print_message(str(cause), err=True)
     for found in results.diagnoses:
-        typer.echo(f"\nLikely cause in {found.session}: {found}\n", err=True)
+        print_message(f"\nLikely cause in {found.session}: {found}\n", err=True)
     if results.rivals:
         table = results.rivals.comparison.table
         if table.rows:
             print_table(table.header, table.rows)
-            print(COMPARISON_NOTE)
+            print_message(COMPARISON_NOTE)
         for note in results.rivals.notes:
-            typer.echo(note, err=True)
+            print_message(note, err=True)
     counts = ", ".join(f"{name}: {value}" for name, value in headlines(results).items())
-    print(f"Simulated {counts}" if results.simulated else counts)
+    print_message(f"Simulated {counts}" if results.simulated else counts)
     print(f"Report: {results.settings.out / REPORT_FILE}")
     if not all(job.trial.has_rig for job, _ in results.rows):
-        print("Without a rig, recordings are checked and not tracked. Import them with --rig.")
+        print_message(
+            "Without a rig, recordings are checked and not tracked. Import them with --rig."
+        )
     if not any(summary.links or summary.trusted for _, summary in results.rows):
         raise XgaitError("No trial had a usable recording. The reasons are above.")
     return results

@@ -32,12 +32,14 @@ def simulate(
     """Write a simulated session with its ground truth, faster than real time."""
     from rigs import load_rig
     from sessions.plan import load_plan
-    from sim.offline import simulate_session
-    from sim.second_person import LABEL
     from xgait_cli.progress import progress_bar
 
     setup = load_rig(rig)
     trials = load_plan(plan, setup)
+
+    from sim.offline import simulate_session
+    from sim.second_person import LABEL
+
     if second_person:
         trials = trials.model_copy(update={"labels": trials.labels | {LABEL: second_person}})
     with progress_bar("Simulating") as progress:

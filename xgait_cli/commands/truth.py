@@ -36,9 +36,6 @@ def truth(
     ] = None,
 ) -> None:
     """Turn each trial's video into a trajectory on the floor. Running it again resumes."""
-    from calibration.truth.batch import TruthOptions, make_truth
-    from calibration.truth.keypoints import PoseNetwork
-    from calibration.truth.loose import clip_feet, clip_truth
     from rigs import XgaitError, load_model, load_rig
     from rigs.loading import rig_file
     from sessions.formats.calibration import Calibration, calibration_beside
@@ -46,13 +43,24 @@ def truth(
     from sessions.session import open_session
 
     given = load_model(calibration, Calibration) if calibration else None
+    trials = []
+    if not source.is_file():
+        if rig or out:
+            raise XgaitError("A session has its rig and keeps its truth. Drop --rig and --out.")
+        selection = Selection(user or (), path or (), day or ())
+        trials = [trial for _, trial in selection.apply([open_session(source)])]
+    elif user or path or day:
+        raise XgaitError("--user, --path and --day choose among a session's trials. Drop them.")
+    elif given and not rig:
+        raise XgaitError("A single clip needs --rig too, which says where the walker may be.")
+
+    from calibration.truth.batch import TruthOptions, make_truth
+    from calibration.truth.keypoints import PoseNetwork
+    from calibration.truth.loose import clip_feet, clip_truth
+
     network = PoseNetwork(pose_model) if pose_model else None
     how = TruthOptions(given, network, video, again, jobs)
     if source.is_file():
-        if user or path or day:
-            raise XgaitError("--user, --path and --day choose among a session's trials. Drop them.")
-        if given and not rig:
-            raise XgaitError("A single clip needs --rig too, which says where the walker may be.")
         with notice_if_slow("Following the walker"):
             if rig:
                 given = given or load_model(calibration_beside(rig_file(rig)), Calibration)
@@ -61,10 +69,6 @@ def truth(
                 found = clip_feet(source, out or Path(), how)
         print(found)
         return
-    if rig or out:
-        raise XgaitError("A session has its rig and keeps its truth. Drop --rig and --out.")
-    selection = Selection(user or (), path or (), day or ())
-    trials = [trial for _, trial in selection.apply([open_session(source)])]
     with progress_bar("Truth") as progress:
         outcome = make_truth(source, trials, how, progress)
     print(f"{outcome.summary()}\nCheck the pictures in {source}/user*/track_overlay by eye.")

@@ -7,22 +7,22 @@ from pathlib import Path
 
 from rigs import XgaitError
 from sessions.selection import EVERYTHING, Selection
-from sessions.session import Session, open_study
+from sessions.session import Session
 from xgait_proc.batch.diagnosis import diagnose
 from xgait_proc.batch.options import Rival
 from xgait_proc.batch.parallel import map_items
+from xgait_proc.batch.request import open_request
 from xgait_proc.batch.results import Results
 from xgait_proc.batch.rivals import find_track_files, score_rivals
 from xgait_proc.batch.track_files import TrackFiles
 from xgait_proc.batch.trial import TRACKS_FOLDER, Settings, failure, process_trial
 from xgait_proc.derived.folder import DerivedFolder, open_derived
-from xgait_proc.links import choose_links
 
 CRASHED = "it crashed its worker, perhaps for want of memory"
 
 
 def process_study(
-    folders: Iterable[str | Path],
+    folders: Iterable[str | Path | Session],
     settings: Settings,
     *,
     selection: Selection = EVERYTHING,
@@ -37,9 +37,7 @@ def process_study(
     :param rivals: other trackers to score beside ours.
     :param report: writes the table and the report, while the folder is still locked.
     """
-    sessions = open_study(Path(folder).absolute() for folder in folders)
-    check_out(settings.out, sessions)
-    choose_links((name for s in sessions for name in s.link_names()), settings.links)
+    sessions = open_request(folders, settings.out, settings.links, selection)
     settings = replace(settings, out=settings.out.absolute())
     files = TrackFiles(sessions, selection.apply(sessions), settings)
     work = files.jobs
@@ -78,13 +76,3 @@ def process_study(
             progress(steps - len(work) + number, steps)
         report(results, folder)
     return results
-
-
-def check_out(out: Path, sessions: list[Session]) -> None:
-    """Refuse an output folder inside one of the sessions that are read."""
-    for session in sessions:
-        if out.resolve().is_relative_to(session.folder.resolve()):
-            raise XgaitError(
-                f"{out} is inside the session {session.folder}, which processing never changes. "
-                "Give --out a folder outside it."
-            )

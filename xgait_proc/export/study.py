@@ -12,10 +12,11 @@ from sessions.formats.calibration import stored_calibrations
 from sessions.people.consent import unshareable
 from sessions.people.participants import Participant, Participants, read_participants
 from sessions.selection import EVERYTHING, Selection
-from sessions.session import Session, Trial, open_study
+from sessions.session import Session, Trial
 from sessions.storage.atomic import make_private_folder, write_atomically
 from xgait_proc.batch.parallel import map_items
-from xgait_proc.batch.study import check_out, process_study
+from xgait_proc.batch.request import open_request
+from xgait_proc.batch.study import process_study
 from xgait_proc.batch.trial import Settings
 from xgait_proc.derived.exports import OPTIONS_FILE
 from xgait_proc.derived.folder import check_not_recordings, participants
@@ -31,7 +32,7 @@ from xgait_proc.export.labels import write_labels
 from xgait_proc.export.redaction import device_names, public_rig
 from xgait_proc.export.scenario import scenario_text
 from xgait_proc.export.trial import ExportJob, ExportOutcome, export_trial
-from xgait_proc.links import by_modality, choose_links, matching_links
+from xgait_proc.links import by_modality, matching_links
 from xgait_proc.method import find_method
 from xgait_proc.modalities.registry import find_modality
 
@@ -63,7 +64,7 @@ class Exported:
 
 
 def export_study(
-    folders: Iterable[Path],
+    folders: Iterable[Path | Session],
     out: Path,
     choices: ExportOptions,
     *,
@@ -73,8 +74,7 @@ def export_study(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Exported:
     """Write the export beside `out` and rename it, so that a half-made one is never published."""
-    sessions = open_study(folder.absolute() for folder in folders)
-    check_out(out, sessions)
+    sessions = open_request(folders, out, choices.links, selection)
     for session in sessions:
         session.check_numbered()
         _check_without_rig(session, choices)
@@ -83,7 +83,6 @@ def export_study(
             f"{out} is not empty, and all of it would be published. Name a new folder."
         )
     check_not_recordings(out)
-    choose_links((name for s in sessions for name in s.link_names()), choices.links)
     find_method(choices.method)
     chosen, omitted = _consenting(sessions, selection, vouched)
     problems: dict[str, str] = {}

@@ -214,7 +214,7 @@ def predict(
     """
     check_is_model(Path(saved))
     captures = captures_at(_paths(data))
-    import_extra("safetensors", "train")
+    import_extra("safetensors", "learn")
     from xgait_proc.learning.model_files import load_saved
     from xgait_proc.learning.predict import predict as predict_captures
 
@@ -265,7 +265,7 @@ def _named_models(given: Any) -> tuple[dict[str, str], dict[str, ModelMaker]]:
 
 def _require_extra() -> None:
     for module in ("safetensors", "sklearn"):
-        import_extra(module, "train")
+        import_extra(module, "learn")
 
 
 @contextmanager

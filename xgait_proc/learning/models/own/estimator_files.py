@@ -18,7 +18,7 @@ _ADVICE = (
 def encode_estimator(name: str, fitted: Any, template: Any) -> bytes:
     """Return the estimator as bytes, after checking that they can be read again."""
     with explaining(f"{name} cannot be saved", _ADVICE):
-        content = import_extra("skops.io", "train").dumps(fitted)
+        content = import_extra("skops.io", "learn").dumps(fitted)
     decode_estimator(name, content, template)
     return content
 
@@ -28,7 +28,7 @@ def decode_estimator(name: str, content: bytes, template: Any) -> Any:
 
     :param template: the unfitted estimator that the user's code makes, if that is at hand.
     """
-    skops = import_extra("skops.io", "train")
+    skops = import_extra("skops.io", "learn")
     with explaining(f"{name} cannot be saved and read again", _ADVICE):
         own = set(skops.get_untrusted_types(data=skops.dumps(template)))
         packages = _NUMERICAL_PACKAGES | {each.partition(".")[0] for each in own} - {"builtins"}

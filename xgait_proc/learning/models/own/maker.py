@@ -81,7 +81,7 @@ class ModelMaker(ABC):
         with explaining(f"The model of {self.name} could not be copied"):
             if is_module(made):
                 return copy.deepcopy(made)
-            return import_extra("sklearn", "train").clone(made, safe=False)
+            return import_extra("sklearn", "learn").clone(made, safe=False)
 
     def digest(self, *, shape: Shape, classes: int) -> str:
         """Return a digest of its source, the libraries, and the settings that it comes with."""
@@ -157,7 +157,7 @@ class GivenMaker(ModelMaker):
         source = (
             file if file.suffix == ".py" and file.is_file() and not is_installed(file) else None
         )
-        cloudpickle = import_extra("cloudpickle", "train")
+        cloudpickle = import_extra("cloudpickle", "learn")
         advice = "Put it in a file of its own, and name it as 'module:name'."
         with ExitStack() as stack, explaining(f"{self.name} cannot be sent to workers", advice):
             for name in local_sources(kind.__module__, source).keys() & sys.modules.keys():
