@@ -63,7 +63,9 @@ def write_clip(
         options = {"preset": "ultrafast", "qp": str(QUANTISER), "g": str(KEY_FRAME_INTERVAL)}
         video = clip.add_stream("libx264", rate, options)
         video.width, video.height = room.camera.size
-        video.thread_count = 1  # The other cores are recording the next take.
+        # The encoder then works on one frame while the next is drawn.
+        video.thread_type = "FRAME"
+        video.thread_count = 2
         if sound is not None:
             audio = clip.add_stream("aac", sound_rate, layout="mono")
             block = av.AudioFrame.from_ndarray(sound.astype(np.float32)[None], "fltp", "mono")
@@ -98,10 +100,11 @@ def _frames(
     empty = encode_scene(room.scene)
     sensor = VideoSensor(empty, rng)
     gains = 1 + EXPOSURE_DRIFT * SmoothNoise(rng, 0.05, 0.5, 1)(times)[:, 0]
-    for time, gain in zip(times, gains, strict=True):
+    moments = (times[:, None] + SHUTTER_S * np.array([-0.25, 0.25])).ravel()
+    poses = [(figure, joints(moments)) for figure, joints in actors]
+    for number, gain in enumerate(gains):
         patch = None
         if actors:
-            moments = time + SHUTTER_S * np.array([-0.25, 0.25])
-            people = [(figure, joints(moments)) for figure, joints in actors]
+            people = [(figure, joints[2 * number : 2 * number + 2]) for figure, joints in poses]
             patch = draw_people(empty, room, lamps, people)
         yield sensor.frame(patch, gain)

@@ -38,6 +38,7 @@ _SHADES = ((1, 0.75), (0.75, 1), (0.35, 1.2))
 """The size and brightness of a segment's nested outlines, which light it from the front."""
 _LINEAR_LIGHT = (np.linspace(0, 1, 256) ** GAMMA).astype(np.float32)
 _RING = np.exp(2j * np.pi * np.arange(16) / 16)
+_SHADOW_RING = np.column_stack([_RING.real, _RING.imag])[::2]
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,8 +161,9 @@ def _shadows(
     """Return each shadow's darkness and its outlines in pixels, (segment, point, xy)."""
 
     def discs(centres: np.ndarray, radii: np.ndarray) -> np.ndarray:
-        rim = centres[..., None, :] + radii[..., None] * np.c_[_RING.real, _RING.imag][::2]
-        return camera.project(np.pad(rim, [(0, 0)] * 3 + [(0, 1)])).reshape(len(rim), -1, 2)
+        rim = np.zeros((*centres.shape[:-1], len(_SHADOW_RING), 3))
+        rim[..., :2] = centres[..., None, :] + radii[..., None] * _SHADOW_RING
+        return camera.project(rim).reshape(len(rim), -1, 2)
 
     layers = []
     for lamp in lamps:
