@@ -1,20 +1,16 @@
 """The options and output that `evaluate`, `train` and `predict` share. It imports nothing heavy."""
 
-import shutil
-import sys
-import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from xgait_cli.messages import print_message
 from xgait_cli.progress import progress_bar
 
 if TYPE_CHECKING:
     from xgait_proc.learning.models.own.maker import ModelMaker
-
-PROBLEMS_PRINTED = 5
 
 
 def option(name: str, metavar: str, text: str) -> Any:
@@ -61,7 +57,7 @@ def own_models(names: Iterable[str]) -> "dict[str, ModelMaker]":
 
 
 def require_modules(*modules: str) -> None:
-    """Import modules of the `train` extra, or say how to install it."""
+    """Import modules of the `learn` extra, or say how to install it."""
     from rigs import import_extra
 
     for module in modules:
@@ -105,22 +101,13 @@ def progress_by_stage() -> Iterator[Callable[[str, int, int], None]]:
 
 def say(sentences: Iterable[str], *, err: bool = False) -> None:
     """Print each sentence, broken between words if a terminal is too narrow for it."""
-    width = shutil.get_terminal_size().columns
     for sentence in sentences:
-        if (sys.stderr if err else sys.stdout).isatty():
-            sentence = textwrap.fill(
-                sentence,
-                width,
-                subsequent_indent="  ",
-                break_long_words=False,
-                break_on_hyphens=False,
-            )
-        typer.echo(sentence, err=err)
+        print_message(sentence, err=err)
 
 
 def warn(problems: Mapping[str, str], warnings: Sequence[str]) -> None:
-    for capture, problem in list(problems.items())[:PROBLEMS_PRINTED]:
-        typer.echo(f"{capture}: {problem}", err=True)
-    if len(problems) > PROBLEMS_PRINTED:
-        typer.echo(f"{len(problems) - PROBLEMS_PRINTED} more captures have problems.", err=True)
+    if problems:
+        from xgait_proc.report.causes import by_cause
+
+        say(map(str, by_cause(problems)), err=True)
     say((f"Warning: {warning}" for warning in warnings), err=True)

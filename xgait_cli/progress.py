@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 LOG_INTERVAL_S = 10
 QUIET_S = 1.5
@@ -74,10 +74,14 @@ def notice_if_slow(label: str) -> Iterator[None]:
 
 
 @contextmanager
-def steps_then_notice(steps: str, rest: str) -> Iterator[Callable[[int, int], None]]:
+def steps_then_notice(
+    steps: str,
+    rest: str,
+    counter: Callable[[str], AbstractContextManager[Callable[[int, int], None]]] = progress_if_slow,
+) -> Iterator[Callable[[int, int], None]]:
     """Show the progress of some steps, and then that the work which follows them goes on."""
     with ExitStack() as stack:
-        count = stack.enter_context(progress_if_slow(steps))
+        count = stack.enter_context(counter(steps))
 
         def update(done: int, total: int) -> None:
             count(done, total)

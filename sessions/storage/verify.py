@@ -1,5 +1,6 @@
 """Checks a session's files against its records."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -25,6 +26,8 @@ _READING_THREADS = 4
 
 Record = TrialRecord | LateRecord
 
+Progress = Callable[[int, int], None]
+
 
 @dataclass
 class Verification:
@@ -45,11 +48,11 @@ class Verification:
     """How far the second copy was checked. What is wrong in it is among the problems."""
 
 
-def verify(folder: Path) -> Verification:
+def verify(folder: Path, progress: Progress = lambda done, total: None) -> Verification:
     """Compare every recorded file with its checksum, in the session and in its second copy."""
     if not (folder / layout.SESSION_FILE).is_file():
         if (folder / MANIFEST_FILE).is_file():
-            return _verify_export(folder)
+            return _verify_export(folder, progress)
         reason = f"has no {layout.SESSION_FILE}" if folder.is_dir() else "is not a folder"
         raise XgaitError(
             f"{folder} {reason}, so there are no checksums to verify. "
@@ -63,17 +66,17 @@ def verify(folder: Path) -> Verification:
     entries = [
         (root, entry) for root in roots for record in records[root] for entry in record.files
     ]
-    found.problems += _check_files(entries)
+    found.problems += _check_files(entries, progress)
     found.rejected = len(roots) - 1
     found.logs = len(log_files(folder / layout.LOGS_FOLDER))
     found.files = len(entries)
     found.size = sum(entry.size for _, entry in entries)
-    _check_second_copy(folder, records, found)
+    _check_second_copy(folder, records, found, progress)
     return found
 
 
 def _check_second_copy(
-    folder: Path, records: dict[Path, list[Record]], found: Verification
+    folder: Path, records: dict[Path, list[Record]], found: Verification, progress: Progress
 ) -> None:
     """Check what has been copied. A copy that is away or behind is no fault: the nodes wait."""
     try:
@@ -104,13 +107,13 @@ def _check_second_copy(
             for record in copied.values()
             if as_recorded(record).model_dump_json() not in known
         ]
-    found.problems += _check_files(entries)
+    found.problems += _check_files(entries, progress)
     found.second_copy = f"{len(entries)} files checked in {copy}."
     if uncopied:
         found.second_copy += f" It lacks {uncopied} records and their files. Resume to copy them."
 
 
-def _verify_export(folder: Path) -> Verification:
+def _verify_export(folder: Path, progress: Progress) -> Verification:
     digests = read_manifest(folder)
     present = set(published_files(folder))
     entries = [
@@ -118,7 +121,7 @@ def _verify_export(folder: Path) -> Verification:
         for path in sorted(present & digests.keys())
     ]
     found = Verification(files=len(entries), size=sum(entry.size for entry in entries))
-    found.problems += _check_files([(folder, entry) for entry in entries])
+    found.problems += _check_files([(folder, entry) for entry in entries], progress)
     for paths, problem in (
         (digests.keys() - present, "missing. Restore it from a copy."),
         (present - digests.keys(), f"{MANIFEST_FILE} does not list it. Move it away."),
@@ -177,10 +180,14 @@ def _check_accepted(folder: Path, records: list[Record], found: Verification) ->
     ]
 
 
-def _check_files(entries: list[tuple[Path, FileEntry]]) -> list[str]:
+def _check_files(entries: list[tuple[Path, FileEntry]], progress: Progress) -> list[str]:
+    problems = []
     with ThreadPoolExecutor(_READING_THREADS) as pool:
-        problems = pool.map(lambda item: check_file(*item), entries)
-        return [problem for problem in problems if problem]
+        for done, problem in enumerate(pool.map(lambda item: check_file(*item), entries), 1):
+            if problem:
+                problems.append(problem)
+            progress(done, len(entries))
+    return problems
 
 
 def check_file(root: Path, entry: FileEntry) -> str | None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from xgait_cli.options import SshConfig
+from xgait_cli.progress import notice_if_slow
 
 if TYPE_CHECKING:
     from acquire.coordinator.events import Diagnosis
@@ -70,7 +71,8 @@ def doctor(
     which = "the simulated rig" if sim else "rig"
     typer.echo(f"Checking {which} '{setup.name}'...", err=True)
     try:
-        diagnoses = _examine(setup, sim, fault or [])
+        with notice_if_slow("Listening to the devices"):
+            diagnoses = _examine(setup, sim, fault or [])
     except Exception as error:
         if report:  # A rig that cannot even be checked needs its report most.
             logging.getLogger(__name__).error("The check-up has failed.", exc_info=error)

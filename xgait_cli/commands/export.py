@@ -1,13 +1,14 @@
 """`xgait export` and `xgait withdraw`."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from xgait_cli import options
-from xgait_cli.progress import print_table, progress_bar
+from xgait_cli.progress import notice_if_slow, print_table, progress_bar
 
 app = typer.Typer()
 
@@ -123,7 +124,11 @@ def withdraw(
     from sim.live.disks import held_on_disks
     from xgait_proc.withdrawal.study import open_withdrawal
 
-    with open_withdrawal(folders, user, results or [], held_on_disks, forget or []) as plan:
+    with ExitStack() as stack:
+        with notice_if_slow("Searching"):
+            plan = stack.enter_context(
+                open_withdrawal(folders, user, results or [], held_on_disks, forget or [])
+            )
         for traces in plan.listed:
             print(traces)
         for line in plan.missed:
@@ -132,7 +137,8 @@ def withdraw(
             confirm = typer.prompt(f"This cannot be undone. Type user{user} to delete it all")
         if confirm != f"user{user}":
             raise XgaitError(f"Nothing was deleted. To delete it all, give --confirm user{user}.")
-        plan.carry_out()
+        with notice_if_slow("Deleting"):
+            plan.carry_out()
     print(f"Deleted what is listed of user {user}. Out of reach:")
     for line in plan.notes:
         print(f"- {line}")

@@ -7,6 +7,7 @@ import typer
 
 from acquire.network.address import DEFAULT_PORT, format_address
 from xgait_cli.options import SshConfig
+from xgait_cli.progress import notice_if_slow
 
 app = typer.Typer(
     name="node",
@@ -82,7 +83,8 @@ def deploy(
     """Install or update the agent over SSH. Recording then starts it whenever it is needed."""
     from acquire.network.deploy import AgentHost
 
-    endpoint = AgentHost(host).deploy(extra or ["audio"], python=python, bind=bind, port=port)
+    with notice_if_slow("Installing"):
+        endpoint = AgentHost(host).deploy(extra or ["audio"], python=python, bind=bind, port=port)
     where = format_address(endpoint.address)
     print(f"The agent is running at {where}. In the rig, write host: {host}")
 

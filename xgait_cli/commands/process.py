@@ -9,7 +9,7 @@ import typer
 
 from xgait_cli import options
 from xgait_cli.messages import print_message
-from xgait_cli.progress import print_table, progress_bar
+from xgait_cli.progress import print_table, progress_bar, steps_then_notice
 
 if TYPE_CHECKING:
     from sessions.session import Session
@@ -123,7 +123,10 @@ def run(
     from xgait_proc.report.comparison import COMPARISON_NOTE
     from xgait_proc.report.tracking import REPORT_FILE, headlines, write_report
 
-    with progress_bar("Processing") as progress, tracker_compiled_aside(how.get("jobs")):
+    with (
+        steps_then_notice("Processing", "Writing the report", progress_bar) as progress,
+        tracker_compiled_aside(how.get("jobs")),
+    ):
         report = partial(write_report, figures=figures)
         results = process_study(folders, settings, progress=progress, report=report, **how)
     for cause in problems(results):

@@ -1,11 +1,13 @@
 """`xgait rig`: write, check, draw and improve a rig file."""
 
 import re
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from xgait_cli.messages import print_message
+from xgait_cli.progress import notice_if_slow
 
 app = typer.Typer(
     name="rig", help="Add a room: write, check and draw its rig.", no_args_is_help=True
@@ -110,7 +112,10 @@ def new(
             "set camera.resolution in the file."
         )
     if camera:
-        rig = with_filming(rig, _pair(resolution or DEFAULT_RESOLUTION, "x", DEFAULT_RESOLUTION))
+        with notice_if_slow("Placing the camera and the tags"):
+            rig = with_filming(
+                rig, _pair(resolution or DEFAULT_RESOLUTION, "x", DEFAULT_RESOLUTION)
+            )
     write_atomically(file, rig_text(rig))
     try:
         write_own_file(file.with_name(SCHEMA_FILE), rig_schema())
@@ -128,9 +133,9 @@ def check(rig: RigArgument) -> None:
 
     problems = check_rig(rig_file(rig))
     for message in problems.errors:
-        print(f"error: {message}", file=sys.stderr)
+        print_message(f"error: {message}", err=True)
     for message in problems.warnings:
-        print(f"warning: {message}")
+        print_message(f"warning: {message}")
     print(f"{rig}: errors {len(problems.errors)}, warnings {len(problems.warnings)}.")
     raise typer.Exit(1 if problems.errors else 0)
 
@@ -148,7 +153,8 @@ def show(
     from sessions.storage.own_files import write_own_file
 
     out = out or Path(f"{Path(rig).stem}.png")
-    write_own_file(out, draw_rig(load_rig(rig), out))
+    with notice_if_slow("Drawing"):
+        write_own_file(out, draw_rig(load_rig(rig), out))
     print(f"Wrote {out}.")
 
 
@@ -188,7 +194,8 @@ def suggest(
         out = _new_file(out)
     spots = [_pair(text, ",", "0.3,2.5") for text in spot or ()]
     allowed = np.array(spots) if spots else usual_spots(before, within)
-    moves = suggest_positions(before, allowed, keep=keep or (), may_stay=not spots)
+    with notice_if_slow("Trying places"):
+        moves = suggest_positions(before, allowed, keep=keep or (), may_stay=not spots)
     after = moved_rig(before, moves)
     print(describe_moves(before, after))
     if out:
@@ -218,7 +225,8 @@ def replan(
     before = load_rig(rig)
     if out and not (out.exists() and out.samefile(file) and is_editable(file)):
         out = _new_file(out)
-    after = replanned(before, keep_camera=keep_camera)
+    with notice_if_slow("Placing the camera and the tags"):
+        after = replanned(before, keep_camera=keep_camera)
     if after.camera and after.camera != before.camera:
         print(f"Camera: at {list(after.camera.position)}, facing {list(after.camera.facing or ())}")
     old_tags = before.tags.placed if before.tags else {}

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from xgait_cli.progress import progress_if_slow
+
 app = typer.Typer()
 
 
@@ -15,7 +17,8 @@ def verify(
     """Check every recorded file against its checksum."""
     from sessions.storage.verify import verify as verify_session
 
-    found = verify_session(folder)
+    with progress_if_slow("Checking files") as progress:
+        found = verify_session(folder, progress)
     for pending in found.pending:
         print(f"pending: {pending}")
     if found.overridden:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from xgait_proc.export.choices import ExportOptions
-from xgait_proc.export.inventory import TITLES, Inventory
+from xgait_proc.export.inventory import Inventory, titles
 
 INDEX_FILE = "index.csv"
 
@@ -45,7 +45,7 @@ def croissant(
             "@type": "cr:FileSet",
             "@id": _identifier(f"{kind}-{pattern.rpartition('.')[2]}"),
             "name": _identifier(f"{kind}-{pattern.rpartition('.')[2]}"),
-            "description": TITLES.get(kind, kind),
+            "description": titles().get(kind, kind),
             "encodingFormat": _MEDIA_TYPES.get(
                 PurePosixPath(pattern).suffix, "application/octet-stream"
             ),
@@ -80,7 +80,7 @@ def croissant(
 
 
 def _summary(inventory: Inventory) -> str:
-    kinds = ", ".join(TITLES.get(kind, kind) for kind in inventory.holdings)
+    kinds = ", ".join(titles().get(kind, kind) for kind in inventory.holdings)
     text = f"{len(inventory.trials)} wireless-sensing trials in the XGait layout"
     if inventory.simulated:
         text += f", {inventory.simulated} of them simulated"

@@ -14,11 +14,9 @@ from sessions.storage.manifest import exported_rooms, published_files
 from xgait_proc.export.choices import ARRAYS_FOLDER
 from xgait_proc.export.factors import FACTORS_FILE
 from xgait_proc.links import by_modality
-from xgait_proc.modalities.registry import MODALITIES, find_modality
 from xgait_proc.report.page import Table
 
-TITLES = {
-    **{name: modality.data_title or modality.title for name, modality in MODALITIES.items()},
+_OTHER_TITLES = {
     "video": "Video",
     layout.TRUTH_FOLDER: "Ground truth",
     layout.TRUTH_TIMES_FOLDER: "Ground truth's frame times",
@@ -26,6 +24,16 @@ TITLES = {
     layout.LATE_FOLDER: "Records of late files",
     ARRAYS_FOLDER: "CSI, spectra, tracks, PPVP, truth and labels as arrays",
 }
+
+
+def titles() -> dict[str, str]:
+    """Return what each kind of data is called, by its folder."""
+    from xgait_proc.modalities.registry import MODALITIES  # `withdraw` mostly needs no signal code.
+
+    own = {name: modality.data_title or modality.title for name, modality in MODALITIES.items()}
+    return own | _OTHER_TITLES
+
+
 """Titles by folder. Any other folder is an outside device's."""
 
 
@@ -81,7 +89,7 @@ class Inventory:
 
     @cached_property
     def holdings(self) -> dict[str, Holding]:
-        """By folder, in the order of `TITLES`."""
+        """By folder, in the order of `titles`."""
         found: dict[str, Holding] = defaultdict(Holding)
         for path in map(PurePosixPath, published_files(self.folder)):
             kind = path.parent.name
@@ -94,11 +102,11 @@ class Inventory:
                 holding.files += 1
                 holding.size += (self.folder / path).stat().st_size
                 holding.patterns.add("*/" * (len(path.parts) - 2) + f"{kind}/*{path.suffix}")
-        return {kind: found[kind] for kind in [*TITLES, *sorted(found)] if kind in found}
+        return {kind: found[kind] for kind in [*titles(), *sorted(found)] if kind in found}
 
     def by_modality(self) -> Table:
         rows = [
-            [TITLES.get(kind, kind), len(each.trials), each.files, f"{each.size / 1e6:,.2f}"]
+            [titles().get(kind, kind), len(each.trials), each.files, f"{each.size / 1e6:,.2f}"]
             for kind, each in self.holdings.items()
         ]
         return Table(["Data", "Trials", "Files", "Megabytes"], rows)
@@ -117,6 +125,8 @@ class Inventory:
 
     def setup_lines(self, room: Session, included: Collection[str]) -> list[str]:
         """Return what each modality says about its recordings in a room."""
+        from xgait_proc.modalities.registry import find_modality
+
         lines = []
         for name, links in by_modality(room.link_names()).items():
             files = (file for trial in room for link, file in trial.files.items() if link in links)

@@ -1,7 +1,7 @@
 """What went wrong in a run, with each cause said once."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -51,6 +51,11 @@ def problems(results: Results) -> list[Cause]:
     for file, reason in results.ignored.items():
         cases.append((file.name, Finding(check="ignored", message=f"ignored: {reason}")))
     return _group(cases)
+
+
+def by_cause(problems: Mapping[str, str]) -> list[Cause]:
+    """Group what is wrong with each of some captures, the commonest cause first."""
+    return _group((name, Finding(check="note", message=text)) for name, text in problems.items())
 
 
 def warnings(results: Results) -> list[Cause]:
