@@ -296,7 +296,7 @@ def test_a_split_movie_is_one_trial_with_truth_to_its_end(den, walk, split_walk,
 
     (tmp_path / "user1/video/user1-1-1-part2.mp4").unlink()
     outcome = make_truth(tmp_path, open_session(tmp_path), TruthOptions(again=True))
-    assert "part2.mp4 is missing" in outcome.failures[0]
+    assert "part2.mp4: missing" in outcome.failures[0]
 
 
 def test_a_single_clip_takes_its_parts_along_and_refuses_a_gap(split_walk, tmp_path):
