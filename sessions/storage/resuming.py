@@ -7,6 +7,7 @@ from typing import Any
 from rigs import XgaitError, dump_model, load_model
 from sessions import layout
 from sessions.factors import Levels
+from sessions.formats.factors_csv import FACTORS_FILE, read_factors
 from sessions.plan import Plan
 from sessions.records import SessionInfo, read_record
 from sessions.storage.atomic import make_private_folder, write_atomically
@@ -47,6 +48,8 @@ def check_folder(folder: Path, simulated: bool, seed: int | None) -> None:
 
 def stored_factors(folder: Path) -> dict[str, Levels]:
     """Return each level to which a session's plans gave a place or heading, at its latest value."""
+    if (folder / FACTORS_FILE).is_file() and not (folder / layout.SESSION_FILE).exists():
+        return read_factors(folder / FACTORS_FILE)  # It is an export, which has no plan.
     factors: dict[str, Levels] = {}
     for version in range(1, layout.latest_version(folder, layout.plan_version_file) + 1):
         plan = load_model(folder / layout.plan_version_file(version), Plan)

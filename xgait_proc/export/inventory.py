@@ -7,12 +7,12 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from sessions import layout
+from sessions.formats.factors_csv import FACTORS_FILE
 from sessions.names import parse_stream, parse_trial
 from sessions.records import Override
 from sessions.session import Session, Trial
 from sessions.storage.manifest import exported_rooms, published_files
 from xgait_proc.export.choices import ARRAYS_FOLDER
-from xgait_proc.export.factors import FACTORS_FILE
 from xgait_proc.links import by_modality
 from xgait_proc.report.page import Table
 

@@ -17,6 +17,7 @@ from sessions.formats.wav import read_wav
 from sessions.plan import Plan
 from sessions.selection import Selection
 from sessions.session import open_session, open_study
+from sessions.stance import trial_stance
 from sessions.storage.history import read_history
 from sessions.storage.overriding import accept_take
 from sessions.storage.verify import verify
@@ -337,7 +338,7 @@ def test_the_filter_removes_the_audible_and_moves_no_echo(tmp_path, rate, subtyp
 
 def test_levels_are_published_with_their_places_which_a_later_plan_cannot_move(tmp_path):
     def plan(**places):
-        factors = {"location": places, "orientation": [90]}
+        factors = {"location": places, "orientation": [-90]}
         return Plan(users=[1], activities=["wave"], repetitions=1, duration=0.2, factors=factors)
 
     rig, folder = Rig(format=1, name="room", wifi=LAB.wifi), tmp_path / "session"
@@ -347,8 +348,8 @@ def test_levels_are_published_with_their_places_which_a_later_plan_cannot_move(t
     for unrecorded in ([3, 3], [3, 2]):
         SessionWriter.start(folder, rig, plan(window=unrecorded), simulated=True).close()
     out, _ = export(folder, vouched=[1])
-    assert list(csv.reader((out / "factors.csv").read_text("utf-8-sig").splitlines()))[1:] == [
-        ["location", "door", "1.5", "1.0", ""],
-        ["orientation", "90", "", "", "90.0"],
-    ]
+    rows = list(csv.reader((out / "factors.csv").read_text("utf-8-sig").splitlines()))
+    assert rows[1] == ["location", "door", "1.5", "1.0", ""] and len(rows) == 3
+    stance = trial_stance(open_session(out)["user1-wave-1"])
+    assert (stance.position[:2], stance.heading_degrees) == ((1.5, 1.0), -90)
     assert "factors.csv" in (out / "DATASHEET.md").read_text() and not verify(out).problems
