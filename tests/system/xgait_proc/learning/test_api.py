@@ -93,7 +93,7 @@ def test_wifi_and_sound_share_one_grid_even_under_the_papers_method(walks):
     where = {"path": [1, 2, 3]}
     links = ["wifi/r1", "acoustic/r1"]
     inputs = load_inputs(walks / "home", "user", method="paper", links=links, where=where, jobs=1)
-    assert inputs.links == links and inputs.shape[::2] == (2, 161)
+    assert inputs.links == links and inputs.shape[::2] == (2, 201)
 
 
 def test_an_objects_key_follows_what_it_computes():
