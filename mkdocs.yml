@@ -10,7 +10,7 @@ theme:
 extra_css: [images/site.css]
 markdown_extensions: [tables, fenced_code, sane_lists]
 exclude_docs: tools/
-hooks: [docs/tools/navigation.py]
+hooks: [docs/tools/navigation.py, docs/tools/equations.py]
 validation:
   omitted_files: warn
   absolute_links: warn

@@ -1,4 +1,4 @@
-"""Every figure in docs/tracking.md, beside the peers.
+"""The figures of tracking in docs/reference/benchmarks.md, beside the peers.
 
     python benchmarks/processing.py RECORDINGS [--peer SCRIPT] [--only PART]
 

@@ -2,13 +2,13 @@
 
 import json
 import runpy
-import shutil
 import zipfile
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 import pytest
+import yaml
 
 from rigs import Rig, dump_model, load_rig
 from sessions.plan import Plan, load_plan
@@ -31,9 +31,10 @@ def in_a_bare_folder(tmp_path, monkeypatch):
 def test_processing():
     write_trial(Path("session"), "user1-4-1")
     Path("session/rig.yaml").write_text(dump_model(LAB))
-    shutil.copytree("session", "FusionGait/Laboratory")
-    processed, reproduced = run_page("processing.md")
-    assert "tracked: 1" in processed and "Laboratory" in reproduced
+    [processed] = run_page("how-to/process-recordings.md")
+    assert "tracked: 1" in processed
+    section = yaml.safe_load(blocks("how-to/doubt-a-track.md", "yaml")[0])
+    assert Rig.model_validate(LAB.model_dump() | section).quality.off_route_m == 0.6
 
 
 def test_sharing(tmp_path):
@@ -114,13 +115,17 @@ def test_learning():
     pytest.importorskip("torch", reason="needs the train extra")
     rig = small_rig(camera=False)
     for folder, users in {"study/lab": (1, 2), "study/hall": (1, 2), "visit": (3,)}.items():
-        plan = Plan(users=users, paths=(4,), repetitions=3)
+        plan = Plan(users=users, paths=(2,) if "hall" in folder else (4,), repetitions=3)
         room = rig.model_copy(update={"name": Path(folder).name})
         simulate_session(room, plan, Path(folder), jobs=1)
     write_logs(Path("logs"), users=(1,), repetitions=(1, 2))
     names = {"new/user3/wifi/user3-1-7-r1.dat": "visit/user3/wifi/user3-4-1-r1.dat"}
     additions = {"xgait-cross-room": "--epochs 1 --bins 8 --method default"}
-    run_page("learning.md", names, additions)
+    *_, pooled = run_page("how-to/recognise-walkers.md")
+    assert "user" in pooled
+    for page in ("how-to/score-recognition.md", "how-to/train-a-model.md"):
+        run_page(page, names)
+    run_page("how-to/run-an-experiment.md", additions=additions)
     assert json.loads(Path("scores/results.json").read_text())["split"] == "room"
     assert json.loads(Path("model2/model.json").read_text())["classes"][-1] == "user3"
     assert load_plan(Path("plan.yaml"), LAB).size == 12

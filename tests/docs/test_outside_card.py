@@ -14,7 +14,7 @@ from rigs.geometry.links import path_lengths
 from tests.support.paths import DOCS
 from tests.support.signals import LAB, walk
 
-PAGE = (DOCS / "cards.md").read_text().partition("## Adding a card")[2]
+PAGE = (DOCS / "how-to/add-a-card.md").read_text().partition("## Write a reader")[2]
 BLOCKS = dict(re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL))
 RIG = LAB.model_copy(update={"acoustic": None})
 RECORD = np.dtype([("microseconds", "<u8"), ("sender", "S6"), ("iq", "<i2", (16, 2, 2))])

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rigs import load_rig, path_lengths
+from rigs import dump_model, load_rig, path_lengths
 from tests.support.pages import run_page
-from tests.support.signals import csi_log
+from tests.support.signals import LAB, csi_log, write_trial
 
 
-def test_widar3_gestures_are_told_apart_at_a_new_location(tmp_path, monkeypatch):
+def test_a_walk_is_reproduced_and_gestures_are_told_apart_at_a_new_location(tmp_path, monkeypatch):
     pytest.importorskip("torch", reason="needs the train extra")
     monkeypatch.chdir(tmp_path)
     rig = load_rig("widar3")
@@ -30,5 +30,9 @@ def test_widar3_gestures_are_told_apart_at_a_new_location(tmp_path, monkeypatch)
             log = csi_log(times, lengths, wavelength=link.wavelength, seed=3 * seed + number)
             name = f"user1-{gesture}-{location}-{orientation}-1-{link.receiver}.dat"
             (folder / name).write_bytes(log)
-    run_page("papers.md", {}, {"evaluate": "--split location --model logistic --jobs 1"})
+    write_trial(Path("FusionGait/Laboratory"), "user1-4-1")
+    Path("FusionGait/Laboratory/rig.yaml").write_text(dump_model(LAB))
+    additions = {"evaluate": "--split location --model logistic --jobs 1"}
+    reproduced, *_ = run_page("how-to/repeat-a-study.md", {}, additions)
+    assert "Laboratory" in reproduced
     assert json.loads(Path("gestures/results.json").read_text())["accuracy"] > 0.8

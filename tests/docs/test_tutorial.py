@@ -13,7 +13,7 @@ def test_the_demo_records_and_reports_and_the_tutorial_runs_on_it(xgait, tmp_pat
     monkeypatch.chdir(tmp_path)
     _, verified = run_page("tutorials/demo.md")
     assert "OK. Trials: 4" in verified
-    script = "\n".join(blocks("python.md", "python"))
+    script = "\n".join(blocks("how-to/use-python.md", "python"))
     result = subprocess.run(
         [sys.executable, "-W", "error", "-c", script], cwd=tmp_path, capture_output=True, text=True
     )

@@ -10,9 +10,11 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from rigs import dump_model
 from tests.support.learning_studies import write_logs
-from tests.support.pages import blocks
+from tests.support.pages import blocks, run_page
 from tests.support.paths import DOCS
+from tests.support.signals import LAB, write_trial
 from xgait_cli import build_app
 
 
@@ -68,9 +70,19 @@ def test_your_tracker_against_ours():
     assert b"/Type3" not in Path("wifi-only.pdf").read_bytes()
 
 
+def test_a_free_walk():
+    write_trial(Path("xgait-demo/session"), "user1-4-1")
+    Path("xgait-demo/session/rig.yaml").write_text(dump_model(LAB))
+    [plan] = blocks("tutorials/free-walk.md", "yaml")
+    Path("plan.yaml").write_text(plan.replace(": 20", ": 6").replace(": 2", ": 1"))
+    run_page("tutorials/free-walk.md", additions={"simulate": "--jobs 1"})
+    for results in ("results", "found"):
+        assert ",found," in Path(results, "trials.csv").read_text()
+
+
 def test_the_example_of_recognition_from_python():
     write_logs(Path("logs"), users=(1,), repetitions=(1, 2))
-    [example] = blocks("own-model.md", "python")
+    [example] = blocks("how-to/score-from-python.md", "python")
     Path("example.py").write_text(example)
     names = runpy.run_path("example.py")
     assert names["found"].accuracy > 0.8 and Path("model/model.json").exists()

@@ -1,1 +1,1 @@
-"""The default tracker. docs/tracking.md gives its method."""
+"""The default tracker. docs/explanation/tracker-method.md gives its method."""
