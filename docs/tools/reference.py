@@ -110,7 +110,19 @@ def api_page() -> Iterator[str]:
         thing = getattr(xgait_proc, name)
         [node] = ast.parse(textwrap.dedent(inspect.getsource(thing))).body
         yield f"## {name}"
-        yield from describe_class(node) if inspect.isclass(thing) else describe_function(node)
+        if inspect.isclass(thing):
+            node.body += inherited_methods(thing, node)
+            yield from describe_class(node)
+        else:
+            yield from describe_function(node)
+
+
+def inherited_methods(thing: type, node: Any) -> list[ast.FunctionDef]:
+    """Return the methods that a class takes unchanged from its bases in `xgait_proc`."""
+    own = {each.name for each in node.body if isinstance(each, ast.FunctionDef)}
+    bases = [base for base in thing.__mro__[1:] if base.__module__.startswith("xgait_proc")]
+    members = (each for base in bases for each in ast.parse(inspect.getsource(base)).body[0].body)
+    return [each for each in members if isinstance(each, ast.FunctionDef) and each.name not in own]
 
 
 def describe_function(node: Any) -> Iterator[str]:
