@@ -58,7 +58,7 @@ def test_debug_shows_the_log_and_a_withdrawal_clears_it(tmp_path, xgait):
 
 
 def test_a_fault_in_xgait_is_a_plain_message_that_names_the_log(monkeypatch, capsys):
-    monkeypatch.setattr("sessions.storage.verify.verify", lambda folder: {}["x"])
+    monkeypatch.setattr("sessions.storage.verify.verify", lambda *_: {}["x"])
     monkeypatch.setattr(sys, "argv", ["xgait", "verify", "."])
     with pytest.raises(SystemExit) as ending:
         xgait_cli.main()

@@ -82,10 +82,15 @@ class Motion:
         """From the first bout to the last, so that a pause on the way is part of it."""
         return Span(self.bouts[0].start, self.bouts[-1].end) if self.bouts else None
 
-    @cached_property
+    @property
     def is_still(self) -> bool:
-        """Whether nothing moves at all, not even briefly or faintly."""
-        if self.recorded.duration < MIN_STILL_S or self.swells or self.bouts:
+        """Whether the recording is long enough to show that nothing moves, and shows it."""
+        return self.recorded.duration >= MIN_STILL_S and self.shows_nothing
+
+    @cached_property
+    def shows_nothing(self) -> bool:
+        """Whether no motion is seen at all, not even a brief or faint one."""
+        if self.swells or self.bouts:
             return False
         times = np.arange(self.recorded.start, self.recorded.end, STEP_S)
         levels = list(self.levels.values())

@@ -110,6 +110,12 @@ class Loader:
             )
         names, targets = np.unique([str(c.label(task)) for c in usable], return_inverse=True)
         classes = names.tolist()
+        if not spec and len(classes) < 2:
+            lost = next(capture for capture in captures if not stored[capture].shapes)
+            raise XgaitError(
+                f"Only captures of the {task} '{classes[0]}' are usable, so there is nothing to "
+                f"tell apart. The first of the others, {lost.name}: {problems[lost.name]}"
+            )
         scored_as = _collapsed(usable, task, run.collapse, classes) if run.collapse else classes
         if run.shuffle_labels:
             targets = np.random.default_rng(run.seed).permutation(targets)

@@ -104,7 +104,11 @@ class Source:
         for link in self.spec.links:
             with suppress(UnusableLinkError, XgaitError, OSError):
                 spectra.append(self._spectrum_without_rig(link))
-        return bool(spectra) and Motion.of(spectra).is_still
+        if not spectra:
+            return False
+        motion = Motion.of(spectra)
+        # Even the noise of a brief capture tells its visit, and so its person.
+        return motion.shows_nothing if self.spec.names_people else motion.is_still
 
     def _spectrum_without_rig(self, name: str) -> LinkSpectrum:
         if name not in self._spectra:

@@ -93,8 +93,15 @@ def test_real_walkers_are_not_named_before_they_move(score, recordings, tmp_path
         (tmp_path / file.name).write_bytes(trimmed(file, slice(600)))
         rows.append(",".join([file.name, *file.name.split("-")[:2]]))
     (tmp_path / "labels.csv").write_text("\n".join(rows))
+    with pytest.raises(XgaitError, match="the links show no motion"):
+        score(tmp_path, task="user")
+
+    # Labelled as standing they are scored, without the channel that would name them.
+    standing = [f"{rows[0]},activity", *(f"{row},stand" for row in rows[1:])]
+    (tmp_path / "labels.csv").write_text("\n".join(standing))
     result = score(tmp_path, task="user").headline
-    assert result.scores.accuracy <= 0.5 and result.no_motion_accuracy > 2 * result.scores.chance
+    assert not result.protocol.data.reads_profile
+    assert result.no_motion_accuracy > 2 * result.scores.chance
 
 
 def test_the_experiment_that_was_given_is_never_overwritten(logs, context, tmp_path):
