@@ -5,14 +5,14 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import chdir
+from contextlib import chdir, nullcontext
 
 import pytest
 from typer.testing import CliRunner
 
 from rigs import XgaitError
 from tests.support.paths import ROOT
-from xgait_cli import build_app
+from xgait_cli import build_app, first_run
 
 FORBIDDEN = [
     (subprocess.Popen, "__init__", "start a process"),
@@ -50,6 +50,8 @@ def stay_in_this_process():
     with pytest.MonkeyPatch.context() as patch:
         for owner, name, action in FORBIDDEN:
             patch.setattr(owner, name, _guarded(getattr(owner, name), action))
+        # With an empty cache, `process` would start a helper to compile on another core.
+        patch.setattr(first_run, "tracker_compiled_aside", nullcontext)
         yield
 
 
