@@ -40,19 +40,26 @@ def compile_notices(say: Callable[[str], None] = _print_to_stderr) -> Iterator[N
 
 
 @contextmanager
-def tracker_compiled_aside(jobs: int | None = None) -> Iterator[None]:
+def tracker_compiled_aside(jobs: int | None = None) -> Iterator[Callable[[], None]]:
     """If anything needs compiling, have a spare core begin on the tracker, which is needed last.
 
     This process finds the other's work in the cache, and compiles whatever is not there yet. So
     nothing depends on the other process, which is ended as soon as this one is done.
+    Yields a function that waits for it, so that the two do not compile the same kernels.
     """
     from xgait_proc.batch.parallel import usable_cores
 
     should_start = jobs != 1 and usable_cores() > 1
+    helper: subprocess.Popen[bytes] | None = None
+
+    def wait() -> None:
+        if helper:
+            helper.wait()
+
     with ExitStack() as stack:
 
         def on_kernel() -> None:
-            nonlocal should_start
+            nonlocal should_start, helper
             if should_start:
                 should_start = False
                 command = [sys.executable, "-P", "-c", _COMPILE_TRACKER]
@@ -62,7 +69,7 @@ def tracker_compiled_aside(jobs: int | None = None) -> Iterator[None]:
                 stack.callback(helper.terminate)
 
         with _calling_for_each_kernel(on_kernel):
-            yield
+            yield wait
 
 
 class _Callback(logging.Handler):

@@ -64,6 +64,16 @@ def require_modules(*modules: str) -> None:
         import_extra(module, "learn")
 
 
+def require_for_training(models: Iterable[str]) -> None:
+    """Import what these models need, or say how to install it before any features are made."""
+    from rigs import import_extra
+    from xgait_proc.learning.models.names import NETWORKS
+
+    if not set(models).isdisjoint(NETWORKS):
+        import_extra("torch", "train")
+    require_modules("safetensors", "sklearn")
+
+
 def filters(
     users: list[int] | None,
     paths: list[str] | None,

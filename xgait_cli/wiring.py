@@ -90,9 +90,9 @@ def open_coordinator(
 
         with (
             compile_notices(partial(_tell, listeners)) if live else nullcontext(),
-            tracker_compiled_aside(),
+            tracker_compiled_aside() as wait_for_helper,
         ):
-            quality.warm_up(rig, free_walks=bool(plan.free_walk))
+            quality.warm_up(rig, free_walks=bool(plan.free_walk), before_tracker=wait_for_helper)
         # BLAS threads spin while the GIL is held, which stalls the screen and the clock probes.
         stack.enter_context(threadpool_limits(1))
         detector = quality.walk_detector if rig.wifi or rig.acoustic else None

@@ -110,7 +110,7 @@ def evaluate(
     captures = checked_captures(folders, [point.run for point in described.points()], out)
     makers = learning.own_models(point.run.model for point in described.points())
 
-    learning.require_modules("safetensors", "sklearn")
+    learning.require_for_training(point.run.model for point in described.points())
     from xgait_proc.learning.data.features import RunContext
     from xgait_proc.learning.evaluation import results, tables
     from xgait_proc.learning.evaluation.output import evaluate_into_folder

@@ -149,12 +149,15 @@ def show(
 ) -> None:
     """Draw the floor plan, with the expected velocity error for each modality and fused."""
     from rigs import load_rig
-    from rigs.design.drawing import draw_rig
-    from sessions.storage.own_files import write_own_file
+    from sessions.storage.own_files import check_may_replace, write_own_file
 
+    setup = load_rig(rig)
     out = out or Path(f"{Path(rig).stem}.png")
+    check_may_replace(out)
     with notice_if_slow("Drawing"):
-        write_own_file(out, draw_rig(load_rig(rig), out))
+        from rigs.design.drawing import draw_rig
+
+        write_own_file(out, draw_rig(setup, out))
     print(f"Wrote {out}.")
 
 

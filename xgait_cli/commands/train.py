@@ -74,7 +74,7 @@ def train(
         captures = request.checked_captures(folders, [run], out)
     makers = learning.own_models([run.model])
 
-    learning.require_modules("safetensors", "sklearn")
+    learning.require_for_training([run.model])
     from xgait_proc.learning import train
     from xgait_proc.learning.data.features import RunContext
 

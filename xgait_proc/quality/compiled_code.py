@@ -1,6 +1,6 @@
 """Loading compiled code before the first take, so that its verdict is as quick as the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -26,10 +26,13 @@ _LINKS = [Link("wifi", "r1", (0, 0), end, 0.056) for end in ((4, 0), (0, 4), (4,
 _ROUTE = np.array([[1.0, 1], [1, 2]])
 
 
-def warm_up(rig: Rig, *, free_walks: bool = False) -> None:
+def warm_up(
+    rig: Rig, *, free_walks: bool = False, before_tracker: Callable[[], object] = lambda: None
+) -> None:
     """Run a second of made-up signal through every stage that this rig's trials need.
 
     :param free_walks: whether any trial will have no start marker.
+    :param before_tracker: is called before the tracker's turn, if that comes.
     """
     if rig.wifi:
         log = _made_up_log(rig.wifi.recording_card)
@@ -41,10 +44,13 @@ def warm_up(rig: Rig, *, free_walks: bool = False) -> None:
         recording = AcousticRecording(sound, _LINKS[0], setup.tone)
         recording.spectrum()
         recording.check()
-    if len(links := rig.links()) > 1 and (rig.paths or free_walks):
-        spectra = [_made_up_spectrum(link) for link in links]
+    links = rig.links()
+    spectra = [_made_up_spectrum(link) for link in links]
+    if links and rig.paths:
         RouteFitter(spectra, Span(0, 1)).fit(_ROUTE)
         path_error(_ROUTE, _ROUTE)
+    if len(links) > 1 and (rig.paths or free_walks):
+        before_tracker()
         contradicted_shares(spectra, warm_up_tracker(links))
         if free_walks:
             track_spectra(spectra)
