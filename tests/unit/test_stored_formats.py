@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -85,6 +86,19 @@ def test_the_model_says_what_it_said_and_keeps_its_exemplars(model):
     expected = json.loads(model.with_suffix(".json").read_text())
     assert said.probabilities == pytest.approx(expected, abs=0.01)
     assert len(exemplars(model, saved.card)) >= len(saved.card.classes)
+
+
+@pytest.mark.parametrize("limit_from", ["validation", "strangers"])
+def test_predicting_people_says_when_the_limit_is_that_of_0_1_0(limit_from, caplog):
+    pytest.importorskip("safetensors", reason="needs the learn extra")
+    from tests.fixtures.make import first_prediction
+    from xgait_proc.learning.model_files import load_saved
+
+    [release] = [each for each in RELEASES if each.name == "0.2.0"]
+    saved = load_saved(release / "models/motion")
+    card = saved.card.model_copy(update={"limit_from": limit_from})
+    first_prediction(replace(saved, card=card), release / "session")
+    assert ("most strangers" in caplog.text) == (limit_from == "validation")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """`xgait predict`: who or what is in new captures."""
 
+import logging
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,9 @@ from xgait_proc.learning.data.captures import CaptureEntry
 from xgait_proc.learning.data.features import Progress, RunContext, extract, quiet
 from xgait_proc.learning.data.samples import UNKNOWN_CLASS, Samples, pool_windows, windows_of
 from xgait_proc.learning.model_files import SavedModel
-from xgait_proc.learning.open_set import MIN_CONFIDENCE
+from xgait_proc.learning.open_set import MIN_CONFIDENCE, PERSON_TASK
+
+log = logging.getLogger(__name__)
 
 UNKNOWN = "unknown"
 MIN_PROBABILITY = 1e-6
@@ -47,6 +50,11 @@ def predict(
     :param same_person: all captures are of one class, so pool them and give each that answer.
     """
     card = saved.card
+    if card.task == PERSON_TASK and card.limit_from == "validation" and not closed_set:
+        log.warning(
+            "This model is from release 0.1.0, whose limit gives most strangers a name. "
+            "Train it again to keep them out."
+        )
     with tempfile.TemporaryDirectory(prefix="xgait-") as scratch:
         stored = extract(captures, card.input, RunContext(Path(scratch), jobs, progress=progress))
         notes = ["; ".join(each.problems.values()) for each in stored]
