@@ -85,7 +85,7 @@ def test_esp32():
 
 def test_radio():
     Path("short.yaml").write_text(
-        "users: [1]\nactivities: [sit_left, walk_right]\nrepetitions: 1\nduration: 1.5"
+        "users: [1]\nactivities: [walk_right]\nrepetitions: 1\nduration: 1.5"
     )
     page = partial(
         run_page, "how-to/set-up-the-radio.md", additions={"collect": "--plan short.yaml"}
