@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rigs import Rig, XgaitError, suggest
+from rigs.sections.activities import activity_named
 from sessions.formats.labels_csv import labels_file, person_key, read_labels, unlabelled, value_key
 from sessions.formats.time_columns import read_times
-from sessions.labelled import PERSON_LABELS
+from sessions.labelled import PERSON_LABELS, as_name
 from sessions.listing import sessions_around
 from sessions.selection import matches
 from sessions.session import Session, Trial, open_session, open_study, rig_file_in
@@ -35,6 +36,15 @@ class CaptureEntry:
         """Return one label or several, as in `user+activity`, or None if any is missing."""
         values = [self.labels.get(name) for name in names.split("+")]
         return "+".join(filter(None, values)) if all(values) else None
+
+    @property
+    def activity_kind(self) -> str | None:
+        """What its activity implies, such as `walk` or `sit`, or None if it has no activity."""
+        if "activity" not in self.labels:
+            return None
+        if self.rig and "kind" in self.labels:
+            return self.labels["kind"]
+        return activity_named(as_name(self.labels["activity"], "")).kind
 
     @property
     def participant(self) -> str | None:

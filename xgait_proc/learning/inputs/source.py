@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rigs import Rig, XgaitError
 from rigs.geometry.links import unplaced_link
-from rigs.sections.activities import ActivityKind, activity_named
+from rigs.sections.activities import activity_named
 from sessions.formats.cards import read_csi
 from sessions.labelled import as_name
 from xgait_proc.analysis import Analysis
@@ -126,10 +126,7 @@ def is_labelled_as_walk(capture: CaptureEntry, spec: InputSpec) -> bool:
     labels = capture.labels
     if "gesture" in labels:
         return False
-    if "activity" in labels:
-        return _kind_of(labels["activity"]) == "walk"
-    return spec.names_people and _kind_of(labels.get("user", "")) != "empty"
-
-
-def _kind_of(label: str) -> ActivityKind:
-    return activity_named(as_name(label, "")).kind
+    if kind := capture.activity_kind:
+        return kind == "walk"
+    is_empty_room = activity_named(as_name(labels.get("user", ""), "")).kind == "empty"
+    return spec.names_people and not is_empty_room

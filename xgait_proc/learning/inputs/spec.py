@@ -49,7 +49,8 @@ class InputSpec(StrictModel):
     one_grid: bool = False
     """Whether every modality's spectra have the same bins, so that they can be stacked."""
     names_people: bool = False
-    """Whether the classes are people, who are named only from captures in which something moves."""
+    """Whether the classes are people in motion, so that a still capture names nobody. It is
+    false if the model also learns them sitting or standing."""
     paper_grid: bool = False
     """Whether Doppler spectra and PPVP have the XGait paper's sizes. Release 0.1.0's were coarser
     under its method too, and its files lack this key."""
@@ -112,9 +113,13 @@ def choose_input(run: Run, captures: Sequence[CaptureEntry]) -> InputSpec:
         bins=run.bins,
         windows=1 if usable == [RADIO] else run.windows,
         antenna_phase="removed",
-        names_people=run.task in PERSON_LABELS,
+        names_people=run.task in PERSON_LABELS and not any(map(_is_meant_to_be_still, captures)),
         paper_grid=find_method(run.method) is PAPER,
     )
+
+
+def _is_meant_to_be_still(capture: CaptureEntry) -> bool:
+    return capture.activity_kind in ("sit", "stand")
 
 
 def _chosen_links(choice: str, captures: Sequence[CaptureEntry]) -> list[str]:

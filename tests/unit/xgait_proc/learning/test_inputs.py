@@ -133,7 +133,7 @@ def test_fr3_inputs_ignore_the_phase_that_an_antenna_takes_at_each_opening(
     turned.tofile(tmp_path / "turned.sigmf-data")
     shutil.copy(meta, tmp_path / "turned.sigmf-meta")
     files = meta, tmp_path / "turned.sigmf-meta"
-    captures = [CaptureEntry(file.stem, {"fr3": file}, {}) for file in files]
+    captures = [CaptureEntry(file.stem, {"fr3": file}, {"activity": "empty"}) for file in files]
     before, after = (p["fr3"].astype(float) for p in features(captures, context, model=model))
     assert np.abs(after - before).max() < 0.02 * np.abs(before).max()
 

@@ -12,17 +12,22 @@ file,user,activity,room
 moves.dat,ann,,a
 still-1.dat,ann,,a
 still-2.dat,ann,Walking slowly,a
-still-3.dat,ann,sit,a
+still-3.dat,ann,{third},a
 still-4.dat,nobody,,a
 """
 
 
 @pytest.mark.parametrize(
-    ("task", "left_out"), [("user", ["still-1", "still-2"]), ("room", ["still-2"])]
+    ("task", "third", "left_out"),
+    [
+        ("user", "empty", ["still-1", "still-2"]),
+        ("user", "sit", ["still-2"]),
+        ("room", "empty", ["still-2"]),
+    ],
 )
-def test_a_labelled_walk_in_which_nothing_moves_is_left_out(tmp_path, task, left_out):
+def test_a_labelled_walk_in_which_nothing_moves_is_left_out(tmp_path, task, third, left_out):
     (folder := tmp_path / "set").mkdir()
-    (folder / "labels.csv").write_text(TABLE)
+    (folder / "labels.csv").write_text(TABLE.format(third=third))
     times = np.arange(600) / 400
     (folder / "moves.dat").write_bytes(csi_log(times, 9 - 1.5 * times))
     for seed in range(1, 5):
