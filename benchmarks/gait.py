@@ -21,7 +21,7 @@ from rigs import load_rig
 from sessions.plan import Plan
 from sim.offline import simulate_session
 from sim.seeds import generator
-from sim.walker.mocap.assignment import MOTION_LABEL, recorded_people
+from sim.walker.mocap.assignment import recorded_people
 from sim.walker.mocap.cycle import read_cycle
 from sim.walker.person import draw_person
 from xgait_cli.progress import print_table
@@ -64,9 +64,7 @@ def show(captures: list[CaptureEntry], context: RunContext, strangers: int) -> N
 
 def recorded(context: RunContext, given: argparse.Namespace) -> None:
     folder = rendered(context, "recorded", len(recorded_people(given.folder)), given.folder)
-    captures = sorted(find_captures([folder]), key=lambda each: each.labels["repetition"])
-    first_uses = {each.labels[MOTION_LABEL]: each for each in reversed(captures)}
-    show(list(first_uses.values()), context, strangers=1)
+    show(find_captures([folder]), context, strangers=1)
 
 
 def points(context: RunContext, given: argparse.Namespace, rounds: int = 10) -> None:

@@ -35,8 +35,8 @@ class SimulationOutcome:
     rendered: int
     already_there: int
     simulated_s: float
-    repeated_walks: int = 0
-    """How many trials have a recorded walk that an earlier trial has too."""
+    without_walk: int = 0
+    """How many trials were left out because the recorded walks ran out."""
 
 
 def simulate_session(
@@ -65,7 +65,12 @@ def simulate_session(
     with SessionWriter.start(out, rig, plan, simulated=True, seed=seed) as session:
         recorded = {trial.id: trial.record.labels for trial in open_session(out) if trial.record}
         check_same_motion(recorded, motion, out)
-        todo = [trial for trial in schedule(plan, rig, recorded) if trial.id not in recorded]
+        missing = [trial for trial in schedule(plan, rig, recorded) if trial.id not in recorded]
+        todo = missing
+        if motion:
+            used = {labels.get(MOTION_LABEL) for labels in recorded.values()}
+            unused = {trial for trial, file in walks.items() if _motion_name(file) not in used}
+            todo = [trial for trial in missing if trial.id in unused]
         base = session.stage(TAG)
         stages = (Stage(Path(f"{base.folder}-{n}"), f"{base.take}-{n}") for n in range(len(todo)))
         work = [
@@ -84,8 +89,11 @@ def simulate_session(
             for stage in session.stages():
                 if TAG in stage.take:
                     session.discard(stage)
-    repeated = len(walks) - len(set(walks.values()))
-    return SimulationOutcome(len(todo), plan.size - len(todo), seconds, repeated)
+    return SimulationOutcome(len(todo), plan.size - len(missing), seconds, len(missing) - len(todo))
+
+
+def _motion_name(file: Path) -> str:
+    return f"{file.parent.name}/{file.name}"
 
 
 @lru_cache(1)
@@ -100,7 +108,7 @@ def _render(rig_json: str, seed: int, clocks: bool, work: _Work) -> TrialRecord:
     take = RenderedTake(_world(rig_json, seed), planned, motion)
     labels = dict(planned.labels)
     if motion:
-        labels[MOTION_LABEL] = f"{motion.parent.name}/{motion.name}"
+        labels[MOTION_LABEL] = _motion_name(motion)
     streams = take.write(stage, clocks=clocks)
     return TrialRecord(
         trial=str(planned.id),

@@ -55,8 +55,8 @@ def simulate(
         )
     there = f", already there: {outcome.already_there}" if outcome.already_there else ""
     print(f"Simulated trials in {out}: {outcome.rendered} ({outcome.simulated_s:.0f} s){there}.")
-    if outcome.repeated_walks:
+    if outcome.without_walk:
         print(
-            f"{outcome.repeated_walks} trials repeat another trial's recorded walk, which flatters "
-            "recognition. Plan fewer trials, or add walks."
+            f"Left out {outcome.without_walk} trials, since their people have no more recorded "
+            "walks and none is used twice."
         )

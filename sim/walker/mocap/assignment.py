@@ -32,7 +32,10 @@ def recorded_people(folder: Path) -> list[list[Path]]:
 
 
 def assign_walks(folder: Path, plan: Plan) -> Mapping[TrialId, Path]:
-    """Give user N the walks of the Nth person, each once before any is used again."""
+    """Give user N the walks of the Nth person, one for each trial until they run out.
+
+    No walk is used twice, since it could then be in both training and test.
+    """
     if plan.activities:
         raise XgaitError("Recorded motion walks paths only. Take 'activities' out of the plan.")
     people = recorded_people(folder)
@@ -47,7 +50,7 @@ def assign_walks(folder: Path, plan: Plan) -> Mapping[TrialId, Path]:
         order = generator(plan.seed, "motion", user, plan.day).permutation(len(walks))
         repetitions = range(1, plan.size // (len(plan.users) * len(plan.paths)) + 1)
         trials = [TrialId(user, path, n, plan.day) for n in repetitions for path in plan.paths]
-        assigned |= {trial: walks[order[n % len(walks)]] for n, trial in enumerate(trials)}
+        assigned |= {trial: walks[place] for trial, place in zip(trials, order, strict=False)}
     for file in sorted(set(assigned.values())):
         read_cycle(file)  # refuses a bad file before anything is written
     return assigned

@@ -67,12 +67,12 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, change, cause):
         read_cycle(file)
 
 
-def test_each_walk_is_used_once_before_any_is_repeated(tmp_path):
+def test_no_walk_is_used_twice(tmp_path):
     for name in ("p2/a", "p2/b", "p2/c", "p10/a"):
         write_bvh(tmp_path / f"{name}.bvh")
     walks = assign_walks(tmp_path, Plan(users=(1, 2), paths=(1, 2, 3), repetitions=1))
     names = sorted((trial.user, file.parent.name, file.stem) for trial, file in walks.items())
-    assert names == [(1, "p2", "a"), (1, "p2", "b"), (1, "p2", "c"), *[(2, "p10", "a")] * 3]
+    assert names == [(1, "p2", "a"), (1, "p2", "b"), (1, "p2", "c"), (2, "p10", "a")]
     with pytest.raises(XgaitError, match="users 1 to 2"):
         assign_walks(tmp_path, Plan(users=(3,), paths=(1,), repetitions=1))
 
@@ -80,8 +80,9 @@ def test_each_walk_is_used_once_before_any_is_repeated(tmp_path):
 def test_a_session_names_its_recordings_and_never_mixes_in_simulated_people(tmp_path):
     write_bvh(tmp_path / "motion/ann/slow.bvh")
     rig = LABORATORY.model_copy(update={"acoustic": None})
-    plan = Plan(users=(1,), paths=(4,), repetitions=1)
-    simulate_session(rig, plan, tmp_path / "out", jobs=1, motion=tmp_path / "motion")
+    plan = Plan(users=(1,), paths=(4,), repetitions=3)
+    outcome = simulate_session(rig, plan, tmp_path / "out", jobs=1, motion=tmp_path / "motion")
+    assert (outcome.rendered, outcome.already_there, outcome.without_walk) == (1, 0, 2)
     assert open_session(tmp_path / "out")["user1-4-1"].record.labels == {"motion": "ann/slow.bvh"}
     with pytest.raises(XgaitError, match="made with --motion"):
         simulate_session(rig, plan, tmp_path / "out", jobs=1)
