@@ -32,7 +32,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/base: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) .
+	$(INSTALL) ".[audio]"
 	touch $@
 
 .venv/all: pyproject.toml constraints.txt | $(BIN)/python
