@@ -16,6 +16,7 @@ from tests.support.pages import blocks, run_page
 from tests.support.paths import DOCS
 from tests.support.signals import LAB, write_trial
 from xgait_cli import build_app
+from xgait_proc import Analysis
 
 
 @pytest.fixture(autouse=True)
@@ -68,6 +69,8 @@ def test_your_tracker_against_ours():
     assert float(median) < 0.6 and re.search(r"paper +timed +2", compared)
     assert Path("results/figures/trackers.pdf").exists()
     assert b"/Type3" not in Path("wifi-only.pdf").read_bytes()
+    mine = runpy.run_path("my_tracker.py")["track"]
+    assert Analysis("walks/user1-4-1", tracker=mine).score().path_error < 0.6
 
 
 def test_a_free_walk():
