@@ -124,7 +124,7 @@ def test_learning():
     *_, pooled = run_page("how-to/recognise-walkers.md")
     assert "user" in pooled
     for page in ("how-to/score-recognition.md", "how-to/train-a-model.md"):
-        run_page(page, names)
+        run_page(page, names, {"activity": "--model nearest"})
     run_page("how-to/run-an-experiment.md", additions=additions)
     assert json.loads(Path("scores/results.json").read_text())["split"] == "room"
     assert json.loads(Path("model2/model.json").read_text())["classes"][-1] == "user3"
