@@ -15,6 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.gait_population import quick_descriptor
 from rigs import load_rig
@@ -70,7 +71,7 @@ def recorded(context: RunContext, given: argparse.Namespace) -> None:
 def points(context: RunContext, given: argparse.Namespace, rounds: int = 10) -> None:
     """Deal each person's walks out over the paths, anew in each round."""
     people = recorded_people(given.folder)
-    right = []
+    right, familiarity, is_known = [], [], []
     for number in range(rounds):
         rows = []
         for user, files in enumerate(people):
@@ -87,7 +88,16 @@ def points(context: RunContext, given: argparse.Namespace, rounds: int = 10) -> 
             members = np.eye(len(people))[users[~test]]
             gallery = Gallery.fit(values[~test], evidence[~test], members, bundled_population())
             right += list(gallery.log_ratios(values[test], evidence[test]).argmax(1) == users[test])
+            for stranger in range(len(people)):
+                train = ~test & (users != stranger)
+                members = np.eye(len(people))[users[train]]
+                others = Gallery.fit(values[train], evidence[train], members, bundled_population())
+                familiarity += list(others.log_ratios(values[test], evidence[test]).max(1))
+                is_known += list(users[test] != stranger)
     print(f"{np.mean(right):.1%} of {len(right)} walks by {len(people)} people")
+    print(
+        f"Open-set AUC, each person a stranger in turn: {roc_auc_score(is_known, familiarity):.2f}"
+    )
 
 
 def real(context: RunContext, given: argparse.Namespace) -> None:

@@ -91,4 +91,4 @@ def test_activities_are_recognised_from_one_antenna(recordings, xgait, tmp_path)
     options = ("--task", "activity", "--split", "user", "--jobs", 1, "--out", tmp_path)
     printed = xgait("evaluate", recordings / "pi-activities", *options).stdout
     assert "from 58 captures" in printed and "on motion-spectrum" in printed
-    assert float(re.search(r"default +user +([\d.]+)%", printed)[1]) > 55
+    assert float(re.search(r"default +([\d.]+)%", printed)[1]) > 55

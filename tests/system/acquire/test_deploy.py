@@ -135,7 +135,7 @@ def test_each_agent_started_by_hand_needs_a_key_of_its_own(tmp_path, port, xgait
     xgait("node", "key", tmp_path / "unused")
     assert (tmp_path / "a").stat().st_mode & 0o077 == 0
     with hand_started(tmp_path / "a", tmp_path / "one", port) as agent:
-        assert "--bind" in agent.stdout.readline()
+        assert any("--bind" in agent.stdout.readline() for _ in range(2))
         assert not agent_listens(("127.0.0.2", port)), "it listens on every interface"
         ask_for_audio(AgentHost(f"tcp://127.0.0.1:{port}"))
     other = AgentHost(f"tcp://127.0.0.2:{port}")
@@ -161,7 +161,7 @@ def test_an_agent_is_reached_over_ipv6(tmp_path, port, xgait):
 
 @pytest.mark.parametrize("extra", EXTRAS)
 def test_a_node_needs_only_the_libraries_that_are_deployed(extra):
-    kind = {"audio": "acoustic", "camera": "camera", "radio": "fr3"}[extra]
+    kind = {"audio": "acoustic", "camera": "camera", "esp32": "esp32", "radio": "fr3"}[extra]
     libraries = [*LIBRARIES, *EXTRAS[extra]]
     assert len(requirements(libraries)) == len(libraries)
     heavy = {"scipy", "numba", "matplotlib", "paramiko", "ruamel", "typer", "sim", "xgait_proc"}

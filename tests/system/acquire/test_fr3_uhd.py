@@ -9,7 +9,7 @@ from tests.support.paths import ROOT
 
 def test_the_driver_with_uhds_own_types_and_signatures():
     if not (python := os.environ.get("XGAIT_UHD_PYTHON")):
-        pytest.skip("set XGAIT_UHD_PYTHON to a Python with uhd, scipy, pydantic, pyyaml and pytest")
+        pytest.skip("set XGAIT_UHD_PYTHON to a Python with uhd, such as the one that .ci/run makes")
     tests = Path(__file__).with_name("test_fr3_driver.py")
     options = ["-q", "--noconftest", "-c", os.devnull, "-p", "no:cacheprovider"]
     result = subprocess.run(

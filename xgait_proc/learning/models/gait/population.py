@@ -14,6 +14,7 @@ from scipy import linalg
 
 POPULATION_FILE = Path(__file__).with_name("population.npz")
 LIMIT_SD = 4.0
+_LEAST_VARIANCE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,8 @@ class Population:
         means = scaled.mean(1)
         residuals = (scaled - means[:, None]).reshape(-1, width)
         within = residuals.T @ residuals / (people * (walks - 1))
+        # Values that sum to a constant, such as the limbs' phases, leave it singular.
+        within += _LEAST_VARIANCE * np.eye(width)
         # Taking the noise off the means' covariance leaves some directions negative by chance.
         ratios, directions = linalg.eigh(np.cov(means.T) - within / walks, within)
         patterns = within @ directions

@@ -39,6 +39,13 @@ def test_a_population_recovers_the_two_covariances():
     assert fitted.between.diagonal() * fitted.spread**2 == pytest.approx([4, 0], abs=0.3)
 
 
+def test_a_population_is_fitted_although_one_value_follows_from_another():
+    rng = np.random.default_rng(0)
+    values = rng.normal(0, 2, (500, 1, 1)) + rng.normal(0, 1, (500, 4, 1))
+    fitted = Population.fit(np.concatenate([values, -values], axis=2))
+    assert fitted.between.diagonal() * fitted.spread**2 == pytest.approx([4, 4], abs=0.5)
+
+
 def test_one_walk_each_is_enough_to_enrol_and_an_absent_person_is_never_named():
     values = walks(4, 11)
     ratios = enrolled(values[:, :1], absent=1).log_ratios(
