@@ -11,7 +11,7 @@ from textual.message import Message
 
 from acquire.coordinator.commands import Command
 from acquire.coordinator.coordinator import Coordinator
-from acquire.coordinator.events import DeviceState, Event, SignalArrived, State
+from acquire.coordinator.events import Compiling, DeviceState, Event, SignalArrived, State
 from operator_tui.doppler import DopplerFeed
 from sessions.plan import Plan
 
@@ -89,6 +89,8 @@ class Connection:
     def _listen(self, event: Event) -> None:
         if isinstance(event, SignalArrived):
             self.doppler.offer(event)
+        elif isinstance(event, Compiling):
+            self.doppler.can_track = not event.is_running
         elif not isinstance(event, DeviceState):  # The screens poll the devices' states.
             self._post(EventArrived(event))
         if isinstance(event, State):

@@ -58,6 +58,8 @@ class DopplerFeed:
         self.pictures: dict[str, np.ndarray] = {}
         self.hidden: frozenset[str] = frozenset()
         """Links that are off the screen, and so not worth computing unless they are tracked."""
+        self.can_track = True
+        """False until the tracker is compiled, since compiling it here would disturb a take."""
         self._post = post
         self._signals: deque[SignalArrived] = deque(maxlen=MAX_WAITING_SIGNALS)
         self._is_suspended = False
@@ -119,7 +121,7 @@ class DopplerFeed:
             if any(picture is not self.pictures.get(name) for name, picture in pictures.items()):
                 self.pictures = pictures
             with self._reporting("The walker cannot be drawn live"):
-                if walk and tracker and (track := tracker.update()):
+                if walk and tracker and self.can_track and (track := tracker.update()):
                     self._post(WalkerSeen(walk.cue, _drawn(track, now())))
 
     def _take_signals(self) -> Iterator[tuple[str, Signal]]:

@@ -1,11 +1,17 @@
 """Explains and shortens the wait for the compiler in the first runs after installing."""
 
 import logging
+import pickle
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rigs import Rig
 
 COMPILER_LOG = "rigs.compiling"
 """This logs each kernel that is not in the cache. Listening to it needs no import of numba."""
@@ -13,6 +19,10 @@ QUIET_S = 1.0
 NOTICE_INTERVAL_S = 3.0
 
 _COMPILE_TRACKER = "from xgait_proc.quality.compiled_code import warm_up_tracker; warm_up_tracker()"
+_COMPILE_JUDGE = (
+    "import pickle, sys; from xgait_proc.quality import warm_up; "
+    "rig, free_walks = pickle.load(sys.stdin.buffer); warm_up(rig, free_walks=free_walks)"
+)
 
 
 def _print_to_stderr(line: str) -> None:
@@ -40,36 +50,76 @@ def compile_notices(say: Callable[[str], None] = _print_to_stderr) -> Iterator[N
 
 
 @contextmanager
-def tracker_compiled_aside(jobs: int | None = None) -> Iterator[Callable[[], None]]:
+def tracker_compiled_aside(jobs: int | None = None) -> Iterator[None]:
     """If anything needs compiling, have a spare core begin on the tracker, which is needed last.
 
     This process finds the other's work in the cache, and compiles whatever is not there yet. So
     nothing depends on the other process, which is ended as soon as this one is done.
-    Yields a function that waits for it, so that the two do not compile the same kernels.
     """
     from xgait_proc.batch.parallel import usable_cores
 
     should_start = jobs != 1 and usable_cores() > 1
-    helper: subprocess.Popen[bytes] | None = None
-
-    def wait() -> None:
-        if helper:
-            helper.wait()
-
     with ExitStack() as stack:
 
         def on_kernel() -> None:
-            nonlocal should_start, helper
+            nonlocal should_start
             if should_start:
                 should_start = False
-                command = [sys.executable, "-P", "-c", _COMPILE_TRACKER]
-                nowhere = subprocess.DEVNULL
-                helper = subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere)
-                stack.enter_context(helper)
-                stack.callback(helper.terminate)
+                stack.enter_context(_running(_COMPILE_TRACKER))
 
         with _calling_for_each_kernel(on_kernel):
-            yield wait
+            yield
+
+
+@contextmanager
+def judge_warmed_up(
+    rig: "Rig", free_walks: bool, on_compiling: Callable[[bool], None]
+) -> Iterator[Callable[[], object]]:
+    """Load the kernels that a collection needs. Yields a function to call before any verdict.
+
+    A first run compiles only what a take needs while it is recorded. A spare core then compiles
+    the judge, and the yielded function waits for that. If the other process fails, this one
+    compiles the rest at the first verdict.
+
+    :param on_compiling: is told when the other process begins, and when it has ended.
+    """
+    from xgait_proc import quality
+    from xgait_proc.batch.parallel import usable_cores
+
+    has_compiled = threading.Event()
+    with _calling_for_each_kernel(has_compiled.set):
+        quality.warm_up_live(rig)
+    if not has_compiled.is_set() or usable_cores() < 2:
+        quality.warm_up(rig, free_walks=free_walks)
+        yield lambda: None
+        return
+
+    with _running(_COMPILE_JUDGE) as helper:
+
+        def follow() -> None:
+            helper.communicate(pickle.dumps((rig, free_walks)))
+            on_compiling(False)
+
+        on_compiling(True)
+        follower = threading.Thread(target=follow, name="compiler", daemon=True)
+        follower.start()
+        try:
+            yield follower.join
+        finally:
+            helper.terminate()
+            follower.join()
+
+
+@contextmanager
+def _running(program: str) -> Iterator["subprocess.Popen[bytes]"]:
+    """Run a line of Python in a silent process, which is ended on leaving."""
+    command = [sys.executable, "-P", "-c", program]
+    nowhere = subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere) as helper:
+        try:
+            yield helper
+        finally:
+            helper.terminate()
 
 
 class _Callback(logging.Handler):

@@ -8,7 +8,8 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from acquire.coordinator.coordinator import Coordinator
-from acquire.coordinator.events import Event, Logged, State
+from acquire.coordinator.events import Compiling, Event, Logged, State
+from acquire.coordinator.take_recorder import Judge
 from acquire.coordinator.unattended import Unattended
 from acquire.device_set import DeviceSet, real_devices
 from acquire.kinds import rig_specs
@@ -19,9 +20,11 @@ from sessions.formats.calibration import calibration_text
 from sessions.logs.run_log import session_log
 from sessions.people.consent import without_withdrawn
 from sessions.plan import Plan, load_plan, schedule
+from sessions.records import Verdict
+from sessions.session import Trial
 from sessions.storage.writer import SessionWriter, read_info, stored_setup
 from sim.live.launcher import SimulatedRig
-from xgait_cli.first_run import compile_notices, tracker_compiled_aside
+from xgait_cli.first_run import compile_notices, judge_warmed_up
 
 
 @contextmanager
@@ -88,11 +91,10 @@ def open_coordinator(
 
         from xgait_proc import quality  # It loads slowly, while the simulated hosts start.
 
-        with (
-            compile_notices(partial(_tell, listeners)) if live else nullcontext(),
-            tracker_compiled_aside() as wait_for_helper,
-        ):
-            quality.warm_up(rig, free_walks=bool(plan.free_walk), before_tracker=wait_for_helper)
+        with compile_notices(partial(_tell, listeners)) if live else nullcontext():
+            wait_for_compiler = stack.enter_context(
+                judge_warmed_up(rig, bool(plan.free_walk), partial(_tell_of_compiling, listeners))
+            )
         # BLAS threads spin while the GIL is held, which stalls the screen and the clock probes.
         stack.enter_context(threadpool_limits(1))
         detector = quality.walk_detector if rig.wifi or rig.acoustic else None
@@ -102,11 +104,11 @@ def open_coordinator(
             rig,
             plan,
             device_set,
-            quality.judge,
+            partial(_judge_after, wait_for_compiler, quality.judge),
             detector,
             listeners,
             live=live,
-            device_judge=quality.judge_devices,
+            device_judge=partial(_judge_after, wait_for_compiler, quality.judge_devices),
         )
         yield stack.enter_context(coordinator)
 
@@ -114,6 +116,18 @@ def open_coordinator(
 def _tell(listeners: Sequence[Callable[[Event], None]], line: str) -> None:
     for listener in listeners:
         listener(Logged("info", line))
+
+
+def _tell_of_compiling(listeners: Sequence[Callable[[Event], None]], is_running: bool) -> None:
+    for listener in listeners:
+        listener(Compiling(is_running))
+    if is_running:
+        _tell(listeners, "Compiling the checks meanwhile, so the first verdict may take longer.")
+
+
+def _judge_after(wait: Callable[[], object], judge: Judge, trial: Trial) -> Verdict:
+    wait()
+    return judge(trial)
 
 
 def collect(

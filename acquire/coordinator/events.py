@@ -128,6 +128,13 @@ class Examined(Event):
 
 
 @dataclass(frozen=True)
+class Compiling(Event):
+    """Another process has begun or finished compiling the judge and the tracker, on a first run."""
+
+    is_running: bool
+
+
+@dataclass(frozen=True)
 class Logged(Event):
     """A line for the operator's log."""
 

@@ -1,4 +1,5 @@
 from .compiled_code import warm_up as warm_up
+from .compiled_code import warm_up_live as warm_up_live
 from .live import LiveSpectra as LiveSpectra
 from .live import Waterfall as Waterfall
 from .live import live_tracker as live_tracker

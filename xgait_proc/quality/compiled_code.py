@@ -1,16 +1,17 @@
 """Loading compiled code before the first take, so that its verdict is as quick as the rest."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from rigs import Link, Rig
+from rigs.sections.acoustic import AcousticSetup
 from sessions.formats.csi import CsiLog
 from sessions.formats.intel5300 import encode_csi, parse_csi
 from sessions.formats.readers.esp32 import encode_esp32, parse_esp32
 from sessions.formats.readers.intel_ax import encode_ax, parse_feitcsi
 from xgait_proc.dsp.link_spectrum import LinkSpectrum
-from xgait_proc.dsp.presence import Span
+from xgait_proc.dsp.presence import Span, motion_level
 from xgait_proc.modalities.acoustic.demodulation import Sound
 from xgait_proc.modalities.acoustic.modality import AcousticRecording
 from xgait_proc.modalities.wifi.checks import check_log
@@ -26,31 +27,33 @@ _LINKS = [Link("wifi", "r1", (0, 0), end, 0.056) for end in ((4, 0), (0, 4), (4,
 _ROUTE = np.array([[1.0, 1], [1, 2]])
 
 
-def warm_up(
-    rig: Rig, *, free_walks: bool = False, before_tracker: Callable[[], object] = lambda: None
-) -> None:
-    """Run a second of made-up signal through every stage that this rig's trials need.
-
-    :param free_walks: whether any trial will have no start marker.
-    :param before_tracker: is called before the tracker's turn, if that comes.
-    """
+def warm_up_live(rig: Rig) -> None:
+    """Run a second of made-up signal through what follows a take while it is recorded."""
     if rig.wifi:
         log = _made_up_log(rig.wifi.recording_card)
         wifi_spectrum(log, _LINKS[0], packet_rate=_PACKET_RATE)
-        check_log(log, packet_rate=_PACKET_RATE)
-    if setup := rig.acoustic:
-        turns = setup.tone * np.arange(setup.sample_rate) / setup.sample_rate
-        sound = Sound((np.sin(2 * np.pi * turns) / 4).astype(np.float32), setup.sample_rate)
-        recording = AcousticRecording(sound, _LINKS[0], setup.tone)
-        recording.spectrum()
-        recording.check()
+    if rig.acoustic:
+        _made_up_sound(rig.acoustic).spectrum()
+    if rig.links():
+        motion_level(_made_up_spectrum(_LINKS[0]))
+
+
+def warm_up(rig: Rig, *, free_walks: bool = False) -> None:
+    """Run a second of made-up signal through every stage that this rig's trials need.
+
+    :param free_walks: whether any trial will have no start marker.
+    """
+    warm_up_live(rig)
+    if rig.wifi:
+        check_log(_made_up_log(rig.wifi.recording_card), packet_rate=_PACKET_RATE)
+    if rig.acoustic:
+        _made_up_sound(rig.acoustic).check()
     links = rig.links()
     spectra = [_made_up_spectrum(link) for link in links]
     if links and rig.paths:
         RouteFitter(spectra, Span(0, 1)).fit(_ROUTE)
         path_error(_ROUTE, _ROUTE)
     if len(links) > 1 and (rig.paths or free_walks):
-        before_tracker()
         contradicted_shares(spectra, warm_up_tracker(links))
         if free_walks:
             track_spectra(spectra)
@@ -70,6 +73,12 @@ def _made_up_log(card: str) -> CsiLog:
     if card == "ax210":
         return parse_feitcsi(encode_ax(csi[:, :56, :2], times * 1e6))
     return parse_csi(encode_csi(csi[:, :30], times * 1e6))
+
+
+def _made_up_sound(setup: AcousticSetup) -> AcousticRecording:
+    turns = setup.tone * np.arange(setup.sample_rate) / setup.sample_rate
+    sound = Sound((np.sin(2 * np.pi * turns) / 4).astype(np.float32), setup.sample_rate)
+    return AcousticRecording(sound, _LINKS[0], setup.tone)
 
 
 def _made_up_spectrum(link: Link) -> LinkSpectrum:
