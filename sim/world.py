@@ -60,8 +60,11 @@ class World:
     def cue(self, cue: Cue) -> None:
         """Switch to a take from `cue.since` on. This is safe while another thread renders."""
         since = cue.at - 1.0 if cue.since is None else cue.since
-        earlier = [cued for cued in self._timeline if cued.since < since][-KEPT_CUES:]
-        self._timeline = (*earlier, _CuedScene(since, cue.at, self.scene(cue)))
+        self._switch(_CuedScene(since, cue.at, self.scene(cue)))
+
+    def empty(self, since: float) -> None:
+        """Switch back to the room as it was before any take, with nobody in it."""
+        self._switch(_CuedScene(since, 0.0, None))
 
     def clock(self, device: str) -> DeviceClock:
         """Return the clock of a device that is not given one."""
@@ -85,6 +88,10 @@ class World:
                 following = self._channels(link, streams, cued.scene).response(times - cued.at)
                 result += share.astype(np.float32)[:, None, None, None] * (following - result)
         return result
+
+    def _switch(self, following: _CuedScene) -> None:
+        earlier = [cued for cued in self._timeline if cued.since < following.since][-KEPT_CUES:]
+        self._timeline = (*earlier, following)
 
     def _physics(self, link: str, streams: int = 1) -> LinkPhysics:
         return link_physics(self.rig, link, streams)

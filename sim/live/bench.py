@@ -74,6 +74,8 @@ class Announcement(StrictModel):
     """The start cue's true time. It is None from arming until about 0.3 s before the cue."""
     duration_s: float | None = None
     """The plan's fixed duration, if it has one."""
+    has_left: bool = False
+    """The plan is recorded, and the room is empty."""
 
     def as_cue(self, at: float, since: float | None) -> "Cue":
         """Return the cue that begins this take in a `World`, at true times."""

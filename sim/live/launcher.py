@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 from acquire.clocks.clock import Clock
-from acquire.coordinator.events import Event, TakeAnnounced
+from acquire.coordinator.events import Event, State, TakeAnnounced
 from acquire.device import Device
 from acquire.device_set import DeviceSet
 from acquire.kinds import DeviceSpec, build_device, find_kind
@@ -174,9 +174,19 @@ class _Participant:
         self._mistake: str | None = None
 
     def listen(self, event: Event) -> None:
-        """Publish each announced take, with its cue in true time."""
-        if not isinstance(event, TakeAnnounced):
-            return
+        if isinstance(event, TakeAnnounced):
+            self._announce(event)
+        elif isinstance(event, State) and event.phase == "finishing":
+            self._leave()
+
+    def _leave(self) -> None:
+        """Empty the room while the last files come in, since a body is most of the rendering."""
+        scene = self._bench.scene()
+        if scene and not scene.has_left:
+            self._bench.announce(scene.model_copy(update={"has_left": True}))
+
+    def _announce(self, event: TakeAnnounced) -> None:
+        """Publish a take, with its cue in true time."""
         bench = self._bench
         cue = None
         if event.cue is None:

@@ -25,9 +25,13 @@ class HostWorld:
             if scene is None or scene == self._scene:
                 return
             now = self._bench.setup.true_clock.now()
+            since = now if rendered_until is None else rendered_until
             self._scene = scene
             self.cue = scene.as_cue(
                 at=now + UNTIL_THE_CUE_S if scene.cue is None else scene.cue,
-                since=now if rendered_until is None else rendered_until,
+                since=since,
             )
-            self.world.cue(self.cue)
+            if scene.has_left:
+                self.world.empty(since)
+            else:
+                self.world.cue(self.cue)

@@ -14,6 +14,7 @@ from sessions.storage.atomic import move, sync_file
 CHUNK_BYTES = 1 << 20
 MAX_OFFSET = (1 << 32) - CHUNK_BYTES
 """Partial reads take a 32-bit offset."""
+BUSY_WAIT_S = 0.2
 
 
 def copy_places(folder: Path, clips: Sequence[CardFile]) -> dict[CardFile, Path]:
@@ -65,6 +66,8 @@ def _append(body: CameraBody, clip: CardFile, partial: Path, deadline: float) ->
                 if error.code == NOT_SUPPORTED:
                     return False
                 if error.code == BUSY:
+                    # The caller asks again at once, which would keep a core and the camera busy.
+                    time.sleep(min(max(deadline - time.monotonic(), 0), BUSY_WAIT_S))
                     break
                 raise
             if not chunk:
