@@ -12,6 +12,7 @@ from sim.film.optics import pixel_rays
 _SAMPLES = (np.column_stack([np.arange(16), np.arange(16) * 5 % 16]) + 0.5) / 16 - 0.5
 """The offsets of 16 samples within a pixel. No two share a row or column, so edges land to a
 sixteenth of a pixel."""
+_BLOCK_PX = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +62,7 @@ class Canvas:
     def draw(self, panel: Panel) -> None:
         """Draw a panel wherever it is nearer than what has been drawn."""
         camera = self.camera
-        offset = panel.corner - camera.position
-        frame = camera.rotation.T @ np.column_stack([panel.across, panel.down, offset])
+        frame = self._frame(panel)
         side = np.linalg.det(frame)
         if abs(side) < 1e-9 or not (window := self._window(panel)):
             return
@@ -101,8 +101,29 @@ class Canvas:
             return None
         if np.isnan(pixels).any():
             large = min(np.linalg.norm(panel.across), np.linalg.norm(panel.down)) > 0.5
-            return np.s_[:, :] if large or self.camera.sees(points).any() else None
+            return self._blocks_facing(panel) if large or self.camera.sees(points).any() else None
         return window_around(pixels, self.camera.size, 6)
+
+    def _blocks_facing(self, panel: Panel) -> tuple[slice, slice] | None:
+        """Return `_window` for a panel that reaches out of sight, from the corners of blocks."""
+        camera = self.camera
+        columns, rows = (np.r_[: size - 1 : _BLOCK_PX, size - 1] for size in camera.size)
+        to_panel = np.linalg.inv(self._frame(panel))
+        rays = pixel_rays(camera)[np.ix_(rows, columns)]
+        u, v, w = np.moveaxis(rays @ to_panel[:, :2].T + to_panel[:, 2], -1, 0)
+        # A block misses the panel if all its corners lie beyond one and the same edge.
+        within = np.array([u, v, w - u, w - v]) >= 0
+        within = within[:, 1:] | within[:, :-1]
+        down, across = np.nonzero((within[..., 1:] | within[..., :-1]).all(0))
+        if not len(down):
+            return None
+        corners = np.column_stack([columns[across], rows[down]])
+        return window_around(corners, camera.size, 2 * _BLOCK_PX)
+
+    def _frame(self, panel: Panel) -> np.ndarray:
+        """Return a panel's two sides and its corner as columns, in the camera's axes."""
+        offset = panel.corner - self.camera.position
+        return self.camera.rotation.T @ np.column_stack([panel.across, panel.down, offset])
 
 
 def window_around(

@@ -5,6 +5,7 @@ milliseconds. It obeys lines on standard input. All exit when the lifeline, a pi
 launcher, closes.
 """
 
+import gc
 import os
 import resource
 import select
@@ -112,6 +113,7 @@ def main(folder: Path, lifeline: int) -> None:
             if hasattr(stand_ins(kind), hook):
                 getattr(stand_ins(kind), hook)(argument)
 
+    gc.freeze()  # Otherwise each host's collector would scan, and so copy, all that is loaded.
     boots = dict.fromkeys(hosts, 0)
     running: dict[str, int] = {}
     started: list[int] = []

@@ -36,6 +36,15 @@ Fault = HostFault | DeviceFault
 
 START_S = 120.0
 
+_HOSTS_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    # Otherwise glibc hands each picture's memory back, and the next picture faults it in again.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "MALLOC_TOP_PAD_": str(64 << 20),
+}
+
 
 class SimulatedRig:
     """Starts the hosts on `__enter__`. They exit on `__exit__`, or when this process dies.
@@ -70,7 +79,7 @@ class SimulatedRig:
                     stdout=subprocess.PIPE,
                     stderr=log,
                     pass_fds=[theirs],
-                    env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+                    env=os.environ | _HOSTS_ENVIRONMENT,
                     start_new_session=True,  # Ctrl-C is for the coordinator to handle
                     text=True,
                 )
