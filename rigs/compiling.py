@@ -31,8 +31,7 @@ def compiled(signature: str | None = None, **options: Any) -> Callable[[Any], An
 
     def decorate(function: Any) -> Any:
         function.__qualname__ = f"{function.__name__}_{_imports_digest(function)}"
-        # The wrapper for C is needed only to pass a kernel as a value, and takes time to compile.
-        kernel = numba.njit(signature, cache=True, no_cfunc_wrapper=True, **options)(function)
+        kernel = numba.njit(signature, cache=True, **options)(function)
         if is_jitted(kernel):  # It is not under NUMBA_DISABLE_JIT.
             _compile_by_type(kernel)
         return kernel
