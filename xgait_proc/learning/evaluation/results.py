@@ -62,6 +62,8 @@ def setting(evaluation: Evaluation) -> list[str]:
     if not data.reads_profile:
         reading += ", without the standing channel"
     model = f"Model: {protocol.point.run.model}, on {reading}."
+    if len({result.protocol.point.run.model for result in evaluation.results}) > 1:
+        model += " The table compares it with others."
     if file := protocol.point.run.predictions:
         model = f"Predictions: {Path(file).name}, made elsewhere."
     return [
