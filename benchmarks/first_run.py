@@ -9,7 +9,6 @@ others to their end. `--release` names another checkout to measure, such as an e
 
 import argparse
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -58,10 +57,9 @@ def measure(arguments: list[str], work: Path, environment: dict[str, str]) -> st
             if line.startswith(READY):
                 break
         taken = f"{tree_seconds(command):5.1f} s ({time.perf_counter() - began:5.1f} s)"
-        if READY in said:
-            command.send_signal(signal.SIGTERM)
-        command.communicate()
-    if command.returncode and READY not in said:
+        # A collection runs on to its end, since it compiles its checks during the first take.
+        said += command.communicate()[0]
+    if command.returncode:
         sys.exit(f"xgait {' '.join(arguments)} failed:\n{said}")
     return taken
 
