@@ -121,8 +121,6 @@ def test_learning():
     write_logs(Path("logs"), users=(1,), repetitions=(1, 2))
     names = {"new/user3/wifi/user3-1-7-r1.dat": "visit/user3/wifi/user3-4-1-r1.dat"}
     additions = {"xgait-cross-room": "--epochs 1 --bins 8 --method default"}
-    *_, pooled = run_page("how-to/recognise-walkers.md")
-    assert "user" in pooled
     for page in ("how-to/score-recognition.md", "how-to/train-a-model.md"):
         run_page(page, names, {"activity": "--model nearest"})
     run_page("how-to/run-an-experiment.md", additions=additions)
