@@ -1,5 +1,6 @@
 """Judges a board by what it has printed lately, and names the usual faults."""
 
+import math
 import statistics
 from collections import Counter, deque
 from typing import NamedTuple
@@ -18,6 +19,8 @@ GARBLED_SHARE = 0.2
 """Text has no bytes beyond ASCII, and about half of those read at the wrong baud rate are."""
 BAUD_RATES = (115_200, 460_800, 921_600, 1_500_000, 2_000_000, 3_000_000)
 BAUD_MARGIN = 1.1
+LENGTH_SCATTER = 0.15
+"""How far one line may be above the mean length: five standard deviations of simulated lines."""
 USUAL_BAUD_RATES = "esp-csi prints at 921600, esp-radar at 2000000, and a new project at 115200."
 
 _LAST_WORDS = {
@@ -119,7 +122,9 @@ class BoardHealth:
     def _slow_port(self, lines: list[CsiLine]) -> tuple[str, str] | None:
         rate = self._options.packet_rate
         size = statistics.fmean(len(line.text) for line in lines)
-        if rate is None or rate * size * self._byte_s <= 1:
+        # Just after opening there are few lines, and they may be long by chance.
+        tolerance = LENGTH_SCATTER / math.sqrt(len(lines))
+        if rate is None or rate * size * self._byte_s <= 1 + tolerance:
             return None
         needed = BAUD_MARGIN * rate * size * BITS_PER_BYTE
         enough = next((baud for baud in BAUD_RATES if baud >= needed), BAUD_RATES[-1])

@@ -62,6 +62,14 @@ def test_a_sound_board_gives_its_rate_and_strength():
     assert found.readings == pytest.approx({"packet_rate": 100, "rssi_a": -45})
 
 
+def test_a_port_is_not_called_slow_for_one_long_line():
+    longest = max(lines(50), key=len)
+    baud = round(0.97 * 100 * 10 * len(longest))
+    assert status([longest], baud).problem is None
+    assert "Build the firmware" in status([longest] * 200, baud).remedy
+    assert "Build the firmware" in status([longest], baud // 2).remedy
+
+
 @pytest.mark.parametrize(
     ("texts", "baud", "words"),
     [
