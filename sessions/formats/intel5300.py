@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rigs.errors import XgaitError
-from rigs.sections.wifi import RATE_40_MHZ
+from rigs.sections.wifi import RATE_40_MHZ, RATE_REPORTED
 from sessions.formats.card import Card
 from sessions.formats.csi import CsiLog, Damage
 from sessions.formats.intel5300_layout import CSI_CODE, HEADER, HEADER_BYTES, PREFIX_BYTES
@@ -264,7 +264,7 @@ def encode_csi(
     header["noise"] = noise
     header["agc"] = agc
     header["antenna_sel"] = np.asarray(sockets, np.int64) @ [1, 4, 16]
-    header["rate"] = np.asarray(rate, np.int64) & 0x3FFF
+    header["rate"] = np.asarray(rate, np.int64) & RATE_REPORTED
     prefix = [*(1 + HEADER_BYTES + payload.shape[1]).to_bytes(2), CSI_CODE]
     prefixes = np.tile(np.array(prefix, np.uint8), (count, 1))
     headers = header.view(np.uint8).reshape(count, HEADER_BYTES)

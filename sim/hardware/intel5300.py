@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from rigs.sections.wifi import RATE_REPORTED
 from sessions.formats.intel5300 import encode_csi
 from sim.hardware.wifi_card import Estimates, Flaws, WifiCard
 
-RATE_BITS = 0x3FFF
 STREAM_BITS = 0x18
 RSSI_OFFSET_DB = 44
 """The CSI Tool gives power in dBm as RSSI less this and less the AGC's gain."""
@@ -26,7 +26,7 @@ class Intel5300(WifiCard):
         sockets = np.argsort(-rssi, axis=1, kind="stable")
         counts = self._count + np.arange(1, len(dbm) + 1)
         self._count += len(dbm)
-        other_bits = self._setup.sent_rate_word & RATE_BITS & ~STREAM_BITS
+        other_bits = self._setup.sent_rate_word & RATE_REPORTED & ~STREAM_BITS
         return encode_csi(
             estimates.values[np.arange(len(dbm))[:, None], sockets].transpose(0, 3, 1, 2),
             microseconds,
