@@ -51,6 +51,11 @@ class ModelMaker(ABC):
     name: str
     """It holds no path, so a saved model may record it."""
     source_digest: str
+    _target: Any
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Each worker loads the target for itself.
+        return vars(self) | {"_target": None}
 
     @abstractmethod
     def target(self) -> Any:
@@ -125,9 +130,6 @@ class NamedMaker(ModelMaker):
         self.source_digest = self.reference.digest()
         self._target = self.reference.load()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_target": None}
-
     def target(self) -> Any:
         if self._target is None:
             if self.reference.digest() != self.source_digest:
@@ -170,9 +172,6 @@ class GivenMaker(ModelMaker):
             _CLASS_ID.sub(b"", self._pickled) + sources_digest(kind.__module__, source).encode()
         )
         self.source_digest = hashlib.sha256(content).hexdigest()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_target": None}
 
     def target(self) -> Any:
         if self._target is None:
